@@ -1,0 +1,138 @@
+//! `dataflow!`, on one worker. By default with its vectorised steps; with `PEER_PLAIN=1`, with the
+//! closures that the peers use.
+
+#![allow(clippy::redundant_closure, reason = "the plain form measures closures")]
+
+use std::path::Path;
+
+use dataflow::{Result, dataflow};
+use peers::logic::{is_error, keep, mix, number_ranges, parse_event, words};
+use peers::{Tally, Workload, plain};
+
+const HOST: &str = "127.0.0.1";
+
+fn main() {
+    let print = |[a, b]: [u16; 2]| print(a, b).expect("the job failed");
+    peers::run_or_print(print, |workload, _workers| {
+        let result = match (workload, plain()) {
+            (Workload::Grep([a, b]), false) => grep(a, b),
+            (Workload::Grep([a, b]), true) => plain_grep(a, b),
+            (Workload::Wordcount([a, b]), false) => wordcount(&a, &b),
+            (Workload::Wordcount([a, b]), true) => plain_wordcount(&a, &b),
+            (Workload::Windows([a, b]), false) => windows(&a, &b),
+            (Workload::Windows([a, b]), true) => plain_windows(&a, &b),
+            (Workload::Numbers(n), false) => numbers(n),
+            (Workload::Numbers(n), true) => plain_numbers(n),
+        };
+        result.expect("the job failed")
+    });
+}
+
+fn print(a: u16, b: u16) -> Result<()> {
+    dataflow! { socket(HOST, a) | socket(HOST, b) -> print }.run()
+}
+
+fn grep(a: u16, b: u16) -> Result<Tally> {
+    let counts: Vec<u64> = dataflow! {
+        socket(HOST, a) | socket(HOST, b) -> contains("ERROR") -> window(all) -> count -> collect
+    }
+    .run()?;
+    Ok(Tally::of_count(counts.iter().sum()))
+}
+
+fn plain_grep(a: u16, b: u16) -> Result<Tally> {
+    let counts: Vec<u64> = dataflow! {
+        socket(HOST, a) | socket(HOST, b)
+            -> filter(|line| is_error(line))
+            -> window(all)
+            -> count
+            -> collect
+    }
+    .run()?;
+    Ok(Tally::of_count(counts.iter().sum()))
+}
+
+fn wordcount(a: &Path, b: &Path) -> Result<Tally> {
+    let mut tally = Tally::default();
+    dataflow! {
+        file(a) | file(b)
+            -> words
+            -> key_by(|word| *word)
+            -> window(all)
+            -> count
+            -> for_each(|(_word, n)| tally.add(n as i64))
+    }
+    .run()?;
+    Ok(tally)
+}
+
+fn plain_wordcount(a: &Path, b: &Path) -> Result<Tally> {
+    let mut tally = Tally::default();
+    dataflow! {
+        file(a) | file(b)
+            -> flat_map(|line| words(line))
+            -> key_by(|word| *word)
+            -> window(all)
+            -> count
+            -> for_each(|(_word, n)| tally.add(n as i64))
+    }
+    .run()?;
+    Ok(tally)
+}
+
+fn windows(a: &Path, b: &Path) -> Result<Tally> {
+    let mut tally = Tally::default();
+    dataflow! {
+        file(a) | file(b)
+            -> fields::<(i64, &str, i64)>(b',')
+            -> timestamps(|event| event.0, lag = 1s)
+            -> key_by(|event| event.1)
+            -> window(tumbling(10s), late = drop)
+            -> sum(|event| event.2)
+            -> for_each(|(_key, _window, total)| tally.add(total))
+    }
+    .run()?;
+    Ok(tally)
+}
+
+fn plain_windows(a: &Path, b: &Path) -> Result<Tally> {
+    let mut tally = Tally::default();
+    dataflow! {
+        file(a) | file(b)
+            -> map(|line| parse_event(line))
+            -> timestamps(|event| event.0, lag = 1s)
+            -> key_by(|event| event.1)
+            -> window(tumbling(10s), late = drop)
+            -> sum(|event| event.2)
+            -> for_each(|(_key, _window, total)| tally.add(total))
+    }
+    .run()?;
+    Ok(tally)
+}
+
+fn numbers(n: u64) -> Result<Tally> {
+    let [a, b] = number_ranges(n);
+    let sums: Vec<u64> = dataflow! {
+        iter(a) | iter(b)
+            -> map(mix)
+            -> filter(|y| keep(*y))
+            -> window(all)
+            -> fold(0u64, |sum, y| sum.wrapping_add(y))
+            -> collect
+    }
+    .run()?;
+    Ok(Tally::of_sum(sums.iter().sum()))
+}
+
+fn plain_numbers(n: u64) -> Result<Tally> {
+    let [a, b] = number_ranges(n);
+    let mut sum = 0u64;
+    dataflow! {
+        iter(a) | iter(b)
+            -> map(mix)
+            -> filter(|y| keep(*y))
+            -> for_each(|y| sum = sum.wrapping_add(y))
+    }
+    .run()?;
+    Ok(Tally::of_sum(sum))
+}

@@ -1,0 +1,67 @@
+//! Builds the engines with cargo.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::Bench;
+use crate::engine::Binary;
+
+pub const PACKAGE_DIR: &str = env!("CARGO_MANIFEST_DIR");
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Allocator {
+    System,
+    Mimalloc,
+}
+
+impl Allocator {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::System => "system",
+            Self::Mimalloc => "mimalloc",
+        }
+    }
+}
+
+/// Builds one binary alone, so that its code does not depend on which other engines were chosen.
+pub fn binary(bench: &Bench, binary: Binary, allocator: Allocator) -> Result<PathBuf> {
+    eprintln!("building {} ({})", binary.name, allocator.name());
+    let mut cargo = cargo_build(bench, Path::new(PACKAGE_DIR), binary.name, "release");
+    let mimalloc = (allocator == Allocator::Mimalloc).then_some("mimalloc");
+    for feature in binary.feature.into_iter().chain(mimalloc) {
+        cargo.args(["--features", feature]);
+    }
+    run_to_success(&mut cargo)?;
+
+    // The build with the other allocator overwrites cargo's own copy.
+    let kept_dir = bench.target_dir.join("engines").join(allocator.name());
+    fs::create_dir_all(&kept_dir)?;
+    let kept = kept_dir.join(binary.name);
+    fs::copy(bench.target_dir.join("release").join(binary.name), &kept)
+        .with_context(|| format!("copy to {}", kept.display()))?;
+    Ok(kept)
+}
+
+pub fn cargo_build(bench: &Bench, package_dir: &Path, binary: &str, profile: &str) -> Command {
+    let mut cargo = bench.cores.on_all(std::env::var_os("CARGO").unwrap_or("cargo".into()));
+    cargo.args(["build", "--quiet", "--bin", binary, "--profile", profile]);
+    cargo.arg("--manifest-path").arg(package_dir.join("Cargo.toml"));
+    cargo.arg("--target-dir").arg(&bench.target_dir);
+    // Build scripts watch the variables that `cargo run` sets to describe the runner's package.
+    for (name, _) in std::env::vars_os() {
+        let text = name.to_string_lossy();
+        if text.starts_with("CARGO_PKG_") || text.starts_with("CARGO_MANIFEST_") {
+            cargo.env_remove(&name);
+        }
+    }
+    cargo
+}
+
+pub fn run_to_success(command: &mut Command) -> Result<()> {
+    let status = command.status().with_context(|| format!("start {command:?}"))?;
+    ensure!(status.success(), "{command:?} ended with {status}");
+    Ok(())
+}

@@ -1,0 +1,99 @@
+//! Generates the input files, the same ones for the same seed and scale, and caches them.
+
+mod lines;
+mod rng;
+mod vocabulary;
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use self::lines::{event_line, log_line, user_ids_line, words_line};
+use self::rng::Rng;
+use self::vocabulary::Vocabulary;
+
+#[derive(Clone, Copy, Debug)]
+pub enum Dataset {
+    Logs,
+    Events,
+    Words,
+    LongWords,
+    ChineseWords,
+    DistinctWords,
+}
+
+pub fn millions(count: f64, scale: f64) -> u64 {
+    (count * 1e6 * scale).ceil() as u64
+}
+
+/// The two inputs of a union, in the page cache.
+pub fn files(target_dir: &Path, dataset: Dataset, seed: u64, scale: f64) -> Result<[PathBuf; 2]> {
+    let dir = target_dir.join(format!("data/seed-{seed}-scale-{scale}"));
+    let name = format!("{dataset:?}").to_lowercase();
+    let paths = ["a", "b"].map(|side| dir.join(format!("{name}-{side}.txt")));
+    if !paths.iter().all(|path| path.exists()) {
+        eprintln!("generating {name} at scale {scale}");
+        fs::create_dir_all(&dir)
+            .and_then(|()| generate(dataset, &mut Rng(seed), scale, &paths))
+            .with_context(|| format!("generate {name} in {}", dir.display()))?;
+    }
+    for path in &paths {
+        io::copy(&mut File::open(path)?, &mut io::sink())?;
+    }
+    Ok(paths)
+}
+
+fn generate(dataset: Dataset, rng: &mut Rng, scale: f64, paths: &[PathBuf]) -> io::Result<()> {
+    let text = |vocabulary: Vocabulary, rng: &mut Rng| {
+        write_lines(paths, millions(1.0, scale), |_, line| words_line(rng, &vocabulary, line))
+    };
+    match dataset {
+        Dataset::Logs => {
+            let vocabulary = Vocabulary::short(rng);
+            write_lines(paths, millions(4.0, scale), |i, line| log_line(rng, &vocabulary, i, line))
+        }
+        Dataset::Events => {
+            write_lines(paths, millions(4.0, scale), |i, line| event_line(rng, i, line))
+        }
+        Dataset::Words => text(Vocabulary::short(rng), rng),
+        Dataset::LongWords => text(Vocabulary::long(rng), rng),
+        Dataset::ChineseWords => text(Vocabulary::chinese(rng), rng),
+        Dataset::DistinctWords => distinct_words(rng, millions(5.0, scale), paths),
+    }
+}
+
+/// Each file holds every key twice, in an order of its own.
+fn distinct_words(rng: &mut Rng, keys: u64, paths: &[PathBuf]) -> io::Result<()> {
+    let mut ids: Vec<u64> = (0..keys).chain(0..keys).collect();
+    paths.iter().try_for_each(|path| {
+        rng.shuffle(&mut ids);
+        let lines: Vec<&[u64]> = ids.chunks(10).collect();
+        write_file(path, lines.len() as u64, |i, line| user_ids_line(lines[i as usize], line))
+    })
+}
+
+fn write_lines(
+    paths: &[PathBuf],
+    lines: u64,
+    mut fill: impl FnMut(u64, &mut String),
+) -> io::Result<()> {
+    paths.iter().try_for_each(|path| write_file(path, lines, &mut fill))
+}
+
+fn write_file(path: &Path, lines: u64, mut fill: impl FnMut(u64, &mut String)) -> io::Result<()> {
+    // An interrupted run must not leave a short file in the cache.
+    let partial = path.with_extension("partial");
+    let mut file = BufWriter::with_capacity(1 << 20, File::create(&partial)?);
+    let mut line = String::new();
+    for i in 0..lines {
+        line.clear();
+        fill(i, &mut line);
+        line.push('\n');
+        file.write_all(line.as_bytes())?;
+    }
+    // Otherwise the kernel writes it back during the timed runs.
+    file.into_inner()?.sync_all()?;
+    fs::rename(partial, path)
+}

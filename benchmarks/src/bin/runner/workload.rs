@@ -1,0 +1,85 @@
+//! The workloads, and the inputs that each needs while it runs.
+
+use std::ffi::OsString;
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+
+use crate::Bench;
+use crate::data::{self, Dataset};
+use crate::line_checksum::LineChecksum;
+use crate::process::{Outcome, Running};
+use crate::server::FileServer;
+
+pub struct Workload {
+    pub name: &'static str,
+    pub job: Job,
+}
+
+#[derive(Clone, Copy)]
+pub enum Job {
+    Grep,
+    Print,
+    Numbers,
+    Wordcount(Dataset),
+    Windows,
+}
+
+pub static WORKLOADS: &[Workload] = &[
+    Workload { name: "grep", job: Job::Grep },
+    Workload { name: "print", job: Job::Print },
+    Workload { name: "numbers", job: Job::Numbers },
+    Workload { name: "wordcount", job: Job::Wordcount(Dataset::Words) },
+    Workload { name: "wordcount-long", job: Job::Wordcount(Dataset::LongWords) },
+    Workload { name: "wordcount-chinese", job: Job::Wordcount(Dataset::ChineseWords) },
+    Workload { name: "wordcount-distinct", job: Job::Wordcount(Dataset::DistinctWords) },
+    Workload { name: "windows", job: Job::Windows },
+];
+
+pub const ONE_WORKER: &str = "1";
+
+/// A job whose inputs are ready, for any engine to run any number of times.
+pub struct Prepared {
+    name: &'static str,
+    arguments: Vec<OsString>,
+    /// The lines that a printing job must print.
+    expected_lines: Option<LineChecksum>,
+    _servers: Vec<FileServer>,
+}
+
+impl Prepared {
+    pub fn new(bench: &Bench, job: Job, scale: f64) -> Result<Self> {
+        let files = |dataset| data::files(&bench.target_dir, dataset, bench.options.seed, scale);
+        let with_servers = |name| -> Result<Self> {
+            let [a, b] = files(Dataset::Logs)?;
+            let servers = vec![FileServer::start(a)?, FileServer::start(b)?];
+            let ports = Self::of(name, servers.iter().map(|server| server.port.to_string()));
+            Ok(Self { _servers: servers, ..ports })
+        };
+        Ok(match job {
+            Job::Grep => with_servers("grep")?,
+            Job::Print => Self {
+                expected_lines: Some(LineChecksum::of_files(&files(Dataset::Logs)?)?),
+                ..with_servers("print")?
+            },
+            Job::Numbers => Self::of("numbers", [data::millions(100.0, scale).to_string()]),
+            Job::Wordcount(dataset) => Self::of("wordcount", files(dataset)?),
+            Job::Windows => Self::of("windows", files(Dataset::Events)?),
+        })
+    }
+
+    fn of(name: &'static str, arguments: impl IntoIterator<Item: Into<OsString>>) -> Self {
+        let arguments = arguments.into_iter().map(Into::into).collect();
+        Self { name, arguments, expected_lines: None, _servers: Vec::new() }
+    }
+
+    pub fn run(&self, mut engine: Command) -> Result<Outcome> {
+        let mut running =
+            Running::start(engine.args([self.name, ONE_WORKER]).args(&self.arguments))?;
+        let Some(expected) = self.expected_lines else { return running.finish() };
+        let printed = LineChecksum::of_reader(&mut running.stdout)?;
+        let outcome = running.finish()?;
+        ensure!(printed == expected, "printed lines {printed}, but the inputs hold {expected}");
+        Ok(Outcome { checksum: printed.to_string(), ..outcome })
+    }
+}
