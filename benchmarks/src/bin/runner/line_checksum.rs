@@ -1,57 +1,29 @@
-//! A checksum of lines that ignores their order, cheap enough to keep up with a pipe.
+//! A checksum of lines that ignores their order.
 
-use std::fmt;
-use std::fs::File;
-use std::hash::{BuildHasher, Hasher};
-use std::io::{self, Read};
+use std::hash::BuildHasher;
 use std::path::PathBuf;
+use std::{fmt, fs, io};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct LineChecksum {
+    pub bytes: usize,
     lines: u64,
     hash_sum: u64,
 }
 
 impl LineChecksum {
-    pub fn of_reader(reader: impl Read) -> io::Result<Self> {
-        Self::default().add_all(reader)
-    }
-
     pub fn of_files(paths: &[PathBuf]) -> io::Result<Self> {
-        paths.iter().try_fold(Self::default(), |sum, path| sum.add_all(File::open(path)?))
+        paths.iter().try_fold(Self::default(), |sum, path| Ok(sum.with_lines(&fs::read(path)?)))
     }
 
-    fn add_all(mut self, mut reader: impl Read) -> io::Result<Self> {
-        let mut buffer = vec![0; 256 << 10];
-        let mut filled = 0;
-        loop {
-            if filled == buffer.len() {
-                buffer.resize(2 * filled, 0);
-            }
-            match reader.read(&mut buffer[filled..])? {
-                0 => break,
-                read => filled += read,
-            }
-            let mut start = 0;
-            for end in memchr::memchr_iter(b'\n', &buffer[..filled]) {
-                self.add(&buffer[start..=end]);
-                start = end + 1;
-            }
-            buffer.copy_within(start..filled, 0);
-            filled -= start;
+    pub fn with_lines(mut self, text: &[u8]) -> Self {
+        let hasher = foldhash::quality::FixedState::default();
+        self.bytes += text.len();
+        for line in text.split_inclusive(|&byte| byte == b'\n') {
+            self.lines += 1;
+            self.hash_sum = self.hash_sum.wrapping_add(hasher.hash_one(line));
         }
-        if filled > 0 {
-            self.add(&buffer[..filled]);
-        }
-        Ok(self)
-    }
-
-    #[inline]
-    fn add(&mut self, line: &[u8]) {
-        let mut hasher = foldhash::fast::FixedState::default().build_hasher();
-        hasher.write(line);
-        self.lines += 1;
-        self.hash_sum = self.hash_sum.wrapping_add(hasher.finish());
+        self
     }
 }
 
@@ -66,13 +38,12 @@ mod tests {
     use super::*;
 
     fn checksum(text: &str) -> LineChecksum {
-        LineChecksum::of_reader(text.as_bytes()).unwrap()
+        LineChecksum::default().with_lines(text.as_bytes())
     }
 
     #[test]
-    fn order_and_read_boundaries_do_not_matter() {
-        let split = b"cd\na".chain(&b"b\n"[..]);
-        assert_eq!(LineChecksum::of_reader(split).unwrap(), checksum("ab\ncd\n"));
+    fn order_does_not_matter() {
+        assert_eq!(checksum("cd\nab\n"), checksum("ab\ncd\n"));
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! The workloads, and the inputs that each needs while it runs.
 
 use std::ffi::OsString;
+use std::io::{self, Read};
 use std::process::Command;
 
 use anyhow::{Result, ensure};
@@ -74,12 +75,36 @@ impl Prepared {
     }
 
     pub fn run(&self, mut engine: Command) -> Result<Outcome> {
-        let mut running =
-            Running::start(engine.args([self.name, ONE_WORKER]).args(&self.arguments))?;
-        let Some(expected) = self.expected_lines else { return running.finish() };
-        let printed = LineChecksum::of_reader(&mut running.stdout)?;
-        let outcome = running.finish()?;
-        ensure!(printed == expected, "printed lines {printed}, but the inputs hold {expected}");
-        Ok(Outcome { checksum: printed.to_string(), ..outcome })
+        engine.args([self.name, ONE_WORKER]).args(&self.arguments);
+        match self.expected_lines {
+            Some(expected) => run_printing(engine, expected),
+            None => Running::start(&mut engine)?.finish(),
+        }
     }
+}
+
+/// Only stores the output while the job runs: hashing it too would hold the fastest engines back.
+fn run_printing(mut engine: Command, expected: LineChecksum) -> Result<Outcome> {
+    // Filled, so that the page faults come before the job starts.
+    let mut output = vec![b' '; expected.bytes];
+    let mut running = Running::start(&mut engine)?;
+    let filled = fill(&mut output, &mut running.stdout)?;
+    output.truncate(filled);
+    running.stdout.read_to_end(&mut output)?;
+    let outcome = running.finish()?;
+    let printed = LineChecksum::default().with_lines(&output);
+    ensure!(printed == expected, "printed lines {printed}, but the inputs hold {expected}");
+    Ok(Outcome { checksum: printed.to_string(), ..outcome })
+}
+
+/// As `read_exact`, but stops at the end of the input and returns how much it read.
+fn fill(buffer: &mut [u8], mut reader: impl Read) -> io::Result<usize> {
+    let mut filled = 0;
+    while filled < buffer.len() {
+        match reader.read(&mut buffer[filled..])? {
+            0 => break,
+            read => filled += read,
+        }
+    }
+    Ok(filled)
 }
