@@ -1,0 +1,51 @@
+//! What the engine knows of each input.
+
+use std::sync::Arc;
+use std::task::Waker;
+
+use tokio::time::Instant;
+
+use super::control::{Control, InputSignal};
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Phase {
+    /// It may have records.
+    Ready,
+    /// It had none, and has not woken the engine since.
+    Waiting,
+    Ended,
+}
+
+pub(crate) struct Input {
+    pub node: usize,
+    /// Which round of a `union(for …)` loop made it; 0 outside one.
+    pub round: usize,
+    pub name: String,
+    pub phase: Phase,
+    /// How often it has been polled, and in which round last. A `timestamps` step measures
+    /// silence by these, so that an input which the engine was too busy to ask is never idle.
+    pub polls: u64,
+    pub polled_at: Instant,
+    /// Its watermark, if it holds event time back.
+    pub watermark: Option<i64>,
+    pub signal: Arc<InputSignal>,
+}
+
+impl Input {
+    pub fn new(node: usize, round: usize, name: String, control: &Arc<Control>) -> Self {
+        Self {
+            node,
+            round,
+            name,
+            phase: Phase::Ready,
+            polls: 0,
+            polled_at: Instant::now(),
+            watermark: None,
+            signal: InputSignal::new(Arc::clone(control)),
+        }
+    }
+
+    pub fn waker(&self) -> Waker {
+        Waker::from(Arc::clone(&self.signal))
+    }
+}

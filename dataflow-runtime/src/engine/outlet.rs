@@ -1,0 +1,103 @@
+//! Buffers the lines of a sink, so that a batch costs one write.
+
+use std::io;
+use std::path::Path;
+
+use super::Worker;
+use crate::wiring::{Flow, Halt};
+
+/// Where an outlet's lines go.
+pub(crate) trait Destination: Send {
+    /// How messages refer to it.
+    fn name(&self) -> String;
+
+    /// The file it writes, which the job must not also read.
+    fn path(&self) -> Option<&Path> {
+        None
+    }
+
+    /// Whether it is standard output or error, whose reader may leave at any time.
+    fn is_standard(&self) -> bool {
+        false
+    }
+
+    /// Called before any input is read.
+    fn open(&mut self, _worker: &Worker) -> io::Result<()> {
+        Ok(())
+    }
+
+    /// Writes whole lines, and blocks until they are taken.
+    fn write(&mut self, lines: &str, worker: &Worker) -> io::Result<()>;
+
+    /// Called when the job has ended without an error.
+    fn close(&mut self, _worker: &Worker) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+pub(crate) struct Outlet {
+    pub node: usize,
+    pub destination: Box<dyn Destination>,
+    buffer: String,
+    /// Where the last whole line ends. More follows only if formatting a record has failed.
+    whole: usize,
+}
+
+/// The size of a pipe's buffer on Linux.
+const FLUSH_AT: usize = 64 * 1024;
+
+impl Outlet {
+    pub fn new(node: usize, destination: Box<dyn Destination>) -> Self {
+        Self { node, destination, buffer: String::new(), whole: 0 }
+    }
+
+    pub fn shares_with(&self, other: &dyn Destination) -> bool {
+        let own = &self.destination;
+        own.is_standard() && other.is_standard() && own.name() == other.name()
+    }
+
+    /// Where the next line is to be written.
+    #[inline(always)]
+    pub fn line(&mut self) -> &mut String {
+        &mut self.buffer
+    }
+
+    #[inline(always)]
+    pub fn end_line(&mut self, worker: &Worker) -> Flow {
+        self.buffer.push('\n');
+        self.whole = self.buffer.len();
+        if self.whole >= FLUSH_AT { self.flush(worker) } else { Ok(()) }
+    }
+
+    pub fn open(&mut self, worker: &Worker) -> Flow {
+        let opened = self.destination.open(worker);
+        self.report(opened, worker)
+    }
+
+    #[inline(never)]
+    pub fn flush(&mut self, worker: &Worker) -> Flow {
+        if self.whole == 0 {
+            return Ok(());
+        }
+        let written = self.destination.write(&self.buffer[..self.whole], worker);
+        self.whole = 0;
+        self.buffer.clear();
+        self.buffer.shrink_to(4 * FLUSH_AT);
+        self.report(written, worker)
+    }
+
+    pub fn close(&mut self, worker: &Worker) -> Flow {
+        let closed = self.destination.close(worker);
+        self.report(closed, worker)
+    }
+
+    fn report(&self, result: io::Result<()>, worker: &Worker) -> Flow {
+        result.map_err(|error| {
+            if error.kind() == io::ErrorKind::BrokenPipe && self.destination.is_standard() {
+                return Halt::Job;
+            }
+            let name = self.destination.name();
+            worker.fail(self.node, format_args!("cannot write to {name}: {error}"))
+        })
+    }
+}

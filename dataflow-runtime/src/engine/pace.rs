@@ -1,0 +1,75 @@
+//! Decides which inputs are read in a round, and how much of each.
+
+use std::time::Duration;
+
+use super::input::{Input, Phase};
+use crate::Graph;
+
+/// Batches grow until one takes this long, which bounds what a quiet input waits for a busy one.
+const TURN_TARGET: Duration = Duration::from_micros(500);
+const MAX_RECORDS: usize = 1 << 16;
+/// An input that is ahead in event time yields one record in so many rounds, so it never starves.
+const AHEAD_EVERY: u64 = 16;
+
+pub(super) struct Pace {
+    /// The same for every input, so that those which are always ready get equal shares.
+    limit: usize,
+    ceiling: usize,
+    slowest_turn: Duration,
+    /// For each node, the lowest id in its connected part of the graph.
+    parts: Vec<usize>,
+    /// For each part, the lowest watermark among its ready inputs.
+    lowest: Vec<i64>,
+}
+
+impl Pace {
+    pub fn new(graph: &Graph, ceiling: Option<usize>) -> Self {
+        Self {
+            limit: 1,
+            ceiling: ceiling.unwrap_or(MAX_RECORDS).max(1),
+            slowest_turn: Duration::ZERO,
+            parts: connected_parts(graph),
+            lowest: vec![i64::MAX; graph.nodes.len()],
+        }
+    }
+
+    /// Fills `turns` with the inputs to read in this round, each with its limit.
+    pub fn choose(&mut self, inputs: &[Input], round: u64, turns: &mut Vec<(usize, usize)>) {
+        self.limit = match std::mem::take(&mut self.slowest_turn) {
+            Duration::ZERO => self.limit,
+            slowest if slowest > TURN_TARGET => self.limit.div_ceil(2),
+            _ => self.ceiling.min(self.limit + self.limit / 16 + 1),
+        };
+        let ready = || inputs.iter().enumerate().filter(|(_, input)| input.phase == Phase::Ready);
+        ready().for_each(|(_, input)| self.lowest[self.parts[input.node]] = i64::MAX);
+        for (_, input) in ready() {
+            let lowest = &mut self.lowest[self.parts[input.node]];
+            *lowest = input.watermark.unwrap_or(i64::MAX).min(*lowest);
+        }
+        turns.clear();
+        for (index, input) in ready() {
+            if input.watermark.is_none_or(|own| own == self.lowest[self.parts[input.node]]) {
+                turns.push((index, self.limit));
+            } else if round.is_multiple_of(AHEAD_EVERY) {
+                turns.push((index, 1));
+            }
+        }
+    }
+
+    /// Notes how long an input took over its batch.
+    pub fn record(&mut self, turn: Duration) {
+        self.slowest_turn = self.slowest_turn.max(turn);
+    }
+}
+
+/// Pipelines that never meet have unrelated clocks, so neither is ahead of the other.
+fn connected_parts(graph: &Graph) -> Vec<usize> {
+    let mut parts: Vec<usize> = (0..graph.nodes.len()).collect();
+    for node in &graph.nodes {
+        for &input in &node.inputs {
+            let (low, high) = (parts[input].min(parts[node.id]), parts[input].max(parts[node.id]));
+            parts[..=node.id].iter_mut().filter(|part| **part == high).for_each(|part| *part = low);
+        }
+    }
+    parts
+}

@@ -1,0 +1,169 @@
+//! The state that the engine shares with the operators, all on one thread.
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::fmt::Display;
+use std::future::poll_fn;
+use std::pin::pin;
+use std::sync::Arc;
+use std::task::Poll;
+
+use tokio::runtime::Runtime;
+use tokio::time::Instant;
+
+use super::blueprint::Timing;
+use super::control::Control;
+use super::input::{Input, Phase};
+use super::outlet::Outlet;
+use crate::time::Progress;
+use crate::wiring::{Flow, Halt};
+use crate::{Error, Graph, Role};
+
+pub(crate) struct Worker {
+    pub control: Arc<Control>,
+    pub nodes: Vec<NodeState>,
+    pub inputs: RefCell<Vec<Input>>,
+    pub outlets: Vec<RefCell<Outlet>>,
+    /// Set once the job runs.
+    pub runtime: OnceCell<Runtime>,
+    /// The first failure.
+    pub failure: RefCell<Option<Error>>,
+    /// The step whose closure is panicking.
+    pub blamed: Cell<Option<usize>>,
+    /// When this round began. Inputs that are still waiting had nothing at that time.
+    pub now: Cell<Instant>,
+    pub rounds: Cell<u64>,
+    /// When an operator next needs to be advanced, though no record arrives.
+    pub deadline: Cell<Option<Instant>>,
+    /// Grows when an input ends or a `take` is satisfied.
+    pub topology: Cell<u64>,
+}
+
+pub(crate) struct NodeState {
+    pub timing: Timing,
+    /// The nearest nodes before it that publish their progress.
+    pub clocks: Vec<usize>,
+    pub progress: Cell<Progress>,
+    /// Whether its records can still reach a sink.
+    pub wanted: Cell<bool>,
+    /// Whether it is a `take` that has had its fill.
+    pub satisfied: Cell<bool>,
+    /// How many inputs of this source have not ended.
+    pub open_inputs: Cell<usize>,
+}
+
+impl Worker {
+    pub fn new(graph: Graph, timings: &[Timing], outlets: Vec<Outlet>) -> Self {
+        let publishes =
+            |id: usize| timings[id] != Timing::Passes || graph.nodes[id].role == Role::Source;
+        let nodes = timings.iter().enumerate().map(|(id, &timing)| NodeState {
+            timing,
+            clocks: match timing {
+                Timing::Passes => Vec::new(),
+                _ => graph.nearest_upstream(id, |node, _| publishes(node.id)),
+            },
+            // A source has ended until it is given an input, which an empty loop never does.
+            progress: Cell::new(if timing == Timing::Passes {
+                Progress::ENDED
+            } else {
+                Progress::START
+            }),
+            wanted: Cell::new(true),
+            satisfied: Cell::new(false),
+            open_inputs: Cell::new(0),
+        });
+        Self {
+            nodes: nodes.collect(),
+            control: Control::new(graph),
+            inputs: RefCell::default(),
+            outlets: outlets.into_iter().map(RefCell::new).collect(),
+            runtime: OnceCell::new(),
+            failure: RefCell::new(None),
+            blamed: Cell::new(None),
+            now: Cell::new(Instant::now()),
+            rounds: Cell::new(0),
+            deadline: Cell::new(None),
+            topology: Cell::new(1),
+        }
+    }
+
+    pub fn graph(&self) -> &Graph {
+        &self.control.graph
+    }
+
+    pub fn add_input(&self, node: usize, name: String) {
+        let source = &self.nodes[node];
+        let round = source.open_inputs.replace(source.open_inputs.get() + 1);
+        source.progress.set(Progress::START);
+        self.inputs.borrow_mut().push(Input::new(node, round, name, &self.control));
+    }
+
+    pub fn set_phase(&self, input: usize, phase: Phase) {
+        let input = &mut self.inputs.borrow_mut()[input];
+        input.phase = phase;
+        if phase == Phase::Ended {
+            let source = &self.nodes[input.node];
+            source.open_inputs.set(source.open_inputs.get() - 1);
+            if source.open_inputs.get() == 0 {
+                source.progress.set(Progress::ENDED);
+            }
+            self.topology.set(self.topology.get() + 1);
+        }
+    }
+
+    /// Origins number the nodes first, then the inputs.
+    pub fn origin_of_input(&self, input: usize) -> usize {
+        self.nodes.len() + input
+    }
+
+    pub fn input_of_origin(&self, origin: usize) -> Option<usize> {
+        origin.checked_sub(self.nodes.len())
+    }
+
+    /// Notes that a `take` needs no more, and which nodes nothing needs any longer.
+    pub fn satisfy(&self, take: usize) {
+        self.nodes[take].satisfied.set(true);
+        self.topology.set(self.topology.get() + 1);
+        let mut wanted = vec![false; self.nodes.len()];
+        for (node, state) in self.graph().nodes.iter().zip(&self.nodes).rev() {
+            let is_wanted = (wanted[node.id] || node.role == Role::Sink) && !state.satisfied.get();
+            state.wanted.set(is_wanted);
+            node.inputs.iter().for_each(|&input| wanted[input] |= is_wanted);
+        }
+    }
+
+    #[cold]
+    pub fn fail(&self, node: usize, cause: impl Display) -> Halt {
+        let error = Error::in_step(&self.graph().nodes[node], cause);
+        self.failure.borrow_mut().get_or_insert(error);
+        Halt::Job
+    }
+
+    /// Flushes every outlet, even if one fails. One that is in use is being written already.
+    pub fn flush(&self) -> Flow {
+        let free = self.outlets.iter().filter_map(|outlet| outlet.try_borrow_mut().ok());
+        free.map(|mut outlet| outlet.flush(self)).fold(Ok(()), Flow::and)
+    }
+
+    pub fn runtime(&self) -> &Runtime {
+        self.runtime.get().expect("the engine starts its runtime before the first batch")
+    }
+
+    /// Waits for `future`, unless the job is cancelled. No input is read meanwhile, which is how
+    /// a slow sink slows the sources.
+    pub fn block_on<F: Future>(&self, future: F) -> Flow<F::Output> {
+        self.flush()?;
+        let mut future = pin!(future);
+        let mut cancelled = pin!(async {
+            while !self.control.is_cancelled() {
+                self.control.rung().await;
+            }
+        });
+        let output = self.runtime().block_on(poll_fn(|cx| match future.as_mut().poll(cx) {
+            Poll::Ready(output) => Poll::Ready(Ok(output)),
+            Poll::Pending => cancelled.as_mut().poll(cx).map(|()| Err(Halt::Job)),
+        }));
+        // The wait may have swallowed a ring that was meant for the engine.
+        self.control.ring();
+        output
+    }
+}

@@ -1,0 +1,108 @@
+//! The transformation graph, which the engine, the metrics and the pictures share.
+
+mod plan;
+
+/// A job's steps and the streams between them. `Display` prints it as a plan.
+#[derive(Clone, Debug, Default)]
+pub struct Graph {
+    pub(crate) name: Option<String>,
+    /// Every transformation comes after its inputs.
+    pub(crate) nodes: Vec<Transformation>,
+}
+
+/// One node of a [`Graph`]: a source, a union, a step or a sink.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Transformation {
+    /// Its index in [`Graph::nodes`].
+    pub id: usize,
+    /// Its place in the graph.
+    pub role: Role,
+    /// Its name in the language, such as `socket`, `union` or `map`.
+    pub kind: &'static str,
+    /// Its source text, such as `map(|n| n + 1)`.
+    pub text: &'static str,
+    /// The type of the records it yields; for a sink, of those it takes.
+    pub element_type: String,
+    /// The file in which it is written.
+    pub file: &'static str,
+    /// The line on which it is written.
+    pub line: u32,
+    /// The ids of its inputs, one for each edge: a self-union names its input twice.
+    pub inputs: Vec<usize>,
+    /// Whether it counts what it yields. The others yield one record for each they take.
+    pub(crate) counts: bool,
+}
+
+/// The place of a [`Transformation`] in its graph.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Role {
+    /// It has no inputs.
+    Source,
+    /// A union, a `connect` or a join.
+    Combiner,
+    /// It has one input and yields a stream.
+    Step,
+    /// The late or bad records of its one input.
+    SideOutput,
+    /// It yields nothing.
+    Sink,
+}
+
+impl Graph {
+    /// The name given by [`Job::name`](crate::Job::name).
+    pub fn name(&self) -> Option<&str> {
+        self.name.as_deref()
+    }
+
+    /// Every transformation, each after its inputs.
+    pub fn nodes(&self) -> &[Transformation] {
+        &self.nodes
+    }
+
+    /// The ids of the nearest nodes before `node` at which `stop` holds, in order.
+    /// `stop` is given a node and the one through which it was reached.
+    pub(crate) fn nearest_upstream(
+        &self,
+        node: usize,
+        mut stop: impl FnMut(&Transformation, &Transformation) -> bool,
+    ) -> Vec<usize> {
+        let mut reached = vec![false; node + 1];
+        reached[node] = true;
+        let mut found = Vec::new();
+        for consumer in self.nodes[..=node].iter().rev() {
+            if !reached[consumer.id] {
+                continue;
+            }
+            for &input in &consumer.inputs {
+                if stop(&self.nodes[input], consumer) {
+                    found.push(input);
+                } else {
+                    reached[input] = true;
+                }
+            }
+        }
+        found.sort_unstable();
+        found.dedup();
+        found
+    }
+}
+
+impl Transformation {
+    pub(crate) fn location(&self) -> String {
+        format!("{}:{}", self.file, self.line)
+    }
+
+    /// The text, cut to fit in one line of a message.
+    pub(crate) fn summary(&self) -> String {
+        let words: Vec<&str> = self.text.lines().map(str::trim).collect();
+        crate::text::shorten(&words.join(" "), 80)
+    }
+}
+
+/// `Vec<String>` for `alloc::vec::Vec<alloc::string::String>`.
+pub(crate) fn short_type_name(full: &str) -> String {
+    let is_path = |c: char| c.is_alphanumeric() || c == '_' || c == ':';
+    full.split_inclusive(|c| !is_path(c)).filter_map(|piece| piece.rsplit("::").next()).collect()
+}

@@ -1,0 +1,113 @@
+//! A job on a thread of its own.
+
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, ready};
+use std::{fmt, io, thread};
+
+use tokio::sync::oneshot;
+
+use super::{Job, cannot_start, execute, joined};
+use crate::engine::Control;
+use crate::{Metrics, Result};
+
+/// A running job, from [`Job::spawn`]. [`join`](Self::join) it or await it.
+///
+/// Dropping the handle leaves the job running, as with a thread.
+pub struct JobHandle<T = ()> {
+    control: Arc<Control>,
+    /// `None` once joined.
+    thread: Option<io::Result<thread::JoinHandle<Result<T>>>>,
+    /// Closes when the thread is about to end.
+    ended: oneshot::Receiver<()>,
+}
+
+impl<T: Send + 'static> Job<'static, T> {
+    /// Starts the job on a thread of its own.
+    pub fn spawn(self) -> JobHandle<T> {
+        let thread = self.thread();
+        let (engine, program) = self.into_parts();
+        let control = engine.control();
+        let (running, ended) = oneshot::channel();
+        let thread = thread.spawn(move || {
+            let _running = running;
+            execute(engine, program)
+        });
+        JobHandle { control, thread: Some(thread), ended }
+    }
+}
+
+impl<T> JobHandle<T> {
+    /// Blocks until the job ends.
+    pub fn join(mut self) -> Result<T> {
+        self.outcome()
+    }
+
+    /// Ends the job as if its inputs had ended: what it has read goes through, and open windows fire.
+    pub fn stop(&self) {
+        self.control.stop();
+    }
+
+    /// Ends the job at once. What was emitted is flushed and returned; open windows do not fire.
+    pub fn cancel(&self) {
+        self.control.cancel();
+    }
+
+    /// Whether the job has ended, so that [`join`](Self::join) will not block.
+    pub fn is_finished(&self) -> bool {
+        !matches!(&self.thread, Some(Ok(thread)) if !thread.is_finished())
+    }
+
+    /// The job's counters, as of its last batch.
+    pub fn metrics(&self) -> Metrics {
+        self.control.metrics()
+    }
+
+    fn outcome(&mut self) -> Result<T> {
+        let thread = self.thread.take().expect("a job's result is taken once");
+        joined(thread.map_err(cannot_start)?.join())
+    }
+}
+
+impl<T> Future for JobHandle<T> {
+    type Output = Result<T>;
+
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<T>> {
+        let _closed = ready!(Pin::new(&mut self.ended).poll(cx));
+        Poll::Ready(self.outcome())
+    }
+}
+
+impl<T> fmt::Debug for JobHandle<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("JobHandle").field("finished", &self.is_finished()).finish_non_exhaustive()
+    }
+}
+
+/// An awaited [`Job`]. Dropping it cancels the job.
+#[derive(Debug)]
+#[must_use = "dropping this future cancels the job"]
+pub struct JobFuture<T = ()>(JobHandle<T>);
+
+impl<T: Send + 'static> IntoFuture for Job<'static, T> {
+    type Output = Result<T>;
+    type IntoFuture = JobFuture<T>;
+
+    fn into_future(self) -> JobFuture<T> {
+        JobFuture(self.spawn())
+    }
+}
+
+impl<T> Future for JobFuture<T> {
+    type Output = Result<T>;
+
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<T>> {
+        Pin::new(&mut self.0).poll(cx)
+    }
+}
+
+impl<T> Drop for JobFuture<T> {
+    fn drop(&mut self) {
+        self.0.cancel();
+    }
+}

@@ -1,0 +1,131 @@
+//! A job, and the ways to run it.
+
+mod handle;
+
+use std::{fmt, thread};
+
+pub use handle::{JobFuture, JobHandle};
+
+use crate::engine::{self, Blueprint, Engine, StopSignal};
+use crate::wiring::{Batch, Flow};
+use crate::{Error, Graph, Result};
+
+/// What `dataflow!` yields: a graph that opens nothing until it runs.
+///
+/// `'a` is how long the locals that it borrows live. `T` is what its `collect` sinks gather, or `()`.
+#[must_use = "a job does nothing until you call `.run()` or `.spawn()`, or `.await` it"]
+pub struct Job<'a, T = ()> {
+    blueprint: Blueprint,
+    program: Box<dyn Program<T> + Send + 'a>,
+    stop_signals: Vec<StopSignal<'a>>,
+}
+
+/// The expansion's closure and state, with their types hidden.
+trait Program<T> {
+    fn run_batch<'b>(&'b mut self, batch: &'b Batch<'b>) -> Flow;
+    fn finish(self: Box<Self>) -> T;
+}
+
+struct Expansion<S, F, T> {
+    state: S,
+    run: F,
+    finish: fn(S) -> T,
+}
+
+impl<S, T, F: for<'b> FnMut(&'b Batch<'b>, &'b mut S) -> Flow> Program<T> for Expansion<S, F, T> {
+    fn run_batch<'b>(&'b mut self, batch: &'b Batch<'b>) -> Flow {
+        (self.run)(batch, &mut self.state)
+    }
+
+    fn finish(self: Box<Self>) -> T {
+        (self.finish)(self.state)
+    }
+}
+
+impl<'a, T> Job<'a, T> {
+    pub(crate) fn new<S, F>(mut blueprint: Blueprint, state: S, run: F, finish: fn(S) -> T) -> Self
+    where
+        S: Send + 'a,
+        T: 'a,
+        F: for<'b> FnMut(&'b Batch<'b>, &'b mut S) -> Flow + Send + 'a,
+    {
+        let mut program = Box::new(Expansion { state, run, finish });
+        engine::describe(&mut blueprint, &mut |batch| program.run_batch(batch));
+        Self { blueprint, program, stop_signals: Vec::new() }
+    }
+
+    /// The transformation graph.
+    pub fn graph(&self) -> Graph {
+        self.blueprint.graph.clone()
+    }
+
+    /// Names the job, in its graph and its thread.
+    pub fn name(mut self, name: impl Into<String>) -> Self {
+        self.blueprint.graph.name = Some(name.into());
+        self
+    }
+
+    /// Stops the job, as if its inputs had ended, when `signal` completes.
+    pub fn stop_on(mut self, signal: impl Future + Send + 'a) -> Self {
+        self.stop_signals.push(Box::pin(async move {
+            signal.await;
+        }));
+        self
+    }
+
+    /// Caps the size of batches. Results must not depend on it, which is what tests check by it.
+    #[doc(hidden)]
+    pub fn batch_limit(mut self, records: usize) -> Self {
+        self.blueprint.batch_limit = Some(records);
+        self
+    }
+
+    /// Runs the job and blocks until it ends. It needs no async runtime, and works inside one.
+    pub fn run(self) -> Result<T>
+    where
+        T: Send,
+    {
+        let thread = self.thread();
+        let (engine, program) = self.into_parts();
+        if tokio::runtime::Handle::try_current().is_err() {
+            return execute(engine, program);
+        }
+        // A thread that drives one tokio runtime cannot drive another.
+        thread::scope(|scope| {
+            let running = thread.spawn_scoped(scope, || execute(engine, program));
+            joined(running.map_err(cannot_start)?.join())
+        })
+    }
+
+    fn into_parts(self) -> (Engine<'a>, Box<dyn Program<T> + Send + 'a>) {
+        (Engine::new(self.blueprint, self.stop_signals), self.program)
+    }
+
+    fn thread(&self) -> thread::Builder {
+        // As much stack as `main` has, so that a job runs alike wherever it is started.
+        const STACK_SIZE: usize = 8 << 20;
+        let name = self.blueprint.graph.name().unwrap_or("dataflow").replace('\0', "");
+        thread::Builder::new().name(name).stack_size(STACK_SIZE)
+    }
+}
+
+impl<T> fmt::Debug for Job<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Job").field("graph", &self.blueprint.graph).finish_non_exhaustive()
+    }
+}
+
+fn execute<T>(engine: Engine<'_>, mut program: Box<dyn Program<T> + Send + '_>) -> Result<T> {
+    engine.run(&mut |batch| program.run_batch(batch))?;
+    Ok(program.finish())
+}
+
+fn cannot_start(error: std::io::Error) -> Error {
+    Error::new(format_args!("cannot start the job's thread: {error}"))
+}
+
+fn joined<T>(outcome: thread::Result<Result<T>>) -> Result<T> {
+    outcome.unwrap_or_else(|panic| {
+        Err(Error::new(format_args!("the job panicked: {}", engine::panic_message(&*panic))))
+    })
+}

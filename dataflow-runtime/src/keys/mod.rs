@@ -1,0 +1,214 @@
+//! Keys, and the table that holds state for each.
+//!
+//! `key_by` writes each record's key into a reused [`Slot`], in its owned form. Later steps see a
+//! reference to it, and copy it only to add it to a [`Table`]. So a look-up allocates nothing.
+
+mod table;
+mod text;
+
+use std::hash::Hash;
+
+pub(crate) use table::Table;
+use text::Text;
+
+use crate::Window;
+use crate::text::Surroundings;
+use crate::wiring::{Own, Tag};
+
+/// The form in which a key is stored, and how it appears in results.
+pub trait Key: Hash + Eq + Clone {
+    /// What users see.
+    type Owned;
+    /// `(K, V)`, or `V` with no key.
+    type With<V>;
+    /// `(K, Window, V)`, or `(Window, V)` with no key.
+    type WithWindow<V>;
+    /// The one key of a stream that has none.
+    const ABSENT: Option<Self> = None;
+
+    fn into_owned(self) -> Self::Owned;
+    fn with<V>(self, value: V) -> Self::With<V>;
+    fn with_window<V>(self, window: Window, value: V) -> Self::WithWindow<V>;
+}
+
+/// The key of a stream that has none.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct NoKey;
+
+impl Key for NoKey {
+    type Owned = ();
+    type With<V> = V;
+    type WithWindow<V> = (Window, V);
+    const ABSENT: Option<Self> = Some(Self);
+
+    fn into_owned(self) {}
+
+    #[inline(always)]
+    fn with<V>(self, value: V) -> V {
+        value
+    }
+
+    #[inline(always)]
+    fn with_window<V>(self, window: Window, value: V) -> (Window, V) {
+        (window, value)
+    }
+}
+
+/// The parts of [`Key`] that all real keys share.
+macro_rules! in_results {
+    () => {
+        type With<V> = (Self::Owned, V);
+        type WithWindow<V> = (Self::Owned, Window, V);
+
+        #[inline(always)]
+        fn with<V>(self, value: V) -> Self::With<V> {
+            (self.into_owned(), value)
+        }
+
+        #[inline(always)]
+        fn with_window<V>(self, window: Window, value: V) -> Self::WithWindow<V> {
+            (self.into_owned(), window, value)
+        }
+    };
+}
+
+impl Key for Text {
+    type Owned = String;
+    in_results!();
+
+    #[inline]
+    fn into_owned(self) -> String {
+        self.into_string()
+    }
+}
+
+/// Any key but a string.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Plain<O>(O);
+
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be a key",
+    label = "a key must be `Hash + Eq + Clone`",
+    note = "derive those traits, or key by something that has them, such as `x.to_bits()` for a float"
+)]
+pub trait Keyable {
+    /// Always `Plain<Self>`. Behind this trait it stays unknown for a type that is no key, so the
+    /// steps after the `key_by` add no errors of their own.
+    type Stored;
+
+    fn store(self) -> Self::Stored;
+    fn stored_mut(stored: &mut Self::Stored) -> &mut Self;
+}
+
+#[diagnostic::do_not_recommend]
+impl<O: Hash + Eq + Clone> Keyable for O {
+    type Stored = Plain<O>;
+
+    #[inline(always)]
+    fn store(self) -> Plain<O> {
+        Plain(self)
+    }
+
+    #[inline(always)]
+    fn stored_mut(stored: &mut Plain<O>) -> &mut O {
+        &mut stored.0
+    }
+}
+
+impl<O: Hash + Eq + Clone> Key for Plain<O> {
+    type Owned = O;
+    in_results!();
+
+    #[inline(always)]
+    fn into_owned(self) -> O {
+        self.0
+    }
+}
+
+/// Holds the key of the record that is on its way.
+pub struct Slot<K> {
+    key: Option<K>,
+    /// A long string has a place of its own, so that short ones between do not free its buffer.
+    long: Option<K>,
+}
+
+impl<K> Default for Slot<K> {
+    fn default() -> Self {
+        Self { key: None, long: None }
+    }
+}
+
+/// Picks the form in which keys of the type that a [`Tag`] names are stored.
+pub trait KeyKind {
+    /// Has `store(value, own, slot)`.
+    type Kind: Default;
+
+    /// The form.
+    #[inline(always)]
+    fn dataflow_key(&self) -> Self::Kind {
+        Default::default()
+    }
+}
+
+#[derive(Default)]
+pub struct AsPlain;
+
+impl<T> KeyKind for Tag<T> {
+    type Kind = AsPlain;
+}
+
+impl AsPlain {
+    #[inline(always)]
+    pub fn store<'s, T, O: Keyable<Stored = K>, K>(
+        self,
+        value: T,
+        own: impl Own<T, Owned = O>,
+        (slot, _): (&'s mut Slot<K>, Surroundings<'_>),
+    ) -> &'s K {
+        match &mut slot.key {
+            Some(key) => {
+                own.assign(value, O::stored_mut(key));
+                key
+            }
+            empty => empty.insert(own.own(value).store()),
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct AsText;
+
+macro_rules! as_text {
+    ($($text:ty),*) => {$(
+        impl KeyKind for &Tag<$text> {
+            type Kind = AsText;
+        }
+    )*};
+}
+
+as_text!(&str, &&str, String, &String, &&String);
+
+impl AsText {
+    #[inline(always)]
+    pub fn store<'s, P>(
+        self,
+        value: impl AsRef<str>,
+        _own: P,
+        (slot, surroundings): (&'s mut Slot<Text>, Surroundings<'_>),
+    ) -> &'s Text {
+        match Text::short(value.as_ref(), surroundings) {
+            Some(short) => slot.key.insert(short),
+            None => Text::long(value.as_ref(), &mut slot.long),
+        }
+    }
+}
+
+/// The form in which to store a key, and the way to own it.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __key {
+    ($value:ident) => {{
+        use $crate::wiring::KeyKind as _;
+        ((&&$crate::wiring::Tag::of(&$value)).dataflow_key(), $crate::__owning!($value))
+    }};
+}

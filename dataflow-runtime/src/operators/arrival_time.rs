@@ -1,0 +1,44 @@
+//! `arrival_time`: gives records the wall clock as event time.
+
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use crate::engine::Timing;
+use crate::time::{BEGINNING, Motion, Progress};
+use crate::wiring::{Flow, Setup, Stamp, Step, Stream};
+
+/// The latest time given out. If the system's clock is set back, event time waits for it.
+pub fn arrival_time(mut setup: Setup<'_>) -> i64 {
+    setup.timing(Timing::Publishes);
+    BEGINNING
+}
+
+impl<T, K> Stream<T, K> {
+    /// Declares `arrival_time`.
+    #[inline(always)]
+    pub fn arrival_time<'b>(self, step: Step<'b>, latest: &mut i64) -> (ArrivalTime<'b>, Self) {
+        let since_epoch = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+        *latest = (since_epoch.as_millis() as i64).max(*latest);
+        (ArrivalTime { step, now: *latest }, step.yields())
+    }
+}
+
+pub struct ArrivalTime<'b> {
+    step: Step<'b>,
+    now: i64,
+}
+
+impl ArrivalTime<'_> {
+    #[inline(always)]
+    pub fn stamp<'k, T, K>(&mut self, _record: &T, stamp: Stamp<'k, K>) -> Stamp<'k, K> {
+        Stamp { time: self.now, watermark: self.now - 1, ..stamp }
+    }
+
+    #[inline(always)]
+    pub fn advance(&mut self) -> Flow {
+        self.step.publish(match self.step.input_progress().motion {
+            Motion::Ended => Progress::ENDED,
+            _ => Progress { watermark: self.now - 1, motion: Motion::Ticking, sole: true },
+        });
+        Ok(())
+    }
+}

@@ -1,0 +1,93 @@
+//! `try_map` and `parse`: conversions that may find a record bad. They keep order, time and key.
+
+use std::any::type_name;
+use std::fmt::Display;
+use std::str::FromStr;
+
+use super::Rejects;
+use crate::BadRecord;
+use crate::metrics::Tally;
+use crate::text::Line;
+use crate::wiring::{Flow, Next, Stamp, Step, Stream};
+
+impl<T, K> Stream<T, K> {
+    /// Declares `try_map`.
+    #[inline(always)]
+    pub fn try_map<U, E: Display>(
+        self,
+        step: Step<'_>,
+        mut f: impl FnMut(T) -> Result<U, E>,
+    ) -> (Convert<'_, impl FnMut(T) -> Result<U, BadRecord>>, Stream<U, K>) {
+        self.convert(step, move |record| f(record).map_err(|cause| step.batch.bad_record(cause)))
+    }
+
+    /// Declares `parse`.
+    #[inline(always)]
+    pub fn parse<U: FromStr<Err: Display>>(
+        self,
+        step: Step<'_>,
+    ) -> (Convert<'_, impl FnMut(T) -> Result<U, BadRecord>>, Stream<U, K>)
+    where
+        T: Line,
+    {
+        self.convert(step, move |line| {
+            line.text().parse().map_err(|cause| step.bad_text(line.text(), not_a::<U>(cause)))
+        })
+    }
+
+    #[inline(always)]
+    pub(super) fn convert<U, F>(self, step: Step<'_>, convert: F) -> (Convert<'_, F>, Stream<U, K>)
+    where
+        F: FnMut(T) -> Result<U, BadRecord>,
+    {
+        (Convert { step, converted: step.tally(), convert }, step.yields())
+    }
+}
+
+/// Words the failure to parse a `U`.
+#[cold]
+pub(super) fn not_a<U>(cause: impl Display) -> String {
+    format!("not a valid `{}` ({cause})", crate::graph::short_type_name(type_name::<U>()))
+}
+
+impl Step<'_> {
+    #[cold]
+    pub(super) fn bad_text(self, text: &str, cause: impl Display) -> BadRecord {
+        BadRecord { text: Some(text.to_owned()), ..self.batch.bad_record(cause) }
+    }
+}
+
+pub struct Convert<'b, F> {
+    step: Step<'b>,
+    converted: Tally<'b>,
+    convert: F,
+}
+
+impl<F> Rejects for Convert<'_, F> {
+    type Rejected = BadRecord;
+}
+
+impl<F> Convert<'_, F> {
+    #[inline(always)]
+    pub fn push<T, U, K>(
+        &mut self,
+        record: T,
+        stamp: Stamp<'_, K>,
+        next: &mut impl Next<U, K>,
+        errors: &mut impl Next<BadRecord>,
+    ) -> Flow
+    where
+        F: FnMut(T) -> Result<U, BadRecord>,
+    {
+        match self.step.call(
+            #[inline(always)]
+            || (self.convert)(record),
+        ) {
+            Ok(record) => {
+                self.converted.add(1);
+                next(record, stamp)
+            }
+            Err(bad) => self.step.reject(bad, stamp, errors),
+        }
+    }
+}

@@ -1,0 +1,159 @@
+//! `fields::<(A, B, …)>(delimiter)`: splits a line into a tuple. It keeps order, time and key.
+
+use std::ops::Range;
+
+use super::convert::{Convert, not_a};
+use crate::BadRecord;
+use crate::text::{Line, Surroundings, positions};
+use crate::wiring::{Setup, Step, Stream};
+
+/// The delimiter.
+pub fn fields(mut setup: Setup<'_>, delimiter: u8) -> u8 {
+    if !delimiter.is_ascii() {
+        setup.refuse("the delimiter must be an ASCII character");
+    }
+    delimiter
+}
+
+impl<T, K> Stream<T, K> {
+    /// Declares `fields`.
+    #[inline(always)]
+    pub fn fields<'b, U: Fields<T>>(
+        self,
+        step: Step<'b>,
+        delimiter: &mut u8,
+    ) -> (Convert<'b, impl FnMut(T) -> Result<U, BadRecord>>, Stream<U, K>)
+    where
+        T: Line,
+    {
+        let (delimiter, batch) = (*delimiter, step.surroundings());
+        self.convert(
+            step,
+            #[inline(always)]
+            move |line| {
+                U::split(&line, delimiter, batch).map_err(|cause| step.bad_text(line.text(), cause))
+            },
+        )
+    }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "`fields` cannot split a `{L}` into `{Self}`",
+    label = "expected a tuple of up to 12 numbers, strings, `bool`s or `char`s",
+    note = "a `&str` field borrows from its line, so a stream of `String` needs `String` fields"
+)]
+pub trait Fields<L>: Sized {
+    fn split(line: &L, delimiter: u8, batch: Surroundings<'_>) -> Result<Self, String>;
+}
+
+pub trait Field<L>: Sized {
+    fn read(line: &L, range: Range<usize>) -> Result<Self, String>;
+}
+
+impl<'a, L: Line<Piece = &'a str>> Field<L> for &'a str {
+    #[inline(always)]
+    fn read(line: &L, range: Range<usize>) -> Result<Self, String> {
+        Ok(line.piece(range))
+    }
+}
+
+/// An empty field is `None`.
+impl<L, F: Field<L>> Field<L> for Option<F> {
+    #[inline(always)]
+    fn read(line: &L, range: Range<usize>) -> Result<Self, String> {
+        if range.is_empty() { Ok(None) } else { F::read(line, range).map(Some) }
+    }
+}
+
+#[inline]
+fn parse<F: std::str::FromStr<Err: std::fmt::Display>>(text: &str) -> Result<F, String> {
+    text.parse().map_err(not_a::<F>)
+}
+
+macro_rules! parsed {
+    ($($field:ty),*) => {$(
+        impl<L: Line> Field<L> for $field {
+            #[inline(always)]
+            fn read(line: &L, range: Range<usize>) -> Result<Self, String> {
+                parse(&line.text()[range])
+            }
+        }
+    )*};
+}
+
+parsed!(String, bool, char, f32, f64, i128, u128);
+
+macro_rules! integers {
+    ($($field:ty),*) => {$(
+        impl<L: Line> Field<L> for $field {
+            #[inline(always)]
+            fn read(line: &L, range: Range<usize>) -> Result<Self, String> {
+                // The standard parser takes the rare forms, such as `+1`, and words the errors.
+                atoi_simd::parse::<Self, false, false>(&line.text().as_bytes()[range.clone()])
+                    .or_else(|_| parse(&line.text()[range]))
+            }
+        }
+    )*};
+}
+
+integers!(i8, i16, i32, i64, isize, u8, u16, u32, u64, usize);
+
+/// Where each of `N` fields ends.
+#[inline(always)]
+fn field_ends<const N: usize>(
+    line: &str,
+    delimiter: u8,
+    batch: Surroundings<'_>,
+) -> Result<[usize; N], String> {
+    let mut delimiters = positions(delimiter, line.as_bytes(), batch);
+    let mut ends = [line.len(); N];
+    for end in &mut ends[..N - 1] {
+        *end = delimiters.next().ok_or_else(|| wrong_count(line, delimiter, N))?;
+    }
+    delimiters.next().map_or(Ok(ends), |_| Err(wrong_count(line, delimiter, N)))
+}
+
+#[cold]
+fn wrong_count(line: &str, delimiter: u8, expected: usize) -> String {
+    let delimiter = char::from(delimiter);
+    format!(
+        "expected {expected} fields separated by {delimiter:?}, found {}",
+        line.split(delimiter).count()
+    )
+}
+
+#[cold]
+fn in_field(number: usize, cause: String) -> String {
+    format!("field {number} is {cause}")
+}
+
+macro_rules! tuple {
+    ($count:literal; $($field:ident)*) => {
+        #[diagnostic::do_not_recommend]
+        impl<L: Line, $($field: Field<L>),*> Fields<L> for ($($field,)*) {
+            #[inline(always)]
+            fn split(line: &L, delimiter: u8, batch: Surroundings<'_>) -> Result<Self, String> {
+                let ends = field_ends::<$count>(line.text(), delimiter, batch)?;
+                let mut read = 0;
+                Ok(($({
+                    let start = if read == 0 { 0 } else { ends[read - 1] + 1 };
+                    read += 1;
+                    $field::read(line, start..ends[read - 1]).map_err(|cause| in_field(read, cause))?
+                },)*))
+            }
+        }
+    };
+}
+
+tuple!(1; F0);
+tuple!(2; F0 F1);
+tuple!(3; F0 F1 F2);
+tuple!(4; F0 F1 F2 F3);
+tuple!(5; F0 F1 F2 F3 F4);
+tuple!(6; F0 F1 F2 F3 F4 F5);
+tuple!(7; F0 F1 F2 F3 F4 F5 F6);
+tuple!(8; F0 F1 F2 F3 F4 F5 F6 F7);
+tuple!(9; F0 F1 F2 F3 F4 F5 F6 F7 F8);
+tuple!(10; F0 F1 F2 F3 F4 F5 F6 F7 F8 F9);
+tuple!(11; F0 F1 F2 F3 F4 F5 F6 F7 F8 F9 F10);
+tuple!(12; F0 F1 F2 F3 F4 F5 F6 F7 F8 F9 F10 F11);

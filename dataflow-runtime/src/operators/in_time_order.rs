@@ -1,0 +1,78 @@
+//! `in_time_order`: sorts by event time as the watermark passes. Ties go by input, then arrival.
+
+use std::marker::PhantomData;
+
+use super::Rejects;
+use crate::engine::Timing;
+use crate::metrics::Tally;
+use crate::time::{Clock, Hold, has_passed};
+use crate::wiring::{Flow, Next, Setup, Stamp, Step, Stream};
+
+/// The records that wait for the watermark.
+pub fn in_time_order<K, O>(mut setup: Setup<'_>) -> Sorter<K, O> {
+    setup.timing(Timing::Originates);
+    Sorter { clock: Clock::default(), hold: Hold::default() }
+}
+
+pub struct Sorter<K, O> {
+    clock: Clock,
+    hold: Hold<(K, O)>,
+}
+
+impl<T, K> Stream<T, K> {
+    /// Declares `in_time_order`.
+    #[inline(always)]
+    pub fn in_time_order<'b, O, F: Fn(T) -> O>(
+        self,
+        step: Step<'b>,
+        state: &'b mut Sorter<K, O>,
+        own: F,
+    ) -> (InTimeOrder<'b, T, K, O, F>, Stream<O, K>) {
+        (
+            InTimeOrder { step, emitted: step.tally(), state, own, records: PhantomData },
+            step.yields(),
+        )
+    }
+}
+
+pub struct InTimeOrder<'b, T, K, O, F> {
+    step: Step<'b>,
+    emitted: Tally<'b>,
+    state: &'b mut Sorter<K, O>,
+    own: F,
+    records: PhantomData<fn(T)>,
+}
+
+impl<T, K, O, F> Rejects for InTimeOrder<'_, T, K, O, F> {
+    type Rejected = T;
+}
+
+impl<T, K: Clone, O, F: Fn(T) -> O> InTimeOrder<'_, T, K, O, F> {
+    #[inline(always)]
+    pub fn push<N>(
+        &mut self,
+        record: T,
+        stamp: Stamp<'_, K>,
+        _next: &mut N,
+        late: &mut impl Next<T>,
+    ) -> Flow {
+        if self.state.clock.has_passed(stamp.watermark, stamp.time) {
+            return self.step.late(record, stamp, late);
+        }
+        self.state.hold.push(stamp.time, stamp.origin, (stamp.key.clone(), (self.own)(record)));
+        Ok(())
+    }
+
+    #[inline]
+    pub fn advance(&mut self, next: &mut impl Next<O, K>, _late: &mut impl Next<T>) -> Flow {
+        let Sorter { clock, hold } = self.state;
+        let watermark = clock.advance(self.step);
+        while let Some(held) = hold.pop_if(|time| has_passed(watermark, time)) {
+            let (key, record) = held.value;
+            self.emitted.add(1);
+            next(record, Stamp::on_time(held.time, self.step.id).with_key(&key))?;
+        }
+        clock.publish(self.step, hold.earliest(), true);
+        Ok(())
+    }
+}

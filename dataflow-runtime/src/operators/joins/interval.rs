@@ -1,0 +1,205 @@
+//! `interval_join`. A pair is emitted when its second record comes, with the later of their times.
+
+use std::collections::VecDeque;
+use std::marker::PhantomData;
+use std::ops::{Bound, RangeBounds, RangeInclusive};
+use std::time::Duration;
+
+use super::{Owners, Pairs};
+use crate::Either;
+use crate::engine::Timing;
+use crate::keys::{Key, Table};
+use crate::metrics::Tally;
+use crate::operators::Rejects;
+use crate::time::{Clock, Timers, has_passed};
+use crate::wiring::{Flow, Next, Setup, Stamp, Step, Stream};
+
+/// A bound of the range: a duration with a sign.
+pub struct Offset(i64, Duration);
+
+/// `-duration`.
+pub fn before(duration: Duration) -> Offset {
+    Offset(-1, duration)
+}
+
+/// `duration`.
+pub fn after(duration: Duration) -> Offset {
+    Offset(1, duration)
+}
+
+/// The records that may still find a partner.
+pub fn interval_join<K, X, Y>(
+    mut setup: Setup<'_>,
+    range: impl RangeBounds<Offset>,
+) -> Partners<K, X, Y> {
+    setup.timing(Timing::Originates);
+    let mut millis = |bound: Bound<&Offset>, inward: i64| match bound {
+        Bound::Included(Offset(sign, duration)) => sign * setup.millis("a bound", *duration),
+        Bound::Excluded(Offset(sign, duration)) => {
+            sign * setup.millis("a bound", *duration) + inward
+        }
+        Bound::Unbounded => -inward * i64::MAX,
+    };
+    let (lower, upper) = (millis(range.start_bound(), 1), millis(range.end_bound(), -1));
+    if lower > upper {
+        setup.refuse(format_args!("the range from {lower}ms to {upper}ms is empty"));
+    }
+    Partners {
+        lower,
+        upper,
+        clock: Clock::default(),
+        sides: Table::default(),
+        timers: Timers::default(),
+    }
+}
+
+pub struct Partners<K, X, Y> {
+    /// The range of a right record's time, less its left partner's.
+    lower: i64,
+    upper: i64,
+    clock: Clock,
+    sides: Table<K, Sides<X, Y>>,
+    timers: Timers<K>,
+}
+
+struct Sides<X, Y> {
+    left: Side<X>,
+    right: Side<Y>,
+    /// The time of this key's timer, at which a record has no more partners to come.
+    timer: Option<i64>,
+}
+
+/// Records in order of time.
+struct Side<R>(VecDeque<(i64, R)>);
+
+impl<R> Side<R> {
+    fn insert(&mut self, time: i64, record: R) {
+        self.0.insert(self.0.partition_point(|(held, _)| *held <= time), (time, record));
+    }
+
+    /// Those whose time, less `time`, is in `range`.
+    fn near(&self, time: i64, range: RangeInclusive<i64>) -> impl Iterator<Item = &(i64, R)> {
+        let distance = move |held: i64| i128::from(held) - i128::from(time);
+        let first = self.0.partition_point(|(held, _)| distance(*held) < (*range.start()).into());
+        self.0.range(first..).take_while(move |(held, _)| distance(*held) <= (*range.end()).into())
+    }
+
+    /// Drops the records whose partners lie at most `reach` after them, behind the watermark.
+    /// Returns when the next one can go.
+    fn expire(&mut self, reach: i64, watermark: i64) -> Option<i64> {
+        while self
+            .0
+            .pop_front_if(|(time, _)| has_passed(watermark, time.saturating_add(reach)))
+            .is_some()
+        {}
+        self.0.front().map(|(time, _)| time.saturating_add(reach))
+    }
+}
+
+impl<A, B, K: Key> Stream<Either<A, B>, K> {
+    /// Declares `interval_join`.
+    #[inline(always)]
+    pub fn interval_join<'b, X: Pairs, Y: Pairs, F: Fn(A) -> X, G: Fn(B) -> Y>(
+        self,
+        step: Step<'b>,
+        state: &'b mut Partners<K, X, Y>,
+        own_left: F,
+        own_right: G,
+    ) -> (IntervalJoin<'b, Either<A, B>, K, X, Y, F, G>, Stream<(K::Owned, X, Y)>) {
+        let owners = Owners(own_left, own_right);
+        (
+            IntervalJoin { step, emitted: step.tally(), state, owners, records: PhantomData },
+            step.yields(),
+        )
+    }
+}
+
+pub struct IntervalJoin<'b, T, K, X, Y, F, G> {
+    step: Step<'b>,
+    emitted: Tally<'b>,
+    state: &'b mut Partners<K, X, Y>,
+    owners: Owners<F, G>,
+    records: PhantomData<fn(T)>,
+}
+
+impl<T, K, X, Y, F, G> Rejects for IntervalJoin<'_, T, K, X, Y, F, G> {
+    type Rejected = T;
+}
+
+impl<A, B, K: Key, X: Pairs, Y: Pairs, F: Fn(A) -> X, G: Fn(B) -> Y>
+    IntervalJoin<'_, Either<A, B>, K, X, Y, F, G>
+{
+    #[inline]
+    pub fn push(
+        &mut self,
+        record: Either<A, B>,
+        stamp: Stamp<'_, K>,
+        next: &mut impl Next<(K::Owned, X, Y)>,
+        late: &mut impl Next<Either<A, B>>,
+    ) -> Flow {
+        let Partners { lower, upper, clock, sides, timers } = self.state;
+        let (lower, upper, time) = (*lower, *upper, stamp.time);
+        if clock.has_passed(stamp.watermark, time) {
+            return self.step.late(record, stamp, late);
+        }
+        let mut emit = |partner_time: i64, left: &X, right: &Y| {
+            self.emitted.add(1);
+            let pair = (stamp.key.clone().into_owned(), left.clone(), right.clone());
+            next(pair, Stamp::on_time(time.max(partner_time), self.step.id))
+        };
+        let sides = sides.entry(stamp.key, || Sides {
+            left: Side(VecDeque::new()),
+            right: Side(VecDeque::new()),
+            timer: None,
+        });
+        let reach = match self.owners.own(record) {
+            Either::Left(left) => {
+                sides
+                    .right
+                    .near(time, lower..=upper)
+                    .try_for_each(|(at, right)| emit(*at, &left, right))?;
+                sides.left.insert(time, left);
+                upper
+            }
+            Either::Right(right) => {
+                sides
+                    .left
+                    .near(time, -upper..=-lower)
+                    .try_for_each(|(at, left)| emit(*at, left, &right))?;
+                sides.right.insert(time, right);
+                -lower
+            }
+        };
+        let expiry = time.saturating_add(reach);
+        if sides.timer.is_none_or(|timer| expiry < timer) {
+            sides
+                .timer
+                .replace(expiry)
+                .into_iter()
+                .for_each(|timer| timers.cancel(timer, stamp.key));
+            timers.set(expiry, stamp.key, ());
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub fn advance<N>(&mut self, _next: &mut N, _late: &mut impl Next<Either<A, B>>) -> Flow {
+        let Partners { lower, upper, clock, sides: by_key, timers } = self.state;
+        let watermark = clock.advance(self.step);
+        while let Some((_, mut keys)) = timers.pop_due(watermark) {
+            for (key, ()) in keys.drain() {
+                let Some(sides) = by_key.get_mut(&key) else { continue };
+                let expiries =
+                    [sides.left.expire(*upper, watermark), sides.right.expire(-*lower, watermark)];
+                sides.timer = expiries.into_iter().flatten().min();
+                match sides.timer {
+                    Some(timer) => timers.set(timer, &key, ()),
+                    None => drop(by_key.remove(&key)),
+                }
+            }
+        }
+        // Nothing is emitted by the passing of time, so nothing is due.
+        clock.publish(self.step, None, false);
+        Ok(())
+    }
+}

@@ -1,0 +1,49 @@
+//! What steps do. [`crate::wiring`] explains how they are called.
+//!
+//! An operator has one of three forms:
+//!
+//! - A closure, if it yields at most one record for each and cannot fail.
+//! - `stamp(&record, stamp)`, if it changes only what travels beside the record.
+//! - `push(record, stamp, next)` otherwise, and `advance(next)` if it holds records back. Both
+//!   take a second consumer if it finds records late or bad.
+
+#![allow(clippy::type_complexity, reason = "each declaration returns an operator and a stream")]
+
+mod aggregates;
+mod arrival_time;
+mod contains;
+mod convert;
+mod fields;
+mod flat_map;
+mod in_time_order;
+mod joins;
+mod key_by;
+mod map;
+pub(crate) mod process;
+mod running;
+mod sum;
+mod take;
+mod timestamps;
+mod windows;
+mod words;
+
+/// An operator that finds some records late or bad.
+pub trait Rejects {
+    /// What its `late = name` or `errors = name` stream holds.
+    type Rejected;
+}
+
+/// What an expansion makes operators' state with.
+pub(crate) mod setup {
+    pub use super::arrival_time::arrival_time;
+    pub use super::contains::contains;
+    pub use super::fields::fields;
+    pub use super::in_time_order::in_time_order;
+    pub use super::joins::{after, before, interval_join, latest_join};
+    pub use super::key_by::key_by;
+    pub use super::process::{Timed, Untimed, WithTimers, process};
+    pub use super::running::running;
+    pub use super::take::take;
+    pub use super::timestamps::timestamps;
+    pub use super::windows::setup::*;
+}

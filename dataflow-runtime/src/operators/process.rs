@@ -1,0 +1,301 @@
+//! `process`: state and event-time timers for each key.
+//!
+//! On one input, timers fire between records just where Flink's do. After a union, they fire
+//! between batches, as the lowest watermark moves.
+
+use std::collections::VecDeque;
+use std::marker::PhantomData;
+
+use crate::engine::Timing;
+use crate::keys::{Key, Table};
+use crate::metrics::Tally;
+use crate::time::{Clock, END, Timers};
+use crate::wiring::{Flow, Next, Setup, Stamp, Step, Stream};
+
+/// How many timers of one key may be set after the input has ended. Time then jumps to its end,
+/// so a timer that always sets another would never let the job finish.
+const MAX_TIMERS_AFTER_END: u32 = 10_000;
+
+/// What the closures of `process` are given, beside the key's state.
+///
+/// `K` is the key, `O` what is emitted, and `C` says whether there are event time and timers.
+pub struct Context<'c, K, O, C = WithTimers> {
+    key: &'c K,
+    time: i64,
+    input_ended: bool,
+    effects: &'c mut Effects<O>,
+    clock: PhantomData<C>,
+}
+
+/// What a closure has asked for, which is carried out when it returns.
+struct Effects<O> {
+    emitted: Vec<O>,
+    commands: Vec<Command>,
+}
+
+enum Command {
+    Set(i64),
+    Cancel(i64),
+    Forget,
+}
+
+/// A `process` on a stream with no event time.
+pub struct Untimed;
+/// A `process` with event time but no `on_timer`.
+pub struct Timed;
+/// A `process` with `on_timer`.
+pub struct WithTimers;
+
+#[diagnostic::on_unimplemented(
+    message = "this stream has no event time",
+    label = "this asks for the record's time",
+    note = "put `timestamps(|record| millis, lag = 1s)` or `arrival_time` before `process`"
+)]
+pub trait HasTime {}
+
+#[diagnostic::do_not_recommend]
+impl HasTime for Timed {}
+#[diagnostic::do_not_recommend]
+impl HasTime for WithTimers {}
+
+#[diagnostic::on_unimplemented(
+    message = "this `process` has no `on_timer`, so its timers would do nothing",
+    label = "this needs a timer",
+    note = "add `on_timer = |state, ctx| …` to `process`"
+)]
+pub trait HasTimers {}
+
+#[diagnostic::do_not_recommend]
+impl HasTimers for WithTimers {}
+
+impl<'c, K, O, C> Context<'c, K, O, C> {
+    /// The key of the record or the timer.
+    pub fn key(&self) -> &'c K {
+        self.key
+    }
+
+    /// The event time of the record or the timer, in milliseconds.
+    pub fn time(&self) -> i64
+    where
+        C: HasTime,
+    {
+        self.time
+    }
+
+    /// Whether this timer fires because the input has ended. One that repeats should then stop.
+    pub fn input_ended(&self) -> bool {
+        self.input_ended
+    }
+
+    /// Yields a record, with the current time.
+    pub fn emit(&mut self, record: O) {
+        self.effects.emitted.push(record);
+    }
+
+    /// Has `on_timer` called for this key once the watermark reaches `time`. A key has at most one
+    /// timer for each time.
+    pub fn set_timer(&mut self, time: i64)
+    where
+        C: HasTimers,
+    {
+        self.effects.commands.push(Command::Set(time));
+    }
+
+    /// Removes this key's timer for `time`, if it has one.
+    pub fn cancel_timer(&mut self, time: i64)
+    where
+        C: HasTimers,
+    {
+        self.effects.commands.push(Command::Cancel(time));
+    }
+
+    /// Frees this key's state and timers. Its next record starts from the initial state.
+    pub fn forget(&mut self) {
+        self.effects.commands.push(Command::Forget);
+    }
+}
+
+/// The state and timers of every key.
+pub fn process<K: Key, S>(mut setup: Setup<'_>, init: S) -> Keys<K, S> {
+    setup.timing(Timing::Publishes);
+    Keys { init, clock: Clock::default(), entries: Table::default(), timers: Timers::default() }
+}
+
+pub struct Keys<K: Key, S> {
+    init: S,
+    clock: Clock,
+    entries: Table<K, Entry<K::Owned, S>>,
+    /// Each carries the origin of the record that set it.
+    timers: Timers<K, usize>,
+}
+
+struct Entry<K, S> {
+    key: K,
+    state: S,
+    /// In order.
+    timers: VecDeque<i64>,
+    timers_after_end: u32,
+}
+
+impl<T, K: Key> Stream<T, K> {
+    /// Declares `process`.
+    #[inline(always)]
+    pub fn process<'b, S: Clone, O, C, F, G>(
+        self,
+        step: Step<'b>,
+        keys: &'b mut Keys<K, S>,
+        _clock: C,
+        on_record: F,
+        on_timer: G,
+    ) -> (Process<'b, K, S, O, C, F, G>, Stream<O>)
+    where
+        F: FnMut(&mut S, T, &mut Context<'_, K::Owned, O, C>),
+        G: FnMut(&mut S, &mut Context<'_, K::Owned, O, C>),
+    {
+        let effects = Effects { emitted: Vec::new(), commands: Vec::new() };
+        let caller = Caller { step, emitted: step.tally(), keys, effects, clock: PhantomData };
+        (Process { caller, on_record, on_timer }, step.yields())
+    }
+}
+
+pub struct Process<'b, K: Key, S, O, C, F, G> {
+    caller: Caller<'b, K, S, O, C>,
+    on_record: F,
+    on_timer: G,
+}
+
+impl<K: Key, S: Clone, O, C, F, G> Process<'_, K, S, O, C, F, G>
+where
+    G: FnMut(&mut S, &mut Context<'_, K::Owned, O, C>),
+{
+    #[inline(always)]
+    pub fn push<T>(&mut self, record: T, stamp: Stamp<'_, K>, next: &mut impl Next<O>) -> Flow
+    where
+        F: FnMut(&mut S, T, &mut Context<'_, K::Owned, O, C>),
+    {
+        let clock = &mut self.caller.keys.clock;
+        if stamp.watermark > clock.watermark && clock.input_is_sole() {
+            let before = std::mem::replace(&mut clock.watermark, stamp.watermark);
+            self.fire(before, next)?;
+        }
+        self.caller.call(
+            stamp,
+            None,
+            |state, context| (self.on_record)(state, record, context),
+            next,
+        )
+    }
+
+    #[inline]
+    pub fn advance(&mut self, next: &mut impl Next<O>) -> Flow {
+        let before = self.caller.keys.clock.watermark;
+        if self.caller.keys.clock.advance(self.caller.step) > before {
+            self.fire(before, next)?;
+        }
+        let Keys { clock, timers, .. } = &*self.caller.keys;
+        clock.publish(self.caller.step, timers.earliest(), clock.input_is_sole());
+        Ok(())
+    }
+
+    /// Fires the timers that are due now that the watermark has moved on from `before`.
+    #[inline]
+    fn fire(&mut self, before: i64, next: &mut impl Next<O>) -> Flow {
+        while let Some((time, mut due)) =
+            self.caller.keys.timers.pop_due(self.caller.keys.clock.watermark)
+        {
+            self.caller.step.check_cancelled()?;
+            for (key, origin) in due.drain() {
+                let stamp = Stamp { key: &key, time, watermark: before, origin };
+                self.caller.call(stamp, Some(time), &mut self.on_timer, next)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Calls a closure for one key, and carries out what it asks for.
+struct Caller<'b, K: Key, S, O, C> {
+    step: Step<'b>,
+    emitted: Tally<'b>,
+    keys: &'b mut Keys<K, S>,
+    effects: Effects<O>,
+    clock: PhantomData<C>,
+}
+
+impl<K: Key, S: Clone, O, C> Caller<'_, K, S, O, C> {
+    #[inline(always)]
+    fn call(
+        &mut self,
+        stamp: Stamp<'_, K>,
+        fired_timer: Option<i64>,
+        closure: impl FnOnce(&mut S, &mut Context<'_, K::Owned, O, C>),
+        next: &mut impl Next<O>,
+    ) -> Flow {
+        let Keys { init, clock, entries, .. } = self.keys;
+        let entry = entries.entry(stamp.key, || Entry {
+            key: stamp.key.clone().into_owned(),
+            state: init.clone(),
+            timers: VecDeque::new(),
+            timers_after_end: 0,
+        });
+        if let Some(index) = fired_timer.and_then(|time| entry.timers.binary_search(&time).ok()) {
+            entry.timers.remove(index);
+        }
+        let (time, input_ended) = (stamp.time, clock.watermark == END);
+        let mut context = Context {
+            key: &entry.key,
+            time,
+            input_ended,
+            effects: &mut self.effects,
+            clock: PhantomData,
+        };
+        self.step.call(|| closure(&mut entry.state, &mut context));
+
+        if !self.effects.commands.is_empty() {
+            self.carry_out(stamp)?;
+        }
+        self.effects.emitted.drain(..).try_for_each(|record| {
+            self.emitted.add(1);
+            next(record, stamp.unkeyed())
+        })
+    }
+
+    fn carry_out(&mut self, stamp: Stamp<'_, K>) -> Flow {
+        let Keys { init, clock, entries, timers } = self.keys;
+        let Some(entry) = entries.get_mut(stamp.key) else { return Ok(()) };
+        let mut forgotten = false;
+        for command in self.effects.commands.drain(..) {
+            match command {
+                Command::Set(time) => {
+                    if let Err(index) = entry.timers.binary_search(&time) {
+                        entry.timers.insert(index, time);
+                        entry.timers_after_end += u32::from(clock.watermark == END);
+                        timers.set(time, stamp.key, stamp.origin);
+                    }
+                }
+                Command::Cancel(time) => {
+                    if let Ok(index) = entry.timers.binary_search(&time) {
+                        entry.timers.remove(index);
+                        timers.cancel(time, stamp.key);
+                    }
+                }
+                Command::Forget => {
+                    entry.timers.drain(..).for_each(|time| timers.cancel(time, stamp.key));
+                    forgotten = true;
+                }
+            }
+        }
+        if entry.timers_after_end > MAX_TIMERS_AFTER_END {
+            return Err(self.step.fail(format_args!(
+                "one key has set {MAX_TIMERS_AFTER_END} timers since the input ended, so the job \
+                 would never finish. Set the next timer only `if !ctx.input_ended()`"
+            )));
+        }
+        match forgotten {
+            true if entry.timers.is_empty() => drop(entries.remove(stamp.key)),
+            true => entry.state = init.clone(),
+            false => {}
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,48 @@
+//! An aggregate with no window: the result so far, after every record, at that record's time.
+
+use super::aggregates::Aggregate;
+use crate::keys::{Key, Table};
+use crate::wiring::{Flow, Next, Setup, Stamp, Step, Stream};
+
+/// The result so far for each key.
+pub fn running<K, S>(_: Setup<'_>) -> Totals<K, S> {
+    Totals(Table::default())
+}
+
+pub struct Totals<K, S>(Table<K, S>);
+
+impl<T, K: Key> Stream<T, K> {
+    /// Declares a running aggregate.
+    #[inline(always)]
+    pub fn running<'b, A: Aggregate<T>>(
+        self,
+        step: Step<'b>,
+        totals: &'b mut Totals<K, A::State>,
+        aggregate: A,
+    ) -> (Running<'b, K, A::State, A>, Stream<K::With<A::Output>>) {
+        (Running { totals: &mut totals.0, aggregate }, step.yields())
+    }
+}
+
+pub struct Running<'b, K, S, A> {
+    totals: &'b mut Table<K, S>,
+    aggregate: A,
+}
+
+impl<K: Key, S: Clone, A> Running<'_, K, S, A> {
+    #[inline(always)]
+    pub fn push<T>(
+        &mut self,
+        record: T,
+        stamp: Stamp<'_, K>,
+        next: &mut impl Next<K::With<A::Output>>,
+    ) -> Flow
+    where
+        A: Aggregate<T, State = S>,
+    {
+        let state = self.totals.entry(stamp.key, || self.aggregate.empty());
+        self.aggregate.add(state, record);
+        let result = self.aggregate.finish(state.clone())?;
+        result.map_or(Ok(()), |value| next(stamp.key.clone().with(value), stamp.unkeyed()))
+    }
+}

@@ -1,0 +1,105 @@
+//! `sum`. An integer sum is exact: it fails if, and only if, the result does not fit, so the
+//! order of its records does not matter.
+
+use std::any::type_name;
+
+use super::aggregates::{Aggregate, Merge};
+use crate::wiring::{Flow, Step, Stream};
+
+#[diagnostic::on_unimplemented(
+    message = "`sum` adds integers or floats, not `{Self}`",
+    label = "this closure must return a number",
+    note = "to combine other values, use `reduce` or `fold`"
+)]
+pub trait Number: Copy + Default {
+    /// The wrapped sum, and 1 or -1 if it has wrapped up or down.
+    fn carrying_sum(self, other: Self) -> (Self, i64);
+}
+
+macro_rules! integers {
+    ($($integer:ty),*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl Number for $integer {
+            #[inline(always)]
+            fn carrying_sum(self, other: Self) -> (Self, i64) {
+                match self.overflowing_add(other) {
+                    (sum, false) => (sum, 0),
+                    (sum, true) => (sum, if other > 0 { 1 } else { -1 }),
+                }
+            }
+        }
+    )*};
+}
+
+integers!(i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize);
+
+macro_rules! floats {
+    ($($float:ty),*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl Number for $float {
+            #[inline(always)]
+            fn carrying_sum(self, other: Self) -> (Self, i64) {
+                (self + other, 0)
+            }
+        }
+    )*};
+}
+
+floats!(f32, f64);
+
+impl<T, K> Stream<T, K> {
+    /// `sum`.
+    #[inline(always)]
+    pub fn sum<V: Number, F: FnMut(&T) -> V>(self, step: Step<'_>, value_of: F) -> Sum<'_, F> {
+        Sum { step, value_of }
+    }
+}
+
+pub struct Sum<'b, F> {
+    step: Step<'b>,
+    value_of: F,
+}
+
+#[derive(Clone)]
+pub struct Total<V> {
+    wrapped: V,
+    carries: i64,
+}
+
+impl<T, V: Number, F: FnMut(&T) -> V> Aggregate<T> for Sum<'_, F> {
+    type State = Total<V>;
+    type Output = V;
+
+    #[inline(always)]
+    fn empty(&self) -> Total<V> {
+        Total { wrapped: V::default(), carries: 0 }
+    }
+
+    #[inline(always)]
+    fn add(&mut self, total: &mut Total<V>, record: T) {
+        let value = self.step.call(|| (self.value_of)(&record));
+        Merge::<T>::merge(self, total, Total { wrapped: value, carries: 0 });
+    }
+
+    #[inline]
+    fn finish(&mut self, total: Total<V>) -> Flow<Option<V>> {
+        if total.carries != 0 {
+            let name = type_name::<V>();
+            return Err(self
+                .step
+                .fail(format_args!("the sum overflows `{name}` (sum a wider type)")));
+        }
+        Ok(Some(total.wrapped))
+    }
+}
+
+impl<T, V: Number, F: FnMut(&T) -> V> Merge<T> for Sum<'_, F> {
+    #[inline(always)]
+    fn merge(&mut self, total: &mut Total<V>, later: Total<V>) {
+        let (wrapped, carry) = total.wrapped.carrying_sum(later.wrapped);
+        total.wrapped = wrapped;
+        if carry + later.carries != 0 {
+            total.carries += carry + later.carries;
+        }
+    }
+}

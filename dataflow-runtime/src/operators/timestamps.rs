@@ -1,0 +1,163 @@
+//! `timestamps`: gives records event time, and keeps a watermark for each origin upstream.
+
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use crate::Role;
+use crate::engine::{Phase, Timing, Worker};
+use crate::time::{BEGINNING, Motion, Progress};
+use crate::wiring::{Flow, Setup, Stamp, Step, Stream};
+
+/// The watermarks of a `timestamps` step.
+pub fn timestamps(mut setup: Setup<'_>, lag: Duration) -> Watermarks {
+    setup.timing(Timing::Publishes);
+    Watermarks {
+        lag: setup.millis("`lag`", lag),
+        idle: None,
+        lanes: Vec::new(),
+        origins: Vec::new(),
+        topology: 0,
+        sole: true,
+    }
+}
+
+pub struct Watermarks {
+    lag: i64,
+    idle: Option<Duration>,
+    /// One for every origin of the job, so that a record finds its own by index.
+    lanes: Vec<Lane>,
+    /// The origins that can still send records here, as of the worker's `topology`.
+    origins: Vec<usize>,
+    topology: u64,
+    sole: bool,
+}
+
+#[derive(Clone)]
+struct Lane {
+    watermark: i64,
+    /// Whether a record has come since the last advance.
+    heard: bool,
+    /// How often its input had been polled by its last record.
+    polls: u64,
+    /// When its input was first found to have nothing for it.
+    silent_since: Option<Instant>,
+}
+
+impl Lane {
+    const NEW: Self = Self { watermark: BEGINNING, heard: false, polls: 0, silent_since: None };
+
+    /// When it becomes idle, or became so, if no record comes.
+    fn idle_at(&mut self, idle: Duration, polls: u64, polled_at: Instant) -> Option<Instant> {
+        if std::mem::take(&mut self.heard) {
+            (self.polls, self.silent_since) = (polls, None);
+        } else if polls != self.polls {
+            self.silent_since.get_or_insert(polled_at);
+        }
+        self.silent_since?.checked_add(idle)
+    }
+}
+
+impl Watermarks {
+    /// Stops an input that is silent for so long from holding time back.
+    pub fn idle(self, idle: Duration) -> Self {
+        Self { idle: Some(idle), ..self }
+    }
+
+    fn find_origins(&mut self, worker: &Worker, id: usize) {
+        let inputs = worker.inputs.borrow();
+        let is_satisfied = |node: usize| worker.nodes[node].satisfied.get();
+        let originates = |node: usize| worker.nodes[node].timing == Timing::Originates;
+        let nearest = worker.graph().nearest_upstream(id, |node, consumer| {
+            // A late record keeps the origin it had.
+            node.role == Role::Source
+                || is_satisfied(node.id)
+                || originates(node.id) && consumer.role != Role::SideOutput
+        });
+        let open = inputs.iter().enumerate().filter(|(_, input)| input.phase != Phase::Ended);
+        let upstream = open.filter(|(_, input)| nearest.binary_search(&input.node).is_ok());
+        self.origins = nearest.iter().copied().filter(|&node| originates(node)).collect();
+        self.origins.extend(upstream.map(|(index, _)| worker.origin_of_input(index)));
+        self.lanes.resize(worker.origin_of_input(inputs.len()), Lane::NEW);
+        self.sole &= self.origins.len() <= 1;
+        self.topology = worker.topology.get();
+    }
+
+    fn advance(&mut self, step: Step<'_>) {
+        let worker = step.worker();
+        if self.topology != worker.topology.get() {
+            self.find_origins(worker, step.id);
+        }
+        let mut inputs = worker.inputs.borrow_mut();
+        let lanes = self.origins.iter().filter_map(|&origin| {
+            let input = worker.input_of_origin(origin).map(|index| &mut inputs[index]);
+            let (polls, polled_at, checked_at) = match &input {
+                Some(input) if input.phase == Phase::Waiting => {
+                    (input.polls, input.polled_at, worker.now.get())
+                }
+                Some(input) => (input.polls, input.polled_at, input.polled_at),
+                None if worker.nodes[origin].progress.get().motion == Motion::Ended => return None,
+                None => (worker.rounds.get(), worker.now.get(), worker.now.get()),
+            };
+            let lane = &mut self.lanes[origin];
+            let mut motion = Motion::Active;
+            match self.idle.and_then(|idle| lane.idle_at(idle, polls, polled_at)) {
+                Some(since) if since <= checked_at => motion = Motion::Idle { since },
+                Some(since) => step.wake_at(since),
+                // No poll of an input will start the silence of a window's results.
+                None if input.is_none() && self.idle.is_some() => step.wake_at(checked_at),
+                None => {}
+            }
+            if let Some(input) = input {
+                input.watermark = (motion == Motion::Active).then_some(lane.watermark);
+            }
+            Some(Progress { watermark: lane.watermark, motion, sole: true })
+        });
+        let progress = lanes.reduce(Progress::merge).unwrap_or(Progress::START);
+        let ended = step.input_progress().motion == Motion::Ended;
+        step.publish(Progress {
+            sole: self.sole,
+            ..if ended { Progress::ENDED } else { progress }
+        });
+    }
+}
+
+impl<T, K> Stream<T, K> {
+    /// Declares `timestamps`.
+    #[inline(always)]
+    pub fn timestamps<'b, F: FnMut(&T) -> i64>(
+        self,
+        step: Step<'b>,
+        watermarks: &'b mut Watermarks,
+        time_of: F,
+    ) -> (Timestamps<'b, F>, Self) {
+        (Timestamps { step, watermarks, time_of }, step.yields())
+    }
+}
+
+pub struct Timestamps<'b, F> {
+    step: Step<'b>,
+    watermarks: &'b mut Watermarks,
+    time_of: F,
+}
+
+impl<F> Timestamps<'_, F> {
+    #[inline(always)]
+    pub fn stamp<'k, T, K>(&mut self, record: &T, stamp: Stamp<'k, K>) -> Stamp<'k, K>
+    where
+        F: FnMut(&T) -> i64,
+    {
+        let time = self.step.call(|| (self.time_of)(record));
+        let lane = &mut self.watermarks.lanes[stamp.origin];
+        let watermark = lane.watermark;
+        lane.watermark = watermark.max(time.saturating_sub(self.watermarks.lag).saturating_sub(1));
+        lane.heard = true;
+        Stamp { time, watermark, ..stamp }
+    }
+
+    #[inline(always)]
+    pub fn advance(&mut self) -> Flow {
+        self.watermarks.advance(self.step);
+        Ok(())
+    }
+}

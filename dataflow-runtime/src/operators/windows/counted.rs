@@ -1,0 +1,111 @@
+//! `count(n)` and `count(n, every = m)`. A result has the time of the record that completes it.
+
+use std::collections::VecDeque;
+
+use super::Results;
+use super::timed::Overlap;
+use crate::engine::Timing;
+use crate::keys::{Key, Table};
+use crate::operators::aggregates::Aggregate;
+use crate::time::Motion;
+use crate::wiring::{Flow, Next, Setup, Stamp, Step, Stream};
+
+/// The groups that are not complete. With no `every`, each starts where the last ends.
+pub fn count_windows<K, S>(
+    mut setup: Setup<'_>,
+    size: usize,
+    every: Option<usize>,
+) -> OpenGroups<K, S> {
+    setup.timing(Timing::Publishes);
+    let size = setup.positive("a window's size", size);
+    let every = setup.positive("`every`", every.unwrap_or(size));
+    setup.limit_overlap((size / every) as u64);
+    OpenGroups { size, every, groups: Table::default() }
+}
+
+pub struct OpenGroups<K, S> {
+    size: usize,
+    every: usize,
+    groups: Table<K, Groups<S>>,
+}
+
+/// The open windows of one key.
+struct Groups<S> {
+    /// Records since the last result.
+    seen: usize,
+    /// The window that fires next.
+    first: S,
+    /// Those that fire after it, and overlap it.
+    later: VecDeque<S>,
+}
+
+impl<T, K: Key> Stream<T, K> {
+    /// Declares count windows.
+    #[inline(always)]
+    pub fn count_windows<'b, A: Aggregate<T>, O: Overlap<T>>(
+        self,
+        step: Step<'b>,
+        state: &'b mut OpenGroups<K, A::State>,
+        overlap: O,
+        aggregate: A,
+    ) -> (CountWindows<'b, T, K, A, O>, Stream<K::With<A::Output>>) {
+        (
+            CountWindows { results: Results::new(step, aggregate), state, _overlap: overlap },
+            step.yields(),
+        )
+    }
+}
+
+pub struct CountWindows<'b, T, K, A: Aggregate<T>, O> {
+    results: Results<'b, T, A>,
+    state: &'b mut OpenGroups<K, A::State>,
+    _overlap: O,
+}
+
+impl<T, K: Key, A: Aggregate<T>, O: Overlap<T>> CountWindows<'_, T, K, A, O> {
+    #[inline(always)]
+    pub fn push(
+        &mut self,
+        record: T,
+        stamp: Stamp<'_, K>,
+        next: &mut impl Next<K::With<A::Output>>,
+    ) -> Flow {
+        let (OpenGroups { size, every, groups }, aggregate) =
+            (&mut *self.state, &mut self.results.aggregate);
+        let group = groups.entry(stamp.key, || Groups {
+            seen: 0,
+            first: aggregate.empty(),
+            later: VecDeque::new(),
+        });
+        group.seen += 1;
+        // The first window takes the last `size` of its `every` records; the others start later.
+        if let Some(reach) = (*size - 1).checked_sub(*every - group.seen) {
+            if let Some(copy) = O::COPY {
+                group.later.resize_with(reach / *every, || aggregate.empty());
+                group.later.iter_mut().for_each(|state| aggregate.add(state, copy(&record)));
+            }
+            aggregate.add(&mut group.first, record);
+        }
+        if group.seen < *every {
+            return Ok(());
+        }
+        group.seen = 0;
+        let complete = match group.later.pop_front() {
+            Some(state) => Some((stamp.key.clone(), std::mem::replace(&mut group.first, state))),
+            None => groups.remove(stamp.key).map(|(key, group)| (key, group.first)),
+        };
+        complete.map_or(Ok(()), |(key, state)| self.results.emit(key, stamp.unkeyed(), state, next))
+    }
+
+    #[inline]
+    pub fn advance(&mut self, next: &mut impl Next<K::With<A::Output>>) -> Flow {
+        let progress = self.results.step.input_progress();
+        self.results.step.publish(progress);
+        if progress.motion == Motion::Ended && O::COPY.is_none() {
+            for (key, group) in self.state.groups.drain() {
+                self.results.emit(key, self.results.at_end(), group.first, next)?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,83 @@
+//! Windows. Each is one operator with the aggregate after it.
+//!
+//! Results come in the order of their windows' ends, and within a window in the order in which
+//! its keys first came.
+
+mod all;
+mod counted;
+mod panes;
+mod sessions;
+mod sliding;
+pub(super) mod timed;
+
+use std::marker::PhantomData;
+
+use super::aggregates::Aggregate;
+use crate::Window;
+use crate::keys::Key;
+use crate::metrics::Tally;
+use crate::time::END;
+use crate::wiring::{Flow, Next, Stamp, Step};
+
+/// What an expansion makes windows' state with.
+pub(crate) mod setup {
+    pub use super::all::all;
+    pub use super::counted::count_windows;
+    pub use super::sessions::sessions;
+    pub use super::sliding::sliding_panes;
+    pub use super::timed::{Sliding, Tumbling, time_windows};
+    pub use crate::time::{sliding, tumbling};
+}
+
+/// What every window operator has: its aggregate, and the way it emits results.
+pub(super) struct Results<'b, T, A> {
+    pub step: Step<'b>,
+    pub emitted: Tally<'b>,
+    aggregate: A,
+    records: PhantomData<fn(T)>,
+}
+
+impl<'b, T, A: Aggregate<T>> Results<'b, T, A> {
+    #[inline(always)]
+    fn new(step: Step<'b>, aggregate: A) -> Self {
+        Self { step, emitted: step.tally(), aggregate, records: PhantomData }
+    }
+
+    /// Emits the result of a time window, whose last time is `time`.
+    #[inline]
+    fn emit_window<K: Key>(
+        &mut self,
+        key: K,
+        (window, time): (Window, i64),
+        state: A::State,
+        next: &mut impl Next<K::WithWindow<A::Output>>,
+    ) -> Flow {
+        let Some(value) = self.finish(state)? else { return Ok(()) };
+        next(key.with_window(window, value), Stamp::on_time(time, self.step.id))
+    }
+
+    /// Emits the result of a window that has no times of its own.
+    #[inline(always)]
+    fn emit<K: Key>(
+        &mut self,
+        key: K,
+        stamp: Stamp<'_>,
+        state: A::State,
+        next: &mut impl Next<K::With<A::Output>>,
+    ) -> Flow {
+        self.finish(state)?.map_or(Ok(()), |value| next(key.with(value), stamp))
+    }
+
+    /// The stamp of a window that the end of the input has closed.
+    fn at_end(&self) -> Stamp<'static> {
+        Stamp::on_time(END - 1, self.step.id)
+    }
+
+    #[inline(always)]
+    fn finish(&mut self, state: A::State) -> Flow<Option<A::Output>> {
+        self.step.check_cancelled()?;
+        let value = self.aggregate.finish(state)?;
+        self.emitted.add(value.is_some().into());
+        Ok(value)
+    }
+}

@@ -1,0 +1,132 @@
+//! Tumbling windows, and sliding ones that add each record to every window that holds it.
+
+use super::Results;
+use super::panes::Panes;
+use crate::engine::Timing;
+use crate::keys::Key;
+use crate::operators::Rejects;
+use crate::operators::aggregates::Aggregate;
+use crate::time::{Clock, Grid, has_passed};
+use crate::wiring::{FansOut, Flow, Next, Setup, Stamp, Step, Stream};
+
+/// The open windows.
+pub fn time_windows<K, S>(grid: Grid, mut setup: Setup<'_>) -> OpenWindows<K, S> {
+    setup.timing(Timing::Originates);
+    OpenWindows { grid, clock: Clock::default(), windows: Panes::default() }
+}
+
+pub struct OpenWindows<K, S> {
+    grid: Grid,
+    clock: Clock,
+    windows: Panes<i64, K, S>,
+}
+
+/// Whether windows overlap, and so need copies of a record.
+pub trait Overlap<T> {
+    const COPY: Option<fn(&T) -> T>;
+}
+
+/// Each record falls in one window.
+pub struct Tumbling;
+
+impl<T> Overlap<T> for Tumbling {
+    const COPY: Option<fn(&T) -> T> = None;
+}
+
+/// A record may fall in any number of windows.
+pub struct Sliding;
+
+impl<T: FansOut> Overlap<T> for Sliding {
+    const COPY: Option<fn(&T) -> T> = Some(T::copy);
+}
+
+impl<T, K: Key> Stream<T, K> {
+    /// Declares time windows.
+    #[inline(always)]
+    pub fn time_windows<'b, A: Aggregate<T>, O: Overlap<T>>(
+        self,
+        step: Step<'b>,
+        state: &'b mut OpenWindows<K, A::State>,
+        overlap: O,
+        aggregate: A,
+    ) -> (TimeWindows<'b, T, K, A, O>, Stream<K::WithWindow<A::Output>>) {
+        (
+            TimeWindows { results: Results::new(step, aggregate), state, _overlap: overlap },
+            step.yields(),
+        )
+    }
+}
+
+pub struct TimeWindows<'b, T, K, A: Aggregate<T>, O> {
+    results: Results<'b, T, A>,
+    state: &'b mut OpenWindows<K, A::State>,
+    _overlap: O,
+}
+
+impl<T, K, A: Aggregate<T>, O> Rejects for TimeWindows<'_, T, K, A, O> {
+    type Rejected = T;
+}
+
+impl<T, K: Key, A: Aggregate<T>, O: Overlap<T>> TimeWindows<'_, T, K, A, O> {
+    #[inline(always)]
+    pub fn push<N>(
+        &mut self,
+        record: T,
+        stamp: Stamp<'_, K>,
+        _next: &mut N,
+        late: &mut impl Next<T>,
+    ) -> Flow {
+        let OpenWindows { grid, clock, .. } = &*self.state;
+        let is_behind = clock.has_passed(stamp.watermark, stamp.time);
+        if O::COPY.is_none() && !is_behind {
+            self.add(grid.latest(stamp.time).0, stamp.key, record);
+            return Ok(());
+        }
+        let mut windows = grid.open_windows(stamp.time, clock.watermark.max(stamp.watermark));
+        let Some(last) = windows.next_back() else {
+            // A record between two windows is dropped, as in Flink.
+            return if is_behind { self.results.step.late(record, stamp, late) } else { Ok(()) };
+        };
+        if let Some(copy) = O::COPY {
+            windows.for_each(|index| self.add(index, stamp.key, copy(&record)));
+        }
+        self.add(last, stamp.key, record);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn add(&mut self, index: i64, key: &K, record: T) {
+        let aggregate = &mut self.results.aggregate;
+        let state = self.state.windows.table(index).entry(key, || aggregate.empty());
+        aggregate.add(state, record);
+    }
+
+    #[inline]
+    pub fn advance(
+        &mut self,
+        next: &mut impl Next<K::WithWindow<A::Output>>,
+        _late: &mut impl Next<T>,
+    ) -> Flow {
+        self.fire(|results, key, window, state| results.emit_window(key, window, state, next))
+    }
+
+    /// Gives `emit` the state of each key in each window that is due.
+    #[inline(always)]
+    pub(in crate::operators) fn fire(
+        &mut self,
+        mut emit: impl FnMut(&mut Results<'_, T, A>, K, (crate::Window, i64), A::State) -> Flow,
+    ) -> Flow {
+        let OpenWindows { grid, clock, windows } = self.state;
+        let watermark = clock.advance(self.results.step);
+        while let Some((index, keys)) =
+            windows.close_if(|index| has_passed(watermark, grid.window(index).1))
+        {
+            let window = grid.window(index);
+            for (key, state) in keys {
+                emit(&mut self.results, key, window, state)?;
+            }
+        }
+        clock.publish(self.results.step, windows.first().map(|index| grid.window(index).1), true);
+        Ok(())
+    }
+}

@@ -1,0 +1,137 @@
+//! `file(path)` and `stdin`: lines from a file, a pipe or a terminal.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::task::{Context, Poll};
+
+use super::lines::{ByteSource, Lines, Read};
+
+/// The lines of a file.
+pub fn file(path: &(impl AsRef<Path> + ?Sized)) -> Lines<File> {
+    Lines::new(File { path: Some(path.as_ref().to_owned()), opened: None })
+}
+
+/// The lines of standard input.
+pub fn stdin() -> Lines<File> {
+    Lines::new(File { path: None, opened: None })
+}
+
+pub struct File {
+    /// `None` for standard input.
+    path: Option<PathBuf>,
+    opened: Option<os::Opened>,
+}
+
+impl File {
+    fn poll_count(&mut self, cx: &mut Context<'_>, buffer: &mut [u8]) -> Poll<io::Result<usize>> {
+        let opened = match &mut self.opened {
+            Some(opened) => opened,
+            None => self.opened.insert(os::Opened::new(self.path.as_deref())?),
+        };
+        opened.poll_read(cx, buffer)
+    }
+}
+
+impl ByteSource for File {
+    fn name(&self) -> String {
+        self.path.as_ref().map_or("standard input".into(), |path| path.display().to_string())
+    }
+
+    fn path(&self) -> Option<&Path> {
+        Some(self.path.as_deref().unwrap_or(Path::new("/dev/stdin")))
+    }
+
+    fn poll_read(&mut self, cx: &mut Context<'_>, buffer: &mut [u8]) -> Poll<Result<Read, String>> {
+        let count = self.poll_count(cx, buffer);
+        count
+            .map_ok(Read::from_count)
+            .map_err(|error| format!("cannot read {}: {error}", self.name()))
+    }
+}
+
+#[cfg(unix)]
+mod os {
+    use std::fs::{File, OpenOptions};
+    use std::io::{self, Read};
+    use std::os::fd::AsFd;
+    use std::os::unix::fs::OpenOptionsExt;
+    use std::path::Path;
+    use std::task::{Context, Poll, ready};
+
+    use tokio::io::Interest;
+    use tokio::io::unix::AsyncFd;
+
+    pub struct Opened {
+        file: File,
+        /// Waits for a pipe or a terminal. A regular file is always ready.
+        readiness: Option<AsyncFd<File>>,
+    }
+
+    impl Opened {
+        pub fn new(path: Option<&Path>) -> io::Result<Self> {
+            let file = match path {
+                // Opening a named pipe would otherwise block until it has a writer.
+                Some(path) => {
+                    OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK).open(path)?
+                }
+                None => io::stdin().as_fd().try_clone_to_owned()?.into(),
+            };
+            let mut opened = Self { file, readiness: None };
+            if !opened.file.metadata()?.is_file() {
+                opened.watch()?;
+            }
+            Ok(opened)
+        }
+
+        /// Standard input must stay blocking, because other processes share that flag. So each
+        /// read waits for a registration of its own, which reports data that is there already.
+        #[allow(deprecated, reason = "sound for a `File`, which owns its descriptor")]
+        fn watch(&mut self) -> io::Result<()> {
+            self.readiness = None;
+            // What cannot be watched, such as `/dev/null`, never blocks.
+            self.readiness =
+                AsyncFd::with_interest(self.file.try_clone()?, Interest::READABLE).ok();
+            Ok(())
+        }
+
+        pub fn poll_read(
+            &mut self,
+            cx: &mut Context<'_>,
+            buffer: &mut [u8],
+        ) -> Poll<io::Result<usize>> {
+            loop {
+                if let Some(readiness) = &self.readiness {
+                    drop(ready!(readiness.poll_read_ready(cx))?);
+                }
+                let read = self.file.read(buffer);
+                if self.readiness.is_some() {
+                    self.watch()?;
+                }
+                match read {
+                    Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                    Err(error)
+                        if error.kind() == io::ErrorKind::WouldBlock
+                            && self.readiness.is_some() => {}
+                    read => return Poll::Ready(read),
+                }
+            }
+        }
+    }
+}
+
+#[cfg(not(unix))]
+mod os {
+    use std::io;
+    use std::path::Path;
+
+    pub use crate::sources::reader::Blocking as Opened;
+
+    impl Opened {
+        pub fn new(path: Option<&Path>) -> io::Result<Self> {
+            Ok(match path {
+                Some(path) => Self::from_reader(std::fs::File::open(path)?),
+                None => Self::from_reader(io::stdin()),
+            })
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! Feeds a batch of text to the job, a line at a time.
+
+use crate::BadRecord;
+use crate::operators::Rejects;
+use crate::text::{Surroundings, positions};
+use crate::wiring::{Batch, Flow, Next, Step, Stream};
+
+/// Stands for a source of lines, whose bad lines may have a stream of their own.
+pub struct LineSource;
+
+impl Rejects for LineSource {
+    type Rejected = BadRecord;
+}
+
+impl<'b> Step<'b> {
+    /// Declares a source of lines.
+    #[inline(always)]
+    pub fn lines(self) -> (LineSource, Stream<&'b str>) {
+        (LineSource, self.yields())
+    }
+}
+
+impl<'b> Batch<'b> {
+    /// Feeds the batch's lines to `next`. A bad line fails the job.
+    #[inline(always)]
+    pub fn lines(&'b self, next: impl Next<&'b str>) -> Flow {
+        self.turn.map_or(Ok(()), |turn| {
+            self.bad_line(self.step(turn.node).failing())?;
+            self.good_lines(next)
+        })
+    }
+
+    /// Feeds the line that could not be read, if there is one, to `errors`.
+    #[inline(always)]
+    pub fn bad_line(&'b self, mut errors: impl Next<BadRecord>) -> Flow {
+        let Some(bad) = self.rejected else { return Ok(()) };
+        self.feed(|turn, stamp| self.step(turn.node).reject(bad.clone(), stamp, &mut errors))
+    }
+
+    /// Feeds the batch's lines to `next`.
+    #[inline(always)]
+    pub fn good_lines(&'b self, mut next: impl Next<&'b str>) -> Flow {
+        let text = self.text;
+        self.feed(
+            #[inline(always)]
+            |turn, stamp| {
+                let mut fed = self.step(turn.node).tally();
+                let (mut start, mut number) = (0, self.line.get());
+                for end in positions(b'\n', text.as_bytes(), Surroundings::new(text)) {
+                    number += 1;
+                    self.line.set(number);
+                    self.line_start.set(start);
+                    fed.add(1);
+                    let line = &text[start..end];
+                    start = end + 1;
+                    next(line.strip_suffix('\r').unwrap_or(line), stamp)?;
+                }
+                Ok(())
+            },
+        )
+    }
+}

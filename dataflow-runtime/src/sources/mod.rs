@@ -1,0 +1,21 @@
+//! Where records come from.
+//!
+//! The engine reads sources of [`lines`] itself. Sources of other [`values`] are polled inside the
+//! job's closure, which alone knows their type.
+
+mod file;
+pub(crate) mod lines;
+mod reader;
+mod rounds;
+mod socket;
+mod values;
+
+/// What an expansion makes sources with.
+pub(crate) mod setup {
+    pub use super::file::{file, stdin};
+    pub use super::lines::{Invalid, Lines};
+    pub use super::reader::reader;
+    pub use super::rounds::{Copied, Lent, Rounds};
+    pub use super::socket::socket;
+    pub use super::values::{channel, elements, interval, iter, stream};
+}

@@ -1,0 +1,106 @@
+//! `socket(host, port)`: lines from a TCP server.
+
+use std::io;
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
+
+use tokio::io::{AsyncRead, ReadBuf};
+use tokio::net::TcpStream;
+
+use super::lines::{ByteSource, Lines, Read};
+use crate::net::{Address, Host};
+
+const FIRST_DELAY: Duration = Duration::from_millis(250);
+const LONGEST_DELAY: Duration = Duration::from_secs(2);
+
+/// Lines from a TCP server, until it closes.
+pub fn socket(host: &(impl Host + ?Sized), port: u16) -> Lines<Socket> {
+    let address = Address::new(host, port);
+    Lines::new(Socket {
+        address,
+        retries: 0,
+        delay: Duration::ZERO,
+        was_closed: false,
+        link: Link::Down,
+    })
+}
+
+impl Lines<Socket> {
+    /// How often in all to try again, after a refusal, a reset or a close.
+    pub fn retries(mut self, retries: impl TryInto<u64>) -> Self {
+        self.source.retries = retries.try_into().unwrap_or(0);
+        self
+    }
+}
+
+pub struct Socket {
+    address: Address,
+    retries: u64,
+    /// The wait before the next attempt.
+    delay: Duration,
+    /// Whether the last connection ended in good order, so that nothing is known to be lost.
+    was_closed: bool,
+    link: Link,
+}
+
+enum Link {
+    Down,
+    Connecting(Pin<Box<dyn Future<Output = Result<TcpStream, String>> + Send>>),
+    Up(TcpStream),
+}
+
+impl Socket {
+    /// Spends a retry, if one is left.
+    fn retry(&mut self) -> bool {
+        self.link = Link::Down;
+        self.delay = (2 * self.delay).clamp(FIRST_DELAY, LONGEST_DELAY);
+        self.retries.checked_sub(1).map(|left| self.retries = left).is_some()
+    }
+
+    fn after_read(&mut self, read: io::Result<usize>) -> Result<Read, String> {
+        if let Ok(count @ 1..) = read {
+            self.delay = Duration::ZERO;
+            return Ok(Read::Bytes(count));
+        }
+        self.was_closed = read.is_ok();
+        match read {
+            _ if self.retry() => Ok(Read::Break),
+            Ok(_) => Ok(Read::End),
+            Err(error) => Err(format!("lost the connection to {}: {error}", self.address)),
+        }
+    }
+}
+
+impl ByteSource for Socket {
+    fn name(&self) -> String {
+        self.address.to_string()
+    }
+
+    fn poll_read(&mut self, cx: &mut Context<'_>, buffer: &mut [u8]) -> Poll<Result<Read, String>> {
+        loop {
+            match &mut self.link {
+                Link::Down => {
+                    let (address, delay) = (self.address.clone(), self.delay);
+                    self.link = Link::Connecting(Box::pin(async move {
+                        if !delay.is_zero() {
+                            tokio::time::sleep(delay).await;
+                        }
+                        address.connect().await.map_err(|error| address.explain(&error))
+                    }));
+                }
+                Link::Connecting(attempt) => match ready!(attempt.as_mut().poll(cx)) {
+                    Ok(stream) => self.link = Link::Up(stream),
+                    Err(_) if self.retry() => {}
+                    Err(_) if self.was_closed => return Poll::Ready(Ok(Read::End)),
+                    Err(cause) => return Poll::Ready(Err(cause)),
+                },
+                Link::Up(stream) => {
+                    let mut buffer = ReadBuf::new(buffer);
+                    let read = ready!(Pin::new(stream).poll_read(cx, &mut buffer));
+                    return Poll::Ready(self.after_read(read.map(|()| buffer.filled().len())));
+                }
+            }
+        }
+    }
+}

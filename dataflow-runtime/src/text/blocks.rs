@@ -1,0 +1,113 @@
+//! Blocks of bytes, and masks with one bit for each of their bytes.
+
+use wide::u8x16;
+
+pub(super) const BLOCK: usize = 64;
+
+/// The text of the batch. A record that lies in it can be loaded in whole blocks, past its own
+/// end, with no copy and no `unsafe`.
+#[derive(Clone, Copy)]
+pub struct Surroundings<'b>(&'b [u8]);
+
+impl<'b> Surroundings<'b> {
+    #[inline(always)]
+    pub(crate) fn new(batch: &'b str) -> Self {
+        Self(batch.as_bytes())
+    }
+
+    #[inline(always)]
+    pub(crate) fn bytes(self) -> &'b [u8] {
+        self.0
+    }
+
+    /// Where `part` starts in the batch, if it lies there.
+    #[inline(always)]
+    pub(crate) fn offset_of(self, part: &[u8]) -> Option<usize> {
+        let offset = part.as_ptr().addr().wrapping_sub(self.0.as_ptr().addr());
+        (offset < self.0.len()).then_some(offset)
+    }
+
+    /// `N` bytes that start with those of `part`. The ones past its end are arbitrary.
+    #[inline(always)]
+    pub(crate) fn load<const N: usize>(self, part: &[u8]) -> [u8; N] {
+        match self.offset_of(part).and_then(|offset| self.0[offset..].first_chunk()) {
+            Some(chunk) => *chunk,
+            None => padded(part),
+        }
+    }
+
+    /// The first 64 bytes of `part`.
+    #[inline(always)]
+    pub(super) fn block(self, part: &[u8]) -> Block {
+        let bytes: [u8; BLOCK] = self.load(part);
+        let (lanes, _) = bytes.as_chunks();
+        Block {
+            lanes: [0, 1, 2, 3].map(|lane| u8x16::from_array(lanes[lane])),
+            within: if part.len() >= BLOCK { u64::MAX } else { (1 << part.len()) - 1 },
+        }
+    }
+}
+
+#[inline(never)]
+fn padded<const N: usize>(part: &[u8]) -> [u8; N] {
+    let mut bytes = [0; N];
+    let length = part.len().min(N);
+    bytes[..length].copy_from_slice(&part[..length]);
+    bytes
+}
+
+pub(super) struct Block {
+    lanes: [u8x16; 4],
+    /// The bits of the bytes that belong to the text.
+    pub within: u64,
+}
+
+impl Block {
+    /// The bytes for which `test` sets the high bit.
+    #[inline(always)]
+    pub fn mask(&self, test: impl Fn(u8x16) -> u8x16) -> u64 {
+        let lane = |index: usize| u64::from(test(self.lanes[index]).to_bitmask()) << (16 * index);
+        (lane(0) | lane(1) | lane(2) | lane(3)) & self.within
+    }
+}
+
+/// Removes the lowest bit of a mask that has one, and returns its index.
+#[inline(always)]
+pub(super) fn pop_bit(mask: &mut u64) -> usize {
+    let index = mask.trailing_zeros();
+    *mask &= *mask - 1;
+    index as usize
+}
+
+/// Where `byte` occurs in `text`. Unlike `memchr`, it pays no set-up for each of many near hits.
+#[inline(always)]
+pub(crate) fn positions<'t>(
+    byte: u8,
+    text: &'t [u8],
+    surroundings: Surroundings<'t>,
+) -> Positions<'t> {
+    Positions { byte: u8x16::splat(byte), text, surroundings, next_block: 0, mask: 0 }
+}
+
+pub struct Positions<'t> {
+    byte: u8x16,
+    text: &'t [u8],
+    surroundings: Surroundings<'t>,
+    next_block: usize,
+    /// The hits not yet yielded in the block before `next_block`.
+    mask: u64,
+}
+
+impl Iterator for Positions<'_> {
+    type Item = usize;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<usize> {
+        while self.mask == 0 {
+            let rest = self.text.get(self.next_block..).filter(|rest| !rest.is_empty())?;
+            self.mask = self.surroundings.block(rest).mask(|lane| lane.simd_eq(self.byte));
+            self.next_block += BLOCK;
+        }
+        Some(self.next_block - BLOCK + pop_bit(&mut self.mask))
+    }
+}

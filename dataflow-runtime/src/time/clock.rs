@@ -1,0 +1,81 @@
+//! How an operator learns the time of its input, and passes it on.
+
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::{BEGINNING, Motion, Progress};
+use crate::wiring::Step;
+
+impl Step<'_> {
+    /// The progress of this node's inputs, which have been advanced before it.
+    pub(crate) fn input_progress(self) -> Progress {
+        let nodes = &self.worker().nodes;
+        let inputs = nodes[self.id].clocks.iter().map(|&clock| nodes[clock].progress.get());
+        inputs.reduce(Progress::merge).unwrap_or(Progress::ENDED)
+    }
+
+    pub(crate) fn publish(self, progress: Progress) {
+        self.worker().nodes[self.id].progress.set(progress);
+    }
+
+    /// Has the job advanced at `deadline`, though no record arrives.
+    pub(crate) fn wake_at(self, deadline: Instant) {
+        let earliest = &self.worker().deadline;
+        earliest.set(Some(earliest.get().map_or(deadline, |other| other.min(deadline))));
+    }
+}
+
+/// The event time of an operator that holds state until a watermark passes.
+pub(crate) struct Clock {
+    /// Everything up to this has been emitted. It never falls.
+    pub watermark: i64,
+    input: Progress,
+}
+
+impl Default for Clock {
+    fn default() -> Self {
+        Self { watermark: BEGINNING, input: Progress::START }
+    }
+}
+
+impl Clock {
+    /// Catches up with the input, and returns the watermark.
+    pub fn advance(&mut self, step: Step<'_>) -> i64 {
+        self.input = step.input_progress();
+        self.watermark = self.watermark.max(self.input.watermark_at(step.worker().now.get()));
+        self.watermark
+    }
+
+    /// See [`Progress::sole`].
+    #[inline]
+    pub fn input_is_sole(&self) -> bool {
+        self.input.sole
+    }
+
+    /// Whether `time` has passed for a record with this watermark of its own.
+    #[inline(always)]
+    pub fn has_passed(&self, own_watermark: i64, time: i64) -> bool {
+        super::has_passed(self.watermark.max(own_watermark), time)
+    }
+
+    /// Tells the next steps that everything up to the watermark has been emitted. `due` is the
+    /// watermark at which the operator next has something to do.
+    pub fn publish(&self, step: Step<'_>, due: Option<i64>, sole: bool) {
+        let now = step.worker().now.get();
+        let mut output = Progress { watermark: self.watermark, motion: self.input.motion, sole };
+        match (self.input.motion, due) {
+            (Motion::Idle { .. } | Motion::Ticking, Some(due)) => {
+                // Results are still to come, so the next steps must wait for them.
+                output.motion = Motion::Ticking;
+                let wait = Duration::from_millis(
+                    due.saturating_sub(self.input.watermark_at(now)).max(1).unsigned_abs(),
+                );
+                now.checked_add(wait).into_iter().for_each(|deadline| step.wake_at(deadline));
+            }
+            (Motion::Idle { .. }, None) => output.watermark = self.input.watermark,
+            _ => {}
+        }
+        step.publish(output);
+    }
+}

@@ -1,0 +1,65 @@
+//! Where tumbling and sliding windows lie.
+
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+use super::{BEGINNING, END, Window};
+use crate::wiring::Setup;
+
+/// Windows of one size at equal distances. Window `i` starts at `i * every + offset`.
+#[derive(Clone, Copy)]
+pub struct Grid {
+    size: i64,
+    every: i64,
+    /// From 0 to `every - 1`.
+    offset: i64,
+}
+
+/// Windows that follow each other without a gap, aligned to the epoch plus `offset`.
+pub fn tumbling(setup: Setup<'_>, size: Duration, offset: Duration) -> Grid {
+    sliding(setup, size, size, offset)
+}
+
+/// A window of `size` that starts `every` so often, aligned to the epoch plus `offset`.
+pub fn sliding(mut setup: Setup<'_>, size: Duration, every: Duration, offset: Duration) -> Grid {
+    let size = setup.positive_millis("a window's size", size);
+    let every = setup.positive_millis("the distance between windows", every);
+    setup.limit_overlap((size / every).unsigned_abs());
+    Grid { size, every, offset: setup.millis("a window's offset", offset) % every }
+}
+
+impl Grid {
+    /// The last window that starts at or before `time`, and how long before.
+    #[inline(always)]
+    pub(crate) fn latest(self, time: i64) -> (i64, i64) {
+        let (index, into) =
+            (time.div_euclid(self.every), time.rem_euclid(self.every) - self.offset);
+        if into < 0 { (index - 1, into + self.every) } else { (index, into) }
+    }
+
+    /// The windows that hold `time`. It is empty, and starts at the next one, in a gap.
+    #[inline(always)]
+    fn holding(self, time: i64) -> RangeInclusive<i64> {
+        let (last, into) = self.latest(time);
+        last.saturating_sub((self.size - 1 - into).div_euclid(self.every))..=last
+    }
+
+    /// The windows that hold `time` and that `watermark` has not closed.
+    #[inline(always)]
+    pub(crate) fn open_windows(self, time: i64, watermark: i64) -> RangeInclusive<i64> {
+        let (first, last) = self.holding(time).into_inner();
+        match watermark {
+            _ if time > watermark || watermark == BEGINNING => first..=last,
+            END => last.saturating_add(1)..=last.min(END - 1),
+            _ => first.max(*self.holding(watermark + 1).start())..=last,
+        }
+    }
+
+    /// Window `index`, cut off at the ends of `i64`, and the last time in it.
+    pub(crate) fn window(self, index: i64) -> (Window, i64) {
+        let clamp = |time: i128| time.clamp(i64::MIN.into(), i64::MAX.into()) as i64;
+        let start = i128::from(index) * i128::from(self.every) + i128::from(self.offset);
+        let end = start + i128::from(self.size);
+        (Window { start: clamp(start), end: clamp(end) }, clamp(end - 1))
+    }
+}

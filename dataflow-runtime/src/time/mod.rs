@@ -1,0 +1,41 @@
+//! Event time: how far it has come, and the structures that wait for it.
+
+mod clock;
+mod grid;
+mod hold;
+mod progress;
+mod timers;
+
+use std::fmt;
+
+pub(crate) use clock::Clock;
+pub use grid::{Grid, sliding, tumbling};
+pub(crate) use hold::Hold;
+pub(crate) use progress::{Motion, Progress};
+pub(crate) use timers::Timers;
+
+/// A span of event time, in milliseconds. It displays as `[start, end)`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Window {
+    /// The first time in the window.
+    pub start: i64,
+    /// The first time after it.
+    pub end: i64,
+}
+
+impl fmt::Display for Window {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "[{}, {})", self.start, self.end)
+    }
+}
+
+/// The watermark before any record.
+pub(crate) const BEGINNING: i64 = i64::MIN;
+/// The watermark once every input has ended.
+pub(crate) const END: i64 = i64::MAX;
+
+/// Whether `watermark` promises that nothing more comes at or before `time`.
+#[inline(always)]
+pub(crate) fn has_passed(watermark: i64, time: i64) -> bool {
+    time <= watermark && watermark != BEGINNING
+}

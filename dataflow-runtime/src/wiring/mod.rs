@@ -1,0 +1,38 @@
+//! What an expansion calls, under the name `rt`. None of it is stable.
+//!
+//! An expansion fills a [`Plan`] with the graph and makes each step's state, once. It then gives
+//! the plan one closure, which the engine calls with a [`Batch`] at a time. The closure:
+//!
+//! 1. **Declares** the steps from source to sink. Each is a method of the [`Stream`] before it
+//!    and returns an operator and the next stream. Streams are empty: they only carry types.
+//! 2. **Wires** the operators from sink to source, into closures called segments. A segment takes
+//!    a record with its [`Stamp`] and returns a [`Flow`].
+//! 3. **Feeds** the batch to the segment of its source.
+//! 4. **Advances** the operators that hold records back, in graph order, so that they emit what
+//!    is due and tell the steps after them how far time has come.
+//!
+//! Operators live for one batch, so their counters stay in registers and users' closures may
+//! borrow from the batch. What must last is in the state that they borrow.
+
+mod checks;
+mod owning;
+mod plan;
+mod showing;
+mod stream;
+
+pub use std::cell::RefCell;
+pub use std::option::Option::{None, Some};
+pub use std::time::Duration;
+
+pub use checks::{FansOut, apply, copy, operand, unchanging_1, unchanging_2, unchanging_3};
+pub use owning::{Own, Shape, Tag};
+pub use plan::{Node, Plan, Setup};
+pub use showing::Show;
+pub use stream::{Flow, GO_ON, Halt, Next, Stamp, Stream, proceed};
+
+pub use crate::engine::{Batch, Step};
+pub use crate::keys::KeyKind;
+pub use crate::operators::setup::*;
+pub use crate::sinks::setup::*;
+pub use crate::sources::setup::*;
+pub use crate::{__key as key, __owned as owned, __per_round as per_round, __show as show, Either};
