@@ -1,0 +1,127 @@
+//! Follows event time and keys through the graph, and reports the steps that lack them.
+
+use crate::diagnostic::Diagnostics;
+use crate::job::{Job, Node, Side, Time};
+use crate::steps::{KeyRule, Role, TimeRule};
+
+const GIVE_TIME: &str =
+    "`timestamps(|record| millis, lag = 1s)`, or `arrival_time` for the wall clock";
+
+pub(crate) fn check(job: &mut Job, errors: &mut Diagnostics) {
+    let key_is_needed = needed_keys(&job.nodes);
+    for (id, is_needed) in key_is_needed.into_iter().enumerate() {
+        let (before, node) = (&job.nodes[..id], &job.nodes[id]);
+        let (time, keyed) =
+            (time_of(node, before, errors), is_keyed(node, before, is_needed, errors));
+        (job.nodes[id].time, job.nodes[id].keyed) = (time, keyed);
+    }
+}
+
+/// After a mistake it returns the best time, so that the steps downstream report nothing.
+fn time_of(node: &Node, before: &[Node], errors: &mut Diagnostics) -> Time {
+    let time = |from: usize| before[from].time;
+    let input = node.inputs.iter().map(|edge| time(edge.from)).min().unwrap_or(Time::None);
+    let untimed = node.inputs.iter().find(|edge| time(edge.from) == Time::None);
+    let timed = node.inputs.iter().find(|edge| time(edge.from) != Time::None);
+    let call = &node.call;
+
+    if call.needs_time() {
+        let (what, place) = match &call.window {
+            Some(window) if node.role() == Role::Step => {
+                (format!("a `{}` window", window.step.name()), window.place)
+            }
+            _ => (format!("`{}`", node.kind), call.place),
+        };
+        match untimed {
+            Some(edge) if node.role() == Role::Pair => {
+                errors
+                    .add(
+                        edge.place,
+                        format_args!(
+                            "{what} needs event time, but `{}` has no timestamps",
+                            edge.text
+                        ),
+                    )
+                    .help(format_args!("add {GIVE_TIME}"));
+            }
+            Some(_) => errors
+                .add(
+                    place,
+                    format_args!("{what} needs event time, but this stream has no timestamps"),
+                )
+                .help(format_args!("before it, add {GIVE_TIME}")),
+            None if input != Time::NeverLate && matches!(call.side, Side::Unsaid) => {
+                errors.add(place, format_args!("{what} must say what happens to late records"))
+                    .help("add `late = drop` to drop and count them, or `late = name` to make them a stream");
+            }
+            None => {}
+        }
+        return if input == Time::MayIdle { input } else { Time::NeverLate };
+    }
+    if let Some((untimed, timed)) = untimed.zip(timed) {
+        let (verb, with, without) = (node.kind, &timed.text, &untimed.text);
+        errors
+            .add(
+                untimed.place,
+                format_args!(
+                    "cannot {verb} `{with}`, which has event time, and `{without}`, which has none"
+                ),
+            )
+            .help(format_args!(
+                "no window after it could fire; give `{without}` event time too, with {GIVE_TIME}"
+            ));
+        return Time::NeverLate;
+    }
+    if let Some(on_timer) = call.given("on_timer").filter(|_| input == Time::None) {
+        errors
+            .add(
+                call.place.narrow(on_timer),
+                "timers need event time, but this stream has no timestamps",
+            )
+            .help(format_args!("before `process`, add {GIVE_TIME}"));
+        return Time::NeverLate;
+    }
+    match call.step.time {
+        TimeRule::Gives if call.given("idle").is_some() => Time::MayIdle,
+        TimeRule::Gives => Time::MayBeLate,
+        TimeRule::GivesPunctual => Time::NeverLate,
+        _ if node.kind == "late" => input.min(Time::MayBeLate),
+        _ => input,
+    }
+}
+
+/// For each node, whether a step downstream works by the key that its records have.
+fn needed_keys(nodes: &[Node]) -> Vec<bool> {
+    let mut needed = vec![false; nodes.len()];
+    for (id, node) in nodes.iter().enumerate().rev() {
+        let needs = match node.call.step.key {
+            KeyRule::Uses | KeyRule::Needs => true,
+            KeyRule::Keeps => needed[id],
+            KeyRule::Gives | KeyRule::Drops => false,
+        };
+        node.inputs.iter().for_each(|edge| needed[edge.from] |= needs);
+    }
+    needed
+}
+
+/// A union drops a key that nothing needs, so its inputs' keys need not agree.
+fn is_keyed(node: &Node, before: &[Node], is_needed: bool, errors: &mut Diagnostics) -> bool {
+    let unkeyed = node.inputs.iter().filter(|edge| !before[edge.from].keyed);
+    let is_keyed = node.inputs.iter().any(|edge| before[edge.from].keyed);
+    let problem = match node.call.step.key {
+        KeyRule::Gives => return true,
+        KeyRule::Uses | KeyRule::Drops => return false,
+        KeyRule::Keeps if node.inputs.len() <= 1 || !is_keyed => return is_keyed,
+        KeyRule::Keeps if !is_needed => return false,
+        KeyRule::Keeps => {
+            format!("another input of this {} has a key that a later step works by", node.kind)
+        }
+        KeyRule::Needs => format!("`{}` pairs records by key", node.kind),
+    };
+    for edge in unkeyed {
+        errors.add(edge.place, format_args!("{problem}, but `{}` has none", edge.text)).help(
+            "add `-> key_by(|record| key)`; a key lasts until an aggregate, a join or `process`",
+        );
+    }
+    node.call.step.key == KeyRule::Keeps
+}

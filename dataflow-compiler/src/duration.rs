@@ -1,0 +1,46 @@
+//! Durations as they are written: `500ms`, `1.5s`, `-2s..=5s`.
+
+use syn::{Expr, Lit, UnOp};
+
+const UNITS: &[(&str, u64)] =
+    &[("ms", 1), ("s", 1_000), ("min", 60_000), ("h", 3_600_000), ("d", 86_400_000)];
+
+pub(crate) enum Literal {
+    Millis(u64),
+    /// It has a unit, but is too long or too fine.
+    Unrepresentable,
+    Other,
+}
+
+pub(crate) fn read(literal: &Lit) -> Literal {
+    let digits = match literal {
+        Lit::Int(integer) => integer.base10_digits(),
+        Lit::Float(float) => float.base10_digits(),
+        _ => return Literal::Other,
+    };
+    let Some(&(_, unit)) = UNITS.iter().find(|(suffix, _)| *suffix == literal.suffix()) else {
+        return Literal::Other;
+    };
+    let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
+    let millis = || {
+        let scale = 10u128.checked_pow(fraction.len().try_into().ok()?)?;
+        let scaled = format!("{whole}{fraction}").parse::<u128>().ok()?.checked_mul(unit.into())?;
+        i64::try_from(scaled / scale).ok().filter(|_| scaled % scale == 0)
+    };
+    millis().map_or(Literal::Unrepresentable, |millis| Literal::Millis(millis.unsigned_abs()))
+}
+
+/// Whether `value` has a minus sign, and `value` without it.
+pub(crate) fn signed(value: &Expr) -> (bool, &Expr) {
+    match value {
+        Expr::Unary(unary) if matches!(unary.op, UnOp::Neg(_)) => (true, &unary.expr),
+        Expr::Group(group) => signed(&group.expr),
+        _ => (false, value),
+    }
+}
+
+/// The two ends of a range, as [`signed`] gives them.
+pub(crate) fn range_bounds(value: &Expr) -> Option<[(bool, &Expr); 2]> {
+    let Expr::Range(range) = value else { return None };
+    Some([signed(range.start.as_ref()?), signed(range.end.as_ref()?)])
+}

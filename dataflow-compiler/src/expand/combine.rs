@@ -1,0 +1,124 @@
+//! Unions, `connect` and the inputs of joins: the checks that their inputs agree.
+
+use proc_macro2::{Ident, TokenStream};
+use quote::quote;
+
+use super::{Expander, code, generated};
+use crate::job::Edge;
+use crate::steps::{Form, KeyRule, Role};
+
+impl Expander<'_> {
+    /// The stream of all that enters a combiner.
+    pub(super) fn combined(&self, id: usize) -> Ident {
+        if self.node(id).form() == Form::Through {
+            self.stream(id)
+        } else {
+            self.numbered("sides", id)
+        }
+    }
+
+    pub(super) fn combine(&self, id: usize) -> TokenStream {
+        let (node, span, step, combined) =
+            (self.node(id), self.span(id), self.step(id), self.combined(id));
+        let first = &node.inputs[0];
+        let (first_stream, unkeyed) = (self.stream(first.from), self.unkeyed(id, first));
+        let (mut stream, mut checks) = (code!(span=> #first_stream #unkeyed), TokenStream::new());
+        if node.role() == Role::Union {
+            stream.extend(code!(span=> .union(#step)));
+        }
+        for (position, edge) in node.inputs.iter().enumerate().skip(1) {
+            let other = self.stream(edge.from);
+            match self.type_proof(id, position) {
+                _ if node.role() == Role::Pair => {
+                    stream.extend(code!(span=> .connect(#step, #other)))
+                }
+                Some(proof) => checks.extend(self.type_check(&proof, &combined, first, edge)),
+                None => stream.extend(code!(span=> .and(#other))),
+            }
+            if let Some(proof) = self.key_proof(id, position) {
+                let operand = self.operand(edge);
+                checks.extend(
+                    code!(generated(edge.place.start)=> let #proof = #combined.same_key(#operand);),
+                );
+            }
+        }
+        code!(span=> let #combined = #stream; #checks)
+    }
+
+    /// The record and stamp with which input number `position` enters a combiner.
+    pub(super) fn entering(&self, id: usize, position: usize, record: &TokenStream) -> TokenStream {
+        let (node, rt, stamp) = (self.node(id), &self.rt, &self.stamp);
+        let record = match (node.role(), self.type_proof(id, position)) {
+            (Role::Pair, _) if position == 0 => quote!(#rt::Either::Left(#record)),
+            (Role::Pair, _) => quote!(#rt::Either::Right(#record)),
+            (_, Some(proof)) => quote!(#proof(#record)),
+            (_, None) => record.clone(),
+        };
+        let key = self.key_proof(id, position).map(|proof| quote!(.cast(#proof)));
+        let unkeyed = self.unkeyed(id, &node.inputs[position]);
+        quote!(#record, #stamp #key #unkeyed)
+    }
+
+    fn keeps_keys(&self, id: usize) -> bool {
+        self.node(id).keyed || self.node(id).call.step.key == KeyRule::Needs
+    }
+
+    fn unkeyed(&self, id: usize, edge: &Edge) -> Option<TokenStream> {
+        (self.node(edge.from).keyed && !self.keeps_keys(id)).then(|| quote!(.unkeyed()))
+    }
+
+    /// Records pass through the proof that their type is the union's, so if it is not, nothing but
+    /// the proof is an error. Two sources of lines need none.
+    fn type_proof(&self, id: usize, position: usize) -> Option<Ident> {
+        let node = self.node(id);
+        let is_lines =
+            |position: usize| self.node(node.inputs[position].from).form() == Form::Lines;
+        let is_needed =
+            node.role() == Role::Union && position > 0 && !(is_lines(0) && is_lines(position));
+        is_needed.then(|| self.numbered(&format!("operand_{position}_of"), id))
+    }
+
+    fn key_proof(&self, id: usize, position: usize) -> Option<Ident> {
+        (position > 0 && self.keeps_keys(id))
+            .then(|| self.numbered(&format!("key_{position}_of"), id))
+    }
+
+    /// An input's stream, as an expression that spans the whole operand.
+    fn operand(&self, edge: &Edge) -> TokenStream {
+        let (rt, stream) =
+            (Ident::new(&self.rt.to_string(), edge.place.start), self.stream(edge.from));
+        let argument = code!(edge.place.end=> (#stream));
+        code!(edge.place.start=> #rt::operand #argument)
+    }
+
+    /// A trait of its own for each operand lets the error quote both operands.
+    fn type_check(&self, proof: &Ident, union: &Ident, first: &Edge, edge: &Edge) -> TokenStream {
+        let escaped = |edge: &Edge| edge.text.replace('{', "{{").replace('}', "}}");
+        let (first, other) = (escaped(first), escaped(edge));
+        let label = "this is a stream of `{Self}`";
+        let types = format!("`{first}` holds `{{T}}`, but `{other}` holds `{{Self}}`");
+        let fixes = "convert one side with `map`, as in `a | (b -> map(…))`, or keep both types with `connect(a, b)`";
+        let (rt, operand) = (&self.rt, self.operand(edge));
+        let call = code!(edge.place.start=> SameType::proof(#union, #operand));
+        code! {generated(edge.place.start)=>
+            let #proof = {
+                #[diagnostic::on_unimplemented(
+                    message = "cannot union streams of different types: `{T}` and `{Self}`",
+                    label = #label,
+                    note = #types,
+                    note = #fixes
+                )]
+                trait SameType<T>: ::core::marker::Sized {
+                    fn proof<K, L>(_: #rt::Stream<T, K>, _: #rt::Stream<Self, L>) -> fn(Self) -> T;
+                }
+                #[diagnostic::do_not_recommend]
+                impl<T> SameType<T> for T {
+                    fn proof<K, L>(_: #rt::Stream<T, K>, _: #rt::Stream<T, L>) -> fn(T) -> T {
+                        ::core::convert::identity
+                    }
+                }
+                #call
+            };
+        }
+    }
+}

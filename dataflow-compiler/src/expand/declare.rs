@@ -1,0 +1,112 @@
+//! The first half of the job's closure: each step's operator and stream, from source to sink.
+
+use proc_macro2::{Ident, TokenStream};
+use quote::{ToTokens, quote};
+
+use super::{Expander, Scope, code, generated};
+use crate::job::{Each, Side, Time};
+use crate::steps::{Form, Helper, Role};
+
+impl Expander<'_> {
+    pub(super) fn declaration(&self, id: usize) -> TokenStream {
+        let (node, span) = (self.node(id), self.span(id));
+        let (step, operator, stream, state) =
+            (self.step(id), self.operator(id), self.stream(id), self.state(id));
+        let mut code = match (node.role(), node.form()) {
+            _ if let Some(each) = &node.each => self.declare_loop(id, each),
+            (_, Form::Lines) if matches!(node.call.side, Side::Named(_)) => {
+                code!(span=> let (#operator, #stream) = #step.lines();)
+            }
+            (_, Form::Lines) => code!(span=> let (_, #stream) = #step.lines();),
+            (_, Form::Values) => code!(span=> let (mut #operator, #stream) = #step.values(#state);),
+            (Role::SideOutput, _) => {
+                let owner = self.operator(id - 1);
+                code!(span=> let #stream = #step.side(&#owner);)
+            }
+            (Role::Union | Role::Pair, Form::Through) => self.combine(id),
+            (Role::Pair, _) => {
+                let (inputs, call) = (self.combine(id), self.declaring_call(id));
+                code!(span=> #inputs let (mut #operator, #stream) = #call;)
+            }
+            (Role::Sink, _) => {
+                let call = self.declaring_call(id);
+                code!(span=> let mut #operator = #call;)
+            }
+            _ => {
+                let call = self.declaring_call(id);
+                code!(span=> let (mut #operator, #stream) = #call;)
+            }
+        };
+        for ty in &node.declared_types {
+            let span = generated(node.call.place.narrow(ty).start);
+            code.extend(code!(span=> #stream.declared::<#ty>();));
+        }
+        code
+    }
+
+    /// The stream that a node's operator takes.
+    pub(super) fn input(&self, id: usize) -> Ident {
+        match &self.node(id).inputs[..] {
+            [only] => self.at(&self.stream(only.from), id),
+            _ => self.combined(id),
+        }
+    }
+
+    /// `stream.step(batch.step(id), state, helpers…, closures…)`.
+    fn declaring_call(&self, id: usize) -> TokenStream {
+        let (call, span) = (&self.node(id).call, self.span(id));
+        if matches!(call.step.form, Form::Aggregate { .. }) {
+            return self.declare_aggregate(id);
+        }
+        let method = Ident::new(call.step.method.unwrap_or(call.step.name()), span);
+        let generics = call.type_argument.iter();
+        let mut arguments = vec![self.step(id)];
+        arguments.extend(call.step.has_state.then(|| self.state(id).into_token_stream()));
+        arguments.extend(call.window.as_ref().map(|window| self.overlap(id, window)));
+        arguments.extend(self.helpers(id));
+        arguments.extend(self.operator_arguments(id));
+        let input = self.input(id);
+        code!(span=> #input.#method #(::<#generics>)* (#(#arguments),*))
+    }
+
+    pub(super) fn helpers(&self, id: usize) -> Vec<TokenStream> {
+        let (node, span) = (self.node(id), self.span(id));
+        let (rt, record) = (self.at(&self.rt, id), self.at(&self.record, id));
+        match node.call.step.helper {
+            Helper::None => Vec::new(),
+            Helper::Own => vec![self.owner(id); node.inputs.len()],
+            Helper::Show => {
+                let line = self.local("line", span);
+                vec![code!(span=> |#record, #line| #rt::show!(#record).write(#record, #line))]
+            }
+            Helper::Clock if node.time == Time::None => vec![quote!(#rt::Untimed)],
+            Helper::Clock if node.call.given("on_timer").is_none() => vec![quote!(#rt::Timed)],
+            Helper::Clock => vec![quote!(#rt::WithTimers)],
+        }
+    }
+
+    /// A closure that makes a record outlive its batch.
+    pub(super) fn owner(&self, id: usize) -> TokenStream {
+        let (rt, record) = (self.at(&self.rt, id), self.at(&self.record, id));
+        code!(self.span(id)=> |#record| #rt::owned!(#record))
+    }
+
+    fn declare_loop(&self, id: usize, each: &Each) -> TokenStream {
+        let (rt, step, operator, stream) =
+            (&self.rt, self.step(id), self.operator(id), self.stream(id));
+        let scope: Scope = each.body.clone().collect();
+        let (rounds, (_, state), body) = (self.state(id), self.setup(&scope), self.body(&scope));
+        let (variables, entrance) = (self.loop_variables(each), self.entrance(id));
+        code! {self.span(id)=>
+            let (mut #operator, #stream) = #step.rounds(#rounds, |(#(#variables,)*), (#(#state,)*), #entrance| {
+                #(#[allow(unused_variables)] let #variables = #rt::per_round!(#variables);)*
+                #body
+            });
+        }
+    }
+
+    /// The segment by which records enter a combiner.
+    pub(super) fn entrance(&self, id: usize) -> Ident {
+        self.numbered(&format!("into_{}", self.node(id).kind), id)
+    }
+}

@@ -1,0 +1,162 @@
+//! From a checked job to Rust. The runtime's `wiring` module explains the code that results.
+
+mod arguments;
+mod combine;
+mod declare;
+mod setup;
+mod window;
+mod wire;
+
+use proc_macro2::{Ident, Literal, Span, TokenStream};
+use quote::quote_spanned;
+
+use crate::Context;
+use crate::job::{Job, Node};
+
+/// As `quote!`, with every token placed at `$span`.
+macro_rules! code {
+    ($span:expr => $($tokens:tt)*) => { quote::quote_spanned!($span=> $($tokens)*) };
+}
+use code;
+
+impl Job {
+    /// The expression that builds the job.
+    pub fn expand(&self, context: &Context) -> TokenStream {
+        Expander::new(self).job(&context.library)
+    }
+}
+
+/// The ids of the nodes that one closure runs: the job's, or those in a `union(for …)`.
+type Scope = Vec<usize>;
+
+struct Expander<'j> {
+    job: &'j Job,
+    /// Whether a closure says `move`, so that the job owns all its captures.
+    moves: bool,
+    rt: Ident,
+    plan: Ident,
+    batch: Ident,
+    record: Ident,
+    stamp: Ident,
+}
+
+impl<'j> Expander<'j> {
+    fn new(job: &'j Job) -> Self {
+        let local = |name: &str| fresh(job, name.to_owned(), Span::mixed_site());
+        let mut arguments = job.nodes.iter().flat_map(|node| &node.call.arguments);
+        Self {
+            job,
+            moves: arguments.any(|bound| {
+                bound.parameter.kind.is_closure() && arguments::says_move(&bound.value)
+            }),
+            rt: local("rt"),
+            plan: local("plan"),
+            batch: local("batch"),
+            record: local("record"),
+            stamp: local("stamp"),
+        }
+    }
+
+    fn job(&self, library: &TokenStream) -> TokenStream {
+        let Self { rt, plan, batch, .. } = self;
+        let in_loops: Vec<_> =
+            self.job.nodes.iter().filter_map(|node| node.each.as_ref()).collect();
+        let ids = 0..self.job.nodes.len();
+        let scope: Scope =
+            ids.clone().filter(|id| in_loops.iter().all(|each| !each.body.contains(id))).collect();
+
+        let graph = ids.map(|id| self.transformation(id));
+        let (setup, state) = self.setup(&scope);
+        let body = self.body(&scope);
+        let moves = self.moves.then(|| quote::quote!(move));
+        let finish = self.finish(&scope, &state);
+        quote_spanned! {Span::mixed_site()=>
+            {
+                use #library::wiring as #rt;
+                let mut #plan = #rt::Plan::new(::core::file!());
+                #(#graph)*
+                #setup
+                #plan.job((#(#state,)*), #moves |#batch, (#(#state,)*)| { #body }, #finish)
+            }
+        }
+    }
+
+    /// What a scope's closure does with one batch.
+    fn body(&self, scope: &Scope) -> TokenStream {
+        let declarations = scope.iter().map(|&id| self.declaration(id));
+        let wiring = wire::wire(self, scope);
+        quote::quote!(#(#declarations)* #wiring)
+    }
+
+    /// The closure that takes what `collect` has gathered out of the state.
+    fn finish(&self, scope: &Scope, state: &[Ident]) -> TokenStream {
+        let collects = scope.iter().filter(|&&id| self.node(id).kind == "collect");
+        let results: Vec<Ident> = collects.map(|&id| self.state(id)).collect();
+        let pattern = state.iter().map(|name| {
+            if results.contains(name) { quote::quote!(#name) } else { quote::quote!(_) }
+        });
+        match &results[..] {
+            [] => quote::quote!(|_| ()),
+            [only] => quote::quote!(|(#(#pattern,)*)| #only),
+            _ => quote::quote!(|(#(#pattern,)*)| (#(#results),*)),
+        }
+    }
+
+    fn node(&self, id: usize) -> &'j Node {
+        &self.job.nodes[id]
+    }
+
+    /// Errors in code with this span point at the node, yet lints know that a macro wrote it.
+    fn span(&self, id: usize) -> Span {
+        generated(self.node(id).call.place.start)
+    }
+
+    fn local(&self, name: &str, span: Span) -> Ident {
+        fresh(self.job, name.to_owned(), span)
+    }
+
+    fn numbered(&self, name: &str, id: usize) -> Ident {
+        fresh(self.job, format!("{name}_{id}"), self.span(id))
+    }
+
+    /// The node's handle while the graph is built, and its operator in the closure.
+    fn operator(&self, id: usize) -> Ident {
+        self.numbered(self.node(id).kind, id)
+    }
+
+    fn state(&self, id: usize) -> Ident {
+        self.numbered("state", id)
+    }
+
+    fn stream(&self, id: usize) -> Ident {
+        match &self.node(id).name {
+            Some(name) => self.numbered(&format!("{}_stream", name.trim_start_matches("r#")), id),
+            None => self.numbered("stream", id),
+        }
+    }
+
+    /// `batch.step(id)`.
+    fn step(&self, id: usize) -> TokenStream {
+        let (batch, number) = (self.at(&self.batch, id), Literal::usize_unsuffixed(id));
+        code!(self.span(id)=> #batch.step(#number))
+    }
+
+    /// A shared local, placed at a node so that errors about it point there.
+    fn at(&self, local: &Ident, id: usize) -> Ident {
+        let mut local = local.clone();
+        local.set_span(self.span(id));
+        local
+    }
+}
+
+fn generated(place: Span) -> Span {
+    Span::mixed_site().located_at(place)
+}
+
+/// Hygiene hides locals but not items, and neither in an expansion that has been printed.
+fn fresh(job: &Job, mut name: String, span: Span) -> Ident {
+    while job.user_names.contains(&name) {
+        name.push('_');
+    }
+    Ident::new(&name, span)
+}

@@ -1,0 +1,322 @@
+//! The second half of the job's closure: the segments from sink to source, the feeding of the
+//! batch, and the advancing of time.
+//!
+//! A run of simple steps is one flat segment, not one closure around the next, because rustc's
+//! time grows steeply with the depth of closures.
+
+use std::collections::VecDeque;
+
+use proc_macro2::{Ident, Literal, Span, TokenStream};
+use quote::{ToTokens, quote};
+
+use super::{Expander, Scope, code, generated};
+use crate::job::Side;
+use crate::steps::{Form, Role};
+
+/// A segment that stands for more steps than this, once inlined, is called through `dyn`.
+const MAX_WEIGHT: usize = 32;
+/// The same, for all the copies of a segment that has many callers.
+const MAX_TOTAL_WEIGHT: usize = 256;
+
+pub(super) fn wire(expander: &Expander<'_>, scope: &Scope) -> TokenStream {
+    let mut wirer = Wirer::new(expander);
+    scope.iter().rev().for_each(|&id| wirer.wire(id));
+    let advances: Vec<_> = scope.iter().filter_map(|&id| wirer.advance(id)).collect();
+    let arms = wirer.arms.iter().rev().map(|(sources, feed)| {
+        let sources = sources.iter().rev().map(|&id| Literal::usize_unsuffixed(id));
+        quote!(#(#sources)|* => #feed,)
+    });
+    let (rt, batch, segments) = (&expander.rt, &expander.batch, &wirer.segments);
+    code! {Span::mixed_site()=>
+        #segments
+        match #batch.source()? {
+            #(#arms)*
+            _ => {}
+        }
+        #(#advances)*
+        #rt::GO_ON
+    }
+}
+
+/// Code that takes `record` and `stamp` to the sinks.
+#[derive(Default)]
+struct Route {
+    statements: VecDeque<TokenStream>,
+    /// An expression of type `Flow`.
+    tail: TokenStream,
+    weight: usize,
+}
+
+struct Wirer<'e> {
+    expander: &'e Expander<'e>,
+    /// For each node, its consumers and which of their inputs it is. Side outputs are none.
+    consumers: Vec<Vec<(usize, usize)>>,
+    /// For each node, whether a `take` downstream may halt it.
+    may_halt: Vec<bool>,
+    /// For each wired step, the route from its input on.
+    routes: Vec<Route>,
+    /// For each combiner and side output, the weight of its segment.
+    weights: Vec<usize>,
+    segments: TokenStream,
+    /// The arms of the `match`: sources, and the code that feeds them.
+    arms: Vec<(Vec<usize>, TokenStream)>,
+}
+
+impl<'e> Wirer<'e> {
+    fn new(expander: &'e Expander<'e>) -> Self {
+        let nodes = &expander.job.nodes;
+        let (mut consumers, mut may_halt) =
+            (vec![Vec::new(); nodes.len()], vec![false; nodes.len()]);
+        for (id, node) in nodes.iter().enumerate().rev() {
+            may_halt[id] |= node.kind == "take";
+            for (position, edge) in node.inputs.iter().enumerate().rev() {
+                may_halt[edge.from] |= may_halt[id];
+                if node.role() != Role::SideOutput {
+                    consumers[edge.from].insert(0, (id, position));
+                }
+            }
+        }
+        let (routes, weights) =
+            (nodes.iter().map(|_| Route::default()).collect(), vec![1; nodes.len()]);
+        Self {
+            expander,
+            consumers,
+            may_halt,
+            routes,
+            weights,
+            segments: TokenStream::new(),
+            arms: Vec::new(),
+        }
+    }
+
+    fn wire(&mut self, id: usize) {
+        let e = self.expander;
+        let (node, span, operator) = (e.node(id), e.span(id), e.operator(id));
+        let (rt, record, stamp) = (&e.rt, e.at(&e.record, id), e.at(&e.stamp, id));
+        let mut route = self.onward(id);
+        route.weight += 1;
+        match node.form() {
+            _ if node.each.is_some() => self.feed(id, route),
+            Form::Lines | Form::Values => self.feed(id, route),
+            Form::Map => self.step(id, code!(span=> let #record = #operator(#record);), route),
+            Form::Filter => {
+                self.step(id, code!(span=> let #rt::Some(#record) = #operator(#record) else { return #rt::GO_ON };), route);
+            }
+            Form::Stamp => {
+                self.step(id, code!(span=> let #stamp = #operator.stamp(&#record, #stamp);), route)
+            }
+            Form::Sink => {
+                self.routes[id] = Route { tail: code!(span=> #operator(#record)), ..route }
+            }
+            Form::Through if node.role() == Role::SideOutput => {
+                if self.is_guarded(id - 1) {
+                    route = self.guarded(id - 1, id, route);
+                }
+                self.weights[id] = self.segment(&self.after(id), &e.stream(id), route, 2);
+            }
+            Form::Through => self.entrance(id, route),
+            Form::Push | Form::Aggregate { .. } | Form::Window => {
+                let callers = 1 + usize::from(node.advances());
+                let weight = self.segment(&self.after(id), &e.stream(id), route, callers);
+                let weight = weight + if self.has_side(id) { self.weights[id + 1] } else { 0 };
+                let outlets = self.outlets(id);
+                let tail = code!(span=> #operator.push(#record, #stamp, #outlets));
+                let route = Route { tail, weight, ..Route::default() };
+                if node.role() == Role::Pair {
+                    self.entrance(id, route)
+                } else {
+                    self.routes[id] = route
+                }
+            }
+        }
+    }
+
+    fn step(&mut self, id: usize, statement: TokenStream, mut onward: Route) {
+        onward.statements.push_front(statement);
+        self.routes[id] = onward;
+    }
+
+    /// The route from a node's output to all its consumers.
+    fn onward(&mut self, id: usize) -> Route {
+        let e = self.expander;
+        let (record, stamp) = (&e.record, &e.stamp);
+        let mut onward = Route::default();
+        let consumers = self.consumers[id].clone();
+        for (index, &(consumer, position)) in consumers.iter().enumerate() {
+            let is_last = index + 1 == consumers.len();
+            let mut route = self.delivery(consumer, position);
+            if self.is_guarded(id) {
+                route = self.guarded(id, consumer, route);
+            } else if !is_last && !route.statements.is_empty() {
+                // A filter in it returns early, which must not skip the other consumers.
+                let branch = e.entrance(consumer);
+                let weight = self.segment(&branch, &e.stream(id), route, 1);
+                route =
+                    Route { tail: quote!(#branch(#record, #stamp)), weight, ..Route::default() };
+            }
+            onward.weight += route.weight;
+            if is_last {
+                onward.statements.extend(route.statements);
+                onward.tail = route.tail;
+            } else {
+                let span = generated(e.node(consumer).inputs[position].place.start);
+                let (rt, copied, tail) = (
+                    e.local(&e.rt.to_string(), span),
+                    e.local(&record.to_string(), span),
+                    route.tail,
+                );
+                onward
+                    .statements
+                    .push_back(code!(span=> { let #record = #rt::copy(&#copied); #tail?; }));
+            }
+        }
+        onward
+    }
+
+    /// The route into one input of a node.
+    fn delivery(&mut self, id: usize, position: usize) -> Route {
+        let e = self.expander;
+        if !matches!(e.node(id).role(), Role::Union | Role::Pair) {
+            return std::mem::take(&mut self.routes[id]);
+        }
+        let (entrance, arguments) =
+            (e.entrance(id), e.entering(id, position, &e.record.to_token_stream()));
+        let borrow = self.is_shared(id).then(|| quote!(.borrow_mut()));
+        Route {
+            tail: code!(e.span(id)=> #entrance #borrow (#arguments)),
+            weight: self.weights[id],
+            ..Route::default()
+        }
+    }
+
+    fn has_side(&self, id: usize) -> bool {
+        matches!(self.expander.node(id).call.side, Side::Named(_))
+    }
+
+    /// Whether a `take` may end one of a node's branches while another goes on.
+    fn is_guarded(&self, id: usize) -> bool {
+        self.may_halt[id] && self.consumers[id].len() + usize::from(self.has_side(id)) > 1
+    }
+
+    fn guarded(
+        &self,
+        id: usize,
+        consumer: usize,
+        Route { statements, tail, weight }: Route,
+    ) -> Route {
+        let (step, consumer, statements) =
+            (self.expander.step(id), Literal::usize_unsuffixed(consumer), statements.iter());
+        Route {
+            tail: quote!(#step.branch(#consumer, || { #(#statements)* #tail })),
+            weight,
+            ..Route::default()
+        }
+    }
+
+    /// Defines a segment that is called from so many places, and returns its weight for each.
+    fn segment(&mut self, name: &Ident, stream: &Ident, route: Route, callers: usize) -> usize {
+        let is_heavy = route.weight > MAX_WEIGHT || route.weight * callers > MAX_TOTAL_WEIGHT;
+        let (weight, span) = (route.weight, name.span());
+        let closure = self.closure(route, is_heavy);
+        self.segments.extend(code!(span=> let mut #name = #stream.segment(#closure);));
+        if is_heavy {
+            self.segments.extend(code!(span=> let mut #name = #stream.opaque(&mut #name);));
+        }
+        if is_heavy { 1 } else { weight }
+    }
+
+    fn closure(&self, Route { statements, tail, .. }: Route, is_heavy: bool) -> TokenStream {
+        let Expander { record, stamp, .. } = self.expander;
+        let (inline, statements) =
+            (if is_heavy { quote!(never) } else { quote!(always) }, statements.iter());
+        code!(Span::mixed_site()=> #[inline(#inline)] |#record, #stamp| { #(#statements)* #tail })
+    }
+
+    /// Defines the segment by which records enter a combiner.
+    fn entrance(&mut self, id: usize, route: Route) {
+        let e = self.expander;
+        let (rt, name, inputs) = (&e.rt, e.entrance(id), &e.node(id).inputs);
+        // Sources of lines share one arm, and so one copy.
+        let is_lines =
+            |from: usize| e.node(from).form() == Form::Lines && self.consumers[from].len() == 1;
+        let callers = inputs.iter().filter(|edge| !is_lines(edge.from)).count() + 1;
+        self.weights[id] = self.segment(&name, &e.combined(id), route, callers);
+        if self.is_shared(id) {
+            self.segments.extend(code!(e.span(id)=> let #name = #rt::RefCell::new(#name);));
+        }
+    }
+
+    /// Whether several segments, alive at once, call a combiner's entrance.
+    fn is_shared(&self, id: usize) -> bool {
+        let inputs = &self.expander.node(id).inputs;
+        inputs.len() > 1 && !inputs.iter().all(|edge| self.is_in_arm(edge.from))
+    }
+
+    /// Whether a node's records are sent on by the arm of their source, and not by a segment.
+    fn is_in_arm(&self, mut id: usize) -> bool {
+        loop {
+            let node = self.expander.node(id);
+            match node.form() {
+                _ if self.consumers[id].len() > 1 => return false,
+                Form::Map | Form::Filter | Form::Stamp => id = node.inputs[0].from,
+                form => return matches!(form, Form::Lines | Form::Values) || node.each.is_some(),
+            }
+        }
+    }
+
+    fn after(&self, id: usize) -> Ident {
+        self.expander.numbered(&format!("after_{}", self.expander.node(id).kind), id)
+    }
+
+    /// What an operator sends its records to, and those that it rejects.
+    fn outlets(&self, id: usize) -> TokenStream {
+        let (after, rejected) = (self.after(id), self.rejected(id).into_iter());
+        code!(self.expander.span(id)=> &mut #after #(, &mut #rejected)*)
+    }
+
+    fn rejected(&self, id: usize) -> Option<TokenStream> {
+        let (call, step, span) =
+            (&self.expander.node(id).call, self.expander.step(id), self.expander.span(id));
+        Some(match (&call.side, call.side_option()?) {
+            (Side::Named(_), _) => self.after(id + 1).into_token_stream(),
+            (Side::Drop, _) => code!(span=> #step.dropping()),
+            (Side::Unsaid, "late") => code!(span=> #step.never_late()),
+            (Side::Unsaid, _) => code!(span=> #step.failing()),
+        })
+    }
+
+    /// Adds the arm that feeds a source's batch down `route`.
+    fn feed(&mut self, id: usize, route: Route) {
+        let e = self.expander;
+        let (node, span, batch, operator) =
+            (e.node(id), e.span(id), e.at(&e.batch, id), e.operator(id));
+        let closure = self.closure(route, false);
+        let feed = match (node.form(), &node.call.side) {
+            (Form::Lines, Side::Unsaid) => code!(span=> #batch.lines(#closure)?),
+            (Form::Lines, _) => {
+                let rejected = self.rejected(id);
+                code!(span=> { #batch.bad_line(&mut #rejected)?; #batch.good_lines(#closure)?; })
+            }
+            _ => code!(span=> #operator.feed(#closure)?),
+        };
+        let source = node.each.as_ref().map_or(id, |each| each.body.start);
+        match self.arms.last_mut() {
+            Some((sources, same)) if same.to_string() == feed.to_string() => sources.push(source),
+            _ => self.arms.push((vec![source], feed)),
+        }
+    }
+
+    fn advance(&self, id: usize) -> Option<TokenStream> {
+        let e = self.expander;
+        let (node, rt, span, operator) = (e.node(id), &e.rt, e.span(id), e.operator(id));
+        let outlets = (node.form() != Form::Stamp).then(|| self.outlets(id));
+        let advance = code!(span=> #operator.advance(#outlets));
+        node.advances().then(|| {
+            if self.may_halt[id] {
+                code!(span=> #rt::proceed(#advance)?;)
+            } else {
+                code!(span=> #advance?;)
+            }
+        })
+    }
+}

@@ -1,0 +1,147 @@
+//! A job whose names are resolved: the graph that is checked and expanded.
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use syn::{Expr, Pat, Type};
+
+use crate::diagnostic::Place;
+use crate::steps::{Form, Parameter, Role, Step, TimeRule};
+
+/// A job that has no mistakes but those that only rustc can find.
+#[derive(Default)]
+pub struct Job {
+    /// Each comes after its inputs. An index here is the node's id at run time too.
+    pub(crate) nodes: Vec<Node>,
+    /// Every identifier in the body, which generated names keep clear of.
+    pub(crate) user_names: HashSet<String>,
+}
+
+pub(crate) struct Node {
+    pub call: BoundCall,
+    /// Its name in the graph.
+    pub kind: &'static str,
+    pub text: String,
+    pub inputs: Vec<Edge>,
+    /// The name that a `let` gives its stream.
+    pub name: Option<String>,
+    /// The types that `let`s declare for its stream.
+    pub declared_types: Vec<Type>,
+    pub each: Option<Each>,
+    pub time: Time,
+    pub keyed: bool,
+}
+
+/// A use of a stream.
+#[derive(Clone)]
+pub(crate) struct Edge {
+    pub from: usize,
+    /// The operand, as it is written.
+    pub place: Place,
+    pub text: String,
+}
+
+/// The loop of a `union(for …)`.
+pub(crate) struct Each {
+    pub pattern: Pat,
+    pub items: Expr,
+    /// Its source and the steps after it.
+    pub body: Range<usize>,
+}
+
+/// A call whose arguments match its row of the table.
+#[derive(Clone)]
+pub(crate) struct BoundCall {
+    pub step: &'static Step,
+    pub place: Place,
+    pub type_argument: Option<Type>,
+    /// In the order of the row. Windows and sides are not among them.
+    pub arguments: Vec<Bound>,
+    pub window: Option<Box<BoundCall>>,
+    pub side: Side,
+}
+
+#[derive(Clone)]
+pub(crate) struct Bound {
+    pub parameter: &'static Parameter,
+    pub value: Expr,
+    pub is_default: bool,
+}
+
+/// What happens to late or bad records.
+#[derive(Clone)]
+pub(crate) enum Side {
+    Unsaid,
+    Drop,
+    /// They make a stream, whose node comes next.
+    Named(syn::Ident),
+}
+
+/// What is known of a stream's event time, from worst to best.
+#[derive(Clone, Copy, PartialEq, PartialOrd, Eq, Ord)]
+pub(crate) enum Time {
+    None,
+    /// Time may run ahead of an idle input, so even results can be late.
+    MayIdle,
+    MayBeLate,
+    NeverLate,
+}
+
+impl BoundCall {
+    pub fn bare(step: &'static Step, place: Place) -> Self {
+        Self {
+            step,
+            place,
+            type_argument: None,
+            arguments: Vec::new(),
+            window: None,
+            side: Side::Unsaid,
+        }
+    }
+
+    /// The argument for `name`, if the user gave one.
+    pub fn given(&self, name: &str) -> Option<&Expr> {
+        let bound =
+            self.arguments.iter().find(|bound| bound.parameter.name == name && !bound.is_default);
+        bound.map(|bound| &bound.value)
+    }
+
+    pub fn needs_time(&self) -> bool {
+        self.step.time == TimeRule::Needs
+            || self.window.as_ref().is_some_and(|window| window.needs_time())
+    }
+
+    /// `late` or `errors`, if it can reject records.
+    pub fn side_option(&self) -> Option<&'static str> {
+        if self.needs_time() { Some("late") } else { self.step.side_option() }
+    }
+}
+
+impl Node {
+    pub fn new(call: BoundCall, text: String, inputs: Vec<Edge>) -> Self {
+        let (kind, declared_types) = (call.step.name(), Vec::new());
+        Self {
+            call,
+            kind,
+            text,
+            inputs,
+            name: None,
+            declared_types,
+            each: None,
+            time: Time::None,
+            keyed: false,
+        }
+    }
+
+    pub fn role(&self) -> Role {
+        self.call.step.role
+    }
+
+    pub fn form(&self) -> Form {
+        self.call.step.form
+    }
+
+    pub fn advances(&self) -> bool {
+        self.call.step.advances || self.call.window.is_some()
+    }
+}

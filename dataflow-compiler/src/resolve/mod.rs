@@ -1,0 +1,369 @@
+//! From the tree to the graph: looks up names, and checks what may follow what.
+//!
+//! A part with a mistake resolves to `None`. What follows it is still looked through for mistakes
+//! of its own, but adds no nodes.
+
+mod bind;
+mod names;
+mod values;
+
+use std::rc::Rc;
+
+use names::Names;
+use proc_macro2::TokenStream;
+
+use crate::Context;
+use crate::diagnostic::{Diagnostics, Place};
+use crate::job::{BoundCall, Each, Edge, Job, Node, Side};
+use crate::steps::{self, Form, Role, SIDE_OUTPUT, Step};
+use crate::syntax::shorten;
+use crate::syntax::tree::{Call, Loop, Operand, Pipeline, Statement, Tree};
+
+/// Returns the graph, and the user's closures for an editor to work on if it has mistakes.
+pub(crate) fn resolve(
+    tree: Tree,
+    context: &Context,
+    errors: &mut Diagnostics,
+) -> (Job, Vec<TokenStream>) {
+    for setting in &tree.settings {
+        errors
+            .add(setting.place, format_args!("unknown setting `{}`", setting.name))
+            .help("this version has no settings: a job runs on one worker, without checkpoints");
+    }
+    let names = Names::new(&tree);
+    let mut resolver = Resolver { context, errors, names, nodes: Vec::new(), closures: Vec::new() };
+    tree.statements.iter().for_each(|statement| resolver.statement(statement));
+    if tree.is_whole {
+        resolver.names.report_unused(resolver.errors);
+    }
+    (Job { nodes: resolver.nodes, ..Job::default() }, resolver.closures)
+}
+
+/// What a pipeline comes to.
+#[derive(Clone)]
+enum Value {
+    Stream(usize),
+    /// A stream and a `window`, which wait for an aggregate.
+    Windowed(Rc<Windowed>),
+    /// The sink that has ended it.
+    Ended(usize),
+}
+
+struct Windowed {
+    input: Edge,
+    call: BoundCall,
+    text: String,
+    /// Of several aggregates on one window, the first reports the late records.
+    has_aggregate: std::cell::Cell<bool>,
+}
+
+struct Resolver<'c> {
+    context: &'c Context,
+    errors: &'c mut Diagnostics,
+    names: Names,
+    nodes: Vec<Node>,
+    closures: Vec<TokenStream>,
+}
+
+impl Resolver<'_> {
+    fn statement(&mut self, Statement { binding, pipeline }: &Statement) {
+        let mut value = pipeline.as_ref().and_then(|pipeline| self.pipeline(pipeline));
+        let Some(binding) = binding else {
+            if let (Some(pipeline), Some(Value::Stream(_) | Value::Windowed(_))) = (pipeline, value)
+            {
+                let place = pipeline.steps.last().map_or(pipeline.place, |step| step.place);
+                self.errors
+                    .add(place, "this stream is never used")
+                    .help("end it in a sink, such as `-> print` or `-> collect`");
+            }
+            return;
+        };
+        match value {
+            Some(Value::Stream(id)) => {
+                self.nodes[id].name.get_or_insert(binding.name.to_string());
+                self.nodes[id].declared_types.extend(binding.element_type.clone());
+            }
+            Some(Value::Ended(sink)) => {
+                let (name, sink) = (&binding.name, self.nodes[sink].kind);
+                self.errors
+                    .add(
+                        binding.place,
+                        format_args!(
+                            "expected a stream for `{name}`, but `{sink}` is a sink and yields none"
+                        ),
+                    )
+                    .help(format_args!(
+                        "remove `let {name} =`; `run()` returns what `collect` gathers"
+                    ));
+                value = None;
+            }
+            _ => {}
+        }
+        self.names.define(&binding.name, binding.place, value);
+    }
+
+    fn pipeline(&mut self, pipeline: &Pipeline) -> Option<Value> {
+        let mut value = match &pipeline.operands[..] {
+            [operand] => self.operand(operand),
+            operands => {
+                let mut inputs = Vec::new();
+                operands.iter().for_each(|operand| self.union_operand(operand, &mut inputs));
+                self.union(inputs, operands[0].place().to(operands[operands.len() - 1].place()))
+            }
+        };
+        let mut place = pipeline.operands[0].place();
+        for step in &pipeline.steps {
+            value = self.step(value, place, step);
+            place = step.place;
+        }
+        value
+    }
+
+    /// Adds the inputs that `operand` gives a union: its own, if it is a union too.
+    fn union_operand(&mut self, operand: &Operand, inputs: &mut Vec<Option<Edge>>) {
+        match operand {
+            Operand::Parenthesized(pipeline) => self.union_pipeline(pipeline, inputs),
+            _ => {
+                let value = self.operand(operand);
+                inputs.push(self.edge(value, operand.place(), operand.to_string()));
+            }
+        }
+    }
+
+    fn union_pipeline(&mut self, pipeline: &Pipeline, inputs: &mut Vec<Option<Edge>>) {
+        if pipeline.steps.is_empty() {
+            pipeline.operands.iter().for_each(|operand| self.union_operand(operand, inputs));
+        } else {
+            inputs.push(self.input(pipeline));
+        }
+    }
+
+    fn union(&mut self, inputs: Vec<Option<Edge>>, place: Place) -> Option<Value> {
+        let inputs: Vec<Edge> = inputs.into_iter().collect::<Option<_>>()?;
+        if let [only] = &inputs[..] {
+            return Some(Value::Stream(only.from));
+        }
+        Some(self.add(Node::new(
+            BoundCall::bare(steps::find("union")?, place),
+            "union".into(),
+            inputs,
+        )))
+    }
+
+    fn input(&mut self, pipeline: &Pipeline) -> Option<Edge> {
+        let value = self.pipeline(pipeline);
+        self.edge(value, pipeline.place, pipeline.to_string())
+    }
+
+    /// A use of `value` as a stream.
+    fn edge(&mut self, value: Option<Value>, place: Place, text: String) -> Option<Edge> {
+        match value? {
+            Value::Stream(from) => return Some(Edge { from, place, text: shorten(&text) }),
+            Value::Windowed(_) => self
+                .errors
+                .add(place, "expected an aggregate after `window`")
+                .help("follow it with `count`, `sum`, `min`, `max`, `reduce` or `fold`"),
+            Value::Ended(sink) => {
+                let sink = self.nodes[sink].kind;
+                self.errors.add(place, format_args!("expected a stream, but `{sink}` is a sink and ends its pipeline"))
+                    .help("to use a stream twice, name it: `let lines = …; lines -> print; lines -> …`");
+            }
+        }
+        None
+    }
+
+    fn operand(&mut self, operand: &Operand) -> Option<Value> {
+        let call = match operand {
+            Operand::Parenthesized(pipeline) => return self.pipeline(pipeline),
+            Operand::Loop(each) => return self.each(each),
+            Operand::Call(call) => call,
+        };
+        if call.is_bare_name()
+            && let Some(value) = self.names.use_name(&call.name.to_string())
+        {
+            return value;
+        }
+        let step = self.look_up(call, true)?;
+        if step.role == Role::Union && !call.streams.is_empty() && call.type_argument.is_none() {
+            let mut inputs = Vec::new();
+            call.streams.iter().for_each(|stream| self.union_pipeline(stream, &mut inputs));
+            return self.union(inputs, call.place);
+        }
+        let inputs: Vec<_> = call.streams.iter().map(|stream| self.input(stream)).collect();
+        let bound = self.bind(call, step);
+        let Some((bound, inputs)) = bound.zip(inputs.into_iter().collect::<Option<Vec<_>>>())
+        else {
+            return self.broken(call);
+        };
+        // The graph shows the inputs, so the text names them only if they have names.
+        let names =
+            call.streams.iter().map(|stream| match (&stream.operands[..], &stream.steps[..]) {
+                ([Operand::Call(name)], []) if name.is_bare_name() => name.to_string(),
+                _ => "…".to_owned(),
+            });
+        Some(self.add(Node::new(bound, call.text_with(names), inputs)))
+    }
+
+    fn each(&mut self, each: &Loop) -> Option<Value> {
+        let (first, closures) = (self.nodes.len(), self.closures.len());
+        let last = self.input(&each.body);
+        // Outside their loop, they would not find its variables.
+        self.closures.truncate(closures);
+        let (last, body) = (last?, first..self.nodes.len());
+        let is_source =
+            |operand: &Operand| matches!(operand, Operand::Call(call) if call.streams.is_empty());
+        let starts_here = self.nodes.get(first).is_some_and(|node| node.role() == Role::Source);
+        if !matches!(&each.body.operands[..], [only] if is_source(only) && starts_here) {
+            self.errors.add(each.body.place, "expected one source at the start of the loop")
+                .help("write `union(for port in ports { socket(host, port) })`, and union other streams with that");
+            return None;
+        }
+        if let Some(node) =
+            self.nodes[first + 1..].iter().find(|node| !node.call.step.is_stateless())
+        {
+            let text = shorten(&node.text);
+            self.errors
+                .add(
+                    node.call.place,
+                    format_args!("expected a stateless step inside the loop, found `{text}`"),
+                )
+                .help("move that step after `union(…)`, where it serves every source of the loop");
+            return None;
+        }
+        let call = BoundCall::bare(steps::find("union")?, each.place);
+        let mut node = Node::new(call, format!("union({})", each.header()), vec![last]);
+        node.each = Some(Each { pattern: each.pattern.clone(), items: each.items.clone(), body });
+        Some(self.add(node))
+    }
+
+    fn step(&mut self, input: Option<Value>, input_place: Place, call: &Call) -> Option<Value> {
+        let step = self.look_up(call, false)?;
+        let bound = self.bind(call, step);
+        let node = match input {
+            Some(Value::Windowed(windowed)) if matches!(step.form, Form::Aggregate { .. }) => {
+                bound.map(|bound| windowed.with_aggregate(bound, call))
+            }
+            input => {
+                let place =
+                    if matches!(input, Some(Value::Stream(_))) { input_place } else { call.place };
+                let input = self.edge(input, place, String::new());
+                bound
+                    .zip(input)
+                    .map(|(bound, input)| Node::new(bound, call.to_string(), vec![input]))
+            }
+        };
+        let Some(mut node) = node else { return self.broken(call) };
+        if step.form == Form::Window {
+            let (input, has_aggregate) = (node.inputs.pop()?, false.into());
+            if let Side::Named(name) = &node.call.side {
+                self.names.excuse(name, node.call.place);
+            }
+            return Some(Value::Windowed(Rc::new(Windowed {
+                input,
+                call: node.call,
+                text: node.text,
+                has_aggregate,
+            })));
+        }
+        Some(self.add(node))
+    }
+
+    /// Finds the row of a call that starts a pipeline, or follows `->`.
+    fn look_up(&mut self, call: &Call, starts: bool) -> Option<&'static Step> {
+        self.closures.extend(call.closures());
+        let name = call.name.to_string();
+        let fits =
+            |step: &Step| matches!(step.role, Role::Source | Role::Union | Role::Pair) == starts;
+        let step = steps::find(&name);
+        if step.is_some_and(fits) {
+            return step;
+        }
+        let place = call.name_place();
+        match step {
+            Some(step) if starts => {
+                let what = if step.role == Role::Sink { "a sink" } else { "a step" };
+                self.errors
+                    .add(
+                        place,
+                        format_args!("expected a source or a named stream, but `{name}` is {what}"),
+                    )
+                    .help(format_args!("give it an input, as in `stdin -> {}`", step.usage));
+            }
+            Some(step) if step.role == Role::Source => {
+                self.errors
+                    .add(
+                        place,
+                        format_args!(
+                            "expected a step or a sink after `->`, but `{name}` is a source"
+                        ),
+                    )
+                    .help("to merge two streams, write `a | b`");
+            }
+            Some(step) => {
+                self.errors
+                    .add(
+                        place,
+                        format_args!(
+                            "expected a step or a sink after `->`, but `{name}` combines streams"
+                        ),
+                    )
+                    .help(format_args!("start a pipeline with it: `{} -> …`", step.usage));
+            }
+            None => self.names.report_unknown(
+                call,
+                starts,
+                steps::suggest_step(&name, fits),
+                self.errors,
+            ),
+        }
+        self.names.use_all_in(call);
+        self.broken(call);
+        None
+    }
+
+    fn bind(&mut self, call: &Call, step: &'static Step) -> Option<BoundCall> {
+        bind::bind(call, step, self.context, self.errors)
+    }
+
+    /// Gives up on a call. The streams that its options would name count as mistaken too.
+    fn broken(&mut self, call: &Call) -> Option<Value> {
+        for option in call.arguments.iter().filter(|argument| argument.name.is_some()) {
+            if let Some(name) = values::plain_name(&option.value) {
+                self.names.excuse(name, call.place);
+            }
+        }
+        None
+    }
+
+    fn add(&mut self, node: Node) -> Value {
+        let (id, call) = (self.nodes.len(), node.call.clone());
+        self.nodes.push(node);
+        if let (Side::Named(name), Some(kind)) = (&call.side, call.side_option()) {
+            let place = call.place.narrow(name);
+            let edge = |from| Edge { from, place, text: name.to_string() };
+            let side = Node::new(
+                BoundCall::bare(&SIDE_OUTPUT, place),
+                format!("{kind} = {name}"),
+                vec![edge(id)],
+            );
+            self.nodes.push(Node { kind, name: Some(name.to_string()), ..side });
+            let value = match self.names.take_unused_side(name) {
+                Some(earlier) => self.union(vec![Some(edge(earlier)), Some(edge(id + 1))], place),
+                None => Some(Value::Stream(id + 1)),
+            };
+            self.names.define_side(name, place, value);
+        }
+        if call.step.role == Role::Sink { Value::Ended(id) } else { Value::Stream(id) }
+    }
+}
+
+impl Windowed {
+    fn with_aggregate(&self, mut aggregate: BoundCall, call: &Call) -> Node {
+        aggregate.side = match &self.call.side {
+            Side::Named(_) if self.has_aggregate.replace(true) => Side::Drop,
+            side => side.clone(),
+        };
+        aggregate.window = self.call.window.clone();
+        Node::new(aggregate, format!("{} -> {call}", self.text), vec![self.input.clone()])
+    }
+}

@@ -1,0 +1,182 @@
+//! What the language's sources, combiners, steps and sinks are. [`table`] declares each, once.
+
+mod suggest;
+mod table;
+
+pub(crate) use suggest::{nearest, suggest_step};
+pub(crate) use table::{SIDE_OUTPUT, STEPS, WINDOWS};
+
+pub(crate) fn find(name: &str) -> Option<&'static Step> {
+    STEPS.iter().find(|step| step.name() == name)
+}
+
+/// One row of the table.
+#[derive(Clone, Copy)]
+pub(crate) struct Step {
+    /// How it is written, starting with its name.
+    pub usage: &'static str,
+    pub role: Role,
+    pub form: Form,
+    pub type_argument: Presence,
+    pub parameters: &'static [Parameter],
+    pub options: &'static [Parameter],
+    /// Whether `rt::name(plan.at(node), arguments…)` makes state for it.
+    pub has_state: bool,
+    /// Whether its operator has `advance`.
+    pub advances: bool,
+    /// The method of `Stream` that declares it, if that is not its name.
+    pub method: Option<&'static str>,
+    pub helper: Helper,
+    pub time: TimeRule,
+    pub key: KeyRule,
+    pub feature: Option<&'static str>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Role {
+    Source,
+    Union,
+    /// A combiner of two streams.
+    Pair,
+    Step,
+    SideOutput,
+    Sink,
+}
+
+impl Role {
+    /// How many of its arguments are streams, at most.
+    pub fn streams(self) -> usize {
+        match self {
+            Self::Union => usize::MAX,
+            Self::Pair => 2,
+            _ => 0,
+        }
+    }
+}
+
+/// How the expansion calls a step's operator. The runtime's `operators` module has the protocol.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Form {
+    /// A source of lines, which the engine reads.
+    Lines,
+    /// A source of other values.
+    Values,
+    /// It has no operator: records pass straight through.
+    Through,
+    Map,
+    Filter,
+    Stamp,
+    Push,
+    /// It becomes part of the aggregate after it.
+    Window,
+    /// It is called as `Push`. `commutes` says that the order of its records does not matter.
+    Aggregate {
+        commutes: bool,
+    },
+    Sink,
+}
+
+/// What the expansion passes before the user's closures.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Helper {
+    None,
+    /// For each input, a closure that makes a record outlive its batch.
+    Own,
+    /// A closure that writes a record as text.
+    Show,
+    /// A marker that says whether there are event time and timers.
+    Clock,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum TimeRule {
+    Keeps,
+    /// It gives event time, by which records may be late.
+    Gives,
+    /// It gives event time, by which none is late.
+    GivesPunctual,
+    /// It needs event time, and says what happens to late records.
+    Needs,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum KeyRule {
+    Keeps,
+    Gives,
+    /// It works by key if there is one, and its results have none.
+    Uses,
+    /// As `Uses`, but there must be a key.
+    Needs,
+    /// Its records have no key.
+    Drops,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Parameter {
+    pub name: &'static str,
+    pub kind: Kind,
+    pub presence: Presence,
+}
+
+/// What an argument is. Closures go to the step's operator, and the rest to its state: those that
+/// are `Optional` through a method of their name, the others in order.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Kind {
+    Closure,
+    /// A closure from `&record` to a value that is kept, in its owned form.
+    Projection,
+    /// A closure from `&record` to a key.
+    Key,
+    /// A value that the operator is lent for each batch.
+    Initial,
+    /// A value that the job takes.
+    Value,
+    /// A value that the job only looks at.
+    Borrowed,
+    Port,
+    /// A number that is at least 1.
+    Count,
+    Duration,
+    PositiveDuration,
+    /// A range of durations with signs.
+    Range,
+    /// One of the variants of the runtime's enum that is named like the parameter.
+    Choice(&'static [&'static str]),
+    /// A row of [`WINDOWS`].
+    Window,
+    /// `drop`, or a name for a stream of rejected records.
+    Side,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Presence {
+    Never,
+    Required,
+    Optional,
+    /// Optional, and then these tokens.
+    Default(&'static str),
+    /// Any number, passed as an array.
+    Many,
+}
+
+impl Kind {
+    pub fn is_closure(self) -> bool {
+        matches!(self, Self::Closure | Self::Projection | Self::Key)
+    }
+}
+
+impl Step {
+    pub fn name(&self) -> &'static str {
+        self.usage.split(['(', ':']).next().unwrap_or_default()
+    }
+
+    /// The option that says what happens to its rejected records: `late` or `errors`.
+    pub fn side_option(&self) -> Option<&'static str> {
+        self.options.iter().find(|option| option.kind == Kind::Side).map(|option| option.name)
+    }
+
+    /// Whether it treats each record by itself, whatever came before.
+    pub fn is_stateless(&self) -> bool {
+        matches!(self.form, Form::Map | Form::Filter | Form::Push) && !self.advances
+    }
+}

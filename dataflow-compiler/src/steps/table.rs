@@ -1,0 +1,199 @@
+//! Every source, combiner, step and sink.
+
+use super::Form::{Aggregate, Filter, Map, Push, Stamp};
+use super::Kind::{
+    Borrowed, Choice, Closure, Count, Duration, Initial, Key, Port, PositiveDuration, Projection,
+    Range, Side, Value, Window,
+};
+use super::{Form, Helper, KeyRule, Kind, Parameter, Presence, Role, Step, TimeRule};
+
+const ERRORS: Parameter = optional("errors", Side);
+const LATE: Parameter = optional("late", Side);
+const ENCODING: Parameter = optional("encoding", Borrowed);
+const INVALID: Parameter = optional("invalid", Choice(&["error", "replace"]));
+const MAX_LINE: Parameter = optional("max_line", Value);
+const LINE_OPTIONS: &[Parameter] = &[ENCODING, INVALID, MAX_LINE, ERRORS];
+const FUNCTION: &[Parameter] = &[required("f", Closure)];
+const PATH: &[Parameter] = &[required("path", Borrowed)];
+const ADDRESS: &[Parameter] = &[required("host", Borrowed), required("port", Port)];
+const LABEL: &[Parameter] = &[optional("label", Borrowed)];
+const PROJECTION: &[Parameter] = &[required("value", Projection)];
+const OFFSET: &[Parameter] = &[defaulted("offset", Duration, "0ms")];
+
+#[rustfmt::skip]
+pub(crate) static STEPS: &[Step] = &[
+    lines("socket(host, port)").takes(ADDRESS)
+        .options(&[optional("retries", Value), ENCODING, INVALID, MAX_LINE, ERRORS]),
+    lines("stdin"),
+    lines("file(path)").takes(PATH),
+    lines("reader(name, reader)").takes(&[required("name", Borrowed), required("reader", Value)]),
+    values("elements(a, b, …)").takes(&[many("values", Value)]).typed(Presence::Optional),
+    values("iter(items)").takes(&[required("items", Value)]),
+    values("stream(stream)").takes(&[required("stream", Value)]),
+    values("channel(receiver)").takes(&[required("receiver", Value)]),
+    values("interval(1s)").takes(&[required("period", PositiveDuration)]),
+
+    new("union(a, b, …)", Role::Union, Form::Through),
+    new("connect(a, b)", Role::Pair, Form::Through),
+    join("interval_join(a, b, -2s..=5s, late = drop)").takes(&[required("range", Range)]),
+    join("window_join(a, b, tumbling(10s), late = drop)").takes(&[required("window", Window)]),
+    join("latest_join(a, b, late = drop)"),
+
+    step("map(|record| …)", Map).takes(FUNCTION),
+    step("inspect(|record| …)", Map).takes(FUNCTION),
+    step("filter(|record| …)", Filter).takes(FUNCTION),
+    step("filter_map(|record| …)", Filter).takes(FUNCTION),
+    step("flat_map(|record| …)", Push).takes(FUNCTION),
+    step("take(n)", Push).takes(&[required("n", Value)]).advances(),
+    step("contains(text)", Filter).takes(&[required("text", Borrowed)]).state(),
+    step("words", Push),
+    step("fields::<(i64, &str)>(b',')", Push).typed(Presence::Required)
+        .takes(&[required("delimiter", Value)]).options(&[ERRORS]).state(),
+    step("try_map(|record| …)", Push).takes(FUNCTION).options(&[ERRORS]),
+    step("parse::<i64>", Push).typed(Presence::Required).options(&[ERRORS]),
+
+    step("timestamps(|record| millis, lag = 1s)", Stamp).takes(FUNCTION)
+        .options(&[defaulted("lag", Duration, "0ms"), optional("idle", PositiveDuration)])
+        .advances().time(TimeRule::Gives),
+    step("arrival_time", Stamp).advances().time(TimeRule::GivesPunctual),
+    step("in_time_order(late = drop)", Push).options(&[LATE])
+        .advances().helper(Helper::Own).time(TimeRule::Needs),
+    step("key_by(|record| key)", Stamp).takes(&[required("key", Key)]).state().key(KeyRule::Gives),
+    step("window(tumbling(10s), late = drop)", Form::Window)
+        .takes(&[required("kind", Window)]).options(&[LATE]),
+    aggregate("count", true),
+    aggregate("sum(|record| value)", true).takes(PROJECTION),
+    aggregate("min(|record| value)", true).takes(PROJECTION),
+    aggregate("max(|record| value)", true).takes(PROJECTION),
+    aggregate("reduce(|a, b| …)", false).takes(FUNCTION).helper(Helper::Own),
+    aggregate("fold(init, |accumulator, record| …)", false)
+        .takes(&[required("init", Initial), required("f", Closure)]),
+    step("process(init, |state, record, ctx| …)", Push)
+        .takes(&[required("init", Value), required("f", Closure)])
+        .options(&[defaulted("on_timer", Closure, "|_, _| {}")])
+        .advances().helper(Helper::Clock).key(KeyRule::Uses),
+
+    line_sink("print").takes(LABEL),
+    line_sink("eprint").takes(LABEL),
+    line_sink("write(path)").takes(PATH),
+    sink("for_each(|record| …)").takes(FUNCTION),
+    sink("collect").state().helper(Helper::Own),
+    sink("send(sender)").takes(&[required("sender", Value)]).state().helper(Helper::Own),
+];
+
+/// The kinds of window.
+#[rustfmt::skip]
+pub(crate) static WINDOWS: &[Step] = &[
+    window("tumbling(10s)").takes(&[required("size", PositiveDuration)]).options(OFFSET).time(TimeRule::Needs),
+    window("sliding(1min, 10s)")
+        .takes(&[required("size", PositiveDuration), required("every", PositiveDuration)])
+        .options(OFFSET).time(TimeRule::Needs),
+    window("session(30s)").takes(&[required("gap", PositiveDuration)]).time(TimeRule::Needs),
+    window("count(n)").takes(&[required("n", Count)]).options(&[optional("every", Count)]),
+    window("all"),
+];
+
+/// The stream that `late = name` or `errors = name` makes.
+pub(crate) static SIDE_OUTPUT: Step =
+    new("side_output", Role::SideOutput, Form::Through).key(KeyRule::Drops);
+
+const fn new(usage: &'static str, role: Role, form: Form) -> Step {
+    Step {
+        usage,
+        role,
+        form,
+        type_argument: Presence::Never,
+        parameters: &[],
+        options: &[],
+        has_state: false,
+        advances: false,
+        method: None,
+        helper: Helper::None,
+        time: TimeRule::Keeps,
+        key: KeyRule::Keeps,
+        feature: None,
+    }
+}
+
+const fn lines(usage: &'static str) -> Step {
+    new(usage, Role::Source, Form::Lines).options(LINE_OPTIONS)
+}
+
+const fn values(usage: &'static str) -> Step {
+    new(usage, Role::Source, Form::Values).state()
+}
+
+const fn join(usage: &'static str) -> Step {
+    let join = new(usage, Role::Pair, Push).options(&[LATE]).advances().helper(Helper::Own);
+    join.time(TimeRule::Needs).key(KeyRule::Needs)
+}
+
+const fn step(usage: &'static str, form: Form) -> Step {
+    new(usage, Role::Step, form)
+}
+
+const fn window(usage: &'static str) -> Step {
+    step(usage, Form::Window)
+}
+
+const fn aggregate(usage: &'static str, commutes: bool) -> Step {
+    step(usage, Aggregate { commutes }).state().key(KeyRule::Uses)
+}
+
+const fn sink(usage: &'static str) -> Step {
+    new(usage, Role::Sink, Form::Sink)
+}
+
+const fn line_sink(usage: &'static str) -> Step {
+    Step { method: Some("write_lines"), ..sink(usage).state().helper(Helper::Show) }
+}
+
+impl Step {
+    const fn takes(self, parameters: &'static [Parameter]) -> Self {
+        Self { parameters, ..self }
+    }
+
+    const fn options(self, options: &'static [Parameter]) -> Self {
+        Self { options, ..self }
+    }
+
+    const fn typed(self, type_argument: Presence) -> Self {
+        Self { type_argument, ..self }
+    }
+
+    const fn state(self) -> Self {
+        Self { has_state: true, ..self }
+    }
+
+    const fn advances(self) -> Self {
+        Self { advances: true, ..self.state() }
+    }
+
+    const fn helper(self, helper: Helper) -> Self {
+        Self { helper, ..self }
+    }
+
+    const fn time(self, time: TimeRule) -> Self {
+        Self { time, ..self }
+    }
+
+    const fn key(self, key: KeyRule) -> Self {
+        Self { key, ..self }
+    }
+}
+
+const fn required(name: &'static str, kind: Kind) -> Parameter {
+    Parameter { name, kind, presence: Presence::Required }
+}
+
+const fn optional(name: &'static str, kind: Kind) -> Parameter {
+    Parameter { name, kind, presence: Presence::Optional }
+}
+
+const fn defaulted(name: &'static str, kind: Kind, tokens: &'static str) -> Parameter {
+    Parameter { name, kind, presence: Presence::Default(tokens) }
+}
+
+const fn many(name: &'static str, kind: Kind) -> Parameter {
+    Parameter { name, kind, presence: Presence::Many }
+}

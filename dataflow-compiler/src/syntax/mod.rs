@@ -1,0 +1,13 @@
+//! From the body of a `dataflow!` to a tree.
+
+mod arguments;
+mod parser;
+mod quoted;
+mod text;
+mod tokens;
+pub(crate) mod tree;
+
+pub(crate) use parser::{parse, parse_call};
+pub(crate) use quoted::Quoted;
+pub(crate) use text::shorten;
+pub(crate) use tokens::{Body, identifiers};

@@ -1,0 +1,27 @@
+//! The procedural macros of `dataflow-dsl`. Depend on that package, not on this one.
+
+use dataflow_compiler::Context;
+use proc_macro::TokenStream;
+
+/// What `dataflow!` expands to. The first token is the library's `$crate`.
+#[doc(hidden)]
+#[proc_macro]
+pub fn job(input: TokenStream) -> TokenStream {
+    let mut tokens = proc_macro2::TokenStream::from(input).into_iter();
+    let library = tokens.next().into_iter().collect();
+    let context = Context { library, ..context() };
+    match dataflow_compiler::compile(tokens.collect(), &context) {
+        Ok(job) => job.expand(&context).into(),
+        Err(failure) => failure.into_compile_errors().into(),
+    }
+}
+
+fn context() -> Context {
+    let features = [("csv", cfg!(feature = "csv")), ("json", cfg!(feature = "json"))];
+    Context {
+        features: features.into_iter().filter_map(|(name, is_on)| is_on.then_some(name)).collect(),
+        line_of: |span| span.unwrap().line() as u32,
+        inside_rustc: true,
+        ..Context::default()
+    }
+}
