@@ -5,12 +5,31 @@ pub use dataflow_runtime::{
     StepMetrics, Transformation, Window,
 };
 #[doc(hidden)]
-pub use {dataflow_macros::job as __job, dataflow_runtime::wiring};
+pub use {
+    dataflow_macros::{expand as __expand, job as __job},
+    dataflow_runtime::wiring,
+};
 
 /// Builds a [`Job`] from a graph of sources, steps and sinks.
 #[macro_export]
 macro_rules! dataflow {
     ($($body:tt)*) => {
         $crate::__job! { $crate $($body)* }
+    };
+}
+
+/// The code that [`dataflow!`] expands the same body to, formatted, as a `&'static str`.
+///
+/// The body is checked as far as `dataflow!` itself checks it. Its Rust is only printed, so the
+/// variables that it names need not exist.
+///
+/// ```
+/// let code = dataflow::expand! { socket(host, 8888) | socket(host, 9999) -> print };
+/// assert!(code.contains("plan.union(&[socket_0, socket_1]"));
+/// ```
+#[macro_export]
+macro_rules! expand {
+    ($($body:tt)*) => {
+        $crate::__expand! { $($body)* }
     };
 }

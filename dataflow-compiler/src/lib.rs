@@ -3,12 +3,16 @@
 //! The phases are `syntax` (tokens to a tree), `resolve` (the tree to a [`Job`], by the table in
 //! `steps`), `check` (event time and keys) and `expand` (the job to Rust). Each reports all the
 //! mistakes it can find, and nothing that only follows from an earlier one.
+//!
+//! For people to look at, `print` formats the expansion and [`outline`] lists the graph.
 
 mod check;
 mod diagnostic;
 mod duration;
 mod expand;
 mod job;
+pub mod outline;
+mod print;
 mod resolve;
 mod steps;
 mod syntax;
@@ -16,6 +20,9 @@ mod syntax;
 pub use diagnostic::{Diagnostic, Failure, Place};
 pub use job::Job;
 use proc_macro2::{Span, TokenStream};
+
+/// Every feature of the library that a job can ask for.
+pub const FEATURES: &[&str] = &["checkpoint", "csv", "json", "kafka", "parallel"];
 
 /// What the compiler needs to know of its caller.
 pub struct Context {

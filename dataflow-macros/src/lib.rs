@@ -1,7 +1,7 @@
 //! The procedural macros of `dataflow-dsl`. Depend on that package, not on this one.
 
 use dataflow_compiler::Context;
-use proc_macro::TokenStream;
+use proc_macro::{Literal, TokenStream, TokenTree};
 
 /// What `dataflow!` expands to. The first token is the library's `$crate`.
 #[doc(hidden)]
@@ -12,6 +12,18 @@ pub fn job(input: TokenStream) -> TokenStream {
     let context = Context { library, ..context() };
     match dataflow_compiler::compile(tokens.collect(), &context) {
         Ok(job) => job.expand(&context).into(),
+        Err(failure) => failure.into_compile_errors().into(),
+    }
+}
+
+/// `dataflow::expand!`.
+#[doc(hidden)]
+#[proc_macro]
+pub fn expand(body: TokenStream) -> TokenStream {
+    let context = context();
+    match dataflow_compiler::compile(body.into(), &context).map(|job| job.print(&context)) {
+        Ok(Ok(text)) => TokenTree::from(Literal::string(&text)).into(),
+        Ok(Err(not_rust)) => not_rust.into_compile_error().into(),
         Err(failure) => failure.into_compile_errors().into(),
     }
 }

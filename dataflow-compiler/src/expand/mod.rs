@@ -8,10 +8,10 @@ mod window;
 mod wire;
 
 use proc_macro2::{Ident, Literal, Span, TokenStream};
-use quote::quote_spanned;
+use quote::{quote, quote_spanned};
 
-use crate::Context;
 use crate::job::{Job, Node};
+use crate::{Context, print};
 
 /// As `quote!`, with every token placed at `$span`.
 macro_rules! code {
@@ -24,6 +24,11 @@ impl Job {
     pub fn expand(&self, context: &Context) -> TokenStream {
         Expander::new(self).job(&context.library)
     }
+
+    /// The same, with the headings that `print` turns into comments.
+    pub(crate) fn expand_with_headings(&self, context: &Context) -> TokenStream {
+        Expander { has_headings: true, ..Expander::new(self) }.job(&context.library)
+    }
 }
 
 /// The ids of the nodes that one closure runs: the job's, or those in a `union(for …)`.
@@ -33,6 +38,7 @@ struct Expander<'j> {
     job: &'j Job,
     /// Whether a closure says `move`, so that the job owns all its captures.
     moves: bool,
+    has_headings: bool,
     rt: Ident,
     plan: Ident,
     batch: Ident,
@@ -49,6 +55,7 @@ impl<'j> Expander<'j> {
             moves: arguments.any(|bound| {
                 bound.parameter.kind.is_closure() && arguments::says_move(&bound.value)
             }),
+            has_headings: false,
             rt: local("rt"),
             plan: local("plan"),
             batch: local("batch"),
@@ -66,17 +73,24 @@ impl<'j> Expander<'j> {
             ids.clone().filter(|id| in_loops.iter().all(|each| !each.body.contains(id))).collect();
 
         let graph = ids.map(|id| self.transformation(id));
+        let graph =
+            self.section("The graph: each node has its text and its line.", quote!(#(#graph)*));
         let (setup, state) = self.setup(&scope);
+        let setup = self.section("Inputs, outputs and state, made once.", setup);
         let body = self.body(&scope);
-        let moves = self.moves.then(|| quote::quote!(move));
+        let moves = self.moves.then(|| quote!(move));
         let finish = self.finish(&scope, &state);
+        let job = code! {Span::mixed_site()=>
+            #plan.job((#(#state,)*), #moves |#batch, (#(#state,)*)| { #body }, #finish)
+        };
+        let job = self.section("The engine calls the closure for each batch.", job);
         quote_spanned! {Span::mixed_site()=>
             {
                 use #library::wiring as #rt;
                 let mut #plan = #rt::Plan::new(::core::file!());
-                #(#graph)*
+                #graph
                 #setup
-                #plan.job((#(#state,)*), #moves |#batch, (#(#state,)*)| { #body }, #finish)
+                #job
             }
         }
     }
@@ -84,21 +98,29 @@ impl<'j> Expander<'j> {
     /// What a scope's closure does with one batch.
     fn body(&self, scope: &Scope) -> TokenStream {
         let declarations = scope.iter().map(|&id| self.declaration(id));
+        let declarations =
+            self.section("Declare the steps, from source to sink.", quote!(#(#declarations)*));
         let wiring = wire::wire(self, scope);
-        quote::quote!(#(#declarations)* #wiring)
+        quote!(#declarations #wiring)
+    }
+
+    /// Statements, under a heading if a person is to read them.
+    fn section(&self, heading: &str, statements: TokenStream) -> TokenStream {
+        let heading =
+            (self.has_headings && !statements.is_empty()).then(|| print::heading(heading));
+        quote!(#heading #statements)
     }
 
     /// The closure that takes what `collect` has gathered out of the state.
     fn finish(&self, scope: &Scope, state: &[Ident]) -> TokenStream {
         let collects = scope.iter().filter(|&&id| self.node(id).kind == "collect");
         let results: Vec<Ident> = collects.map(|&id| self.state(id)).collect();
-        let pattern = state.iter().map(|name| {
-            if results.contains(name) { quote::quote!(#name) } else { quote::quote!(_) }
-        });
+        let pattern =
+            state.iter().map(|name| if results.contains(name) { quote!(#name) } else { quote!(_) });
         match &results[..] {
-            [] => quote::quote!(|_| ()),
-            [only] => quote::quote!(|(#(#pattern,)*)| #only),
-            _ => quote::quote!(|(#(#pattern,)*)| (#(#results),*)),
+            [] => quote!(|_| ()),
+            [only] => quote!(|(#(#pattern,)*)| #only),
+            _ => quote!(|(#(#pattern,)*)| (#(#results),*)),
         }
     }
 
@@ -125,7 +147,7 @@ impl<'j> Expander<'j> {
     }
 
     fn state(&self, id: usize) -> Ident {
-        self.numbered("state", id)
+        self.numbered(&format!("{}_state", self.node(id).kind), id)
     }
 
     fn stream(&self, id: usize) -> Ident {

@@ -26,16 +26,19 @@ pub(super) fn wire(expander: &Expander<'_>, scope: &Scope) -> TokenStream {
         let sources = sources.iter().rev().map(|&id| Literal::usize_unsuffixed(id));
         quote!(#(#sources)|* => #feed,)
     });
-    let (rt, batch, segments) = (&expander.rt, &expander.batch, &wirer.segments);
-    code! {Span::mixed_site()=>
-        #segments
+    let (rt, batch) = (&expander.rt, &expander.batch);
+    let feed = code! {Span::mixed_site()=>
         match #batch.source()? {
             #(#arms)*
             _ => {}
         }
-        #(#advances)*
-        #rt::GO_ON
-    }
+    };
+    let sections = [
+        expander.section("Wire them, from sink to source.", wirer.segments),
+        expander.section("Feed the batch in at its source.", feed),
+        expander.section("Let the steps emit what is now due.", quote!(#(#advances)*)),
+    ];
+    code!(Span::mixed_site()=> #(#sections)* #rt::GO_ON)
 }
 
 /// Code that takes `record` and `stamp` to the sinks.
@@ -229,7 +232,12 @@ impl<'e> Wirer<'e> {
         let Expander { record, stamp, .. } = self.expander;
         let (inline, statements) =
             (if is_heavy { quote!(never) } else { quote!(always) }, statements.iter());
-        code!(Span::mixed_site()=> #[inline(#inline)] |#record, #stamp| { #(#statements)* #tail })
+        let body = if statements.len() == 0 {
+            tail
+        } else {
+            code!(Span::mixed_site()=> { #(#statements)* #tail })
+        };
+        code!(Span::mixed_site()=> #[inline(#inline)] |#record, #stamp| #body)
     }
 
     /// Defines the segment by which records enter a combiner.

@@ -1,0 +1,3 @@
+//! `cargo dataflow`: expands, draws and checks jobs without building them.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! A job's graph, as far as it is known without rustc.

@@ -1,0 +1,80 @@
+//! The expansion as text for a person to read.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use proc_macro2::{Group, Ident, TokenStream, TokenTree};
+use quote::quote;
+
+use crate::{Context, Job};
+
+/// A letter that stands for the dot of a method call while the code is laid out.
+const GLUE: char = 'ǀ';
+
+/// Tokens cannot hold a comment, so a macro call stands in for it until the code is text.
+pub(crate) fn heading(text: &str) -> TokenStream {
+    quote!(__heading! { #text })
+}
+
+impl Job {
+    /// The expression of [`Job::expand`], formatted and with a comment over each part.
+    ///
+    /// It fails if the job holds Rust that does not parse, which `expand` leaves to rustc.
+    pub fn print(&self, context: &Context) -> syn::Result<String> {
+        let mut expansion = self.expand_with_headings(context);
+        let is_glued = !expansion.to_string().contains(GLUE);
+        if is_glued {
+            expansion = glue_calls(expansion);
+        }
+        let file = syn::parse2(quote!(const _: () = #expansion;))?;
+        // prettyplease panics on syntax that it does not know, and the plain tokens then serve.
+        let Ok(mut item) = catch_unwind(AssertUnwindSafe(|| prettyplease::unparse(&file))) else {
+            return Ok(format!("{}\n", self.expand(context)));
+        };
+        if is_glued {
+            item = item.replace(GLUE, ".");
+        }
+        Ok(with_comments(item.trim_start_matches("const _: () = ").trim_end_matches([';', '\n'])))
+    }
+}
+
+/// Makes one name of each `variable.method`. prettyplease would break a long call at the dot.
+fn glue_calls(tokens: TokenStream) -> TokenStream {
+    let is_dot = |tree: &TokenTree| matches!(tree, TokenTree::Punct(dot) if dot.as_char() == '.');
+    let mut glued = Vec::new();
+    for tree in tokens {
+        if let [before @ .., TokenTree::Ident(variable), dot] = &glued[..]
+            && let TokenTree::Ident(method) = &tree
+            && let name = format!("{variable}{GLUE}{method}")
+            && is_dot(dot)
+            && !before.last().is_some_and(is_dot)
+            && !name.contains(['#', '$'])
+        {
+            let name = Ident::new(&name, variable.span());
+            glued.truncate(before.len());
+            glued.push(name.into());
+        } else if let TokenTree::Group(group) = &tree {
+            let mut inner = Group::new(group.delimiter(), glue_calls(group.stream()));
+            inner.set_span(group.span());
+            glued.push(inner.into());
+        } else {
+            glued.push(tree);
+        }
+    }
+    glued.into_iter().collect()
+}
+
+fn with_comments(code: &str) -> String {
+    let (mut text, mut lines) = (String::new(), code.split('\n'));
+    while let Some(line) = lines.next() {
+        match line.strip_suffix("__heading! {") {
+            Some(indent) => {
+                let heading: String =
+                    lines.by_ref().map(str::trim).take_while(|&line| line != "}").collect();
+                let gap = if text.ends_with("{\n") { "" } else { "\n" };
+                text += &format!("{gap}{indent}// {}\n", heading.trim_matches('"'));
+            }
+            None => text.extend([line, "\n"]),
+        }
+    }
+    text
+}
