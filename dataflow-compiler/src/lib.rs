@@ -49,6 +49,7 @@ impl Default for Context {
 }
 
 /// Checks the body of a `dataflow!`, in either spelling.
+#[allow(clippy::result_large_err, reason = "only where spans carry their locations")]
 pub fn compile(body: TokenStream, context: &Context) -> Result<Job, Failure> {
     let mut errors = diagnostic::Diagnostics::default();
     let body = syntax::Body::new(body, context, &mut errors);
