@@ -1,4 +1,5 @@
-use std::{fmt, io};
+use std::fmt;
+use std::io::{self, Write};
 
 use crate::Transformation;
 
@@ -41,6 +42,13 @@ impl From<io::Error> for Error {
     fn from(error: io::Error) -> Self {
         Self::new(error)
     }
+}
+
+/// Reports trouble that the job outlives.
+#[cold]
+pub(crate) fn warn(message: impl fmt::Display) {
+    tracing::warn!(target: "dataflow", "{message}");
+    let _nowhere_to_report = io::stderr().write_all(format!("dataflow: {message}\n").as_bytes());
 }
 
 /// A record that could not be read or converted: an element of an `errors = name` stream.

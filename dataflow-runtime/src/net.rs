@@ -1,8 +1,29 @@
-//! The address of a TCP server.
+//! What TCP sources and sinks share.
 
+use std::pin::Pin;
+use std::task::{Context, Poll};
+use std::time::Duration;
 use std::{fmt, io};
 
+use tokio::io::{AsyncRead, ReadBuf};
 use tokio::net::TcpStream;
+
+/// The wait before the next attempt to connect, after a wait of `last`.
+pub(crate) fn back_off(last: Duration) -> Duration {
+    const FIRST: Duration = Duration::from_millis(250);
+    const LONGEST: Duration = Duration::from_secs(2);
+    (2 * last).clamp(FIRST, LONGEST)
+}
+
+/// Reads into `buffer`, and returns the count: 0 at the end.
+pub(crate) fn poll_receive(
+    stream: &mut TcpStream,
+    cx: &mut Context<'_>,
+    buffer: &mut [u8],
+) -> Poll<io::Result<usize>> {
+    let mut buffer = ReadBuf::new(buffer);
+    Pin::new(stream).poll_read(cx, &mut buffer).map_ok(|()| buffer.filled().len())
+}
 
 /// A host name or an IP address.
 #[diagnostic::on_unimplemented(

@@ -13,6 +13,15 @@ const ENCODING: Parameter = optional("encoding", Borrowed);
 const INVALID: Parameter = optional("invalid", Choice(&["error", "replace"]));
 const MAX_LINE: Parameter = optional("max_line", Value);
 const LINE_OPTIONS: &[Parameter] = &[ENCODING, INVALID, MAX_LINE, ERRORS];
+/// The engine takes the file before options are set by method, so those for its text have defaults.
+const CSV_OPTIONS: &[Parameter] = &[
+    defaulted(ENCODING.name, ENCODING.kind, "\"utf-8\""),
+    defaulted(INVALID.name, INVALID.kind, "error"),
+    defaulted(MAX_LINE.name, MAX_LINE.kind, "16 << 20"),
+    optional("delimiter", Value),
+    optional("header", Value),
+    ERRORS,
+];
 const FUNCTION: &[Parameter] = &[required("f", Closure)];
 const PATH: &[Parameter] = &[required("path", Borrowed)];
 const ADDRESS: &[Parameter] = &[required("host", Borrowed), required("port", Port)];
@@ -24,9 +33,14 @@ const OFFSET: &[Parameter] = &[defaulted("offset", Duration, "0ms")];
 pub(crate) static STEPS: &[Step] = &[
     lines("socket(host, port)").takes(ADDRESS)
         .options(&[optional("retries", Value), ENCODING, INVALID, MAX_LINE, ERRORS]),
+    lines("listen(address)").takes(&[required("address", Borrowed)])
+        .options(&[optional("max_clients", Count), ENCODING, INVALID, MAX_LINE, ERRORS]),
     lines("stdin"),
-    lines("file(path)").takes(PATH),
+    lines("file(path)").takes(PATH)
+        .options(&[optional("follow", Value), ENCODING, INVALID, MAX_LINE, ERRORS]),
     lines("reader(name, reader)").takes(&[required("name", Borrowed), required("reader", Value)]),
+    values("csv::<Row>(path)").typed(Presence::Required).takes(PATH).options(CSV_OPTIONS)
+        .method("rows").feature("csv"),
     values("elements(a, b, …)").takes(&[many("values", Value)]).typed(Presence::Optional),
     values("iter(items)").takes(&[required("items", Value)]),
     values("stream(stream)").takes(&[required("stream", Value)]),
@@ -51,6 +65,10 @@ pub(crate) static STEPS: &[Step] = &[
         .takes(&[required("delimiter", Value)]).options(&[ERRORS]).state(),
     step("try_map(|record| …)", Push).takes(FUNCTION).options(&[ERRORS]),
     step("parse::<i64>", Push).typed(Presence::Required).options(&[ERRORS]),
+    step("json::<Event>", Push).typed(Presence::Required).options(&[ERRORS]).feature("json"),
+    step("to_json", Push).options(&[ERRORS]).feature("json"),
+    step("map_async(limit, |record| async move { … })", Push)
+        .takes(&[required("limit", Count), required("f", Closure)]).advances().helper(Helper::Own),
 
     step("timestamps(|record| millis, lag = 1s)", Stamp).takes(FUNCTION)
         .options(&[defaulted("lag", Duration, "0ms"), optional("idle", PositiveDuration)])
@@ -76,9 +94,12 @@ pub(crate) static STEPS: &[Step] = &[
     line_sink("print").takes(LABEL),
     line_sink("eprint").takes(LABEL),
     line_sink("write(path)").takes(PATH),
+    line_sink("send_to(host, port)").takes(ADDRESS).options(&[defaulted("retries", Value, "0")]),
+    sink("write_csv(path)").takes(PATH).state().feature("csv"),
     sink("for_each(|record| …)").takes(FUNCTION),
     sink("collect").state().helper(Helper::Own),
     sink("send(sender)").takes(&[required("sender", Value)]).state().helper(Helper::Own),
+    sink("sink(sink)").takes(&[required("sink", Value)]).state().helper(Helper::Own),
 ];
 
 /// The kinds of window.
@@ -145,7 +166,7 @@ const fn sink(usage: &'static str) -> Step {
 }
 
 const fn line_sink(usage: &'static str) -> Step {
-    Step { method: Some("write_lines"), ..sink(usage).state().helper(Helper::Show) }
+    sink(usage).state().helper(Helper::Show).method("write_lines")
 }
 
 impl Step {
@@ -167,6 +188,14 @@ impl Step {
 
     const fn advances(self) -> Self {
         Self { advances: true, ..self.state() }
+    }
+
+    const fn method(self, method: &'static str) -> Self {
+        Self { method: Some(method), ..self }
+    }
+
+    const fn feature(self, feature: &'static str) -> Self {
+        Self { feature: Some(feature), ..self }
     }
 
     const fn helper(self, helper: Helper) -> Self {

@@ -25,8 +25,21 @@ pub struct Batch<'b> {
     pub(crate) line_start: Cell<usize>,
     /// Whether the records on their way are those of `turn`, and not results that were held.
     pub(crate) feeding: Cell<bool>,
+    /// Whether the lines of `turn` have come to their end.
+    #[allow(dead_code, reason = "only `csv` has records that span lines")]
+    pub(crate) is_last: bool,
+    /// Where the record on its way came from, if it has waited in a `map_async`.
+    pub(crate) resumed: Cell<Option<Place>>,
     /// Set for the one call that only fills in the graph's types.
     pub(crate) description: Option<&'b RefCell<Graph>>,
+}
+
+/// Where a record came from.
+#[derive(Clone, Copy)]
+pub(crate) struct Place {
+    input: usize,
+    /// 0 if the input has no lines.
+    line: u64,
 }
 
 /// An input's turn to yield records.
@@ -51,6 +64,8 @@ impl<'b> Batch<'b> {
             line: Cell::new(0),
             line_start: Cell::new(0),
             feeding: Cell::new(false),
+            is_last: false,
+            resumed: Cell::new(None),
             description: None,
         }
     }
@@ -80,14 +95,35 @@ impl<'b> Batch<'b> {
         crate::wiring::proceed(flow)
     }
 
+    /// Where the record that is on its way came from. Results of windows and joins have no place.
+    #[inline]
+    pub(crate) fn place(&self) -> Option<Place> {
+        match self.turn {
+            Some(turn) if self.feeding.get() => {
+                Some(Place { input: turn.input, line: self.line.get() })
+            }
+            _ => self.resumed.get(),
+        }
+    }
+
+    /// Runs `send` for a record that came from `place` earlier.
+    #[inline(always)]
+    pub(crate) fn resume(&self, place: Option<Place>, send: impl FnOnce() -> Flow) -> Flow {
+        let (feeding, resumed) = (self.feeding.replace(false), self.resumed.replace(place));
+        let flow = send();
+        self.feeding.set(feeding);
+        self.resumed.set(resumed);
+        flow
+    }
+
     /// Says where the record that is on its way came from.
     #[cold]
     pub(crate) fn bad_record(&self, cause: impl Display) -> BadRecord {
-        let turn = self.turn.filter(|_| self.feeding.get());
-        let text = turn.and_then(|_| self.text[self.line_start.get()..].lines().next());
+        let place = self.place();
+        let text = self.text[self.line_start.get()..].lines().next().filter(|_| self.feeding.get());
         BadRecord {
-            input: turn.map(|turn| self.worker.inputs.borrow()[turn.input].name.clone()),
-            line: turn.map(|_| self.line.get()).filter(|&line| line > 0),
+            input: place.map(|place| self.worker.inputs.borrow()[place.input].name.clone()),
+            line: place.map(|place| place.line).filter(|&line| line > 0),
             text: text.map(str::to_owned),
             cause: cause.to_string(),
         }

@@ -2,6 +2,7 @@
 
 use super::outlet::{Destination, Outlet};
 use crate::sources::lines::LineReader;
+use crate::sources::listen::Listener;
 use crate::{Error, Graph};
 
 #[derive(Default)]
@@ -30,13 +31,20 @@ pub(crate) enum Timing {
 pub(crate) struct PlannedInput {
     pub node: usize,
     pub name: String,
-    /// `None` if the job's closure polls it.
-    pub reader: Option<LineReader>,
+    pub intake: Intake,
+}
+
+/// What the engine holds of an input.
+pub(crate) enum Intake {
+    /// Nothing: the job's closure polls it, or it has ended.
+    None,
+    Lines(LineReader),
+    Clients(Box<Listener>),
 }
 
 impl Blueprint {
-    pub fn add_input(&mut self, node: usize, name: String, reader: Option<LineReader>) {
-        self.inputs.push(PlannedInput { node, name, reader });
+    pub fn add_input(&mut self, node: usize, name: String, intake: Intake) {
+        self.inputs.push(PlannedInput { node, name, intake });
     }
 
     /// Sinks on the same standard stream share an outlet, so their lines keep their order.

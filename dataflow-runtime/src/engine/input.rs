@@ -16,11 +16,23 @@ pub(crate) enum Phase {
     Ended,
 }
 
+/// An input's part in a `listen` source.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Party {
+    /// None: it belongs to another source.
+    Alone,
+    /// It yields no records, and stands for the clients that are yet to come.
+    Listener { clients: usize },
+    /// Its place among the inputs goes to a later client, once every operator has seen it end.
+    Client { listener: usize },
+}
+
 pub(crate) struct Input {
     pub node: usize,
     /// Which round of a `union(for …)` loop made it; 0 outside one.
     pub round: usize,
     pub name: String,
+    pub party: Party,
     pub phase: Phase,
     /// How often it has been polled, and in which round last. A `timestamps` step measures
     /// silence by these, so that an input which the engine was too busy to ask is never idle.
@@ -37,6 +49,7 @@ impl Input {
             node,
             round,
             name,
+            party: Party::Alone,
             phase: Phase::Ready,
             polls: 0,
             polled_at: Instant::now(),

@@ -5,7 +5,9 @@
 
 mod batch;
 mod blueprint;
+mod clients;
 mod control;
+mod in_flight;
 mod input;
 mod outlet;
 mod overwrite;
@@ -22,16 +24,17 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-pub(crate) use batch::Turn;
 pub use batch::{Batch, Step};
-pub(crate) use blueprint::{Blueprint, Timing};
+pub(crate) use batch::{Place, Turn};
+pub(crate) use blueprint::{Blueprint, Intake, Timing};
+use clients::Seats;
 pub(crate) use control::Control;
-pub(crate) use input::Phase;
+pub(crate) use input::{Party, Phase};
 pub(crate) use outlet::Destination;
 use pace::Pace;
 pub(crate) use worker::Worker;
 
-use crate::sources::lines::{Chunk, LineReader, READ_SIZE};
+use crate::sources::lines::{Chunk, READ_SIZE};
 use crate::wiring::{Flow, Halt};
 use crate::{Error, Graph, Result};
 
@@ -53,8 +56,9 @@ pub(crate) fn describe(blueprint: &mut Blueprint, body: &mut Body<'_>) {
 
 pub(crate) struct Engine<'a> {
     worker: Worker,
-    /// One for each input; `None` if the closure polls it, or it has ended.
-    readers: Vec<Option<LineReader>>,
+    /// One for each input.
+    intakes: Vec<Intake>,
+    seats: Seats,
     /// Where every reader's bytes land before they are decoded.
     bytes: Vec<u8>,
     pace: Pace,
@@ -66,13 +70,18 @@ impl<'a> Engine<'a> {
         let pace = Pace::new(&blueprint.graph, blueprint.batch_limit);
         let worker = Worker::new(blueprint.graph, &blueprint.timings, blueprint.outlets);
         worker.failure.replace(blueprint.refusal);
-        let mut readers = Vec::new();
+        let mut intakes = Vec::new();
         for input in blueprint.inputs {
-            worker.add_input(input.node, input.name);
-            readers.push(input.reader);
+            let party = match input.intake {
+                Intake::Clients(_) => Party::Listener { clients: 0 },
+                _ => Party::Alone,
+            };
+            worker.add_input(input.node, input.name, party);
+            intakes.push(input.intake);
         }
-        let bytes = vec![0; if readers.iter().any(Option::is_some) { READ_SIZE } else { 0 }];
-        Self { worker, readers, bytes, pace, stop_signals }
+        let reads = intakes.iter().any(|intake| !matches!(intake, Intake::None));
+        let bytes = vec![0; if reads { READ_SIZE } else { 0 }];
+        Self { worker, intakes, seats: Seats::default(), bytes, pace, stop_signals }
     }
 
     pub fn control(&self) -> Arc<Control> {
@@ -92,6 +101,7 @@ impl<'a> Engine<'a> {
 
         // Why the job halted does not matter here: if it failed, the worker holds the error.
         let _halted = self.open().and_then(|()| self.run_rounds(body));
+        self.land_in_flight(body);
         let _halted = self.close();
 
         drop(entered);
@@ -102,13 +112,27 @@ impl<'a> Engine<'a> {
     }
 
     fn open(&self) -> Flow {
-        let read = self.readers.iter().flatten().filter_map(LineReader::path);
+        let read = self.intakes.iter().filter_map(|intake| match intake {
+            Intake::Lines(reader) => reader.path(),
+            _ => None,
+        });
         overwrite::refuse_overwriting(&self.worker, read)?;
         self.worker.outlets.iter().try_for_each(|outlet| outlet.borrow_mut().open(&self.worker))
     }
 
+    /// After a failure, lets the records before it out of the `map_async` steps that follow it.
+    fn land_in_flight(&self, body: &mut Body<'_>) {
+        let worker = &self.worker;
+        let Some(failed) = worker.failed_at.get() else { return };
+        // A window or join before the failure would send more records after the bad one.
+        let may_emit = worker.nodes[..=failed].iter().any(|node| node.timing == Timing::Originates);
+        if !worker.in_flight.is_empty() && !may_emit {
+            let _halted = call(body, &Batch::empty(worker));
+        }
+    }
+
     fn close(&mut self) -> Flow {
-        self.readers.clear();
+        self.intakes.clear();
         self.stop_signals.clear();
         let _halted = self.worker.flush();
         if self.worker.failure.borrow().is_some() {
@@ -120,10 +144,12 @@ impl<'a> Engine<'a> {
     fn run_rounds(&mut self, body: &mut Body<'_>) -> Flow {
         let mut turns = Vec::new();
         loop {
+            self.seats.vacate(&self.worker);
             // An empty batch lets operators see the inputs that have ended or fallen silent.
             call(body, &Batch::empty(&self.worker))?;
             self.worker.flush()?;
-            if self.worker.inputs.borrow().iter().all(|input| input.phase == Phase::Ended) {
+            let ended = self.worker.inputs.borrow().iter().all(|input| input.phase == Phase::Ended);
+            if ended && self.worker.in_flight.is_empty() {
                 return Ok(());
             }
             self.start_round();
@@ -180,26 +206,40 @@ impl<'a> Engine<'a> {
                 input.waker(),
             )
         };
+        let mut cx = Context::from_waker(&waker);
         let mut batch = Batch { turn: Some(turn), ..Batch::empty(worker) };
-        let Some(reader) = &mut self.readers[index] else {
-            return timed(&mut self.pace, || call(body, &batch));
+        let party = worker.inputs.borrow()[index].party;
+        let reader = match &mut self.intakes[index] {
+            Intake::None => return timed(&mut self.pace, || call(body, &batch)),
+            Intake::Clients(_) => return self.admit(turn, &mut cx),
+            Intake::Lines(reader) => reader,
         };
         let chunk = if worker.nodes[turn.node].wanted.get() {
-            reader.poll_chunk(&mut Context::from_waker(&waker), &mut self.bytes, turn)
+            reader.poll_chunk(&mut cx, &mut self.bytes[..self.seats.read_size(party)], turn)
         } else {
             Poll::Ready(Ok(Chunk::End))
         };
         match chunk {
             Poll::Pending => worker.set_phase(index, Phase::Waiting),
-            Poll::Ready(Err(cause)) => return Err(worker.fail(turn.node, cause)),
-            Poll::Ready(Ok(Chunk::Incomplete)) => {}
-            Poll::Ready(Ok(Chunk::End)) => {
-                self.readers[index] = None;
-                worker.set_phase(index, Phase::Ended);
+            Poll::Ready(Err(cause)) if party == Party::Alone => {
+                return Err(worker.fail(turn.node, cause));
             }
-            Poll::Ready(Ok(Chunk::Bad(bad))) => {
+            Poll::Ready(Err(cause)) => {
+                let bad = reader.abandon(cause);
+                return self.dismiss(turn, bad, body);
+            }
+            Poll::Ready(Ok(Chunk::Incomplete)) if party == Party::Alone => {}
+            Poll::Ready(Ok(Chunk::Incomplete)) => return self.ration(turn, body),
+            Poll::Ready(Ok(Chunk::End)) => {
+                if !turn.closing && party == Party::Alone {
+                    call(body, &Batch { is_last: true, ..batch })?;
+                }
+                self.end_input(index);
+            }
+            Poll::Ready(Ok(Chunk::Bad(bad))) if party == Party::Alone => {
                 call(body, &Batch { rejected: Some(&bad), ..batch })?
             }
+            Poll::Ready(Ok(Chunk::Bad(bad))) => return self.dismiss(turn, bad, body),
             Poll::Ready(Ok(Chunk::Lines { text, lines_before })) => {
                 batch.text = text;
                 batch.line.set(lines_before);
@@ -209,6 +249,12 @@ impl<'a> Engine<'a> {
             }
         }
         Ok(())
+    }
+
+    fn end_input(&mut self, index: usize) {
+        self.intakes[index] = Intake::None;
+        self.worker.set_phase(index, Phase::Ended);
+        self.seats.leave(index, &self.worker);
     }
 }
 
@@ -233,13 +279,14 @@ fn call(body: &mut Body<'_>, batch: &Batch<'_>) -> Flow {
     worker.deadline.set(None);
     catch_unwind(AssertUnwindSafe(|| body(batch))).unwrap_or_else(|panic| {
         let cause = batch.bad_record(format_args!("panicked: {}", panic_message(&*panic)));
-        let error = match worker.blamed.get() {
-            Some(step) => Error::in_step(&worker.graph().nodes[step], cause),
-            None => Error::new(cause),
-        };
-        worker.failure.borrow_mut().get_or_insert(error);
+        match worker.blamed.get() {
+            Some(step) => _ = worker.fail(step, cause),
+            None => _ = worker.failure.borrow_mut().get_or_insert(Error::new(cause)),
+        }
         Err(Halt::Job)
-    })
+    })?;
+    // A `sink` is flushed as the closure returns, too late to halt it.
+    if worker.failure.borrow().is_some() { Err(Halt::Job) } else { Ok(()) }
 }
 
 pub(crate) fn panic_message(panic: &(dyn Any + Send)) -> &str {

@@ -12,7 +12,8 @@ use tokio::time::Instant;
 
 use super::blueprint::Timing;
 use super::control::Control;
-use super::input::{Input, Phase};
+use super::in_flight::InFlight;
+use super::input::{Input, Party, Phase};
 use super::outlet::Outlet;
 use crate::time::Progress;
 use crate::wiring::{Flow, Halt};
@@ -27,6 +28,8 @@ pub(crate) struct Worker {
     pub runtime: OnceCell<Runtime>,
     /// The first failure.
     pub failure: RefCell<Option<Error>>,
+    /// The node at which the job failed.
+    pub failed_at: Cell<Option<usize>>,
     /// The step whose closure is panicking.
     pub blamed: Cell<Option<usize>>,
     /// When this round began. Inputs that are still waiting had nothing at that time.
@@ -34,8 +37,9 @@ pub(crate) struct Worker {
     pub rounds: Cell<u64>,
     /// When an operator next needs to be advanced, though no record arrives.
     pub deadline: Cell<Option<Instant>>,
-    /// Grows when an input ends or a `take` is satisfied.
+    /// Grows when an input comes or ends, or a `take` is satisfied.
     pub topology: Cell<u64>,
+    pub in_flight: InFlight,
 }
 
 pub(crate) struct NodeState {
@@ -78,11 +82,13 @@ impl Worker {
             outlets: outlets.into_iter().map(RefCell::new).collect(),
             runtime: OnceCell::new(),
             failure: RefCell::new(None),
+            failed_at: Cell::new(None),
             blamed: Cell::new(None),
             now: Cell::new(Instant::now()),
             rounds: Cell::new(0),
             deadline: Cell::new(None),
             topology: Cell::new(1),
+            in_flight: InFlight::default(),
         }
     }
 
@@ -90,11 +96,12 @@ impl Worker {
         &self.control.graph
     }
 
-    pub fn add_input(&self, node: usize, name: String) {
+    pub fn add_input(&self, node: usize, name: String, party: Party) {
         let source = &self.nodes[node];
         let round = source.open_inputs.replace(source.open_inputs.get() + 1);
-        source.progress.set(Progress::START);
-        self.inputs.borrow_mut().push(Input::new(node, round, name, &self.control));
+        source.progress.set(Progress { sole: party == Party::Alone, ..Progress::START });
+        let input = Input { party, ..Input::new(node, round, name, &self.control) };
+        self.inputs.borrow_mut().push(input);
     }
 
     pub fn set_phase(&self, input: usize, phase: Phase) {
@@ -133,8 +140,10 @@ impl Worker {
 
     #[cold]
     pub fn fail(&self, node: usize, cause: impl Display) -> Halt {
-        let error = Error::in_step(&self.graph().nodes[node], cause);
-        self.failure.borrow_mut().get_or_insert(error);
+        self.failure.borrow_mut().get_or_insert_with(|| {
+            self.failed_at.set(Some(node));
+            Error::in_step(&self.graph().nodes[node], cause)
+        });
         Halt::Job
     }
 
@@ -152,6 +161,11 @@ impl Worker {
     /// a slow sink slows the sources.
     pub fn block_on<F: Future>(&self, future: F) -> Flow<F::Output> {
         self.flush()?;
+        self.wait_for(future)
+    }
+
+    /// As [`Self::block_on`], but leaves the outlets as they are.
+    pub fn wait_for<F: Future>(&self, future: F) -> Flow<F::Output> {
         let mut future = pin!(future);
         let mut cancelled = pin!(async {
             while !self.control.is_cancelled() {

@@ -15,10 +15,14 @@ mod contains;
 mod convert;
 mod fields;
 mod flat_map;
+mod flights;
 mod in_time_order;
 mod joins;
+#[cfg(feature = "json")]
+mod json;
 mod key_by;
 mod map;
+mod map_async;
 pub(crate) mod process;
 mod running;
 mod sum;
@@ -41,6 +45,7 @@ pub(crate) mod setup {
     pub use super::in_time_order::in_time_order;
     pub use super::joins::{after, before, interval_join, latest_join};
     pub use super::key_by::key_by;
+    pub use super::map_async::map_async;
     pub use super::process::{Timed, Untimed, WithTimers, process};
     pub use super::running::running;
     pub use super::take::take;

@@ -4,31 +4,59 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::task::{Context, Poll};
 
+use super::follow::Follower;
 use super::lines::{ByteSource, Lines, Read};
 
 /// The lines of a file.
 pub fn file(path: &(impl AsRef<Path> + ?Sized)) -> Lines<File> {
-    Lines::new(File { path: Some(path.as_ref().to_owned()), opened: None })
+    Lines::new(File { path: Some(path.as_ref().to_owned()), follow: false, opened: None })
 }
 
 /// The lines of standard input.
 pub fn stdin() -> Lines<File> {
-    Lines::new(File { path: None, opened: None })
+    Lines::new(File { path: None, follow: false, opened: None })
+}
+
+impl Lines<File> {
+    /// Whether to go on through growth, truncation and rotation.
+    pub fn follow(mut self, follow: bool) -> Self {
+        self.source.follow = follow;
+        self
+    }
 }
 
 pub struct File {
     /// `None` for standard input.
     path: Option<PathBuf>,
-    opened: Option<os::Opened>,
+    follow: bool,
+    opened: Option<Opened>,
+}
+
+enum Opened {
+    Once(os::Opened),
+    Followed(Follower),
 }
 
 impl File {
-    fn poll_count(&mut self, cx: &mut Context<'_>, buffer: &mut [u8]) -> Poll<io::Result<usize>> {
+    fn open(&self) -> io::Result<Opened> {
+        match self.path.as_deref() {
+            // A pipe has no length to watch, and ends when its writer says so.
+            Some(path) if self.follow && path.is_file() => {
+                Follower::new(path).map(Opened::Followed)
+            }
+            path => os::Opened::new(path).map(Opened::Once),
+        }
+    }
+
+    fn poll_opened(&mut self, cx: &mut Context<'_>, buffer: &mut [u8]) -> Poll<io::Result<Read>> {
         let opened = match &mut self.opened {
             Some(opened) => opened,
-            None => self.opened.insert(os::Opened::new(self.path.as_deref())?),
+            None => self.opened.insert(self.open()?),
         };
-        opened.poll_read(cx, buffer)
+        match opened {
+            Opened::Once(file) => file.poll_read(cx, buffer).map_ok(Read::from_count),
+            Opened::Followed(follower) => follower.poll_read(cx, buffer),
+        }
     }
 }
 
@@ -42,10 +70,8 @@ impl ByteSource for File {
     }
 
     fn poll_read(&mut self, cx: &mut Context<'_>, buffer: &mut [u8]) -> Poll<Result<Read, String>> {
-        let count = self.poll_count(cx, buffer);
-        count
-            .map_ok(Read::from_count)
-            .map_err(|error| format!("cannot read {}: {error}", self.name()))
+        let read = self.poll_opened(cx, buffer);
+        read.map_err(|error| format!("cannot read {}: {error}", self.name()))
     }
 }
 

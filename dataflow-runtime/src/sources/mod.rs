@@ -4,7 +4,9 @@
 //! job's closure, which alone knows their type.
 
 mod file;
+mod follow;
 pub(crate) mod lines;
+pub(crate) mod listen;
 mod reader;
 mod rounds;
 mod socket;
@@ -14,6 +16,7 @@ mod values;
 pub(crate) mod setup {
     pub use super::file::{file, stdin};
     pub use super::lines::{Invalid, Lines};
+    pub use super::listen::listen;
     pub use super::reader::reader;
     pub use super::rounds::{Copied, Lent, Rounds};
     pub use super::socket::socket;

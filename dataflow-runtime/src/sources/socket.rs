@@ -5,14 +5,10 @@ use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
-use tokio::io::{AsyncRead, ReadBuf};
 use tokio::net::TcpStream;
 
 use super::lines::{ByteSource, Lines, Read};
-use crate::net::{Address, Host};
-
-const FIRST_DELAY: Duration = Duration::from_millis(250);
-const LONGEST_DELAY: Duration = Duration::from_secs(2);
+use crate::net::{Address, Host, back_off, poll_receive};
 
 /// Lines from a TCP server, until it closes.
 pub fn socket(host: &(impl Host + ?Sized), port: u16) -> Lines<Socket> {
@@ -54,7 +50,7 @@ impl Socket {
     /// Spends a retry, if one is left.
     fn retry(&mut self) -> bool {
         self.link = Link::Down;
-        self.delay = (2 * self.delay).clamp(FIRST_DELAY, LONGEST_DELAY);
+        self.delay = back_off(self.delay);
         self.retries.checked_sub(1).map(|left| self.retries = left).is_some()
     }
 
@@ -96,9 +92,8 @@ impl ByteSource for Socket {
                     Err(cause) => return Poll::Ready(Err(cause)),
                 },
                 Link::Up(stream) => {
-                    let mut buffer = ReadBuf::new(buffer);
-                    let read = ready!(Pin::new(stream).poll_read(cx, &mut buffer));
-                    return Poll::Ready(self.after_read(read.map(|()| buffer.filled().len())));
+                    let read = ready!(poll_receive(stream, cx, buffer));
+                    return Poll::Ready(self.after_read(read));
                 }
             }
         }

@@ -4,8 +4,8 @@ use std::fmt::Display;
 use std::time::Duration;
 
 use super::{Batch, Flow};
-use crate::engine::{Blueprint, Destination, Timing};
-use crate::sources::lines::{ByteSource, Lines};
+use crate::engine::{Blueprint, Destination, Intake, Timing};
+use crate::sources::lines::{Lines, Origin};
 use crate::{Error, Graph, Job, Role, Transformation};
 
 /// A job in the making: its graph, inputs and outputs.
@@ -93,11 +93,8 @@ impl Plan {
     }
 
     /// Has the engine read `lines` for a source.
-    pub fn read(&mut self, source: Node, lines: Lines<impl ByteSource + 'static>) {
-        match lines.into_reader() {
-            Ok(reader) => self.blueprint.add_input(source.0, reader.name(), Some(reader)),
-            Err(cause) => self.at(source).refuse(cause),
-        }
+    pub fn read(&mut self, source: Node, lines: Lines<impl Origin>) {
+        lines.add_to(&mut self.at(source));
     }
 
     /// Completes the job. The engine calls `run` for each batch, and `finish` at the end.
@@ -165,7 +162,11 @@ impl Setup<'_> {
     /// Adds an input that the job's closure polls itself, because only it knows the item type.
     pub(crate) fn polled_input(&mut self) {
         let name = self.blueprint.graph.nodes[self.node].summary();
-        self.blueprint.add_input(self.node, name, None);
+        self.input(name, Intake::None);
+    }
+
+    pub(crate) fn input(&mut self, name: String, intake: Intake) {
+        self.blueprint.add_input(self.node, name, intake);
     }
 
     /// Adds an outlet, and returns its index.

@@ -1,9 +1,10 @@
 //! Feeds a batch of text to the job, a line at a time.
 
 use crate::BadRecord;
+use crate::engine::{Party, Turn};
 use crate::operators::Rejects;
 use crate::text::{Surroundings, positions};
-use crate::wiring::{Batch, Flow, Next, Step, Stream};
+use crate::wiring::{Batch, Flow, Next, Stamp, Step, Stream};
 
 /// Stands for a source of lines, whose bad lines may have a stream of their own.
 pub struct LineSource;
@@ -21,13 +22,22 @@ impl<'b> Step<'b> {
 }
 
 impl<'b> Batch<'b> {
-    /// Feeds the batch's lines to `next`. A bad line fails the job.
+    /// Feeds the batch's lines to `next`. A bad line fails the job, unless a client sent it.
     #[inline(always)]
     pub fn lines(&'b self, next: impl Next<&'b str>) -> Flow {
         self.turn.map_or(Ok(()), |turn| {
-            self.bad_line(self.step(turn.node).failing())?;
+            self.bad_line(|bad, stamp: Stamp<'_>| self.fail_or_warn(turn, bad, stamp))?;
             self.good_lines(next)
         })
+    }
+
+    #[cold]
+    fn fail_or_warn(&'b self, turn: Turn, bad: BadRecord, stamp: Stamp<'_>) -> Flow {
+        if self.worker.inputs.borrow()[turn.input].party == Party::Alone {
+            return self.step(turn.node).failing()(bad, stamp);
+        }
+        crate::error::warn(format_args!("closed {bad}"));
+        Ok(())
     }
 
     /// Feeds the line that could not be read, if there is one, to `errors`.

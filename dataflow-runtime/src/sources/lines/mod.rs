@@ -9,6 +9,9 @@ use std::task::{Context, Poll};
 use encoding_rs::Encoding;
 pub(crate) use reader::{Chunk, LineReader, READ_SIZE};
 
+use crate::engine::Intake;
+use crate::wiring::Setup;
+
 /// The bytes behind a source of lines. It opens itself when it is first polled.
 pub trait ByteSource: Send {
     /// How messages refer to it: its path or address.
@@ -29,6 +32,8 @@ pub enum Read {
     Bytes(usize),
     /// The end of one connection, which ends its last line. Another follows.
     Break,
+    /// As `Break`, but what follows is a new file, whose lines count from 1.
+    Restart,
     /// The end of the input.
     End,
 }
@@ -49,6 +54,26 @@ pub enum Invalid {
     Replace,
 }
 
+/// How bytes become lines.
+#[derive(Clone, Copy)]
+pub struct Format {
+    encoding: &'static Encoding,
+    invalid: Invalid,
+    max_line: usize,
+}
+
+/// Where a source's lines come from: one [`ByteSource`], or a listener's clients.
+pub trait Origin {
+    /// Hands itself to the engine.
+    fn add_to(self, setup: &mut Setup<'_>, format: Format);
+}
+
+impl<S: ByteSource + 'static> Origin for S {
+    fn add_to(self, setup: &mut Setup<'_>, format: Format) {
+        setup.input(self.name(), Intake::Lines(LineReader::new(self, format)));
+    }
+}
+
 /// A source of lines, with its options.
 pub struct Lines<S> {
     pub(super) source: S,
@@ -57,7 +82,7 @@ pub struct Lines<S> {
     max_line: usize,
 }
 
-impl<S: ByteSource + 'static> Lines<S> {
+impl<S: Origin> Lines<S> {
     pub(crate) fn new(source: S) -> Self {
         Self { source, encoding: "utf-8".into(), invalid: Invalid::Error, max_line: 16 << 20 }
     }
@@ -77,11 +102,13 @@ impl<S: ByteSource + 'static> Lines<S> {
         Self { max_line, ..self }
     }
 
-    pub(crate) fn into_reader(self) -> Result<LineReader, String> {
-        let label = &self.encoding;
-        let encoding = Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| {
-            format!("unknown encoding {label:?}: expected a WHATWG label, such as \"windows-1252\" or \"gbk\"")
-        })?;
-        Ok(LineReader::new(Box::new(self.source), encoding, self.invalid, self.max_line))
+    pub(crate) fn add_to(self, setup: &mut Setup<'_>) {
+        let Self { source, encoding: label, invalid, max_line } = self;
+        match Encoding::for_label_no_replacement(label.as_bytes()) {
+            Some(encoding) => source.add_to(setup, Format { encoding, invalid, max_line }),
+            None => setup.refuse(format_args!(
+                "unknown encoding {label:?}: expected a WHATWG label, such as \"windows-1252\" or \"gbk\""
+            )),
+        }
     }
 }

@@ -5,10 +5,10 @@ use std::ops::Range;
 use std::path::Path;
 use std::task::{Context, Poll, ready};
 
-use encoding_rs::{Decoder, DecoderResult, Encoding};
+use encoding_rs::{Decoder, DecoderResult};
 use memchr::{memchr, memrchr};
 
-use super::{ByteSource, Invalid, Read};
+use super::{ByteSource, Format, Invalid, Read};
 use crate::BadRecord;
 use crate::engine::Turn;
 
@@ -33,9 +33,7 @@ pub(crate) enum Chunk<'t> {
 
 pub(crate) struct LineReader {
     source: Box<dyn ByteSource>,
-    encoding: &'static Encoding,
-    invalid: Invalid,
-    max_line: usize,
+    format: Format,
     decoder: Decoder,
     /// Decoded text. What stands before `start` has been handed out.
     text: String,
@@ -47,6 +45,8 @@ pub(crate) struct LineReader {
     /// Whether the line at `start` is the rest of one that has been reported as bad.
     skipping: bool,
     lines_read: u64,
+    /// Whether the next read starts a new file.
+    restarting: bool,
     /// Grows while reads fill it, so that a quiet input holds little memory.
     read_size: usize,
     ended: bool,
@@ -58,24 +58,18 @@ enum Cut {
 }
 
 impl LineReader {
-    pub(super) fn new(
-        source: Box<dyn ByteSource>,
-        encoding: &'static Encoding,
-        invalid: Invalid,
-        max_line: usize,
-    ) -> Self {
+    pub fn new(source: impl ByteSource + 'static, format: Format) -> Self {
         Self {
-            source,
-            encoding,
-            invalid,
-            max_line,
-            decoder: encoding.new_decoder(),
+            source: Box::new(source),
+            format,
+            decoder: format.encoding.new_decoder(),
             text: String::new(),
             start: 0,
             searched: 0,
             damage: VecDeque::new(),
             skipping: false,
             lines_read: 0,
+            restarting: false,
             read_size: FIRST_READ_SIZE,
             ended: false,
         }
@@ -87,6 +81,20 @@ impl LineReader {
 
     pub fn path(&self) -> Option<&Path> {
         self.source.path()
+    }
+
+    pub fn max_line(&self) -> usize {
+        self.format.max_line
+    }
+
+    /// How many bytes of text have been read and not handed out.
+    pub fn unread(&self) -> usize {
+        self.text.len() - self.start
+    }
+
+    /// Reports the unfinished line of an input that is read no further.
+    pub fn abandon(&self, cause: String) -> BadRecord {
+        self.bad_line(self.unread(), cause)
     }
 
     /// The lines of a batch are counted as they are fed, to save a pass over them.
@@ -123,9 +131,13 @@ impl LineReader {
         self.text.drain(..self.start);
         self.damage.iter_mut().for_each(|position| *position -= self.start);
         self.start = 0;
-        if self.text.len() < READ_SIZE {
-            self.text.shrink_to(4 * READ_SIZE);
+        if self.text.len() < bytes.len() {
+            self.text.shrink_to(4 * bytes.len());
         }
+        if std::mem::take(&mut self.restarting) {
+            self.lines_read = 0;
+        }
+        self.read_size = self.read_size.min(bytes.len());
         match ready!(self.source.poll_read(cx, &mut bytes[..self.read_size]))? {
             Read::Bytes(count) => {
                 if count == self.read_size {
@@ -134,6 +146,10 @@ impl LineReader {
                 self.decode(&bytes[..count], false);
             }
             Read::Break => self.end_last_line(),
+            Read::Restart => {
+                self.end_last_line();
+                self.restarting = true;
+            }
             Read::End => {
                 self.end_last_line();
                 self.ended = true;
@@ -154,7 +170,7 @@ impl LineReader {
                 DecoderResult::InputEmpty => return,
                 DecoderResult::OutputFull => {}
                 DecoderResult::Malformed(..) => {
-                    if self.invalid == Invalid::Error {
+                    if self.format.invalid == Invalid::Error {
                         self.damage.push_back(self.text.len());
                     }
                     self.text.push(char::REPLACEMENT_CHARACTER);
@@ -165,7 +181,7 @@ impl LineReader {
 
     fn end_last_line(&mut self) {
         self.decode(&[], true);
-        self.decoder = self.encoding.new_decoder();
+        self.decoder = self.format.encoding.new_decoder();
         if !self.text.is_empty() || self.skipping {
             // With a CR of its own, because one that ends the input is part of the line.
             self.text.push_str("\r\n");
@@ -182,7 +198,7 @@ impl LineReader {
         let rest = &self.text.as_bytes()[self.start..];
         let sound = self.damage.front().map_or(rest.len(), |position| position - self.start);
         // No line that ends within `max_line` bytes can be too long.
-        let unchecked = rest[..sound.min(budget).min(self.max_line)].get(self.searched..);
+        let unchecked = rest[..sound.min(budget).min(self.format.max_line)].get(self.searched..);
         if let Some(index) = unchecked.and_then(|bytes| memrchr(b'\n', bytes)) {
             return Some(Cut::Lines(self.take(self.searched + index + 1)));
         }
@@ -197,8 +213,8 @@ impl LineReader {
                  `encoding = \"windows-1252\"`, or say `invalid = replace`)"
             );
             Some(self.reject(length, cause))
-        } else if length > self.max_line {
-            let limit = self.max_line;
+        } else if length > self.format.max_line {
+            let limit = self.format.max_line;
             Some(self.reject(
                 length,
                 format!("the line is longer than `max_line`, which is {limit} bytes"),
@@ -220,15 +236,16 @@ impl LineReader {
 
     /// Reports the line at `start`, of which `length` bytes have come, and skips it.
     fn reject(&mut self, length: usize, cause: String) -> Cut {
-        const KEPT_CHARS: usize = 4096;
+        let bad = self.bad_line(length, cause);
         self.skipping = true;
         self.lines_read += 1;
+        Cut::Bad(bad)
+    }
+
+    fn bad_line(&self, length: usize, cause: String) -> BadRecord {
+        const KEPT_CHARS: usize = 4096;
         let text = crate::text::shorten(&self.text[self.start..][..length], KEPT_CHARS);
-        Cut::Bad(BadRecord {
-            input: Some(self.name()),
-            line: Some(self.lines_read),
-            text: Some(text),
-            cause,
-        })
+        let text = Some(text).filter(|text| !text.is_empty());
+        BadRecord { input: Some(self.name()), line: Some(self.lines_read + 1), text, cause }
     }
 }

@@ -1,0 +1,142 @@
+//! A queue of futures that run at once and finish in order. Only those that woke are polled.
+
+use std::collections::VecDeque;
+use std::mem;
+use std::pin::Pin;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::task::{Context, Poll, Wake, Waker};
+
+use crate::engine::Control;
+
+/// Each future has a ticket `T`, which comes out with its output.
+pub(super) struct Flights<F: Future, T> {
+    /// Each keeps its allocation and waker from one future to the next.
+    slots: Vec<Slot<F>>,
+    free: Vec<usize>,
+    /// Slots and tickets, oldest first.
+    queue: VecDeque<(usize, T)>,
+    news: Arc<Mutex<News>>,
+    /// Changes places with `News::woken`.
+    due: Vec<usize>,
+}
+
+struct Slot<F: Future> {
+    future: Pin<Box<Option<F>>>,
+    output: Option<F::Output>,
+    waker: Waker,
+}
+
+#[derive(Default)]
+struct News {
+    woken: Vec<usize>,
+    /// Set while the job is blocked on these futures.
+    waiter: Option<Waker>,
+}
+
+fn lock(news: &Mutex<News>) -> MutexGuard<'_, News> {
+    news.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+struct SlotWaker {
+    slot: usize,
+    news: Arc<Mutex<News>>,
+    control: Arc<Control>,
+}
+
+impl Wake for SlotWaker {
+    fn wake(self: Arc<Self>) {
+        self.wake_by_ref();
+    }
+
+    fn wake_by_ref(self: &Arc<Self>) {
+        let mut news = lock(&self.news);
+        news.woken.push(self.slot);
+        // Whoever came first has raised the alarm.
+        if news.woken.len() == 1 {
+            let waiter = news.waiter.take();
+            drop(news);
+            waiter.into_iter().for_each(Waker::wake);
+            self.control.ring();
+        }
+    }
+}
+
+impl<F: Future> Slot<F> {
+    #[inline]
+    fn poll(&mut self) {
+        let Some(future) = self.future.as_mut().as_pin_mut() else { return };
+        if let Poll::Ready(output) = future.poll(&mut Context::from_waker(&self.waker)) {
+            self.future.set(None);
+            self.output = Some(output);
+        }
+    }
+}
+
+impl<F: Future, T> Default for Flights<F, T> {
+    fn default() -> Self {
+        Self {
+            slots: Vec::new(),
+            free: Vec::new(),
+            queue: VecDeque::new(),
+            news: Arc::default(),
+            due: Vec::new(),
+        }
+    }
+}
+
+impl<F: Future, T> Flights<F, T> {
+    /// How many outputs have not been taken.
+    pub fn len(&self) -> usize {
+        self.queue.len()
+    }
+
+    /// The tickets, oldest first.
+    pub fn tickets(&self) -> impl Iterator<Item = &T> {
+        self.queue.iter().map(|(_, ticket)| ticket)
+    }
+
+    /// Starts `future`. It rings `control` when it wakes.
+    #[inline]
+    pub fn start(&mut self, future: F, ticket: T, control: &Arc<Control>) {
+        let index = self.free.pop().unwrap_or_else(|| self.add_slot(control));
+        let slot = &mut self.slots[index];
+        slot.future.set(Some(future));
+        slot.poll();
+        self.queue.push_back((index, ticket));
+    }
+
+    #[cold]
+    fn add_slot(&mut self, control: &Arc<Control>) -> usize {
+        let (slot, news, control) = (self.slots.len(), Arc::clone(&self.news), Arc::clone(control));
+        let waker = Waker::from(Arc::new(SlotWaker { slot, news, control }));
+        self.slots.push(Slot { future: Box::pin(None), output: None, waker });
+        slot
+    }
+
+    /// Polls the futures that have woken. The next to wake also wakes `waiter`.
+    pub fn poll_woken(&mut self, waiter: Option<&Waker>) {
+        let mut news = lock(&self.news);
+        mem::swap(&mut news.woken, &mut self.due);
+        news.waiter = waiter.cloned();
+        drop(news);
+        self.due.drain(..).for_each(|slot| self.slots[slot].poll());
+    }
+
+    /// Ready when [`Self::pop`] has something.
+    pub fn poll_oldest(&mut self, cx: &mut Context<'_>) -> Poll<()> {
+        self.poll_woken(Some(cx.waker()));
+        match self.queue.front() {
+            Some(&(slot, _)) if self.slots[slot].output.is_none() => Poll::Pending,
+            _ => Poll::Ready(()),
+        }
+    }
+
+    /// The oldest output, if its future has finished.
+    #[inline]
+    pub fn pop(&mut self) -> Option<(F::Output, T)> {
+        let output = self.slots[self.queue.front()?.0].output.take()?;
+        let (slot, ticket) = self.queue.pop_front()?;
+        self.free.push(slot);
+        Some((output, ticket))
+    }
+}

@@ -1,0 +1,139 @@
+//! `map_async(limit, f)`: up to `limit` futures at once. It keeps order, time and key.
+
+use std::future::poll_fn;
+use std::marker::PhantomData;
+
+use super::flights::Flights;
+use crate::engine::{Place, Timing};
+use crate::metrics::Tally;
+use crate::time::{BEGINNING, Motion, Progress};
+use crate::wiring::{Flow, Next, Setup, Stamp, Step, Stream};
+
+/// The futures in flight.
+pub fn map_async<K, F: Future>(mut setup: Setup<'_>, limit: usize) -> Calls<K, F> {
+    setup.timing(Timing::Publishes);
+    let limit = setup.positive("the limit", limit);
+    Calls { limit, flights: Flights::default(), watermark: BEGINNING }
+}
+
+pub struct Calls<K, F: Future> {
+    limit: usize,
+    flights: Flights<F, Ticket<K>>,
+    /// The input's watermark at the last advance.
+    watermark: i64,
+}
+
+/// What a result takes over from its record.
+struct Ticket<K> {
+    key: K,
+    stamp: Stamp<'static>,
+    place: Option<Place>,
+    /// The input's watermark before the record came, beyond which time waits for it.
+    watermark: i64,
+}
+
+impl<T, K> Stream<T, K> {
+    /// Declares `map_async`.
+    #[inline(always)]
+    pub fn map_async<'b, O, W: Fn(T) -> O, C: FnMut(O) -> F, F: Future>(
+        self,
+        step: Step<'b>,
+        calls: &'b mut Calls<K, F>,
+        own: W,
+        call: C,
+    ) -> (MapAsync<'b, T, K, W, C, F>, Stream<F::Output, K>) {
+        let emitted = step.tally();
+        (MapAsync { step, emitted, calls, own, call, records: PhantomData }, step.yields())
+    }
+}
+
+pub struct MapAsync<'b, T, K, W, C, F: Future> {
+    step: Step<'b>,
+    emitted: Tally<'b>,
+    calls: &'b mut Calls<K, F>,
+    own: W,
+    call: C,
+    records: PhantomData<fn(T)>,
+}
+
+impl<T, K: Clone, O, W: Fn(T) -> O, C: FnMut(O) -> F, F: Future> MapAsync<'_, T, K, W, C, F> {
+    #[inline(always)]
+    pub fn push(
+        &mut self,
+        record: T,
+        stamp: Stamp<'_, K>,
+        next: &mut impl Next<F::Output, K>,
+    ) -> Flow {
+        let (step, worker) = (self.step, self.step.worker());
+        if self.calls.flights.len() >= self.calls.limit {
+            self.await_oldest()?;
+            self.emit(next)?;
+        }
+        let ticket = Ticket {
+            key: stamp.key.clone(),
+            stamp: stamp.unkeyed(),
+            place: step.batch.place(),
+            watermark: self.calls.watermark,
+        };
+        step.call(|| {
+            let future = (self.call)((self.own)(record));
+            self.calls.flights.start(future, ticket, &worker.control);
+        });
+        worker.in_flight.add(stamp.origin);
+        self.emit(next)
+    }
+
+    #[inline]
+    pub fn advance(&mut self, next: &mut impl Next<F::Output, K>) -> Flow {
+        let (step, worker) = (self.step, self.step.worker());
+        let mut flow = Ok(());
+        match worker.failed_at.get() {
+            None if worker.nodes[step.id].wanted.get() => {
+                step.call(|| self.calls.flights.poll_woken(None));
+                flow = self.emit(next);
+            }
+            // The records here came before the one that failed the job.
+            Some(failed) if failed < step.id => {
+                while self.calls.flights.len() > 0 {
+                    self.await_oldest()?;
+                    self.emit(next)?;
+                }
+            }
+            _ => {}
+        }
+        if !worker.nodes[step.id].wanted.get() {
+            let abandoned = std::mem::take(&mut self.calls.flights);
+            abandoned.tickets().for_each(|ticket| worker.in_flight.remove(ticket.stamp.origin));
+        }
+        let input = step.input_progress();
+        self.calls.watermark = input.watermark;
+        step.publish(match self.calls.flights.tickets().next() {
+            Some(oldest) => Progress {
+                watermark: oldest.watermark.min(input.watermark),
+                motion: Motion::Active,
+                ..input
+            },
+            None => input,
+        });
+        flow
+    }
+
+    fn await_oldest(&mut self) -> Flow {
+        let (step, flights) = (self.step, &mut self.calls.flights);
+        // A future that panics is not that of the record on its way.
+        step.batch.resume(None, || {
+            step.worker().block_on(poll_fn(|cx| step.call(|| flights.poll_oldest(cx))))
+        })
+    }
+
+    /// Passes on the results that no unfinished future comes before.
+    #[inline(always)]
+    fn emit(&mut self, next: &mut impl Next<F::Output, K>) -> Flow {
+        while let Some((output, Ticket { key, stamp, place, .. })) = self.calls.flights.pop() {
+            self.emitted.add(1);
+            self.step.worker().in_flight.remove(stamp.origin);
+            self.step.batch.resume(place, || next(output, stamp.with_key(&key)))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,90 @@
+//! `sink(s)`: hands the records to a `futures::Sink`, and waits while it is not ready.
+
+use std::fmt::Display;
+use std::future::poll_fn;
+use std::marker::PhantomData;
+use std::pin::Pin;
+use std::task::{Context, Poll, Waker};
+
+use futures_sink::Sink;
+
+use crate::engine::Timing;
+use crate::time::Motion;
+use crate::wiring::{Flow, Halt, Setup, Step, Stream};
+
+/// The sink: `None` once it is closed, or has failed.
+pub fn sink<S>(mut setup: Setup<'_>, sink: S) -> Option<Pin<Box<S>>> {
+    // So that it learns when its input ends.
+    setup.timing(Timing::Publishes);
+    Some(Box::pin(sink))
+}
+
+impl<T, K> Stream<T, K> {
+    /// Declares `sink`.
+    #[inline(always)]
+    pub fn sink<'b, O, S: Sink<O, Error: Display>, F: Fn(T) -> O>(
+        self,
+        step: Step<'b>,
+        sink: &'b mut Option<Pin<Box<S>>>,
+        own: F,
+    ) -> impl FnMut(T) -> Flow {
+        step.takes::<T>();
+        let mut feeder = Feeder { step, sink, is_flushed: true, records: PhantomData };
+        #[inline(always)]
+        move |record| feeder.send(own(record))
+    }
+}
+
+/// Flushes the sink when the batch ends, however it ends, and closes it after the last.
+struct Feeder<'b, O, S: Sink<O, Error: Display>> {
+    step: Step<'b>,
+    sink: &'b mut Option<Pin<Box<S>>>,
+    is_flushed: bool,
+    records: PhantomData<fn(O)>,
+}
+
+impl<O, S: Sink<O, Error: Display>> Feeder<'_, O, S> {
+    #[inline(always)]
+    fn send(&mut self, record: O) -> Flow {
+        self.wait(S::poll_ready)?;
+        self.is_flushed = false;
+        let sink = self.sink.as_mut().ok_or(Halt::Job)?;
+        self.step.call(|| sink.as_mut().start_send(record)).map_err(|error| self.fail(error))
+    }
+
+    #[inline(always)]
+    fn wait(
+        &mut self,
+        poll: impl Fn(Pin<&mut S>, &mut Context<'_>) -> Poll<Result<(), S::Error>>,
+    ) -> Flow {
+        let (step, sink) = (self.step, self.sink.as_mut().ok_or(Halt::Job)?);
+        let mut poll = |cx: &mut Context<'_>| step.call(|| poll(sink.as_mut(), cx));
+        let outcome = match poll(&mut Context::from_waker(Waker::noop())) {
+            Poll::Ready(outcome) => outcome,
+            Poll::Pending => step.worker().block_on(poll_fn(poll))?,
+        };
+        outcome.map_err(|error| self.fail(error))
+    }
+
+    #[cold]
+    fn fail(&mut self, error: S::Error) -> Halt {
+        *self.sink = None;
+        self.step.worker().fail(self.step.id, format_args!("the sink failed: {error}"))
+    }
+}
+
+/// The engine finds a failure here in the worker.
+impl<O, S: Sink<O, Error: Display>> Drop for Feeder<'_, O, S> {
+    #[inline]
+    fn drop(&mut self) {
+        if self.step.batch.description.is_some() || std::thread::panicking() {
+            return;
+        }
+        if self.step.input_progress().motion == Motion::Ended {
+            let _halted = self.wait(S::poll_close);
+            *self.sink = None;
+        } else if !self.is_flushed {
+            let _halted = self.wait(S::poll_flush);
+        }
+    }
+}

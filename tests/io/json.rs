@@ -1,0 +1,72 @@
+use std::borrow::Cow;
+use std::collections::HashMap;
+
+use dataflow::dataflow;
+use serde::{Deserialize, Serialize};
+
+use crate::support::{assert_fails, assert_mentions, saved};
+
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+struct A {
+    a: i64,
+}
+
+#[derive(Deserialize)]
+struct Borrowing<'a> {
+    name: &'a str,
+}
+
+#[test]
+fn a_bad_record_does_not_harm_the_next() {
+    let (_folder, path) = saved("a.jsonl", "\u{feff}{\"a\":1}\r\n \r\n{\"a\":1x\r\n\r\n{\"a\":2}");
+    let job = dataflow! { file(path) -> json::<A>(errors = bad) -> collect; bad -> collect };
+    let (records, failures) = job.run().unwrap();
+    assert_eq!(records, [A { a: 1 }, A { a: 2 }]);
+    let [failure] = &failures[..] else { panic!("{failures:?}") };
+    assert_eq!((failure.line, failure.text.as_deref()), (Some(3), Some("{\"a\":1x")));
+    assert_mentions(failure, &["a.jsonl, line 3", "not a valid `A`", "at column 7"]);
+}
+
+#[test]
+fn records_borrow_from_the_line() {
+    let (_folder, path) = saved("names.jsonl", "{\"name\":\"Ada\"}\n{\"name\":\"B\\u00e9a\"}\n");
+    let mut names = Vec::new();
+    let job = dataflow! {
+        file(path) -> json::<Borrowing> -> for_each(|record| names.push(record.name.to_owned()))
+    };
+    assert_fails(job.run(), &["line 2", "has an escape", "`String`", "#[serde(borrow)]"]);
+    assert_eq!(names, ["Ada"]);
+
+    #[derive(Deserialize)]
+    struct Mended<'a> {
+        #[serde(borrow)]
+        name: Cow<'a, str>,
+    }
+    let job = dataflow! {
+        file(path) -> json::<Mended<'_>> -> map(|record| record.name.into_owned()) -> collect
+    };
+    assert_eq!(job.run().unwrap(), ["Ada", "Béa"]);
+}
+
+#[test]
+fn deep_nesting_is_a_bad_record() {
+    let job = dataflow! { elements("[".repeat(100_000)) -> json::<serde_json::Value> -> print };
+    assert_fails(job.run(), &["recursion limit"]);
+}
+
+#[test]
+fn to_json_writes_one_line_that_json_reads_back() {
+    let records = vec![("a\nb".to_owned(), A { a: -1 }), ("\"".to_owned(), A { a: i64::MAX })];
+    let (_folder, path) = saved("out.jsonl", "");
+    dataflow! { iter(&records) -> to_json -> write(path) }.run().unwrap();
+    assert_eq!(dataflow! { file(path) -> json::<(String, A)> -> collect }.run().unwrap(), records);
+}
+
+#[test]
+fn a_record_that_json_cannot_hold_is_bad() {
+    let records = [HashMap::new(), HashMap::from([((1, 2), 3)])];
+    let job = dataflow! { iter(records) -> to_json(errors = bad) -> collect; bad -> collect };
+    let (texts, failures) = job.run().unwrap();
+    assert_eq!(texts, ["{}"]);
+    assert_mentions(&failures[0], &["key must be a string"]);
+}

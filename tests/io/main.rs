@@ -1,0 +1,9 @@
+//! Sources and sinks that touch the world: files, sockets, formats and async calls.
+
+mod follow;
+#[cfg(feature = "json")]
+mod json;
+mod listen;
+mod map_async;
+mod sinks;
+mod support;
