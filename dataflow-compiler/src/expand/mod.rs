@@ -153,7 +153,7 @@ impl<'j> Expander<'j> {
     fn stream(&self, id: usize) -> Ident {
         match &self.node(id).name {
             Some(name) => self.numbered(&format!("{}_stream", name.trim_start_matches("r#")), id),
-            None => self.numbered("stream", id),
+            None => self.numbered("records", id),
         }
     }
 
