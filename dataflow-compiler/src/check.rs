@@ -1,5 +1,7 @@
 //! Follows event time and keys through the graph, and reports the steps that lack them.
 
+mod captures;
+
 use crate::diagnostic::Diagnostics;
 use crate::job::{Job, Node, Side, Time};
 use crate::steps::{KeyRule, Role, TimeRule};
@@ -8,6 +10,7 @@ const GIVE_TIME: &str =
     "`timestamps(|record| millis, lag = 1s)`, or `arrival_time` for the wall clock";
 
 pub(crate) fn check(job: &mut Job, errors: &mut Diagnostics) {
+    captures::check(&job.nodes, errors);
     let key_is_needed = needed_keys(&job.nodes);
     for (id, is_needed) in key_is_needed.into_iter().enumerate() {
         let (before, node) = (&job.nodes[..id], &job.nodes[id]);

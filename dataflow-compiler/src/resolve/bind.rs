@@ -3,7 +3,7 @@
 use quote::{ToTokens, quote};
 use syn::Expr;
 
-use super::values::{check_value, plain_name};
+use super::values::{check_value, completed, plain_name};
 use crate::Context;
 use crate::diagnostic::{Diagnostics, Place};
 use crate::job::{Bound, BoundCall, Side};
@@ -72,7 +72,8 @@ impl<'c> Binder<'c> {
             let Some(error) = syntax_error else { continue };
             let text = value.to_token_stream().to_string();
             let is_closure = text.starts_with('|') || text.starts_with("move ");
-            if !(is_closure && is_complete && self.context.inside_rustc) {
+            let takes_closure = self.step.parameters.iter().any(|each| each.kind.is_closure());
+            if !(is_closure && takes_closure && is_complete && self.context.inside_rustc) {
                 return self.misused(
                     self.call.place.narrow(value),
                     format_args!("this argument is not a Rust expression: {error}"),
@@ -147,6 +148,14 @@ impl<'c> Binder<'c> {
                 Some(near) => {
                     _ = self.errors.add(place, format_args!("{unknown}; did you mean `{near}`?"))
                 }
+                None if name == "late"
+                    && WINDOWS.iter().any(|kind| kind.usage == self.step.usage) =>
+                {
+                    self.errors.add(place, unknown).help(format_args!(
+                        "it goes after the kind of window, as in `window({}, late = drop)`",
+                        self.step.usage
+                    ));
+                }
                 None if options.is_empty() => _ = self.misused(place, unknown),
                 None => self.errors.add(place, unknown).help(format_args!(
                     "its options are `{}`",
@@ -193,11 +202,8 @@ impl<'c> Binder<'c> {
             },
             _ => {
                 check_value(parameter, value, place, self.errors);
-                self.bound.arguments.push(Bound {
-                    parameter,
-                    value: value.clone(),
-                    is_default: false,
-                });
+                let value = completed(value).unwrap_or_else(|| value.clone());
+                self.bound.arguments.push(Bound { parameter, value, is_default: false });
             }
         }
     }

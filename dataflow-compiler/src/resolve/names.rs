@@ -133,9 +133,13 @@ impl Names {
                 errors.add(place, format_args!("{unknown}; did you mean `{stream}`?"));
                 self.use_name(&stream);
             }
-            (_, Some(step)) => errors
-                .add(place, format_args!("{unknown}; did you mean `{}`?", step.name()))
-                .help(format_args!("it is written `{}`", step.usage)),
+            (_, Some(step)) => {
+                let error =
+                    errors.add(place, format_args!("{unknown}; did you mean `{}`?", step.name()));
+                if step.usage != step.name() {
+                    error.help(format_args!("it is written `{}`", step.usage));
+                }
+            }
             _ if is_name => errors.add(place, unknown).help(format_args!(
                 "name a stream with `let {name} = …;`, or read a Rust value with `iter({name})`"
             )),

@@ -1,17 +1,35 @@
 //! Mistakes in an argument that show without its type.
 
-use proc_macro2::Ident;
+use proc_macro2::{Ident, Span, TokenTree};
+use quote::{ToTokens, quote_spanned};
 use syn::{Expr, ExprLit, Lit};
 
 use crate::diagnostic::{Diagnostics, Place};
 use crate::duration::{self, Literal};
 use crate::steps::{Kind, Parameter};
+use crate::syntax::shorten;
 
 pub(super) fn plain_name(value: &Expr) -> Option<&Ident> {
     match value {
         Expr::Path(path) => path.path.get_ident(),
         _ => None,
     }
+}
+
+/// A closure that is typed as far as a `.`, completed by code that reports just that. It stays in
+/// its step, where an editor knows its types, and yields rustc's error type to the steps after it.
+pub(super) fn completed(value: &Expr) -> Option<Expr> {
+    let Expr::Verbatim(tokens) = value else { return None };
+    let last = tokens.clone().into_iter().last();
+    let dot = last.filter(|last| matches!(last, TokenTree::Punct(dot) if dot.as_char() == '.'))?;
+    let error = quote_spanned! {dot.span()=>
+        ::core::compile_error!("expected a field or a method after this `.`")
+    };
+    syn::parse2(quote_spanned!(Span::mixed_site()=> #tokens into()[#error])).ok()
+}
+
+fn found(value: &Expr) -> String {
+    format!("found `{}`", shorten(&value.to_token_stream().to_string()).replace("- ", "-"))
 }
 
 fn literal(value: &Expr) -> Option<&Lit> {
@@ -35,14 +53,14 @@ pub(super) fn check_value(
     match parameter.kind {
         kind if kind.is_closure() && literal(value).is_some() => {
             errors
-                .add(place, "expected a closure or a function")
+                .add(place, format_args!("expected a closure or a function, {}", found(value)))
                 .help("to pick a part of the record, write a closure such as `|record| record.1`");
         }
         Kind::Port
-            if literal(value).is_some()
+            if literal(duration::signed(value).1).is_some()
                 && integer.is_none_or(|port| !(1..=65535).contains(&port)) =>
         {
-            errors.add(place, "expected a port from 1 to 65535");
+            errors.add(place, format_args!("expected a port from 1 to 65535, {}", found(value)));
         }
         Kind::Count if integer == Some(0) => {
             _ = errors.add(place, format_args!("expected at least 1 for `{name}`"))
@@ -55,6 +73,11 @@ pub(super) fn check_value(
         }
         Kind::Duration | Kind::PositiveDuration => check_duration(parameter, value, place, errors),
         Kind::Range => match duration::range_bounds(value) {
+            Some(bounds) if matches!(bounds.map(millis), [Some(from), Some(to)] if from > to) => {
+                errors
+                    .add(place, "this range is empty, so no records could match")
+                    .help("the earlier bound comes first, as in `-2s..=5s`");
+            }
             Some(bounds) => {
                 for (_, bound) in bounds {
                     check_duration(parameter, bound, place.narrow(bound), errors);
@@ -66,6 +89,12 @@ pub(super) fn check_value(
     }
 }
 
+/// One end of a range, if it is a literal.
+fn millis((is_negative, bound): (bool, &Expr)) -> Option<i128> {
+    let Literal::Millis(millis) = duration::read(literal(bound)?) else { return None };
+    Some(if is_negative { -i128::from(millis) } else { millis.into() })
+}
+
 fn check_duration(parameter: &Parameter, value: &Expr, place: Place, errors: &mut Diagnostics) {
     let message = match literal(value).map(duration::read) {
         Some(Literal::Millis(0)) if parameter.kind == Kind::PositiveDuration => {
@@ -74,7 +103,7 @@ fn check_duration(parameter: &Parameter, value: &Expr, place: Place, errors: &mu
         Some(Literal::Unrepresentable) => {
             "expected a whole number of milliseconds that fits in an `i64`".to_owned()
         }
-        Some(Literal::Other) => "expected a duration".to_owned(),
+        Some(Literal::Other) => format!("expected a duration, {}", found(value)),
         None if duration::signed(value).0 => {
             "expected a duration, which cannot be negative".to_owned()
         }

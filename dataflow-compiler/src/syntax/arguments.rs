@@ -1,6 +1,7 @@
 //! The Rust expressions between a step's parentheses.
 
 use proc_macro2::{Ident, TokenStream};
+use quote::ToTokens;
 use syn::parse::discouraged::Speculative;
 use syn::parse::{ParseStream, Parser};
 use syn::{Expr, Token};
@@ -28,10 +29,13 @@ fn argument(input: ParseStream<'_>) -> syn::Result<Argument> {
         input.parse::<Token![=]>()?;
     }
     let attempt = input.fork();
-    let error = match attempt.parse() {
+    let error = match attempt.parse::<Expr>() {
         Ok(value) if attempt.is_empty() || attempt.peek(Token![,]) => {
             input.advance_to(&attempt);
             return Ok(Argument { name, value: unwrapped(value), syntax_error: None });
+        }
+        Ok(Expr::Path(option)) if attempt.peek(Token![:]) => {
+            attempt.error(format_args!("an option is written `{} = …`", option.to_token_stream()))
         }
         Ok(_) => attempt.error("expected `,` between arguments"),
         Err(error) => error,

@@ -9,6 +9,10 @@ use super::tree::{Binding, Call, Loop, Operand, Pipeline, Statement, Tree};
 use crate::diagnostic::{Diagnostic, Diagnostics, Place};
 use crate::steps;
 
+const UNION: &str = "a union is written `a | b`";
+const RUST_VALUES: &str = "a job holds only streams: define Rust values before the macro, \
+                           or make a stream of them with `elements(…)` or `iter(…)`";
+
 pub(crate) fn parse(tokens: &[Token], errors: &mut Diagnostics) -> Tree {
     let errors_before = errors.count();
     let (mut settings, mut statements) = (Vec::new(), Vec::new());
@@ -119,9 +123,7 @@ impl<'t, 'e> Parser<'t, 'e> {
 
     fn statement(&mut self) -> Statement {
         let mut statement = Statement { binding: None, pipeline: None };
-        if self.next_if(|token| token.is_word("let")).is_none()
-            || self.binding(&mut statement.binding).is_some()
-        {
+        if !self.starts_binding() || self.binding(&mut statement.binding).is_some() {
             statement.pipeline = self.pipeline();
         }
         if statement.pipeline.is_some() && !self.is_at_end() && !self.sees(";") {
@@ -141,12 +143,29 @@ impl<'t, 'e> Parser<'t, 'e> {
         statement
     }
 
+    /// Takes a `let`. If `name =` comes without one, it goes on as if it were there.
+    fn starts_binding(&mut self) -> bool {
+        if let [.., after, equals, name] = self.rest[..]
+            && matches!(name.tree, TokenTree::Ident(_))
+            && !name.is_word("let")
+            && equals.is_punct('=')
+            && !after.is_punct('>')
+        {
+            self.errors
+                .add(name.place(), "expected `let` before the name of a new stream")
+                .help(format_args!("write `let {} = …`", name.tree));
+            return true;
+        }
+        self.next_if(|token| token.is_word("let")).is_some()
+    }
+
     fn unexpected_continuation(&mut self, expected: &str) {
         let help = match () {
             () if self.sees(".") || self.sees("=>") => {
                 Some("steps are joined by `->`, as in `stdin -> words -> print`")
             }
-            () if self.sees("+") || self.sees("&") => Some("a union is written `a | b`"),
+            () if self.sees("+") || self.sees("&") => Some(UNION),
+            () if self.sees("::") || self.sees("!") => Some(RUST_VALUES),
             () => None,
         };
         self.expected(expected).help = help.map(str::to_owned);
@@ -154,6 +173,11 @@ impl<'t, 'e> Parser<'t, 'e> {
 
     /// Fills in `binding` as soon as it has a name, so that its uses are not reported too.
     fn binding(&mut self, binding: &mut Option<Binding>) -> Option<()> {
+        if let Some(keyword) = self.next_if(|token| token.is_word("mut")) {
+            self.errors
+                .add(keyword.place(), "a stream cannot be `mut`")
+                .help("remove `mut`; a variable that closures change is defined before the macro");
+        }
         let Some(TokenTree::Ident(name)) = self.rest.last().map(|token| &token.tree) else {
             self.expected("a name for the stream");
             return None;
@@ -174,10 +198,19 @@ impl<'t, 'e> Parser<'t, 'e> {
     fn pipeline(&mut self) -> Option<Pipeline> {
         let mut operands = vec![self.operand()?];
         while self.eat('|') {
+            let bar = self.previous;
+            if self.eat('|') {
+                self.errors.add(bar.to(self.previous), "expected `|`, found `||`").help(UNION);
+            }
             operands.push(self.operand()?);
         }
         let mut steps = Vec::new();
         while self.eat_all("->") {
+            if self.sees("|") || self.rest.last().is_some_and(|token| token.is_word("move")) {
+                self.expected("a step or a sink")
+                    .help("a closure goes inside a step, as in `map(|record| …)`");
+                return None;
+            }
             steps.push(self.call("a step or a sink")?);
         }
         if self.eat('|') {
@@ -204,9 +237,17 @@ impl<'t, 'e> Parser<'t, 'e> {
             let pipeline = self.inside(group).whole_pipeline()?;
             return Some(Operand::Parenthesized(Pipeline { place: group.place(), ..pipeline }));
         }
+        const WHAT: &str = "a source or the name of a stream";
+        let is_value = |token: &&Token| {
+            matches!(token.tree, TokenTree::Literal(_)) || token.is_group(Delimiter::Bracket)
+        };
+        if self.rest.last().is_some_and(is_value) {
+            self.expected(WHAT).help(RUST_VALUES);
+            return None;
+        }
         match self.next_if(|token| token.is_word("for")) {
             Some(keyword) => self.for_loop(keyword.place()),
-            None => self.call("a source or the name of a stream").map(Box::new).map(Operand::Call),
+            None => self.call(WHAT).map(Box::new).map(Operand::Call),
         }
     }
 

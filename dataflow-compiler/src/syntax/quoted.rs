@@ -40,11 +40,25 @@ impl Quoted {
         let source: String =
             self.text.char_indices().map(|(at, c)| if is_union(at) { '|' } else { c }).collect();
         source.parse().unwrap_or_else(|_| {
-            errors
-                .add(self.literal, "this body is not made of Rust's tokens")
-                .help("look for an unclosed bracket or quote, or a symbol other than `∪`");
+            self.report_lexing(errors);
             TokenStream::new()
         })
+    }
+
+    fn report_lexing(&self, errors: &mut Diagnostics) {
+        let is_foreign = |c: char| {
+            matches!(c, '`' | '\\')
+                || !(c.is_ascii() || c.is_alphanumeric() || c.is_whitespace() || c == '∪')
+        };
+        let mut lines = self.code.lines().zip(self.literal.line..);
+        match lines.find_map(|(text, line)| text.chars().find(|&c| is_foreign(c)).zip(Some(line))) {
+            Some((symbol, line)) => errors
+                .add(Place { line, ..self.literal }, format_args!("unknown symbol `{symbol}`"))
+                .help("a union is written `∪` or `|`, and steps are joined by `->`"),
+            None => errors
+                .add(self.literal, "this body is not made of Rust's tokens")
+                .help("look for a bracket, a quote or a comment that is not closed"),
+        }
     }
 
     /// Finds the lexed tokens' lines. With `respan`, they take the literal's span, by which they

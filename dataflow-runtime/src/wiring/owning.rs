@@ -2,7 +2,7 @@
 //!
 //! A trait cannot say "references become owned, all else is kept": the impls overlap. Method
 //! resolution can, because it prefers the receiver that needs the fewest dereferences. So
-//! [`Shape`] is looked up on `&&&Tag<T>`, once for the value and once for each of its parts, and
+//! [`Shape`] is looked up on `&&&&Tag<T>`, once for the value and once for each of its parts, and
 //! the answers are put together into an empty value whose [`Own`] impl does the work.
 
 use std::marker::PhantomData;
@@ -97,6 +97,16 @@ macro_rules! leaf {
 leaf!(Keep, [T] Tag<T>);
 leaf!(Borrowed, [T: ?Sized] &Tag<&T>);
 leaf!(BorrowedTwice, [T: ?Sized] &&Tag<&&T>);
+shape!([T: NotYetInferred] &&&Tag<T> => Keep; () () () () () () () () () () () ());
+
+/// Nothing implements it, so its impls apply only to a type that rustc has yet to infer. Without
+/// them, method resolution would take such a type for a reference.
+#[diagnostic::on_unimplemented(
+    message = "the type of these records must be known here, but only later code shows `{Self}`",
+    label = "this step depends on whether the records are borrowed",
+    note = "name the type where it arises, as in `parse::<T>()` or `mpsc::channel::<T>(…)`, or declare it: `let records: T = …;`"
+)]
+pub trait NotYetInferred {}
 
 impl<T> Own<T> for Keep {
     type Owned = T;
@@ -215,11 +225,11 @@ tuple!(Tuple12; T0 P0 0, T1 P1 1, T2 P2 2, T3 P3 3, T4 P4 4, T5 P5 5, T6 P6 6, T
 #[macro_export]
 macro_rules! __owning {
     (@parts $tag:expr; $deeper:tt $($index:tt)*) => {{
-        let (kind, parts) = (&&&$tag).dataflow_shape();
+        let (kind, parts) = (&&&&$tag).dataflow_shape();
         kind.join(($($crate::__owning!(parts.$index; $deeper),)*))
     }};
     ($tag:expr; []) => {
-        (&&&$tag).dataflow_shape().0.whole()
+        (&&&&$tag).dataflow_shape().0.whole()
     };
     ($tag:expr; [+ $($deeper:tt)*]) => {
         $crate::__owning!(@parts $tag; [$($deeper)*] 0 1 2 3 4 5 6 7 8 9 10 11)

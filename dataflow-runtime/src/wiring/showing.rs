@@ -5,6 +5,7 @@
 use std::fmt::{self, Debug, Display, Write};
 
 use super::Tag;
+use super::owning::NotYetInferred;
 
 /// Picks the way to write the type that a [`Tag`] names.
 pub trait Show {
@@ -54,6 +55,10 @@ impl<T> Show for Tag<T> {
     type Way = ByDebug;
 }
 
+impl<T: NotYetInferred> Show for &&&Tag<T> {
+    type Way = ByDebug;
+}
+
 impl ByDebug {
     #[inline]
     pub fn write(self, record: &impl Printable, line: &mut String) -> fmt::Result {
@@ -83,6 +88,6 @@ impl<T: Debug> Printable for T {
 macro_rules! __show {
     ($record:ident) => {{
         use $crate::wiring::Show as _;
-        (&&&$crate::wiring::Tag::of($record)).dataflow_show()
+        (&&&&$crate::wiring::Tag::of($record)).dataflow_show()
     }};
 }
