@@ -54,6 +54,10 @@ impl Expander<'_> {
                 );
                 quote!(#rt::#choices::#choice)
             }
+            (Kind::Gated(gate), _) => {
+                let gate = Ident::new(gate, span);
+                code!(span=> #rt::#gate(#value))
+            }
             _ => value.to_token_stream(),
         }
     }
@@ -113,22 +117,12 @@ impl Expander<'_> {
             }
             (None, value) => value.to_token_stream(),
         };
-        let unchanging = match &bound.value {
-            Expr::Closure(closure)
-                if self.moves && closure.capture.is_none() && !bound.is_default =>
-            {
-                Some(closure.inputs.len()).filter(|count| (1..=3).contains(count))
-            }
-            _ => None,
-        };
-        let apply = Ident::new(
-            &unchanging.map_or("apply".to_owned(), |count| format!("unchanging_{count}")),
-            span,
-        );
+        let (caller, parameters) = self.caller(bound).unzip();
+        let apply = Ident::new(caller.as_deref().unwrap_or("apply_1"), span);
         let (value, slot) = (self.local("value", span), self.local("slot", span));
-        Some(match (bound.parameter.kind, unchanging) {
+        Some(match (bound.parameter.kind, parameters) {
             (Kind::Key, _) => code!(span=> |#record, #slot| {
-                let #value = #rt::#apply(#record, #function);
+                let #value = #rt::keyable(#rt::#apply(#record, #function));
                 let (kind, own) = #rt::key!(#value);
                 kind.store(#value, own, #slot)
             }),
@@ -141,8 +135,25 @@ impl Expander<'_> {
                     ["a", "b", "c"][..count].iter().map(|name| self.local(name, span)).collect();
                 code!(span=> |#(#names),*| #rt::#apply(#(#names,)* #function))
             }
+            // In braces, rustc blames the step for a wrong signature, and so reports it once.
+            (Kind::Closure, _) if !matches!(bound.value, Expr::Closure(_)) => {
+                code!(self.span(id)=> { #function })
+            }
             (Kind::Closure | Kind::Initial, _) => function,
             _ => return None,
         })
+    }
+
+    /// The runtime's function that a closure is called through, and its number of parameters.
+    /// Behind one, a wrong type on a parameter is one error, however often the step names it.
+    fn caller(&self, bound: &Bound) -> Option<(String, usize)> {
+        let Expr::Closure(closure) = &bound.value else { return None };
+        let name = match closure.capture {
+            None if self.moves && !bound.is_default => "unchanging",
+            _ if closure.inputs.iter().any(|input| matches!(input, syn::Pat::Type(_))) => "apply",
+            _ => return None,
+        };
+        let count = closure.inputs.len();
+        (1..=3).contains(&count).then(|| (format!("{name}_{count}"), count))
     }
 }

@@ -32,7 +32,10 @@ impl Expander<'_> {
                 _ if node.role() == Role::Pair => {
                     stream.extend(code!(span=> .connect(#step, #other)))
                 }
-                Some(proof) => checks.extend(self.type_check(&proof, &combined, first, edge)),
+                Some(proof) if self.first_alike(id, position) == position => {
+                    checks.extend(self.type_check(&proof, &combined, first, edge))
+                }
+                Some(_) => checks.extend(code!(span=> let _ = #other;)),
                 None => stream.extend(code!(span=> .and(#other))),
             }
             if let Some(proof) = self.key_proof(id, position) {
@@ -68,14 +71,18 @@ impl Expander<'_> {
     }
 
     /// Records pass through the proof that their type is the union's, so if it is not, nothing but
-    /// the proof is an error. Two sources of lines need none.
+    /// the proof is an error. Sources of lines share one.
     fn type_proof(&self, id: usize, position: usize) -> Option<Ident> {
-        let node = self.node(id);
-        let is_lines =
-            |position: usize| self.node(node.inputs[position].from).form() == Form::Lines;
-        let is_needed =
-            node.role() == Role::Union && position > 0 && !(is_lines(0) && is_lines(position));
+        let position = self.first_alike(id, position);
+        let is_needed = self.node(id).role() == Role::Union && position > 0;
         is_needed.then(|| self.numbered(&format!("operand_{position}_of"), id))
+    }
+
+    /// The first input that is known to have the type of input number `position`.
+    fn first_alike(&self, id: usize, position: usize) -> usize {
+        let inputs = &self.node(id).inputs;
+        let is_lines = |edge: &Edge| self.node(edge.from).form() == Form::Lines;
+        inputs.iter().position(is_lines).filter(|_| is_lines(&inputs[position])).unwrap_or(position)
     }
 
     fn key_proof(&self, id: usize, position: usize) -> Option<Ident> {
@@ -99,7 +106,9 @@ impl Expander<'_> {
         let types = format!("`{first}` holds `{{T}}`, but `{other}` holds `{{Self}}`");
         let fixes = "convert one side with `map`, as in `a | (b -> map(…))`, or keep both types with `connect(a, b)`";
         let (rt, operand) = (&self.rt, self.operand(edge));
-        let call = code!(edge.place.start=> SameType::proof(#union, #operand));
+        // rustc gives the function a label of its own, unless it spans the same as the operand.
+        let function = Ident::new("proof", edge.place.end);
+        let call = code!(edge.place.start=> SameType::#function(#union, #operand));
         code! {generated(edge.place.start)=>
             let #proof = {
                 #[diagnostic::on_unimplemented(

@@ -39,7 +39,7 @@ impl Expander<'_> {
         };
         for ty in &node.declared_types {
             let span = generated(node.call.place.narrow(ty).start);
-            code.extend(code!(span=> #stream.declared::<#ty>();));
+            code.extend(code!(span=> let #stream = #stream.declared::<#ty, _>();));
         }
         code
     }
@@ -65,8 +65,8 @@ impl Expander<'_> {
         arguments.extend(call.window.as_ref().map(|window| self.overlap(id, window)));
         arguments.extend(self.helpers(id));
         arguments.extend(self.operator_arguments(id));
-        let input = self.input(id);
-        code!(span=> #input.#method #(::<#generics>)* (#(#arguments),*))
+        let (rt, input) = (self.at(&self.rt, id), self.input(id));
+        code!(span=> #input.#method #(::<#rt::Given<#generics>>)* (#(#arguments),*))
     }
 
     pub(super) fn helpers(&self, id: usize) -> Vec<TokenStream> {

@@ -162,7 +162,9 @@ impl<'e> Wirer<'e> {
                 onward.statements.extend(route.statements);
                 onward.tail = route.tail;
             } else {
-                let span = generated(e.node(consumer).inputs[position].place.start);
+                // All copies stand at the second use, so that rustc reports a lack of `Clone` once.
+                let (second, position) = consumers[1];
+                let span = generated(e.node(second).inputs[position].place.start);
                 let (rt, copied, tail) = (
                     e.local(&e.rt.to_string(), span),
                     e.local(&record.to_string(), span),

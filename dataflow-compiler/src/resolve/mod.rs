@@ -123,6 +123,9 @@ impl Resolver<'_> {
     fn union_operand(&mut self, operand: &Operand, inputs: &mut Vec<Option<Edge>>) {
         match operand {
             Operand::Parenthesized(pipeline) => self.union_pipeline(pipeline, inputs),
+            Operand::Call(call) if is_union(call) => {
+                call.streams.iter().for_each(|stream| self.union_pipeline(stream, inputs));
+            }
             _ => {
                 let value = self.operand(operand);
                 inputs.push(self.edge(value, operand.place(), operand.to_string()));
@@ -184,9 +187,9 @@ impl Resolver<'_> {
             return value;
         }
         let step = self.look_up(call, true)?;
-        if step.role == Role::Union && !call.streams.is_empty() && call.type_argument.is_none() {
+        if is_union(call) {
             let mut inputs = Vec::new();
-            call.streams.iter().for_each(|stream| self.union_pipeline(stream, &mut inputs));
+            self.union_operand(operand, &mut inputs);
             return self.union(inputs, call.place);
         }
         let inputs: Vec<_> = call.streams.iter().map(|stream| self.input(stream)).collect();
@@ -355,6 +358,10 @@ impl Resolver<'_> {
         }
         if call.step.role == Role::Sink { Value::Ended(id) } else { Value::Stream(id) }
     }
+}
+
+fn is_union(call: &Call) -> bool {
+    call.name == "union" && !call.streams.is_empty() && call.type_argument.is_none()
 }
 
 impl Windowed {

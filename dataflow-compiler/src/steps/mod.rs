@@ -131,6 +131,8 @@ pub(crate) enum Kind {
     Initial,
     /// A value that the job takes.
     Value,
+    /// A `Value` whose type this gate of the runtime's `checks` vouches for.
+    Gated(&'static str),
     /// A value that the job only looks at.
     Borrowed,
     Port,

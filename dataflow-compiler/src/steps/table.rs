@@ -42,8 +42,8 @@ pub(crate) static STEPS: &[Step] = &[
     values("csv::<Row>(path)").typed(Presence::Required).takes(PATH).options(CSV_OPTIONS)
         .method("rows").feature("csv"),
     values("elements(a, b, …)").takes(&[many("values", Value)]).typed(Presence::Optional),
-    values("iter(items)").takes(&[required("items", Value)]),
-    values("stream(stream)").takes(&[required("stream", Value)]),
+    values("iter(items)").takes(&[required("items", Kind::Gated("iterable"))]),
+    values("stream(stream)").takes(&[required("stream", Kind::Gated("asynchronous"))]),
     values("channel(receiver)").takes(&[required("receiver", Value)]),
     values("interval(1s)").takes(&[required("period", PositiveDuration)]),
 

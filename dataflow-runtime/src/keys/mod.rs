@@ -86,35 +86,6 @@ impl Key for Text {
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Plain<O>(O);
 
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` cannot be a key",
-    label = "a key must be `Hash + Eq + Clone`",
-    note = "derive those traits, or key by something that has them, such as `x.to_bits()` for a float"
-)]
-pub trait Keyable {
-    /// Always `Plain<Self>`. Behind this trait it stays unknown for a type that is no key, so the
-    /// steps after the `key_by` add no errors of their own.
-    type Stored;
-
-    fn store(self) -> Self::Stored;
-    fn stored_mut(stored: &mut Self::Stored) -> &mut Self;
-}
-
-#[diagnostic::do_not_recommend]
-impl<O: Hash + Eq + Clone> Keyable for O {
-    type Stored = Plain<O>;
-
-    #[inline(always)]
-    fn store(self) -> Plain<O> {
-        Plain(self)
-    }
-
-    #[inline(always)]
-    fn stored_mut(stored: &mut Plain<O>) -> &mut O {
-        &mut stored.0
-    }
-}
-
 impl<O: Hash + Eq + Clone> Key for Plain<O> {
     type Owned = O;
     in_results!();
@@ -159,18 +130,18 @@ impl<T> KeyKind for Tag<T> {
 
 impl AsPlain {
     #[inline(always)]
-    pub fn store<'s, T, O: Keyable<Stored = K>, K>(
+    pub fn store<'s, T, O>(
         self,
         value: T,
         own: impl Own<T, Owned = O>,
-        (slot, _): (&'s mut Slot<K>, Surroundings<'_>),
-    ) -> &'s K {
+        (slot, _): (&'s mut Slot<Plain<O>>, Surroundings<'_>),
+    ) -> &'s Plain<O> {
         match &mut slot.key {
             Some(key) => {
-                own.assign(value, O::stored_mut(key));
+                own.assign(value, &mut key.0);
                 key
             }
-            empty => empty.insert(own.own(value).store()),
+            empty => empty.insert(Plain(own.own(value))),
         }
     }
 }

@@ -90,7 +90,7 @@ pub trait Receiver {
 }
 
 /// The items of a tokio `mpsc` channel.
-pub fn channel<R: Receiver>(setup: Setup<'_>, receiver: R) -> Option<R::Values> {
+pub fn channel<V>(setup: Setup<'_>, receiver: impl Receiver<Values = V>) -> Option<V> {
     open(setup, receiver.into_values())
 }
 

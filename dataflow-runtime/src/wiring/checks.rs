@@ -1,30 +1,102 @@
 //! Calls that do nothing at run time but steer inference, or word an error.
 
+use std::hash::Hash;
+
 use super::{Step, Stream};
 use crate::Either;
 use crate::keys::Key;
 
-/// Calls a user's closure at one lifetime, so that its result may borrow from the record.
-#[inline(always)]
-pub fn apply<R, V>(record: R, closure: impl FnOnce(R) -> V) -> V {
-    closure(record)
-}
+macro_rules! callers {
+    ($($apply:ident, $unchanging:ident($($argument:ident: $Type:ident),*);)*) => {$(
+        /// Calls a user's closure at one lifetime, so that its result may borrow from the record.
+        #[inline(always)]
+        pub fn $apply<$($Type,)* V>($($argument: $Type,)* closure: impl FnOnce($($Type),*) -> V) -> V {
+            closure($($argument),*)
+        }
 
-macro_rules! unchanging {
-    ($($name:ident($($argument:ident: $Type:ident),*);)*) => {$(
         /// Calls a closure that does not say `move`, in a job that owns its captures. The `Fn`
         /// bound refuses a change that would only reach the job's copy.
         #[inline(always)]
-        pub fn $name<$($Type,)* V>($($argument: $Type,)* say_move_to_change_a_capture: impl Fn($($Type),*) -> V) -> V {
-            say_move_to_change_a_capture($($argument),*)
+        pub fn $unchanging<$($Type,)* V>($($argument: $Type,)* closure: impl Fn($($Type),*) -> V) -> V {
+            closure($($argument),*)
         }
     )*};
 }
 
-unchanging! {
-    unchanging_1(a: A);
-    unchanging_2(a: A, b: B);
-    unchanging_3(a: A, b: B, c: C);
+callers! {
+    apply_1, unchanging_1(a: A);
+    apply_2, unchanging_2(a: A, b: B);
+    apply_3, unchanging_3(a: A, b: B, c: C);
+}
+
+/// Nothing implements it.
+pub trait Never {}
+
+/// Declares functions that return their argument if its type has a bound. If not, the type of the
+/// result stays unknown, so that nothing which uses it is an error too. That takes two impls:
+/// rustc trusts a lone one for its associated type, even where its bound does not hold.
+macro_rules! gates {
+    ($(#[$wording:meta] $gate:ident: $Gate:ident = [$($bound:tt)*];)*) => {$(
+        #[doc = concat!("What [`", stringify!($gate), "`] asks for.")]
+        #[$wording]
+        pub trait $Gate<Proof> {
+            /// `Self`.
+            type Same;
+
+            /// Returns `self`.
+            fn pass(self) -> Self::Same;
+        }
+
+        gates!(@impl $Gate<()> = $($bound)*);
+        gates!(@impl $Gate<bool> = Never);
+
+        #[doc = concat!("Returns `value`, which must be `", stringify!($($bound)*), "`.")]
+        #[inline(always)]
+        pub fn $gate<T: $Gate<Proof, Same = Same>, Proof, Same>(value: T) -> Same {
+            value.pass()
+        }
+    )*};
+    (@impl $Gate:path = $($bound:tt)*) => {
+        #[diagnostic::do_not_recommend]
+        impl<T: $($bound)*> $Gate for T {
+            type Same = T;
+
+            #[inline(always)]
+            fn pass(self) -> T {
+                self
+            }
+        }
+    };
+}
+
+gates! {
+    #[diagnostic::on_unimplemented(
+        message = "`iter` takes an iterator or a collection, found `{Self}`",
+        label = "expected something that a `for` loop takes",
+        note = "single values go in `elements(…)`, and a `futures::Stream` in `stream(…)`"
+    )]
+    iterable: Iterable = [IntoIterator];
+
+    #[diagnostic::on_unimplemented(
+        message = "`stream` takes a `futures::Stream`, found `{Self}`",
+        label = "expected a `futures::Stream`",
+        note = "an iterator or a collection goes in `iter(…)`, and a tokio receiver in `channel(…)`"
+    )]
+    asynchronous: Asynchronous = [futures_core::Stream];
+
+    #[diagnostic::on_unimplemented(
+        message = "`flat_map` needs a closure that returns something to iterate over, not `{Self}`",
+        label = "expected an iterator, a collection or an `Option`",
+        note = "to turn each record into one other, use `map`"
+    )]
+    many: Many = [IntoIterator];
+
+    #[diagnostic::on_unimplemented(
+        message = "`{Self}` cannot be a key",
+        label = "a key must be `Hash + Eq + Clone`",
+        note = "derive those traits, or key by something that has them, such as `x.to_bits()` for a float"
+    )]
+    keyable: Keyable = [Hash + Eq + Clone];
 }
 
 /// Gives an error a call to underline, which can span a whole operand.
@@ -58,22 +130,41 @@ pub fn copy<T: FansOut>(record: &T) -> T {
     record.copy()
 }
 
+/// The type that a `let` declares for a stream of `T`. It is `Self` so that `T` is inferred from it.
 #[diagnostic::on_unimplemented(
-    message = "this stream is declared to hold `{T}`, but it holds `{Self}`",
-    label = "expected a stream of `{T}`",
+    message = "this stream is declared to hold `{Self}`, but it holds `{T}`",
+    label = "expected a stream of `{Self}`",
     note = "change the declared type, or convert the records with `-> map(…)`"
 )]
-pub trait Declared<T> {}
+pub trait Declared<T, K> {
+    /// The stream. For a wrong declaration it stays unknown, so that later steps add no errors.
+    type Stream;
+
+    /// Returns `stream`.
+    fn pass(stream: Stream<T, K>) -> Self::Stream;
+}
 
 #[diagnostic::do_not_recommend]
-impl<T> Declared<T> for T {}
+impl<T, K> Declared<T, K> for T {
+    type Stream = Stream<T, K>;
 
+    #[inline(always)]
+    fn pass(stream: Stream<T, K>) -> Stream<T, K> {
+        stream
+    }
+}
+
+/// A step's type argument. Behind this name rustc blames the step, and so reports a mistake once.
+pub type Given<T> = T;
+
+/// A key that is stored as `K`. `A` and `B` are the two types as users know them.
 #[diagnostic::on_unimplemented(
     message = "cannot combine streams with different key types: `{A}` and `{B}`",
     label = "this is keyed by `{B}`, the first input by `{A}`",
     note = "make every `key_by` return the same type"
 )]
 pub trait SameKey<K, A, B> {
+    /// Returns `self`.
     fn same(&self) -> &K;
 }
 
@@ -87,10 +178,9 @@ impl<K, A> SameKey<K, A, A> for K {
 
 impl<T, K> Stream<T, K> {
     /// Checks the type in `let name: Type = …`.
-    pub fn declared<D>(self)
-    where
-        T: Declared<D>,
-    {
+    #[inline(always)]
+    pub fn declared<D: Declared<T, K, Stream = Same>, Same>(self) -> Same {
+        D::pass(self)
     }
 
     /// Checks that `other` has this stream's key type, and returns the proof.

@@ -24,7 +24,7 @@ pub use std::cell::RefCell;
 pub use std::option::Option::{None, Some};
 pub use std::time::Duration;
 
-pub use checks::{FansOut, apply, copy, operand, unchanging_1, unchanging_2, unchanging_3};
+pub use checks::*;
 pub use owning::{Own, Shape, Tag};
 pub use plan::{Node, Plan, Setup};
 pub use showing::Show;
