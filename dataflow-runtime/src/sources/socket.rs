@@ -51,6 +51,9 @@ impl Socket {
     fn retry(&mut self) -> bool {
         self.link = Link::Down;
         self.delay = back_off(self.delay);
+        if self.retries > 0 {
+            tracing::warn!(target: "dataflow", input = %self.address, delay = ?self.delay, "reconnecting");
+        }
         self.retries.checked_sub(1).map(|left| self.retries = left).is_some()
     }
 
@@ -71,6 +74,10 @@ impl Socket {
 impl ByteSource for Socket {
     fn name(&self) -> String {
         self.address.to_string()
+    }
+
+    fn is_connecting(&self) -> bool {
+        !matches!(self.link, Link::Up(_))
     }
 
     fn poll_read(&mut self, cx: &mut Context<'_>, buffer: &mut [u8]) -> Poll<Result<Read, String>> {

@@ -22,6 +22,11 @@ pub trait ByteSource: Send {
         None
     }
 
+    /// Whether it has no connection, and tries for one.
+    fn is_connecting(&self) -> bool {
+        false
+    }
+
     /// Reads into `buffer`. An error is a whole message, which names the input.
     fn poll_read(&mut self, cx: &mut Context<'_>, buffer: &mut [u8]) -> Poll<Result<Read, String>>;
 }

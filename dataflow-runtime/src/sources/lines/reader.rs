@@ -45,6 +45,7 @@ pub(crate) struct LineReader {
     /// Whether the line at `start` is the rest of one that has been reported as bad.
     skipping: bool,
     lines_read: u64,
+    bytes_read: u64,
     /// Whether the next read starts a new file.
     restarting: bool,
     /// Grows while reads fill it, so that a quiet input holds little memory.
@@ -69,6 +70,7 @@ impl LineReader {
             damage: VecDeque::new(),
             skipping: false,
             lines_read: 0,
+            bytes_read: 0,
             restarting: false,
             read_size: FIRST_READ_SIZE,
             ended: false,
@@ -81,6 +83,14 @@ impl LineReader {
 
     pub fn path(&self) -> Option<&Path> {
         self.source.path()
+    }
+
+    pub fn is_connecting(&self) -> bool {
+        self.source.is_connecting()
+    }
+
+    pub fn bytes_read(&self) -> u64 {
+        self.bytes_read
     }
 
     pub fn max_line(&self) -> usize {
@@ -135,11 +145,12 @@ impl LineReader {
             self.text.shrink_to(4 * bytes.len());
         }
         if std::mem::take(&mut self.restarting) {
-            self.lines_read = 0;
+            (self.lines_read, self.bytes_read) = (0, 0);
         }
         self.read_size = self.read_size.min(bytes.len());
         match ready!(self.source.poll_read(cx, &mut bytes[..self.read_size]))? {
             Read::Bytes(count) => {
+                self.bytes_read += count as u64;
                 if count == self.read_size {
                     self.read_size = READ_SIZE.min(2 * count);
                 }
