@@ -3,11 +3,14 @@
 //! Depend on `dataflow-dsl`, which re-exports what users need. [`wiring`] explains the protocol
 //! between an expansion and this crate.
 
+#[cfg(feature = "dashboard")]
+mod dashboard;
 mod either;
 mod engine;
 mod error;
 mod graph;
 mod job;
+mod json;
 mod keys;
 mod metrics;
 mod net;
@@ -21,7 +24,10 @@ pub mod wiring;
 pub use either::Either;
 pub use error::{BadRecord, Error, Result};
 pub use graph::{Graph, Role, Transformation};
-pub use job::{Job, JobFuture, JobHandle};
-pub use metrics::{Metrics, StepMetrics};
+pub use job::{DashboardAddress, Job, JobFuture, JobHandle};
+pub use metrics::{
+    Activity, CheckpointMetrics, EventTime, Failure, InputMetrics, InputState, JobState, Metrics,
+    StepMetrics, WorkerMetrics,
+};
 pub use operators::process::Context;
 pub use time::Window;

@@ -6,7 +6,7 @@ use std::fmt::Display;
 use std::mem;
 
 use super::Worker;
-use crate::metrics::{Counters, Tally};
+use crate::metrics::{Counters, Spread, Tally};
 use crate::text::Surroundings;
 use crate::wiring::{Flow, Halt, Next, Stamp, Stream};
 use crate::{BadRecord, Graph};
@@ -145,7 +145,7 @@ impl<'b> Step<'b> {
 
     #[inline(always)]
     pub(crate) fn counters(self) -> &'b Counters {
-        &self.worker().control.counters[self.id]
+        &self.worker().sheet.counters[self.id]
     }
 
     #[inline(always)]
@@ -203,7 +203,13 @@ impl<'b> Step<'b> {
     /// Fails the job, naming this step and the record that is on its way.
     #[cold]
     pub(crate) fn fail(self, cause: impl Display) -> Halt {
-        self.worker().fail(self.id, self.batch.bad_record(cause))
+        self.worker().fail_over(self.id, "an error", self.batch.bad_record(cause))
+    }
+
+    /// Tells the metrics that `origin` keeps this step's watermark from passing `watermark`.
+    pub(crate) fn note_holder(self, origin: usize, watermark: i64) {
+        let (spread, own) = (&self.worker().nodes[self.id].spread, Spread::of(origin, watermark));
+        spread.set(Some(spread.get().map_or(own, |others| others.merge(own))));
     }
 
     /// Halts a step that could otherwise go on for long after the job is cancelled.
@@ -245,7 +251,7 @@ impl<'b> Step<'b> {
     /// What happens to bad records when the job does not say.
     #[inline(always)]
     pub fn failing(self) -> impl Next<BadRecord> {
-        move |bad, _: Stamp<'_>| Err(self.worker().fail(self.id, bad))
+        move |bad, _: Stamp<'_>| Err(self.worker().fail_over(self.id, "a bad record", bad))
     }
 
     /// What happens to late records on a stream that should have none.

@@ -57,6 +57,7 @@ impl Seats {
     pub fn leave(&mut self, seat: usize, worker: &Worker) {
         let mut inputs = worker.inputs.borrow_mut();
         let Party::Client { listener } = inputs[seat].party else { return };
+        tracing::debug!(target: "dataflow", client = inputs[seat].name, "a client is closed");
         if let Party::Listener { clients } = &mut inputs[listener].party {
             *clients -= 1;
         }
@@ -95,7 +96,7 @@ impl Engine<'_> {
                 worker.set_phase(turn.input, Phase::Waiting);
                 break;
             };
-            let reader = client.map_err(|cause| worker.fail(turn.node, cause))?;
+            let reader = client.map_err(|cause| worker.fail_openly(turn.node, cause))?;
             let seat = self.seats.take(reader.name(), turn, worker);
             put(&mut self.intakes, Some(seat), Intake::Lines(reader));
         }

@@ -3,25 +3,26 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::Wake;
+use std::time::Duration;
 
 use tokio::sync::Notify;
 
-use crate::metrics::Counters;
+use crate::metrics::Ledger;
 use crate::{Graph, Metrics};
 
 pub(crate) struct Control {
     pub graph: Graph,
-    /// One for each node.
-    pub counters: Vec<Counters>,
+    pub ledger: Ledger,
     stopping: AtomicBool,
     cancelled: AtomicBool,
     bell: Notify,
 }
 
 impl Control {
-    pub fn new(graph: Graph) -> Arc<Self> {
+    /// For a process that runs so many `workers`.
+    pub fn new(graph: Graph, workers: usize) -> Arc<Self> {
         Arc::new(Self {
-            counters: graph.nodes.iter().map(|_| Counters::default()).collect(),
+            ledger: Ledger::new(graph.nodes.len(), workers),
             graph,
             stopping: AtomicBool::new(false),
             cancelled: AtomicBool::new(false),
@@ -49,7 +50,13 @@ impl Control {
     }
 
     pub fn metrics(&self) -> Metrics {
-        Metrics::read(&self.graph, &self.counters)
+        self.ledger.read(&self.graph)
+    }
+
+    /// Notes, for the metrics, that a checkpoint of this size has just been completed.
+    #[allow(dead_code, reason = "only a job with checkpoints calls it")]
+    pub fn checkpointed(&self, bytes: u64, duration: Duration) {
+        self.ledger.note_checkpoint(bytes, duration);
     }
 
     /// Makes the engine run another round.

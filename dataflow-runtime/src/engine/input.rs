@@ -6,6 +6,7 @@ use std::task::Waker;
 use tokio::time::Instant;
 
 use super::control::{Control, InputSignal};
+use crate::metrics::Volume;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Phase {
@@ -40,6 +41,8 @@ pub(crate) struct Input {
     pub polled_at: Instant,
     /// Its watermark, if it holds event time back.
     pub watermark: Option<i64>,
+    pub volume: Volume,
+    pub is_connecting: bool,
     pub signal: Arc<InputSignal>,
 }
 
@@ -54,6 +57,8 @@ impl Input {
             polls: 0,
             polled_at: Instant::now(),
             watermark: None,
+            volume: Volume::default(),
+            is_connecting: true,
             signal: InputSignal::new(Arc::clone(control)),
         }
     }

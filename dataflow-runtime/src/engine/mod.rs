@@ -12,6 +12,7 @@ mod input;
 mod outlet;
 mod overwrite;
 mod pace;
+mod report;
 mod worker;
 
 use std::any::Any;
@@ -32,11 +33,12 @@ pub(crate) use control::Control;
 pub(crate) use input::{Party, Phase};
 pub(crate) use outlet::Destination;
 use pace::Pace;
+use report::Reporter;
 pub(crate) use worker::Worker;
 
 use crate::sources::lines::{Chunk, READ_SIZE};
 use crate::wiring::{Flow, Halt};
-use crate::{Error, Graph, Result};
+use crate::{Activity, Error, Graph, Result};
 
 /// The job's closure, with its state.
 pub(crate) type Body<'a> = dyn for<'b> FnMut(&'b Batch<'b>) -> Flow + 'a;
@@ -48,7 +50,7 @@ const SHUTDOWN_GRACE: Duration = Duration::from_millis(100);
 /// Fills in the graph's element types, by a call of `body` that stops after the declarations.
 pub(crate) fn describe(blueprint: &mut Blueprint, body: &mut Body<'_>) {
     let passing = vec![Timing::Passes; blueprint.timings.len()];
-    let worker = Worker::new(blueprint.graph.clone(), &passing, Vec::new());
+    let worker = Worker::new(Control::new(blueprint.graph.clone(), 1), 0, &passing, Vec::new());
     let graph: RefCell<Graph> = RefCell::new(std::mem::take(&mut blueprint.graph));
     let _halted = body(&Batch { description: Some(&graph), ..Batch::empty(&worker) });
     blueprint.graph = graph.into_inner();
@@ -62,13 +64,15 @@ pub(crate) struct Engine<'a> {
     /// Where every reader's bytes land before they are decoded.
     bytes: Vec<u8>,
     pace: Pace,
+    reporter: Reporter,
     stop_signals: Vec<StopSignal<'a>>,
 }
 
 impl<'a> Engine<'a> {
     pub fn new(blueprint: Blueprint, stop_signals: Vec<StopSignal<'a>>) -> Self {
         let pace = Pace::new(&blueprint.graph, blueprint.batch_limit);
-        let worker = Worker::new(blueprint.graph, &blueprint.timings, blueprint.outlets);
+        let control = Control::new(blueprint.graph, 1);
+        let worker = Worker::new(control, 0, &blueprint.timings, blueprint.outlets);
         worker.failure.replace(blueprint.refusal);
         let mut intakes = Vec::new();
         for input in blueprint.inputs {
@@ -81,7 +85,9 @@ impl<'a> Engine<'a> {
         }
         let reads = intakes.iter().any(|intake| !matches!(intake, Intake::None));
         let bytes = vec![0; if reads { READ_SIZE } else { 0 }];
-        Self { worker, intakes, seats: Seats::default(), bytes, pace, stop_signals }
+        let mut reporter = Reporter::new(&worker);
+        reporter.publish(&worker);
+        Self { worker, intakes, seats: Seats::default(), bytes, pace, reporter, stop_signals }
     }
 
     pub fn control(&self) -> Arc<Control> {
@@ -91,6 +97,7 @@ impl<'a> Engine<'a> {
     /// Runs the job to its end. This thread must not be driving a tokio runtime.
     pub fn run(mut self, body: &mut Body<'_>) -> Result<()> {
         if let Some(refusal) = self.worker.failure.take() {
+            self.worker.control.ledger.note_failure(None, refusal.to_string());
             return Err(refusal);
         }
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
@@ -102,6 +109,7 @@ impl<'a> Engine<'a> {
         // Why the job halted does not matter here: if it failed, the worker holds the error.
         let _halted = self.open().and_then(|()| self.run_rounds(body));
         self.land_in_flight(body);
+        self.reporter.publish(&self.worker);
         let _halted = self.close();
 
         drop(entered);
@@ -155,7 +163,7 @@ impl<'a> Engine<'a> {
             self.start_round();
             self.pace.choose(&self.worker.inputs.borrow(), self.worker.rounds.get(), &mut turns);
             for &(input, limit) in &turns {
-                self.take_turn(input, limit, body)?;
+                self.measure_turn(input, limit, body)?;
             }
         }
     }
@@ -176,7 +184,8 @@ impl<'a> Engine<'a> {
             Phase::Ended => false,
         };
         let busy = inputs.borrow().iter().any(is_ready);
-        worker.runtime().block_on(async {
+        self.reporter.publish(worker);
+        let wait = async {
             match worker.deadline.get() {
                 _ if busy => {}
                 Some(deadline) => drop(tokio::time::timeout_at(deadline, control.rung()).await),
@@ -185,12 +194,17 @@ impl<'a> Engine<'a> {
             worker.now.set(Instant::now());
             // Yielding makes tokio poll for I/O, so that no input with data is still waiting.
             tokio::task::yield_now().await;
-        });
+        };
+        let activity = if busy { Activity::Computing } else { Activity::Waiting };
+        worker.sheet.during(activity, || worker.runtime().block_on(wait));
         worker.rounds.set(worker.rounds.get() + 1);
         for input in inputs.borrow_mut().iter_mut() {
             if input.phase == Phase::Waiting && (input.signal.take() || is_ready(input)) {
                 input.phase = Phase::Ready;
             }
+        }
+        if !busy {
+            self.reporter.publish(worker);
         }
     }
 
@@ -222,7 +236,7 @@ impl<'a> Engine<'a> {
         match chunk {
             Poll::Pending => worker.set_phase(index, Phase::Waiting),
             Poll::Ready(Err(cause)) if party == Party::Alone => {
-                return Err(worker.fail(turn.node, cause));
+                return Err(worker.fail_openly(turn.node, cause));
             }
             Poll::Ready(Err(cause)) => {
                 let bad = reader.abandon(cause);
@@ -280,8 +294,11 @@ fn call(body: &mut Body<'_>, batch: &Batch<'_>) -> Flow {
     catch_unwind(AssertUnwindSafe(|| body(batch))).unwrap_or_else(|panic| {
         let cause = batch.bad_record(format_args!("panicked: {}", panic_message(&*panic)));
         match worker.blamed.get() {
-            Some(step) => _ = worker.fail(step, cause),
-            None => _ = worker.failure.borrow_mut().get_or_insert(Error::new(cause)),
+            Some(step) => _ = worker.fail_over(step, "a panic", cause),
+            None => {
+                worker.control.ledger.note_private_failure(None, "a panic", Some(&cause));
+                worker.failure.borrow_mut().get_or_insert(Error::new(cause));
+            }
         }
         Err(Halt::Job)
     })?;

@@ -4,6 +4,7 @@ use std::io;
 use std::path::Path;
 
 use super::Worker;
+use crate::Activity;
 use crate::wiring::{Flow, Halt};
 
 /// Where an outlet's lines go.
@@ -70,7 +71,8 @@ impl Outlet {
     }
 
     pub fn open(&mut self, worker: &Worker) -> Flow {
-        let opened = self.destination.open(worker);
+        let opened =
+            worker.sheet.during(Activity::Blocked(self.node), || self.destination.open(worker));
         self.report(opened, worker)
     }
 
@@ -79,7 +81,8 @@ impl Outlet {
         if self.whole == 0 {
             return Ok(());
         }
-        let written = self.destination.write(&self.buffer[..self.whole], worker);
+        let write = || self.destination.write(&self.buffer[..self.whole], worker);
+        let written = worker.sheet.during(Activity::Blocked(self.node), write);
         self.whole = 0;
         self.buffer.clear();
         self.buffer.shrink_to(4 * FLUSH_AT);
@@ -87,7 +90,8 @@ impl Outlet {
     }
 
     pub fn close(&mut self, worker: &Worker) -> Flow {
-        let closed = self.destination.close(worker);
+        let closed =
+            worker.sheet.during(Activity::Blocked(self.node), || self.destination.close(worker));
         self.report(closed, worker)
     }
 
@@ -97,7 +101,7 @@ impl Outlet {
                 return Halt::Job;
             }
             let name = self.destination.name();
-            worker.fail(self.node, format_args!("cannot write to {name}: {error}"))
+            worker.fail_openly(self.node, format_args!("cannot write to {name}: {error}"))
         })
     }
 }

@@ -23,9 +23,8 @@ pub(super) fn refuse_overwriting<'p>(
         } else {
             continue;
         };
-        return Err(
-            worker.fail(node, format_args!("cannot write to {}: {conflict}", path.display()))
-        );
+        return Err(worker
+            .fail_openly(node, format_args!("cannot write to {}: {conflict}", path.display())));
     }
     Ok(())
 }

@@ -15,12 +15,18 @@ use super::control::Control;
 use super::in_flight::InFlight;
 use super::input::{Input, Party, Phase};
 use super::outlet::Outlet;
+use crate::metrics::{Sheet, Spread};
 use crate::time::Progress;
 use crate::wiring::{Flow, Halt};
-use crate::{Error, Graph, Role};
+use crate::{Activity, BadRecord, Error, Graph, Role};
 
 pub(crate) struct Worker {
     pub control: Arc<Control>,
+    /// Its place among the workers of this process.
+    #[allow(dead_code, reason = "only a parallel job asks")]
+    pub index: usize,
+    /// Its own part of the control's ledger.
+    pub sheet: Arc<Sheet>,
     pub nodes: Vec<NodeState>,
     pub inputs: RefCell<Vec<Input>>,
     pub outlets: Vec<RefCell<Outlet>>,
@@ -53,10 +59,20 @@ pub(crate) struct NodeState {
     pub satisfied: Cell<bool>,
     /// How many inputs of this source have not ended.
     pub open_inputs: Cell<usize>,
+    /// For the metrics: the origins that hold this `timestamps` step back.
+    pub spread: Cell<Option<Spread<usize>>>,
+    /// For the metrics: the watermark at which it next has something to do.
+    pub due: Cell<Option<i64>>,
 }
 
 impl Worker {
-    pub fn new(graph: Graph, timings: &[Timing], outlets: Vec<Outlet>) -> Self {
+    pub fn new(
+        control: Arc<Control>,
+        index: usize,
+        timings: &[Timing],
+        outlets: Vec<Outlet>,
+    ) -> Self {
+        let graph = &control.graph;
         let publishes =
             |id: usize| timings[id] != Timing::Passes || graph.nodes[id].role == Role::Source;
         let nodes = timings.iter().enumerate().map(|(id, &timing)| NodeState {
@@ -74,10 +90,14 @@ impl Worker {
             wanted: Cell::new(true),
             satisfied: Cell::new(false),
             open_inputs: Cell::new(0),
+            spread: Cell::new(None),
+            due: Cell::new(None),
         });
         Self {
             nodes: nodes.collect(),
-            control: Control::new(graph),
+            index,
+            sheet: Arc::clone(&control.ledger.sheets[index]),
+            control,
             inputs: RefCell::default(),
             outlets: outlets.into_iter().map(RefCell::new).collect(),
             runtime: OnceCell::new(),
@@ -138,8 +158,23 @@ impl Worker {
         }
     }
 
+    /// Fails the job for a cause that cannot quote a record, so that the metrics may show it.
+    #[cold]
+    pub fn fail_openly(&self, node: usize, cause: impl Display) -> Halt {
+        self.control.ledger.note_failure(Some(node), cause.to_string());
+        self.fail(node, cause)
+    }
+
+    /// Fails the job over a record. The metrics show `what` happened and where it came from.
+    #[cold]
+    pub fn fail_over(&self, node: usize, what: &str, record: BadRecord) -> Halt {
+        self.control.ledger.note_private_failure(Some(node), what, Some(&record));
+        self.fail(node, record)
+    }
+
     #[cold]
     pub fn fail(&self, node: usize, cause: impl Display) -> Halt {
+        self.control.ledger.note_private_failure(Some(node), "an error", None);
         self.failure.borrow_mut().get_or_insert_with(|| {
             self.failed_at.set(Some(node));
             Error::in_step(&self.graph().nodes[node], cause)
@@ -157,11 +192,11 @@ impl Worker {
         self.runtime.get().expect("the engine starts its runtime before the first batch")
     }
 
-    /// Waits for `future`, unless the job is cancelled. No input is read meanwhile, which is how
-    /// a slow sink slows the sources.
-    pub fn block_on<F: Future>(&self, future: F) -> Flow<F::Output> {
+    /// Waits for `future` on behalf of `node`, unless the job is cancelled. No input is read
+    /// meanwhile, which is how a slow sink slows the sources.
+    pub fn block_on<F: Future>(&self, node: usize, future: F) -> Flow<F::Output> {
         self.flush()?;
-        self.wait_for(future)
+        self.sheet.during(Activity::Blocked(node), || self.wait_for(future))
     }
 
     /// As [`Self::block_on`], but leaves the outlets as they are.

@@ -1,5 +1,6 @@
 //! A job on a thread of its own.
 
+use std::net::SocketAddr;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
@@ -7,7 +8,7 @@ use std::{fmt, io, thread};
 
 use tokio::sync::oneshot;
 
-use super::{Job, cannot_start, execute, joined};
+use super::{Job, cannot_start, joined};
 use crate::engine::Control;
 use crate::{Metrics, Result};
 
@@ -16,6 +17,7 @@ use crate::{Metrics, Result};
 /// Dropping the handle leaves the job running, as with a thread.
 pub struct JobHandle<T = ()> {
     control: Arc<Control>,
+    dashboard: Option<SocketAddr>,
     /// `None` once joined.
     thread: Option<io::Result<thread::JoinHandle<Result<T>>>>,
     /// Closes when the thread is about to end.
@@ -26,14 +28,14 @@ impl<T: Send + 'static> Job<'static, T> {
     /// Starts the job on a thread of its own.
     pub fn spawn(self) -> JobHandle<T> {
         let thread = self.thread();
-        let (engine, program) = self.into_parts();
-        let control = engine.control();
+        let launch = self.launch();
+        let (control, dashboard) = (launch.engine.control(), launch.watch.address());
         let (running, ended) = oneshot::channel();
         let thread = thread.spawn(move || {
             let _running = running;
-            execute(engine, program)
+            launch.execute()
         });
-        JobHandle { control, thread: Some(thread), ended }
+        JobHandle { control, dashboard, thread: Some(thread), ended }
     }
 }
 
@@ -58,9 +60,14 @@ impl<T> JobHandle<T> {
         !matches!(&self.thread, Some(Ok(thread)) if !thread.is_finished())
     }
 
-    /// The job's counters, as of its last batch.
+    /// The job's figures, as of its last batch. They stay as they are once it has ended.
     pub fn metrics(&self) -> Metrics {
         self.control.metrics()
+    }
+
+    /// Where the job's [dashboard](Job::dashboard) was bound, which tells the port chosen for 0.
+    pub fn dashboard_address(&self) -> Option<SocketAddr> {
+        self.dashboard
     }
 
     fn outcome(&mut self) -> Result<T> {

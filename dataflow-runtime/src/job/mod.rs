@@ -1,10 +1,13 @@
 //! A job, and the ways to run it.
 
 mod handle;
+mod watch;
 
 use std::{fmt, thread};
 
 pub use handle::{JobFuture, JobHandle};
+pub use watch::DashboardAddress;
+use watch::Watch;
 
 use crate::engine::{self, Blueprint, Engine, StopSignal};
 use crate::wiring::{Batch, Flow};
@@ -18,6 +21,14 @@ pub struct Job<'a, T = ()> {
     blueprint: Blueprint,
     program: Box<dyn Program<T> + Send + 'a>,
     stop_signals: Vec<StopSignal<'a>>,
+    dashboard: Option<String>,
+}
+
+/// A job that is about to run, with its dashboard up.
+struct Launch<'a, T> {
+    engine: Engine<'a>,
+    program: Box<dyn Program<T> + Send + 'a>,
+    watch: Watch,
 }
 
 /// The expansion's closure and state, with their types hidden.
@@ -51,7 +62,7 @@ impl<'a, T> Job<'a, T> {
     {
         let mut program = Box::new(Expansion { state, run, finish });
         engine::describe(&mut blueprint, &mut |batch| program.run_batch(batch));
-        Self { blueprint, program, stop_signals: Vec::new() }
+        Self { blueprint, program, stop_signals: Vec::new(), dashboard: None }
     }
 
     /// The transformation graph.
@@ -59,9 +70,18 @@ impl<'a, T> Job<'a, T> {
         self.blueprint.graph.clone()
     }
 
-    /// Names the job, in its graph and its thread.
+    /// Names the job, in its graph, its metrics and its thread.
     pub fn name(mut self, name: impl Into<String>) -> Self {
         self.blueprint.graph.name = Some(name.into());
+        self
+    }
+
+    /// Serves a live page about the job at `address`, such as `"127.0.0.1:8081"`, while it runs,
+    /// and prints the link on standard error. Needs the feature `dashboard`.
+    ///
+    /// If the address cannot be bound, the job fails before it opens any input or output.
+    pub fn dashboard(mut self, address: impl DashboardAddress) -> Self {
+        self.dashboard = Some(address.to_string());
         self
     }
 
@@ -86,19 +106,21 @@ impl<'a, T> Job<'a, T> {
         T: Send,
     {
         let thread = self.thread();
-        let (engine, program) = self.into_parts();
+        let launch = self.launch();
         if tokio::runtime::Handle::try_current().is_err() {
-            return execute(engine, program);
+            return launch.execute();
         }
         // A thread that drives one tokio runtime cannot drive another.
         thread::scope(|scope| {
-            let running = thread.spawn_scoped(scope, || execute(engine, program));
+            let running = thread.spawn_scoped(scope, || launch.execute());
             joined(running.map_err(cannot_start)?.join())
         })
     }
 
-    fn into_parts(self) -> (Engine<'a>, Box<dyn Program<T> + Send + 'a>) {
-        (Engine::new(self.blueprint, self.stop_signals), self.program)
+    fn launch(self) -> Launch<'a, T> {
+        let engine = Engine::new(self.blueprint, self.stop_signals);
+        let watch = Watch::start(engine.control(), self.dashboard);
+        Launch { engine, program: self.program, watch }
     }
 
     fn thread(&self) -> thread::Builder {
@@ -115,9 +137,14 @@ impl<T> fmt::Debug for Job<'_, T> {
     }
 }
 
-fn execute<T>(engine: Engine<'_>, mut program: Box<dyn Program<T> + Send + '_>) -> Result<T> {
-    engine.run(&mut |batch| program.run_batch(batch))?;
-    Ok(program.finish())
+impl<T> Launch<'_, T> {
+    fn execute(self) -> Result<T> {
+        let Self { engine, mut program, watch } = self;
+        watch.over(|| {
+            engine.run(&mut |batch| program.run_batch(batch))?;
+            Ok(program.finish())
+        })
+    }
 }
 
 fn cannot_start(error: std::io::Error) -> Error {

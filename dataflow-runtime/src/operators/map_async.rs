@@ -122,7 +122,7 @@ impl<T, K: Clone, O, W: Fn(T) -> O, C: FnMut(O) -> F, F: Future> MapAsync<'_, T,
         let (step, flights) = (self.step, &mut self.calls.flights);
         // A future that panics is not that of the record on its way.
         step.batch.resume(None, || {
-            step.worker().block_on(poll_fn(|cx| step.call(|| flights.poll_oldest(cx))))
+            step.worker().block_on(step.id, poll_fn(|cx| step.call(|| flights.poll_oldest(cx))))
         })
     }
 

@@ -20,7 +20,7 @@ impl<O> Sender<O> for mpsc::Sender<O> {
     fn deliver(&self, record: O, step: Step<'_>) -> Flow<bool> {
         match self.try_send(record) {
             Err(mpsc::error::TrySendError::Full(record)) => {
-                Ok(step.worker().block_on(self.send(record))?.is_ok())
+                Ok(step.worker().block_on(step.id, self.send(record))?.is_ok())
             }
             sent => Ok(sent.is_ok()),
         }
@@ -54,7 +54,7 @@ impl<T, K> Stream<T, K> {
             true => Ok(()),
             false => Err(step
                 .worker()
-                .fail(step.id, "cannot send a record: the channel's receiver is gone")),
+                .fail_openly(step.id, "cannot send a record: the channel's receiver is gone")),
         }
     }
 }

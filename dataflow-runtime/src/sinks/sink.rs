@@ -61,7 +61,7 @@ impl<O, S: Sink<O, Error: Display>> Feeder<'_, O, S> {
         let mut poll = |cx: &mut Context<'_>| step.call(|| poll(sink.as_mut(), cx));
         let outcome = match poll(&mut Context::from_waker(Waker::noop())) {
             Poll::Ready(outcome) => outcome,
-            Poll::Pending => step.worker().block_on(poll_fn(poll))?,
+            Poll::Pending => step.worker().block_on(step.id, poll_fn(poll))?,
         };
         outcome.map_err(|error| self.fail(error))
     }

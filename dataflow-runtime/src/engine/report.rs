@@ -1,0 +1,122 @@
+//! Tells the metrics, once a round, what the worker knows of its inputs and of event time.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::input::{Input, Party, Phase};
+use super::{Body, Engine, Intake, Timing, Worker};
+use crate::metrics::{InputReport, TimeReport, Volume, has_side_output};
+use crate::wiring::Flow;
+use crate::{InputState, Role};
+
+pub(super) struct Reporter {
+    /// The nodes that give records event time, or wait for it.
+    timed: Vec<usize>,
+    /// For each node, how many of its late and bad records have been traced.
+    traced: Vec<u64>,
+}
+
+impl Reporter {
+    pub fn new(worker: &Worker) -> Self {
+        let (mut has_time, mut timed) = (Vec::new(), Vec::new());
+        for (node, state) in worker.graph().nodes.iter().zip(&worker.nodes) {
+            let stamps = matches!(node.kind, "timestamps" | "arrival_time");
+            has_time.push(stamps || node.inputs.iter().any(|&input| has_time[input]));
+            let relays = state.timing == Timing::Passes
+                || node.role == Role::Sink
+                || matches!(node.kind, "take" | "map_async" | "exchange");
+            if has_time[node.id] && !relays {
+                timed.push(node.id);
+            }
+        }
+        Self { timed, traced: vec![0; has_time.len()] }
+    }
+
+    pub fn publish(&mut self, worker: &Worker) {
+        self.trace_dropped(worker);
+        let (inputs, now) = (worker.inputs.borrow(), Instant::now());
+        let mut report = worker.sheet.report();
+        report.at = Some(now);
+        let own = inputs.iter().filter(|input| !matches!(input.party, Party::Client { .. }));
+        for (index, input) in own.enumerate() {
+            if index == report.inputs.len() {
+                report.inputs.push(InputReport::new(input.node, input.round, &input.name, now));
+            }
+            update(&mut report.inputs[index], input, now);
+        }
+        let name = |origin| match worker.input_of_origin(origin) {
+            Some(input) => Arc::from(inputs[input].name.as_str()),
+            None => Arc::from(worker.graph().nodes[origin].summary()),
+        };
+        report.times.clear();
+        report.times.extend(self.timed.iter().map(|&node| {
+            let state = &worker.nodes[node];
+            let spread = state.spread.get().map(|spread| spread.naming(name(spread.slowest)));
+            TimeReport {
+                node,
+                watermark: state.progress.get().watermark,
+                due: state.due.get(),
+                spread,
+            }
+        }));
+    }
+
+    fn trace_dropped(&mut self, worker: &Worker) {
+        let graph = worker.graph();
+        for (node, counters) in graph.nodes.iter().zip(&worker.sheet.counters) {
+            let (late, traced) = (counters.late.get(), &mut self.traced[node.id]);
+            let total = late + counters.bad.get();
+            let count = total - std::mem::replace(traced, total);
+            let has_failed = worker.failed_at.get() == Some(node.id);
+            if count > 0 && !has_failed && !has_side_output(graph, node.id) {
+                let (step, kind, at) = (node.id, node.kind, node.location());
+                let reason = if late > 0 { "late" } else { "bad" };
+                tracing::warn!(target: "dataflow", step, kind, at, reason, count, "dropped records");
+            }
+        }
+    }
+}
+
+fn update(report: &mut InputReport, input: &Input, now: Instant) {
+    if report.volume != input.volume {
+        (report.volume, report.heard_at) = (input.volume, now);
+    }
+    report.is_waiting = input.phase == Phase::Waiting;
+    report.state = match input.phase {
+        Phase::Ended => InputState::Ended,
+        _ if input.is_connecting => InputState::Connecting,
+        _ => InputState::Reading,
+    };
+    if let Party::Listener { clients } = input.party {
+        report.clients = Some(clients);
+    }
+}
+
+impl Engine<'_> {
+    /// Gives an input its turn, and notes what it yielded. A client's records are its listener's.
+    pub(super) fn measure_turn(&mut self, index: usize, limit: usize, body: &mut Body<'_>) -> Flow {
+        let Input { node, party, .. } = self.worker.inputs.borrow()[index];
+        let before = self.worker.sheet.counters[node].emitted.get();
+        let flow = self.take_turn(index, limit, body);
+        let records = self.worker.sheet.counters[node].emitted.get() - before;
+        let owner = if let Party::Client { listener } = party { listener } else { index };
+        let input = &mut self.worker.inputs.borrow_mut()[owner];
+        input.volume.records += records;
+        input.is_connecting = false;
+        if let (Intake::Lines(reader), Party::Alone) = (&self.intakes[index], party) {
+            input.is_connecting = reader.is_connecting();
+            note_bytes(&mut input.volume, reader.bytes_read(), reader.path());
+        }
+        flow
+    }
+}
+
+/// Asks for a file's length only when it is opened, has grown or has been replaced.
+fn note_bytes(volume: &mut Volume, bytes: u64, path: Option<&Path>) {
+    let before = volume.bytes.replace(bytes);
+    if before.is_none_or(|before| bytes < before) || volume.size.is_some_and(|size| size < bytes) {
+        let file = path.and_then(|path| path.metadata().ok()).filter(|file| file.is_file());
+        volume.size = file.map(|file| file.len().max(bytes));
+    }
+}

@@ -1,0 +1,212 @@
+//! A job's figures. Workers write them in a [`Ledger`], once a batch or round and never once a
+//! record; any thread reads that into [`Metrics`].
+
+mod counters;
+mod json;
+mod ledger;
+mod prometheus;
+mod read;
+mod secrets;
+mod spread;
+mod stopwatch;
+
+use std::time::Duration;
+
+pub(crate) use counters::{Counters, Tally};
+pub(crate) use ledger::{InputReport, Ledger, Sheet, TimeReport, Volume};
+pub(crate) use read::has_side_output;
+pub(crate) use spread::Spread;
+
+use crate::Role;
+
+/// A job's figures at one moment, from [`JobHandle::metrics`](crate::JobHandle::metrics).
+///
+/// They hold nothing from any record but its event time.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Metrics {
+    /// 32 hexadecimal digits that tell this run of the job from others.
+    pub id: String,
+    /// The name given by [`Job::name`](crate::Job::name).
+    pub name: Option<String>,
+    /// Whether it runs, or how it ended.
+    pub state: JobState,
+    /// Why it failed.
+    pub failure: Option<Failure>,
+    /// How long it has run.
+    pub elapsed: Duration,
+    /// One entry for each node of the job's [`Graph`](crate::Graph), in the same order.
+    pub steps: Vec<StepMetrics>,
+    /// One entry for each file, connection, listener or other input of the sources.
+    pub inputs: Vec<InputMetrics>,
+    /// One entry for each worker of this process.
+    pub workers: Vec<WorkerMetrics>,
+    /// The last checkpoint, if there has been one.
+    pub checkpoint: Option<CheckpointMetrics>,
+}
+
+/// Whether a job runs, or how it ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum JobState {
+    /// It has not ended.
+    Running,
+    /// Its inputs ended, or it was stopped.
+    Finished,
+    /// It was cancelled.
+    Cancelled,
+    /// It returned an error.
+    Failed,
+}
+
+/// As much of a job's [`Error`](crate::Error) as cannot quote a record.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Failure {
+    /// The index of the step that failed, if one is to blame.
+    pub step: Option<usize>,
+    /// The whole cause, if it lies in an input or output; else where the record came from.
+    pub message: String,
+}
+
+/// The figures of one node of the [`Graph`](crate::Graph), summed over the workers.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct StepMetrics {
+    /// The node's name in the language, such as `filter`.
+    pub kind: &'static str,
+    /// The node's source text.
+    pub text: &'static str,
+    /// Its place in the graph.
+    pub role: Role,
+    /// The type of the records it yields; for a sink, of those it takes.
+    pub element_type: String,
+    /// The file and line on which it is written.
+    pub location: String,
+    /// The indices of the steps before it, one for each edge.
+    pub inputs: Vec<usize>,
+    /// Records that its inputs have yielded.
+    pub records_in: u64,
+    /// Records that it has yielded.
+    pub records_out: u64,
+    /// Each worker's part of `records_in`; for a source, of `records_out`.
+    pub records_by_worker: Vec<u64>,
+    /// Late records, whether dropped or sent to a named stream.
+    pub late: u64,
+    /// Bad records, whether dropped or sent to a named stream.
+    pub bad: u64,
+    /// The late and bad records that went nowhere.
+    pub dropped: u64,
+    /// How long workers have waited for it to take records.
+    pub blocked: Duration,
+    /// How far event time has come, for a step that keeps track of it, until its input ends.
+    pub event_time: Option<EventTime>,
+}
+
+/// How far event time has come at a step, and what keeps it from going further.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct EventTime {
+    /// `None` until every input has given a time.
+    pub watermark: Option<i64>,
+    /// The watermark at which the step next fires a window or timer, or releases a record.
+    pub due: Option<i64>,
+    /// The address or path of the input with the lowest watermark. Idle inputs hold nothing back.
+    pub held_by: Option<String>,
+    /// How far that input trails the one that is furthest ahead; `None` if it has given no time.
+    pub behind: Option<Duration>,
+}
+
+/// The figures of one input. The clients of a `listen` source count as one.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct InputMetrics {
+    /// The index of its source among the steps.
+    pub step: usize,
+    /// Its address or path; failing those, its source text.
+    pub name: String,
+    /// What it is doing.
+    pub state: InputState,
+    /// Records that it has yielded.
+    pub records: u64,
+    /// Bytes read, if it is text. A followed file starts again when it is rotated.
+    pub bytes: Option<u64>,
+    /// Its length in bytes, if it is a file.
+    pub size: Option<u64>,
+    /// How many clients are connected, if it listens.
+    pub clients: Option<usize>,
+}
+
+/// What an input is doing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum InputState {
+    /// It has records, or had within the last second.
+    Reading,
+    /// It is not open yet, or has lost its connection and tries again.
+    Connecting,
+    /// It is open, and has had nothing for a second.
+    Idle,
+    /// It is closed for good.
+    Ended,
+}
+
+/// How one worker has spent its time.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct WorkerMetrics {
+    /// What it is doing now, or did last.
+    pub activity: Activity,
+    /// Time in which no source had records.
+    pub waiting: Duration,
+    /// Time spent on reading records and running steps, with their closures.
+    pub computing: Duration,
+    /// Time spent waiting for steps to take records.
+    pub blocked: Duration,
+}
+
+/// What a worker is doing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Activity {
+    /// No source has records.
+    Waiting,
+    /// It reads records and runs steps.
+    Computing,
+    /// It waits for the sink or `map_async` with this index to take records.
+    Blocked(usize),
+}
+
+/// The figures of a checkpoint.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct CheckpointMetrics {
+    /// How long ago it was completed.
+    pub age: Duration,
+    /// Its size.
+    pub bytes: u64,
+    /// How long it took.
+    pub duration: Duration,
+}
+
+impl JobState {
+    fn word(self) -> &'static str {
+        match self {
+            Self::Running => "running",
+            Self::Finished => "finished",
+            Self::Cancelled => "cancelled",
+            Self::Failed => "failed",
+        }
+    }
+}
+
+impl InputState {
+    fn word(self) -> &'static str {
+        match self {
+            Self::Reading => "reading",
+            Self::Connecting => "connecting",
+            Self::Idle => "idle",
+            Self::Ended => "ended",
+        }
+    }
+}
