@@ -88,6 +88,7 @@ impl Watermarks {
         if self.topology != worker.topology.get() {
             self.find_origins(worker, step.id);
         }
+        worker.nodes[step.id].spread.set(None);
         let mut inputs = worker.inputs.borrow_mut();
         let lanes = self.origins.iter().filter_map(|&origin| {
             let input = worker.input_of_origin(origin).map(|index| &mut inputs[index]);
@@ -107,6 +108,9 @@ impl Watermarks {
                 // No poll of an input will start the silence of a window's results.
                 None if input.is_none() && self.idle.is_some() => step.wake_at(checked_at),
                 None => {}
+            }
+            if motion == Motion::Active {
+                step.note_holder(origin, lane.watermark);
             }
             if let Some(input) = input {
                 input.watermark = (motion == Motion::Active).then_some(lane.watermark);
