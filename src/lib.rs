@@ -1,8 +1,9 @@
 //! Stream processing with Flink's results, as a macro that runs in your process.
 
 pub use dataflow_runtime::{
-    BadRecord, Context, Either, Error, Graph, Job, JobFuture, JobHandle, Metrics, Result, Role,
-    StepMetrics, Transformation, Window,
+    Activity, BadRecord, CheckpointMetrics, Context, DashboardAddress, Either, Error, EventTime,
+    Failure, Graph, InputMetrics, InputState, Job, JobFuture, JobHandle, JobState, Metrics, Result,
+    Role, StepMetrics, Transformation, Window, WorkerMetrics,
 };
 #[doc(hidden)]
 pub use {
