@@ -15,29 +15,38 @@ pub fn arrival_time(mut setup: Setup<'_>) -> i64 {
 impl<T, K> Stream<T, K> {
     /// Declares `arrival_time`.
     #[inline(always)]
-    pub fn arrival_time<'b>(self, step: Step<'b>, latest: &mut i64) -> (ArrivalTime<'b>, Self) {
-        let since_epoch = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
-        *latest = (since_epoch.as_millis() as i64).max(*latest);
-        (ArrivalTime { step, now: *latest }, step.yields())
+    pub fn arrival_time<'b>(self, step: Step<'b>, latest: &'b mut i64) -> (ArrivalTime<'b>, Self) {
+        let mut operator = ArrivalTime { step, now: latest };
+        operator.read_clock();
+        (operator, step.yields())
     }
 }
 
 pub struct ArrivalTime<'b> {
     step: Step<'b>,
-    now: i64,
+    now: &'b mut i64,
 }
 
 impl ArrivalTime<'_> {
+    fn read_clock(&mut self) {
+        let since_epoch = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+        *self.now = (since_epoch.as_millis() as i64).max(*self.now);
+    }
+
     #[inline(always)]
     pub fn stamp<'k, T, K>(&mut self, _record: &T, stamp: Stamp<'k, K>) -> Stamp<'k, K> {
-        Stamp { time: self.now, watermark: self.now - 1, ..stamp }
+        // A batch of lines has arrived at once, but an iterator may wait before each value.
+        if self.step.batch.text.is_empty() {
+            self.read_clock();
+        }
+        Stamp { time: *self.now, watermark: *self.now - 1, ..stamp }
     }
 
     #[inline(always)]
     pub fn advance(&mut self) -> Flow {
         self.step.publish(match self.step.input_progress().motion {
             Motion::Ended => Progress::ENDED,
-            _ => Progress { watermark: self.now - 1, motion: Motion::Ticking, sole: true },
+            _ => Progress::new(*self.now - 1, Motion::Ticking),
         });
         Ok(())
     }

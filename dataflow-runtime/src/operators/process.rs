@@ -9,7 +9,7 @@ use std::marker::PhantomData;
 use crate::engine::Timing;
 use crate::keys::{Key, Table};
 use crate::metrics::Tally;
-use crate::time::{Clock, END, Timers};
+use crate::time::{AFTER_INPUT, Clock, Timers};
 use crate::wiring::{Flow, Next, Setup, Stamp, Step, Stream};
 
 /// How many timers of one key may be set after the input has ended. Time then jumps to its end,
@@ -213,6 +213,11 @@ where
     }
 }
 
+/// Whether time has jumped to its end, or to the results of `all` and count windows just before.
+fn is_at_end(clock: &Clock) -> bool {
+    clock.watermark >= AFTER_INPUT - 1
+}
+
 /// Calls a closure for one key, and carries out what it asks for.
 struct Caller<'b, K: Key, S, O, C> {
     step: Step<'b>,
@@ -241,7 +246,7 @@ impl<K: Key, S: Clone, O, C> Caller<'_, K, S, O, C> {
         if let Some(index) = fired_timer.and_then(|time| entry.timers.binary_search(&time).ok()) {
             entry.timers.remove(index);
         }
-        let (time, input_ended) = (stamp.time, clock.watermark == END);
+        let (time, input_ended) = (stamp.time, is_at_end(clock));
         let mut context = Context {
             key: &entry.key,
             time,
@@ -269,7 +274,7 @@ impl<K: Key, S: Clone, O, C> Caller<'_, K, S, O, C> {
                 Command::Set(time) => {
                     if let Err(index) = entry.timers.binary_search(&time) {
                         entry.timers.insert(index, time);
-                        entry.timers_after_end += u32::from(clock.watermark == END);
+                        entry.timers_after_end += u32::from(is_at_end(clock));
                         timers.set(time, stamp.key, stamp.origin);
                     }
                 }

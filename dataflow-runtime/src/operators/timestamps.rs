@@ -19,6 +19,7 @@ pub fn timestamps(mut setup: Setup<'_>, lag: Duration) -> Watermarks {
         origins: Vec::new(),
         topology: 0,
         sole: true,
+        left_off: None,
     }
 }
 
@@ -31,6 +32,8 @@ pub struct Watermarks {
     origins: Vec<usize>,
     topology: u64,
     sole: bool,
+    /// See [`Progress::left_off`].
+    left_off: Option<(i64, Instant)>,
 }
 
 #[derive(Clone)]
@@ -48,11 +51,13 @@ impl Lane {
     const NEW: Self = Self { watermark: BEGINNING, heard: false, polls: 0, silent_since: None };
 
     /// When it becomes idle, or became so, if no record comes.
-    fn idle_at(&mut self, idle: Duration, polls: u64, polled_at: Instant) -> Option<Instant> {
+    fn idle_at(&mut self, idle: Duration, polls: u64, is_waiting: bool) -> Option<Instant> {
         if std::mem::take(&mut self.heard) {
             (self.polls, self.silent_since) = (polls, None);
-        } else if polls != self.polls {
-            self.silent_since.get_or_insert(polled_at);
+        }
+        // An input may run dry in the turn that brought its last record, and is not polled again.
+        if is_waiting || polls != self.polls {
+            self.silent_since.get_or_insert_with(Instant::now);
         }
         self.silent_since?.checked_add(idle)
     }
@@ -80,6 +85,8 @@ impl Watermarks {
         self.origins.extend(upstream.map(|(index, _)| worker.origin_of_input(index)));
         self.lanes.resize(worker.origin_of_input(inputs.len()), Lane::NEW);
         self.sole &= self.origins.len() <= 1;
+        let highest = self.lanes.iter().map(|lane| lane.watermark).max();
+        self.left_off = highest.filter(|&highest| highest != BEGINNING).zip(Some(Instant::now()));
         self.topology = worker.topology.get();
     }
 
@@ -92,21 +99,20 @@ impl Watermarks {
         let mut inputs = worker.inputs.borrow_mut();
         let lanes = self.origins.iter().filter_map(|&origin| {
             let input = worker.input_of_origin(origin).map(|index| &mut inputs[index]);
-            let (polls, polled_at, checked_at) = match &input {
+            let (polls, is_waiting, checked_at) = match &input {
                 Some(input) if input.phase == Phase::Waiting => {
-                    (input.polls, input.polled_at, worker.now.get())
+                    (input.polls, true, worker.now.get())
                 }
-                Some(input) => (input.polls, input.polled_at, input.polled_at),
+                Some(input) => (input.polls, false, input.polled_at),
                 None if worker.nodes[origin].progress.get().motion == Motion::Ended => return None,
-                None => (worker.rounds.get(), worker.now.get(), worker.now.get()),
+                // The results of a window or a join are not polled for.
+                None => (0, true, worker.now.get()),
             };
             let lane = &mut self.lanes[origin];
             let mut motion = Motion::Active;
-            match self.idle.and_then(|idle| lane.idle_at(idle, polls, polled_at)) {
+            match self.idle.and_then(|idle| lane.idle_at(idle, polls, is_waiting)) {
                 Some(since) if since <= checked_at => motion = Motion::Idle { since },
                 Some(since) => step.wake_at(since),
-                // No poll of an input will start the silence of a window's results.
-                None if input.is_none() && self.idle.is_some() => step.wake_at(checked_at),
                 None => {}
             }
             if motion == Motion::Active {
@@ -115,12 +121,13 @@ impl Watermarks {
             if let Some(input) = input {
                 input.watermark = (motion == Motion::Active).then_some(lane.watermark);
             }
-            Some(Progress { watermark: lane.watermark, motion, sole: true })
+            Some(Progress::new(lane.watermark, motion))
         });
         let progress = lanes.reduce(Progress::merge).unwrap_or(Progress::START);
         let ended = step.input_progress().motion == Motion::Ended;
         step.publish(Progress {
             sole: self.sole,
+            left_off: self.left_off,
             ..if ended { Progress::ENDED } else { progress }
         });
     }

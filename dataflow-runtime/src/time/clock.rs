@@ -5,6 +5,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::{BEGINNING, Motion, Progress};
+use crate::engine::Timing;
 use crate::wiring::Step;
 
 impl Step<'_> {
@@ -13,6 +14,16 @@ impl Step<'_> {
         let nodes = &self.worker().nodes;
         let inputs = nodes[self.id].clocks.iter().map(|&clock| nodes[clock].progress.get());
         inputs.reduce(Progress::merge).unwrap_or(Progress::ENDED)
+    }
+
+    /// Whether another step's late records come here, with the watermarks of their own sources.
+    fn follows_late_stream(self) -> bool {
+        let (graph, states) = (self.worker().graph(), &self.worker().nodes);
+        let nearest = graph.nearest_upstream(self.id, |node, _| {
+            matches!(node.kind, "late" | "timestamps" | "arrival_time")
+                || states[node.id].timing == Timing::Originates
+        });
+        nearest.iter().any(|&id| graph.nodes[id].kind == "late")
     }
 
     pub(crate) fn publish(self, progress: Progress) {
@@ -31,11 +42,13 @@ pub(crate) struct Clock {
     /// Everything up to this has been emitted. It never falls.
     pub watermark: i64,
     input: Progress,
+    /// Found out at the first advance.
+    follows_late_stream: Option<bool>,
 }
 
 impl Default for Clock {
     fn default() -> Self {
-        Self { watermark: BEGINNING, input: Progress::START }
+        Self { watermark: BEGINNING, input: Progress::START, follows_late_stream: None }
     }
 }
 
@@ -43,6 +56,9 @@ impl Clock {
     /// Catches up with the input, and returns the watermark.
     pub fn advance(&mut self, step: Step<'_>) -> i64 {
         self.input = step.input_progress();
+        // A step's results are in one order, but its late records are not.
+        self.input.sole &=
+            !*self.follows_late_stream.get_or_insert_with(|| step.follows_late_stream());
         self.watermark = self.watermark.max(self.input.watermark_at(step.worker().now.get()));
         self.watermark
     }
@@ -63,7 +79,7 @@ impl Clock {
     /// watermark at which the operator next has something to do.
     pub fn publish(&self, step: Step<'_>, due: Option<i64>, sole: bool) {
         let now = step.worker().now.get();
-        let mut output = Progress { watermark: self.watermark, motion: self.input.motion, sole };
+        let mut output = Progress { watermark: self.watermark, sole, ..self.input };
         match (self.input.motion, due) {
             (Motion::Idle { .. } | Motion::Ticking, Some(due)) => {
                 // Results are still to come, so the next steps must wait for them.

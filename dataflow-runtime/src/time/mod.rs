@@ -33,6 +33,8 @@ impl fmt::Display for Window {
 pub(crate) const BEGINNING: i64 = i64::MIN;
 /// The watermark once every input has ended.
 pub(crate) const END: i64 = i64::MAX;
+/// The time of a result that only the end of the input brings about.
+pub(crate) const AFTER_INPUT: i64 = END - 1;
 
 /// Whether `watermark` promises that nothing more comes at or before `time`.
 #[inline(always)]

@@ -10,6 +10,9 @@ pub(crate) struct Progress {
     pub motion: Motion,
     /// Whether the records come from one source in one order, with watermarks that never fall.
     pub sole: bool,
+    /// The highest watermark that an ended input left, and when. Time goes on from there if the
+    /// other inputs fall idle without ever having sent a record.
+    pub left_off: Option<(i64, Instant)>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -26,8 +29,13 @@ pub(crate) enum Motion {
 }
 
 impl Progress {
-    pub const START: Self = Self { watermark: BEGINNING, motion: Motion::Active, sole: true };
-    pub const ENDED: Self = Self { watermark: END, motion: Motion::Ended, sole: true };
+    pub const START: Self = Self::new(BEGINNING, Motion::Active);
+    pub const ENDED: Self = Self::new(END, Motion::Ended);
+
+    /// The progress of one source.
+    pub const fn new(watermark: i64, motion: Motion) -> Self {
+        Self { watermark, motion, sole: true, left_off: None }
+    }
 
     /// The progress of two streams together: that of the slowest that is neither idle nor ended.
     pub fn merge(self, other: Self) -> Self {
@@ -46,17 +54,18 @@ impl Progress {
             (Active, _) if self.watermark == other.watermark => self,
             _ => other,
         };
-        Self { sole: false, ..merged }
+        Self { sole: false, left_off: self.left_off.max(other.left_off), ..merged }
     }
 
     /// The watermark at `now`: when all inputs are idle, it goes on with the wall clock.
     pub fn watermark_at(self, now: Instant) -> i64 {
-        match self.motion {
-            Motion::Idle { since } if self.watermark != BEGINNING => {
-                let elapsed = i64::try_from((now - since).as_millis()).unwrap_or(END);
-                self.watermark.saturating_add(elapsed).min(END - 1)
-            }
-            _ => self.watermark,
-        }
+        let Motion::Idle { since } = self.motion else { return self.watermark };
+        let (watermark, since) = match (self.watermark, self.left_off) {
+            (BEGINNING, None) => return BEGINNING,
+            (BEGINNING, Some((watermark, ended))) => (watermark, since.max(ended)),
+            (watermark, _) => (watermark, since),
+        };
+        let elapsed = i64::try_from((now - since).as_millis()).unwrap_or(END);
+        watermark.saturating_add(elapsed).min(END - 1)
     }
 }

@@ -4,7 +4,7 @@ use super::Results;
 use crate::engine::Timing;
 use crate::keys::{Key, Table};
 use crate::operators::aggregates::Aggregate;
-use crate::time::Motion;
+use crate::time::{AFTER_INPUT, Motion};
 use crate::wiring::{Flow, Next, Setup, Stamp, Step, Stream};
 
 /// The aggregate so far, for each key.
@@ -61,8 +61,9 @@ impl<T, K: Key, A: Aggregate<T>> All<'_, T, K, A> {
             return Ok(());
         }
         let mut keyed = std::mem::take(&mut self.state.keyed);
+        let stamp = Stamp::on_time(AFTER_INPUT, self.results.step.id);
         for (key, state) in keyed.drain().chain(K::ABSENT.zip(self.state.unkeyed.take())) {
-            self.results.emit(key, self.results.at_end(), state, next)?;
+            self.results.emit(key, stamp, state, next)?;
         }
         Ok(())
     }

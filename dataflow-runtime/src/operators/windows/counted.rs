@@ -7,7 +7,7 @@ use super::timed::Overlap;
 use crate::engine::Timing;
 use crate::keys::{Key, Table};
 use crate::operators::aggregates::Aggregate;
-use crate::time::Motion;
+use crate::time::{AFTER_INPUT, Motion};
 use crate::wiring::{Flow, Next, Setup, Stamp, Step, Stream};
 
 /// The groups that are not complete. With no `every`, each starts where the last ends.
@@ -33,6 +33,8 @@ pub struct OpenGroups<K, S> {
 struct Groups<S> {
     /// Records since the last result.
     seen: usize,
+    /// Where its first record came from. A later `timestamps` judges a partial group by that input.
+    origin: usize,
     /// The window that fires next.
     first: S,
     /// Those that fire after it, and overlap it.
@@ -74,6 +76,7 @@ impl<T, K: Key, A: Aggregate<T>, O: Overlap<T>> CountWindows<'_, T, K, A, O> {
             (&mut *self.state, &mut self.results.aggregate);
         let group = groups.entry(stamp.key, || Groups {
             seen: 0,
+            origin: stamp.origin,
             first: aggregate.empty(),
             later: VecDeque::new(),
         });
@@ -103,7 +106,8 @@ impl<T, K: Key, A: Aggregate<T>, O: Overlap<T>> CountWindows<'_, T, K, A, O> {
         self.results.step.publish(progress);
         if progress.motion == Motion::Ended && O::COPY.is_none() {
             for (key, group) in self.state.groups.drain() {
-                self.results.emit(key, self.results.at_end(), group.first, next)?;
+                let stamp = Stamp::on_time(AFTER_INPUT, group.origin);
+                self.results.emit(key, stamp, group.first, next)?;
             }
         }
         Ok(())

@@ -1,7 +1,7 @@
 //! Windows. Each is one operator with the aggregate after it.
 //!
-//! Results come in the order of their windows' ends, and within a window in the order in which
-//! its keys first came.
+//! Results come in the order of their windows' ends. The order of keys within a window is the same
+//! on every run of one input; across a union it follows arrival.
 
 mod all;
 mod counted;
@@ -16,7 +16,6 @@ use super::aggregates::Aggregate;
 use crate::Window;
 use crate::keys::Key;
 use crate::metrics::Tally;
-use crate::time::END;
 use crate::wiring::{Flow, Next, Stamp, Step};
 
 /// What an expansion makes windows' state with.
@@ -66,11 +65,6 @@ impl<'b, T, A: Aggregate<T>> Results<'b, T, A> {
         next: &mut impl Next<K::With<A::Output>>,
     ) -> Flow {
         self.finish(state)?.map_or(Ok(()), |value| next(key.with(value), stamp))
-    }
-
-    /// The stamp of a window that the end of the input has closed.
-    fn at_end(&self) -> Stamp<'static> {
-        Stamp::on_time(END - 1, self.step.id)
     }
 
     #[inline(always)]

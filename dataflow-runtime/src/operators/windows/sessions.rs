@@ -13,7 +13,7 @@ use crate::engine::Timing;
 use crate::keys::{Key, Table};
 use crate::operators::Rejects;
 use crate::operators::aggregates::Merge;
-use crate::time::{Clock, Hold, Timers};
+use crate::time::{Clock, END, Hold, Timers};
 use crate::wiring::{Flow, Next, Setup, Stamp, Step, Stream};
 
 /// The open sessions.
@@ -46,6 +46,11 @@ struct Arrival<K, S, L> {
     state: S,
     /// What the late stream gets. It is kept only for a record whose own session would have fired.
     if_late: Option<L>,
+}
+
+/// The last time in a session. One that is cut off at the end of `i64` holds that time too.
+fn last_time(end: i64) -> i64 {
+    if end == END { END } else { end - 1 }
 }
 
 impl<T, K: Key> Stream<T, K> {
@@ -83,7 +88,7 @@ impl<T, K: Key, A: Merge<T>, L, F: Fn(&T) -> L> Sessions<'_, T, K, A, L, F> {
     ) -> Flow {
         let OpenSessions { gap, clock, arrivals, .. } = self.state;
         let if_late = clock
-            .has_passed(stamp.watermark, stamp.time.saturating_add(*gap) - 1)
+            .has_passed(stamp.watermark, last_time(stamp.time.saturating_add(*gap)))
             .then(|| (self.keep)(&record));
         let mut state = self.results.aggregate.empty();
         self.results.aggregate.add(&mut state, record);
@@ -126,7 +131,7 @@ impl<T, K: Key, A: Merge<T>, L, F: Fn(&T) -> L> Sessions<'_, T, K, A, L, F> {
                 return self.results.step.late(record, stamp, late);
             }
             sessions.insert(first, (window, state));
-            self.state.timers.set(window.end - 1, &key, ());
+            self.state.timers.set(last_time(window.end), &key, ());
             return Ok(());
         }
         // A record is one gap long, so it touches at most two sessions.
@@ -146,9 +151,9 @@ impl<T, K: Key, A: Merge<T>, L, F: Fn(&T) -> L> Sessions<'_, T, K, A, L, F> {
         while let Some((time, mut keys)) = timers.pop_due(watermark) {
             for (key, ()) in keys.drain() {
                 let Some(sessions) = by_key.get_mut(&key) else { continue };
-                let closed = sessions.pop_front_if(|(window, _)| window.end - 1 <= time);
+                let closed = sessions.pop_front_if(|(window, _)| last_time(window.end) <= time);
                 match sessions.front() {
-                    Some((window, _)) => timers.set(window.end - 1, &key, ()),
+                    Some((window, _)) => timers.set(last_time(window.end), &key, ()),
                     None => drop(by_key.remove(&key)),
                 }
                 if let Some((window, state)) = closed {
