@@ -199,7 +199,21 @@ where
 
     /// Fires the timers that are due now that the watermark has moved on from `before`.
     #[inline]
-    fn fire(&mut self, before: i64, next: &mut impl Next<O>) -> Flow {
+    fn fire(&mut self, mut before: i64, next: &mut impl Next<O>) -> Flow {
+        // The last records may share a batch with the end. Their timers fire as if they did not.
+        if is_at_end(&self.caller.keys.clock)
+            && let Some((last, _)) = self.caller.step.input_progress().left_off
+            && (before + 1..self.caller.keys.clock.watermark).contains(&last)
+        {
+            let end = std::mem::replace(&mut self.caller.keys.clock.watermark, last);
+            self.fire_due(before, next)?;
+            (before, self.caller.keys.clock.watermark) = (last, end);
+        }
+        self.fire_due(before, next)
+    }
+
+    #[inline]
+    fn fire_due(&mut self, before: i64, next: &mut impl Next<O>) -> Flow {
         while let Some((time, mut due)) =
             self.caller.keys.timers.pop_due(self.caller.keys.clock.watermark)
         {

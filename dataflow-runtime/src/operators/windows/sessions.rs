@@ -79,12 +79,12 @@ impl<T, K, A: Merge<T>, L, F> Rejects for Sessions<'_, T, K, A, L, F> {
 
 impl<T, K: Key, A: Merge<T>, L, F: Fn(&T) -> L> Sessions<'_, T, K, A, L, F> {
     #[inline(always)]
-    pub fn push<N, R>(
+    pub fn push<N>(
         &mut self,
         record: T,
         stamp: Stamp<'_, K>,
         _next: &mut N,
-        _late: &mut R,
+        _late: &mut impl Next<L>,
     ) -> Flow {
         let OpenSessions { gap, clock, arrivals, .. } = self.state;
         let if_late = clock
