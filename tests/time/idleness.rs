@@ -1,0 +1,144 @@
+//! Silent inputs, on a clock that the tests control. Results are paired with the second they came.
+
+use dataflow::dataflow;
+
+use crate::clock::{Clock, MUCH_LATER};
+use crate::span;
+
+type Script<'s> = (&'s [(u64, i64)], u64);
+
+/// Counts two inputs in windows of 10 s. Returns each result's second, start and count, and the
+/// late records. Both places of `timestamps` and all batch sizes must agree.
+fn windows_of(a: Script<'_>, b: Script<'_>) -> (Vec<(u64, i64, u64)>, Vec<i64>) {
+    macro_rules! run {
+        ($limit:expr, |$a:ident, $b:ident| $($timed:tt)*) => {{
+            let clock = Clock::default();
+            let [$a, $b] = [a, b].map(|(times, end)| clock.script(times.to_vec(), end));
+            let job = dataflow! {
+                $($timed)* -> window(tumbling(10s), late = late) -> count
+                    -> map(|(window, count)| (clock.seconds(), window.start, count)) -> collect;
+                late -> collect
+            };
+            job.batch_limit($limit).run().unwrap()
+        }};
+    }
+    let outcomes = [1, 64].map(|limit| {
+        [
+            run!(limit, |a, b| stream(a) | stream(b) -> timestamps(|t| *t, idle = 2s)),
+            run!(limit, |a, b| (stream(a) -> timestamps(|t| *t, idle = 2s))
+                | (stream(b) -> timestamps(|t| *t, idle = 2s))),
+        ]
+    });
+    outcomes.as_flattened().iter().for_each(|outcome| assert_eq!(*outcome, outcomes[0][0]));
+    outcomes[0][0].clone()
+}
+
+const SILENT: Script<'_> = (&[], MUCH_LATER);
+
+#[test]
+fn one_event_fires_when_every_input_is_silent() {
+    // Idle after 2 s, and then 9 s to the end of the window.
+    assert_eq!(windows_of((&[(0, 1000)], MUCH_LATER), SILENT), (vec![(11, 0, 1)], vec![]));
+}
+
+#[test]
+fn an_input_that_runs_dry_within_a_batch_goes_idle() {
+    for count in 1..20 {
+        let burst = vec![(0, 1000); count];
+        assert_eq!(windows_of((&burst, MUCH_LATER), SILENT).0, [(11, 0, count as u64)]);
+    }
+}
+
+#[test]
+fn a_silent_input_stops_holding_time_back_and_its_old_records_are_late() {
+    let busy = [(0, 1000), (1, 11_000), (2, 12_000), (3, 13_000), (4, 14_000), (5, 15_000)];
+    let outcome = windows_of((&busy, 6), (&[(4, 500), (4, 10_500)], 6));
+    assert_eq!(outcome, (vec![(2, 0, 1), (6, 10_000, 6)], vec![500]));
+}
+
+#[test]
+fn ended_is_not_idle() {
+    let outcome = windows_of((&[], 0), (&[(0, 1000), (5, 2000)], 6));
+    assert_eq!(outcome, (vec![(6, 0, 2)], vec![]));
+}
+
+#[test]
+fn an_input_that_never_speaks_does_not_hold_back_one_that_has_ended() {
+    let outcome = windows_of((&[(0, 1000), (0, 15_000)], 0), SILENT);
+    assert_eq!(outcome, (vec![(2, 0, 1), (7, 10_000, 1)], vec![]));
+}
+
+#[test]
+fn time_goes_on_from_the_moment_an_input_ends() {
+    let live: Vec<_> = (0..=61).map(|second| (second, second as i64 * 1000)).collect();
+    let (results, late) = windows_of((&live, 61), (&[(63, 63_000)], 64));
+    assert_eq!((results.last(), late), (Some(&(64, 60_000, 3)), vec![]));
+}
+
+#[test]
+fn without_idle_a_silent_input_holds_every_window() {
+    let clock = Clock::default();
+    let job = dataflow! {
+        stream(clock.script([(0, 1000), (1, 50_000)], 2)) | stream(clock.script(None::<(u64, i64)>, 500))
+            -> timestamps(|t| *t) -> window(tumbling(10s), late = drop) -> count
+            -> map(|_| clock.seconds()) -> collect
+    };
+    assert_eq!(job.run().unwrap(), [500, 500]);
+}
+
+#[test]
+fn blocked_is_not_idle() {
+    for limit in [1, 3, 64] {
+        let clock = Clock::default();
+        // The second input has nothing when the first stall begins, and is far behind.
+        let ahead = clock.script((0..40).map(|n| (0, 100_000 + n * 100)), 0);
+        let behind = clock.script((0..40).map(|n| (n.min(1) as u64, n * 100)), 1);
+        let job = dataflow! {
+            let times = stream(behind) | stream(ahead) -> timestamps(|t| *t, idle = 1s);
+            times -> for_each(|_| clock.stall(3));
+            times -> in_time_order(late = late) -> window(all) -> count -> collect;
+            late -> collect
+        };
+        assert_eq!(job.batch_limit(limit).run().unwrap(), (vec![80], vec![]));
+    }
+}
+
+#[test]
+fn every_operator_follows_the_wall_clock_when_idle() {
+    let clock = Clock::default();
+    let job = dataflow! {
+        let a = stream(clock.script([(0, 1000)], MUCH_LATER))
+            -> timestamps(|t| *t, lag = 3s, idle = 2s) -> key_by(|_| 0);
+        union(
+            a -> in_time_order(late = drop) -> map(|_| "sorted"),
+            a -> window(session(5s), late = drop) -> count -> map(|_| "session"),
+            a -> window(sliding(20s, 10s), late = drop) -> count -> map(|_| "sliding"),
+            a -> process((), |_, _, ctx| ctx.set_timer(31_000), on_timer = |_, ctx| ctx.emit("timer")),
+            window_join(a, a, tumbling(40s), late = drop) -> map(|_| "joined"),
+            a -> window(tumbling(10s), late = drop) -> count
+                -> window(tumbling(1min), late = drop) -> count -> map(|_| "chained"),
+        ) -> map(|name| (clock.seconds(), name)) -> collect
+    };
+    let expected = [
+        (5, "sorted"),
+        (10, "session"),
+        (14, "sliding"),
+        (24, "sliding"),
+        (35, "timer"),
+        (44, "joined"),
+        (64, "chained"),
+    ];
+    assert_eq!(job.run().unwrap(), expected.map(|(second, name)| (second, name.to_owned())));
+}
+
+#[test]
+fn results_given_new_timestamps_can_go_idle() {
+    let clock = Clock::default();
+    let job = dataflow! {
+        stream(clock.script([(0, 1000), (0, 2000)], MUCH_LATER)) -> timestamps(|t| *t)
+            -> in_time_order(late = drop) -> timestamps(|t| *t, idle = 2s)
+            -> window(tumbling(10s), late = drop) -> count
+            -> map(|result| (clock.seconds(), result)) -> take(1) -> collect
+    };
+    assert_eq!(job.run().unwrap(), [(11, (span(0, 10_000), 1))]);
+}
