@@ -89,7 +89,7 @@ fn sizes_that_make_no_sense_are_refused() {
     assert_refused(dataflow! { interval(zero) -> for_each(|_| {}) }, "longer than 0");
     let backwards = dataflow! {
         let a = elements(1) -> timestamps(|t| *t) -> key_by(|t| *t);
-        interval_join(a, a, 2s..=1s, late = drop) -> for_each(|_| {})
+        interval_join(a, a, 2s..=zero, late = drop) -> for_each(|_| {})
     };
     assert_refused(backwards, "is empty");
 }
