@@ -108,3 +108,54 @@ fn arrival_time_closes_windows_while_the_input_is_silent() {
     assert_eq!(total, 1);
     assert!(window.end <= wall_clock());
 }
+
+#[test]
+fn an_ended_input_holds_time_back_while_its_records_are_in_flight() {
+    let clock = Clock::default();
+    let job = dataflow! {
+        let slow = stream(clock.script([(0, 1000)], 0)) -> map_async(4, |time| async move {
+            tokio::time::sleep(Duration::from_secs(60)).await;
+            time
+        });
+        slow | stream(clock.script([(1, 50_000)], 1000)) -> timestamps(|t| *t, idle = 5s)
+            -> window(tumbling(10s), late = late) -> count -> collect;
+        late -> collect
+    };
+    let results = vec![(span(0, 10_000), 1), (span(50_000, 60_000), 1)];
+    assert_eq!(job.run().unwrap(), (results, vec![]));
+}
+
+#[test]
+fn each_listen_client_has_a_watermark_of_its_own() {
+    let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let (results, received) = mpsc::channel();
+    let job = dataflow! {
+        let times = listen(address.to_string()) -> parse::<i64> -> timestamps(|t| *t);
+        let starts = times -> window(tumbling(10ms), late = drop) -> count -> map(|r| r.0.start);
+        times | starts -> for_each(move |time| results.send(time).unwrap())
+    };
+    let job = job.spawn();
+    let connect = || {
+        let attempts = (0..6000).inspect(|_| thread::sleep(Duration::from_millis(10)));
+        attempts.filter_map(|_| std::net::TcpStream::connect(address).ok()).next().unwrap()
+    };
+    let next = || received.recv_timeout(Duration::from_secs(60)).unwrap();
+    let send = |mut client: &std::net::TcpStream, time: i64| {
+        writeln!(client, "{time}").unwrap();
+        assert_eq!(next(), time);
+    };
+
+    let behind = connect();
+    send(&behind, 1);
+    // Each client may take the place of the last, which was further ahead.
+    for time in [901, 501, 101] {
+        let mut client = connect();
+        send(&client, time);
+        client.shutdown(std::net::Shutdown::Write).unwrap();
+        std::io::copy(&mut client, &mut std::io::sink()).unwrap();
+    }
+    send(&behind, 1001);
+    assert_eq!([next(), next(), next(), next()], [0, 100, 500, 900]);
+    job.cancel();
+    job.join().unwrap();
+}

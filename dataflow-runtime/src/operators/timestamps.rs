@@ -5,7 +5,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use crate::Role;
-use crate::engine::{Phase, Timing, Worker};
+use crate::engine::{Party, Phase, Timing, Worker};
 use crate::time::{BEGINNING, Motion, Progress};
 use crate::wiring::{Flow, Setup, Stamp, Step, Stream};
 
@@ -18,6 +18,7 @@ pub fn timestamps(mut setup: Setup<'_>, lag: Duration) -> Watermarks {
         lanes: Vec::new(),
         origins: Vec::new(),
         topology: 0,
+        is_draining: false,
         sole: true,
         left_off: None,
     }
@@ -31,6 +32,8 @@ pub struct Watermarks {
     /// The origins that can still send records here, as of the worker's `topology`.
     origins: Vec<usize>,
     topology: u64,
+    /// Whether one of them has ended, but still has records in a `map_async`.
+    is_draining: bool,
     sole: bool,
     /// See [`Progress::left_off`].
     left_off: Option<(i64, Instant)>,
@@ -79,27 +82,45 @@ impl Watermarks {
                 || is_satisfied(node.id)
                 || originates(node.id) && consumer.role != Role::SideOutput
         });
-        let open = inputs.iter().enumerate().filter(|(_, input)| input.phase != Phase::Ended);
-        let upstream = open.filter(|(_, input)| nearest.binary_search(&input.node).is_ok());
         self.origins = nearest.iter().copied().filter(|&node| originates(node)).collect();
-        self.origins.extend(upstream.map(|(index, _)| worker.origin_of_input(index)));
         self.lanes.resize(worker.origin_of_input(inputs.len()), Lane::NEW);
-        self.sole &= self.origins.len() <= 1;
         let highest = self.lanes.iter().map(|lane| lane.watermark).max();
+        let highest = highest.max(self.left_off.map(|(watermark, _)| watermark));
         self.left_off = highest.filter(|&highest| highest != BEGINNING).zip(Some(Instant::now()));
+        self.is_draining = false;
+        for (index, input) in inputs.iter().enumerate() {
+            let (origin, has_ended) = (worker.origin_of_input(index), input.phase == Phase::Ended);
+            if has_ended && !worker.in_flight.holds(origin) {
+                if input.party != Party::Alone {
+                    // Another client will take its place.
+                    self.lanes[origin] = Lane::NEW;
+                }
+            } else if nearest.binary_search(&input.node).is_ok() {
+                self.origins.push(origin);
+                self.is_draining |= has_ended;
+            }
+        }
+        self.sole &= self.origins.len() <= 1;
         self.topology = worker.topology.get();
     }
 
     fn advance(&mut self, step: Step<'_>) {
         let worker = step.worker();
-        if self.topology != worker.topology.get() {
+        if self.is_draining || self.topology != worker.topology.get() {
             self.find_origins(worker, step.id);
         }
         worker.nodes[step.id].spread.set(None);
         let mut inputs = worker.inputs.borrow_mut();
         let lanes = self.origins.iter().filter_map(|&origin| {
-            let input = worker.input_of_origin(origin).map(|index| &mut inputs[index]);
-            let (polls, is_waiting, checked_at) = match &input {
+            let mut input = worker.input_of_origin(origin).map(|index| &mut inputs[index]);
+            let (lane, is_in_flight) = (&mut self.lanes[origin], worker.in_flight.holds(origin));
+            let (polls, is_waiting, checked_at) = match &mut input {
+                // A listener holds time back only while it has no clients to do so.
+                Some(input) if matches!(input.party, Party::Listener { clients: 1.. }) => {
+                    (*lane, input.watermark) = (Lane::NEW, None);
+                    return None;
+                }
+                _ if is_in_flight => (0, false, worker.now.get()),
                 Some(input) if input.phase == Phase::Waiting => {
                     (input.polls, true, worker.now.get())
                 }
@@ -108,7 +129,7 @@ impl Watermarks {
                 // The results of a window or a join are not polled for.
                 None => (0, true, worker.now.get()),
             };
-            let lane = &mut self.lanes[origin];
+            lane.heard |= is_in_flight;
             let mut motion = Motion::Active;
             match self.idle.and_then(|idle| lane.idle_at(idle, polls, is_waiting)) {
                 Some(since) if since <= checked_at => motion = Motion::Idle { since },

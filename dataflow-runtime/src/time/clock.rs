@@ -92,6 +92,7 @@ impl Clock {
             (Motion::Idle { .. }, None) => output.watermark = self.input.watermark,
             _ => {}
         }
+        step.worker().nodes[step.id].due.set(due);
         step.publish(output);
     }
 }
