@@ -135,3 +135,17 @@ fn brackets_nest_sixty_four_deep() {
         assert!(failure.diagnostics[0].message.contains("more than 64 deep"));
     }
 }
+
+#[test]
+fn an_endless_expression_is_refused_but_long_lists_and_macros_are_not() {
+    for (start, part, end) in
+        [("map(", "!", "x)"), ("map(", "|x| ", "x)"), ("parse::<", "&", "u8>")]
+    {
+        let job = format!("stdin -> {start}{}{end} -> print", part.repeat(20_000));
+        let failure = compile(quoted(&job), &Context::default()).err().unwrap();
+        assert_eq!(failure.diagnostics.len(), 1);
+        assert!(failure.diagnostics[0].message.contains("more than 512 tokens"));
+    }
+    let (list, markup) = ("-1, ".repeat(2000), "<p> ".repeat(2000));
+    assert!(check(quoted(&format!("elements({list}) -> map(|_| html!({markup})) -> print")), true));
+}

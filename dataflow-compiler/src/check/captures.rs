@@ -71,6 +71,19 @@ impl<'c> Visit<'c> for Uses<'c> {
         self.bound.extend(identifiers(call.tokens.clone()));
     }
 
+    /// An inner `move` has copies of its own.
+    fn visit_expr_closure(&mut self, closure: &'c syn::ExprClosure) {
+        if closure.capture.is_none() {
+            visit::visit_expr_closure(self, closure);
+        }
+    }
+
+    fn visit_expr_async(&mut self, block: &'c syn::ExprAsync) {
+        if block.capture.is_none() {
+            visit::visit_expr_async(self, block);
+        }
+    }
+
     /// An item captures nothing.
     fn visit_item(&mut self, _: &'c syn::Item) {}
 

@@ -3,7 +3,7 @@
 use quote::{ToTokens, quote};
 use syn::Expr;
 
-use super::values::{check_value, completed, plain_name};
+use super::values::{check_value, completed, plain_name, step_inside};
 use crate::Context;
 use crate::diagnostic::{Diagnostics, Place};
 use crate::job::{Bound, BoundCall, Side};
@@ -70,6 +70,16 @@ impl<'c> Binder<'c> {
         let is_complete = self.positional().count() == self.step.parameters.len();
         for Argument { value, syntax_error, .. } in &self.call.arguments {
             let Some(error) = syntax_error else { continue };
+            if let Some(next) = step_inside(value) {
+                let name = &self.call.name;
+                self.errors
+                    .add(
+                        self.call.place.narrow(&next),
+                        format_args!("expected `)` before `-> {next}`"),
+                    )
+                    .help(format_args!("close the brackets of `{name}` before the next step"));
+                return None;
+            }
             let text = value.to_token_stream().to_string();
             let is_closure = text.starts_with('|') || text.starts_with("move ");
             let takes_closure = self.step.parameters.iter().any(|each| each.kind.is_closure());

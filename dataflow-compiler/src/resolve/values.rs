@@ -6,7 +6,7 @@ use syn::{Expr, ExprLit, Lit};
 
 use crate::diagnostic::{Diagnostics, Place};
 use crate::duration::{self, Literal};
-use crate::steps::{Kind, Parameter};
+use crate::steps::{self, Kind, Parameter};
 use crate::syntax::shorten;
 
 pub(super) fn plain_name(value: &Expr) -> Option<&Ident> {
@@ -26,6 +26,19 @@ pub(super) fn completed(value: &Expr) -> Option<Expr> {
         ::core::compile_error!("expected a field or a method after this `.`")
     };
     syn::parse2(quote_spanned!(Span::mixed_site()=> #tokens into()[#error])).ok()
+}
+
+/// The first step after a `->` in an argument that has not parsed.
+pub(super) fn step_inside(value: &Expr) -> Option<Ident> {
+    let tokens: Vec<_> = value.to_token_stream().into_iter().collect();
+    tokens.windows(3).find_map(|tokens| match tokens {
+        [TokenTree::Punct(a), TokenTree::Punct(b), TokenTree::Ident(name)]
+            if (a.as_char(), b.as_char()) == ('-', '>') =>
+        {
+            steps::find(&name.to_string()).map(|_| name.clone())
+        }
+        _ => None,
+    })
 }
 
 fn found(value: &Expr) -> String {

@@ -1,10 +1,10 @@
 //! The grammar. After a mistake it goes on at the next statement.
 
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
-use syn::parse::Parser as _;
+use syn::parse::Parse as _;
 
 use super::arguments::parse_arguments;
-use super::tokens::Token;
+use super::tokens::{MAX_RUN, Token, runs_too_long};
 use super::tree::{Binding, Call, Loop, Operand, Pipeline, Statement, Tree};
 use crate::diagnostic::{Diagnostic, Diagnostics, Place};
 use crate::steps;
@@ -106,9 +106,20 @@ impl<'t, 'e> Parser<'t, 'e> {
         }
     }
 
-    fn rust<T>(&mut self, parsed: syn::Result<T>) -> Option<T> {
-        let place = self.previous;
-        parsed.map_err(|error| self.errors.add(place, error)).ok()
+    fn rust<P: syn::parse::Parser>(&mut self, parser: P, tokens: TokenStream) -> Option<P::Output> {
+        let (tokens, place) = (self.within_limit(tokens)?, self.previous);
+        parser.parse2(tokens).map_err(|error| self.errors.add(place, error)).ok()
+    }
+
+    fn within_limit(&mut self, rust: TokenStream) -> Option<TokenStream> {
+        if runs_too_long(rust.clone(), 0) {
+            let message = format!("an expression here is more than {MAX_RUN} tokens long");
+            self.errors
+                .add(self.previous.narrow(&rust), message)
+                .help("split it into statements, or move it into a function");
+            return None;
+        }
+        Some(rust)
     }
 
     fn setting(&mut self) -> Option<Call> {
@@ -186,7 +197,7 @@ impl<'t, 'e> Parser<'t, 'e> {
         let binding = binding.insert(Binding { name: name.clone(), place, element_type: None });
         if self.eat(':') {
             let tokens = self.take_until(|parser| parser.sees("=") || parser.sees(";"));
-            binding.element_type = Some(self.rust(syn::parse2(tokens))?);
+            binding.element_type = Some(self.rust(syn::Type::parse, tokens)?);
         }
         if !self.eat('=') {
             self.expected("`=`");
@@ -264,8 +275,8 @@ impl<'t, 'e> Parser<'t, 'e> {
             return None;
         };
         Some(Operand::Loop(Box::new(Loop {
-            pattern: self.rust(syn::Pat::parse_single.parse2(pattern))?,
-            items: self.rust(syn::parse2(items))?,
+            pattern: self.rust(syn::Pat::parse_single, pattern)?,
+            items: self.rust(syn::Expr::parse, items)?,
             body: self.inside(body).whole_pipeline()?,
             place: keyword.to(body.place()),
         })))
@@ -297,7 +308,8 @@ impl<'t, 'e> Parser<'t, 'e> {
                     return None;
                 }
             }
-            arguments = parse_arguments(inside.take_until(|_| false));
+            let rest = inside.take_until(|_| false);
+            arguments = parse_arguments(inside.within_limit(rest)?);
         }
         let (name, has_parentheses, place) =
             (name.clone(), parentheses.is_some(), start.to(self.previous));
@@ -316,6 +328,6 @@ impl<'t, 'e> Parser<'t, 'e> {
             self.expected("`>`");
             return None;
         }
-        self.rust(syn::parse2(tokens))
+        self.rust(syn::Type::parse, tokens)
     }
 }

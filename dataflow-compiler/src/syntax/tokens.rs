@@ -10,6 +10,8 @@ use crate::diagnostic::{Diagnostics, Place};
 
 /// How deep brackets may nest. Every phase recurses on them.
 const MAX_DEPTH: usize = 64;
+/// How many tokens of Rust may follow each other unbroken. syn may recurse on each.
+pub(super) const MAX_RUN: usize = 512;
 
 pub(crate) struct Token {
     pub tree: TokenTree,
@@ -95,6 +97,26 @@ fn too_deep(tokens: TokenStream, depth: usize) -> Option<Span> {
         TokenTree::Group(group) if depth == 0 => Some(group.span()),
         TokenTree::Group(group) => too_deep(group.stream(), depth - 1),
         _ => None,
+    })
+}
+
+/// Whether `tokens`, counted on from `before`, run past [`MAX_RUN`] without a `,`, a `;` or a block.
+pub(super) fn runs_too_long(tokens: TokenStream, before: usize) -> bool {
+    let (mut length, mut after_name, mut in_macro) = (before, false, false);
+    tokens.into_iter().any(|tree| {
+        length += 1;
+        let (is_too_long, is_break) = match &tree {
+            TokenTree::Group(group) => (
+                !in_macro && runs_too_long(group.stream(), length),
+                group.delimiter() == Delimiter::Brace,
+            ),
+            TokenTree::Punct(punct) => (false, matches!(punct.as_char(), ',' | ';')),
+            _ => (false, false),
+        };
+        in_macro = after_name && matches!(&tree, TokenTree::Punct(punct) if punct.as_char() == '!');
+        after_name = matches!(tree, TokenTree::Ident(_));
+        length = if is_break { before } else { length };
+        is_too_long || length > MAX_RUN
     })
 }
 
