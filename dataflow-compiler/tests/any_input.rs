@@ -149,3 +149,15 @@ fn an_endless_expression_is_refused_but_long_lists_and_macros_are_not() {
     let (list, markup) = ("-1, ".repeat(2000), "<p> ".repeat(2000));
     assert!(check(quoted(&format!("elements({list}) -> map(|_| html!({markup})) -> print")), true));
 }
+
+#[test]
+fn closures_stay_in_the_expansion_for_an_editor_to_complete() {
+    let context = Context { inside_rustc: true, ..Context::default() };
+    let half_typed = compile("stdin -> map(|s| s.) -> print".parse().unwrap(), &context).unwrap();
+    let code = half_typed.expand(&context).to_string();
+    assert!(code.contains("| s | s ."), "{code}");
+    assert_eq!(code.matches("compile_error").count(), 1);
+
+    let misspelt = compile("stdin -> mpa(|s| s.len()) -> print".parse().unwrap(), &context);
+    assert!(misspelt.err().unwrap().into_compile_errors().to_string().contains("| s | s . len"));
+}

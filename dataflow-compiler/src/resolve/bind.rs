@@ -86,7 +86,7 @@ impl<'c> Binder<'c> {
             if !(is_closure && takes_closure && is_complete && self.context.inside_rustc) {
                 return self.misused(
                     self.call.place.narrow(value),
-                    format_args!("this argument is not a Rust expression: {error}"),
+                    format_args!("cannot read this argument: {error}"),
                 );
             }
         }

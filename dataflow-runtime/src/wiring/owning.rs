@@ -59,6 +59,7 @@ pub trait Shape {
 /// Declares that the tag `$tag` has the kind `$kind` and the given parts.
 macro_rules! shape {
     ([$($generics:tt)*] $tag:ty => $kind:ty; $($part:tt)*) => {
+        #[diagnostic::do_not_recommend]
         impl<$($generics)*> Shape for $tag {
             type Kind = $kind;
             type Parts = ($(Tag<$part>,)*);
@@ -97,7 +98,11 @@ macro_rules! leaf {
 leaf!(Keep, [T] Tag<T>);
 leaf!(Borrowed, [T: ?Sized] &Tag<&T>);
 leaf!(BorrowedTwice, [T: ?Sized] &&Tag<&&T>);
-shape!([T: NotYetInferred] &&&Tag<T> => Keep; () () () () () () () () () () () ());
+
+impl<T: NotYetInferred> Shape for &&&Tag<T> {
+    type Kind = Keep;
+    type Parts = <Tag<T> as Shape>::Parts;
+}
 
 /// Nothing implements it, so its impls apply only to a type that rustc has yet to infer. Without
 /// them, method resolution would take such a type for a reference.

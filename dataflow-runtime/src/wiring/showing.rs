@@ -22,6 +22,7 @@ pub trait Show {
 #[derive(Default)]
 pub struct Verbatim;
 
+#[diagnostic::do_not_recommend]
 impl Show for &&Tag<&str> {
     type Way = Verbatim;
 }
@@ -37,6 +38,7 @@ impl Verbatim {
 #[derive(Default)]
 pub struct ByDisplay;
 
+#[diagnostic::do_not_recommend]
 impl<T: Display> Show for &Tag<T> {
     type Way = ByDisplay;
 }
@@ -51,6 +53,7 @@ impl ByDisplay {
 #[derive(Default)]
 pub struct ByDebug;
 
+#[diagnostic::do_not_recommend]
 impl<T> Show for Tag<T> {
     type Way = ByDebug;
 }
