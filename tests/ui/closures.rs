@@ -1,0 +1,143 @@
+//! Mistakes in closures, and in what they capture.
+
+#![allow(dead_code)]
+
+use dataflow::dataflow;
+
+fn half_typed() {
+    let _ = dataflow! { stdin -> map(|s| s.) -> print }.run();
+    //~ a field or a method after this `.`
+}
+
+fn half_typed_before_other_steps() {
+    let _ = dataflow! { stdin -> filter(|s| s.) -> words -> key_by(|w| *w) -> count -> print }.run();
+    //~ a field or a method after this `.`
+}
+
+fn unknown_method() {
+    let _ = dataflow! { stdin -> map(|line| line.lenght()) -> key_by(|n| *n) -> count -> print }.run();
+    //~ lenght
+}
+
+fn unknown_function() {
+    let _ = dataflow! { stdin -> map(shout) -> collect }.run();
+    //~ shout
+}
+
+fn filter_without_a_bool() {
+    let _ = dataflow! { stdin -> filter(|line| line.len()) -> print }.run();
+    //~ expected `bool`
+}
+
+fn try_map_without_a_result() {
+    let _ = dataflow! { stdin -> try_map(|line| line.len()) -> print }.run();
+    //~ Result
+}
+
+fn too_many_parameters() {
+    let _ = dataflow! { stdin -> map(|a, b| a) -> print }.run();
+    //~ argument
+}
+
+fn time_of_the_wrong_type() {
+    let _ = dataflow! { stdin -> timestamps(|line| line.len()) -> print }.run();
+    //~ i64
+}
+
+fn field_number_for_a_closure() {
+    let _ = dataflow! { elements((1, 2)) -> sum(1) -> print }.run();
+    //~ |record| record.1
+}
+
+fn escaping_borrow() {
+    let mut kept = Vec::new();
+    let _ = dataflow! { stdin -> for_each(|line| kept.push(line)) }.run();
+    //~ escapes
+}
+
+fn collected_borrow() {
+    let _ = dataflow! { stdin -> map(|line| vec![line]) -> collect }.run();
+    //~ lifetime
+}
+
+fn change_without_move() {
+    let (step, mut total) = (1, 0);
+    let _ = dataflow! {
+        elements(1)
+            -> map(move |n| n + step)
+            -> for_each(|n| total += n)
+        //~ `total` ~ move
+    }
+    .run();
+}
+
+fn call_that_changes_without_move() {
+    let (step, mut all) = (1, Vec::new());
+    let _ = dataflow! { elements(1) -> map(move |n| n + step) -> for_each(|n| all.push(n)) }.run();
+    //~ cannot borrow `all` as mutable
+}
+
+fn filter_of_another_type() {
+    let _ = dataflow! { stdin -> filter(|n: &u8| *n > 1) -> print }.run();
+    //~ type mismatch
+}
+
+fn flat_map_of_another_type() {
+    let _ = dataflow! { stdin -> flat_map(|n: u8| 0..n) -> print }.run();
+    //~ type mismatch
+}
+
+fn try_map_of_another_type() {
+    let _ = dataflow! { stdin -> try_map(|n: u8| i8::try_from(n)) -> print }.run();
+    //~ type mismatch
+}
+
+fn key_of_another_type() {
+    let _ = dataflow! { stdin -> key_by(|n: &u8| *n) -> count -> print }.run();
+    //~ type mismatch
+}
+
+fn fold_of_another_type() {
+    let _ = dataflow! { stdin -> fold(0u8, |sum, n: u8| sum + n) -> print }.run();
+    //~ type mismatch
+}
+
+fn timestamps_of_another_type() {
+    let _ = dataflow! { stdin -> timestamps(|n: &i64| *n) -> print }.run();
+    //~ type mismatch
+}
+
+fn for_each_of_another_type() {
+    let _ = dataflow! { stdin -> for_each(|n: bool| assert!(n)) }.run();
+    //~ type mismatch
+}
+
+fn function_of_another_type() {
+    let _ = dataflow! { stdin -> map(u8::is_ascii) -> print }.run();
+    //~ type mismatch
+}
+
+fn two_closures_change_one_local() {
+    let mut seen = 0;
+    let _ = dataflow! { elements(1) -> inspect(|_| seen += 1) -> for_each(|_| seen += 1) }.run();
+    //~ as mutable more than once
+}
+
+fn capture_that_is_not_send() {
+    let shared = std::rc::Rc::new(1);
+    let _ = dataflow! { elements(1) -> map(|n| n + *shared) -> print }.run();
+    //~ Rc<i32> ~ between threads
+}
+
+fn closure_in_a_job_with_another_mistake() {
+    let _ = dataflow! { stdin -> map(|line| line.len()) -> filter(|n| n.pow(2) > 4) -> prnt }.run();
+    //~ did you mean `print`?
+}
+
+fn two_move_closures_share_a_changed_capture() {
+    let mut seen = 0;
+    let _ = dataflow! { elements(1) -> inspect(move |_| seen += 1) -> map(move |n| n + seen) -> print }.run();
+    //~ also borrowed as mutable
+}
+
+fn main() {}
