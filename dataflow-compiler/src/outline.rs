@@ -1,1 +1,83 @@
 //! A job's graph, as far as it is known without rustc.
+
+use syn::spanned::Spanned;
+
+use crate::Job;
+use crate::job::Node;
+use crate::steps::{self, Form};
+
+/// One source, combiner, step or sink.
+#[derive(Clone, Debug)]
+pub struct Entry<'j> {
+    /// Its place in the graph.
+    pub role: Role,
+    /// Its name in the language.
+    pub kind: &'static str,
+    /// Its source text.
+    pub text: &'j str,
+    /// The type of its records, if the job's text settles it.
+    pub element_type: Option<String>,
+    /// The line on which it is written.
+    pub line: u32,
+    /// The indices of its inputs, one for each edge.
+    pub inputs: Vec<usize>,
+}
+
+/// The place of an [`Entry`] in its graph.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// It has no inputs.
+    Source,
+    /// A union, a `connect` or a join.
+    Combiner,
+    /// It has one input and yields a stream.
+    Step,
+    /// The late or bad records of its input.
+    SideOutput,
+    /// It yields nothing.
+    Sink,
+}
+
+impl Job {
+    /// The nodes that the job's graph has at run time, in the same order.
+    pub fn outline(&self) -> Vec<Entry<'_>> {
+        let mut entries: Vec<Entry<'_>> = Vec::new();
+        for node in &self.nodes {
+            let inputs: Vec<usize> = node.inputs.iter().map(|edge| edge.from).collect();
+            let inherited = inputs.iter().find_map(|&input| entries[input].element_type.clone());
+            entries.push(Entry {
+                role: role(node),
+                kind: node.kind,
+                text: &node.text,
+                element_type: own_type(node).or(inherited.filter(|_| keeps_type(node))),
+                line: node.call.place.line,
+                inputs,
+            });
+        }
+        entries
+    }
+}
+
+fn role(node: &Node) -> Role {
+    match node.role() {
+        steps::Role::Source => Role::Source,
+        steps::Role::Union | steps::Role::Pair => Role::Combiner,
+        steps::Role::Step => Role::Step,
+        steps::Role::SideOutput => Role::SideOutput,
+        steps::Role::Sink => Role::Sink,
+    }
+}
+
+fn own_type(node: &Node) -> Option<String> {
+    if node.form() == Form::Lines || node.kind == "words" {
+        return Some("&str".to_owned());
+    }
+    let written = node.call.type_argument.as_ref().or(node.declared_types.first())?;
+    Some(written.span().source_text()?.split_whitespace().collect::<Vec<_>>().join(" "))
+}
+
+fn keeps_type(node: &Node) -> bool {
+    matches!(node.role(), steps::Role::Union | steps::Role::Sink)
+        || node.form() == Form::Stamp
+        || matches!(node.kind, "contains" | "filter" | "inspect" | "take")
+}

@@ -7,8 +7,9 @@ use quote::quote;
 
 use crate::{Context, Job};
 
-/// A letter that stands for the dot of a method call while the code is laid out.
-const GLUE: char = 'ǀ';
+/// Stands for the dot of a method call while the code is laid out. It is ASCII, because rustc
+/// lints every name that a macro makes, even one that it never gets.
+const GLUE: &str = "Q9";
 
 /// Tokens cannot hold a comment, so a macro call stands in for it until the code is text.
 pub(crate) fn heading(text: &str) -> TokenStream {

@@ -1,8 +1,15 @@
 //! The transformation graph, which the engine, the metrics and the pictures share.
 
+mod dot;
+mod json;
+mod label;
+mod mermaid;
 mod plan;
 
-/// A job's steps and the streams between them. `Display` prints it as a plan.
+/// A job's steps and the streams between them.
+///
+/// `Display` prints it as a plan for a terminal. [`to_mermaid`](Self::to_mermaid) and
+/// [`to_dot`](Self::to_dot) draw it, and [`to_json`](Self::to_json) is for programs.
 #[derive(Clone, Debug, Default)]
 pub struct Graph {
     pub(crate) name: Option<String>,
@@ -50,6 +57,29 @@ pub enum Role {
     Sink,
 }
 
+impl Role {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Source => "source",
+            Self::Combiner => "combiner",
+            Self::Step => "step",
+            Self::SideOutput => "side_output",
+            Self::Sink => "sink",
+        }
+    }
+
+    /// The colour of its nodes in a picture.
+    fn fill(self) -> &'static str {
+        match self {
+            Self::Source => "#dcf3e3",
+            Self::Combiner => "#fdf0cd",
+            Self::Step => "#f1f3f6",
+            Self::SideOutput => "#fbe0dd",
+            Self::Sink => "#dce9fb",
+        }
+    }
+}
+
 impl Graph {
     /// The name given by [`Job::name`](crate::Job::name).
     pub fn name(&self) -> Option<&str> {
@@ -59,6 +89,33 @@ impl Graph {
     /// Every transformation, each after its inputs.
     pub fn nodes(&self) -> &[Transformation] {
         &self.nodes
+    }
+
+    /// Adds a node after its inputs, and returns its id.
+    #[doc(hidden)]
+    pub fn add(
+        &mut self,
+        role: Role,
+        inputs: Vec<usize>,
+        kind: &'static str,
+        text: &'static str,
+        element_type: String,
+        (file, line): (&'static str, u32),
+    ) -> usize {
+        let (id, counts) = (self.nodes.len(), false);
+        let node =
+            Transformation { id, role, kind, text, element_type, file, line, inputs, counts };
+        self.nodes.push(node);
+        id
+    }
+
+    /// Every edge, as the id it leaves and the node it enters, with its label if it needs one.
+    fn edges(&self) -> impl Iterator<Item = (usize, &Transformation, Option<&'static str>)> {
+        self.nodes.iter().flat_map(|node| {
+            let has_sides = node.role == Role::Combiner && node.kind != "union";
+            let mut sides = ["left", "right"].into_iter().filter(move |_| has_sides);
+            node.inputs.iter().map(move |&input| (input, node, sides.next()))
+        })
     }
 
     /// The ids of the nearest nodes before `node` at which `stop` holds, in order.

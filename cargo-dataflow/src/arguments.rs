@@ -1,0 +1,70 @@
+//! The command line.
+
+use clap::{Args, Parser, ValueEnum};
+
+/// Expands, draws and checks dataflow! jobs without building them.
+#[derive(Parser)]
+#[command(version, bin_name = "cargo dataflow", after_help = EXAMPLES)]
+pub enum Command {
+    /// Prints the Rust that each job expands to
+    Expand {
+        #[command(flatten)]
+        jobs: Jobs,
+    },
+    /// Prints each job's graph
+    Graph {
+        #[command(flatten)]
+        jobs: Jobs,
+        /// How to write the graph
+        #[arg(long, short, value_enum, default_value_t = Format::Text)]
+        format: Format,
+    },
+    /// Reports the mistakes in each job, except those of type
+    Check {
+        #[command(flatten)]
+        jobs: Jobs,
+    },
+}
+
+const EXAMPLES: &str = r#"Examples:
+  cargo dataflow check
+  cargo dataflow graph --format dot src/main.rs:12 | dot -Tsvg > job.svg
+  cargo dataflow expand -e 'socket("h", 1) ∪ socket("h", 2) -> print'"#;
+
+#[derive(Args)]
+pub struct Jobs {
+    /// Rust files, folders, or FILE:LINE for one job [default: the current package]
+    #[arg(value_name = "PATH")]
+    pub paths: Vec<std::path::PathBuf>,
+    /// The body of a job, in place of files
+    #[arg(long, short, value_name = "BODY", conflicts_with = "paths")]
+    pub expression: Option<String>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Format {
+    /// A plan for the terminal
+    Text,
+    /// A Mermaid flowchart
+    Mermaid,
+    /// Graphviz's DOT language
+    Dot,
+    /// One line of JSON for each job
+    Json,
+}
+
+impl Command {
+    pub fn jobs(&self) -> &Jobs {
+        let (Self::Expand { jobs } | Self::Graph { jobs, .. } | Self::Check { jobs }) = self;
+        jobs
+    }
+}
+
+pub fn parse() -> Command {
+    let mut arguments: Vec<_> = std::env::args_os().collect();
+    // Cargo passes a subcommand its own name.
+    if arguments.get(1).is_some_and(|first| first == "dataflow") {
+        arguments.remove(1);
+    }
+    Command::parse_from(arguments)
+}

@@ -1,0 +1,69 @@
+//! Runs the command on real files.
+
+mod check;
+mod files;
+mod show;
+
+use std::fs;
+use std::process::Command;
+
+use tempfile::TempDir;
+
+struct Project(TempDir);
+
+struct Outcome {
+    status: i32,
+    stdout: String,
+    stderr: String,
+}
+
+impl Project {
+    fn new(files: &[(&str, &str)]) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        for (name, text) in files {
+            let path = folder.path().join(name);
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(path, text).unwrap();
+        }
+        Self(folder)
+    }
+
+    /// The command as cargo starts it.
+    fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_cargo-dataflow"));
+        command.arg("dataflow").args(arguments).current_dir(&self.0);
+        command.env_remove("CLICOLOR_FORCE").env_remove("NO_COLOR");
+        command
+    }
+
+    fn run(&self, arguments: &[&str]) -> Outcome {
+        Outcome::of(&mut self.command(arguments))
+    }
+}
+
+impl Outcome {
+    fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        Self {
+            status: output.status.code().unwrap(),
+            stdout: String::from_utf8(output.stdout).unwrap(),
+            stderr: String::from_utf8(output.stderr).unwrap(),
+        }
+    }
+
+    /// Each `FILE:LINE:COLUMN` that a message points at.
+    fn places(&self) -> Vec<String> {
+        let places = self.stderr.lines().filter_map(|line| line.trim_start().strip_prefix("--> "));
+        places.map(|place| place.replace('\\', "/")).collect()
+    }
+
+    #[track_caller]
+    fn assert(&self, status: i32, message: &str) {
+        let Self { stderr, .. } = self;
+        assert!(self.status == status && stderr.contains(message), "{}:\n{stderr}", self.status);
+    }
+}
+
+fn check(text: &str) -> Outcome {
+    Project::new(&[("a.rs", text)]).run(&["check", "a.rs"])
+}
