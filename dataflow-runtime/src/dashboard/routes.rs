@@ -21,10 +21,10 @@ macro_rules! assets {
 /// The path, media type and text of each file of the page.
 const ASSETS: &[(&str, &str, &str)] = assets! {
     "text/html; charset=utf-8": "index.html";
-    "text/css; charset=utf-8": "style.css", "graph.css";
+    "text/css; charset=utf-8": "style.css", "graph.css", "tables.css";
     "image/svg+xml": "icon.svg";
     "text/javascript; charset=utf-8": "main.js", "answers.js", "chart.js", "dom.js", "format.js",
-        "graph.js", "layout.js", "tables.js", "timeline.js";
+        "geometry.js", "graph.js", "layout.js", "tables.js", "timeline.js";
 };
 
 /// The page runs no script but its own and fetches nothing from elsewhere, whatever text it shows.

@@ -31,7 +31,12 @@ export function showAnswers(timeline) {
   );
   const [[most]] = shares.toSorted((a, b) => b[1] - a[1]);
   const causes = { waiting, computing, blocked };
-  show(byId("slow"), ...causes[most](timeline), meter(shares), html("ul", { class: "legend" }, ...legend));
+  show(
+    byId("slow"),
+    ...causes[most](timeline),
+    meter(shares),
+    html("ul", { class: "legend" }, ...legend),
+  );
   show(byId("time"), ...heldBack(timeline));
   show(byId("dropped"), ...dropped(timeline.now.steps));
 }
@@ -62,35 +67,36 @@ function computing({ now, isRunning }) {
 function blocked(timeline) {
   const shares = timeline.now.steps.map((_, id) => timeline.blockedBy(id));
   const id = shares.indexOf(Math.max(...shares));
-  const { text, location } = timeline.now.steps[id];
+  const { kind, text, location } = timeline.now.steps[id];
+  const alike = timeline.now.steps.filter((step) => step.kind === kind);
+  const isShared = ["print", "eprint"].includes(kind) && alike.length > 1;
   return [
     verdict(timeline.isRunning ? "Blocked by " : "It was mostly blocked by ", code(text)),
     detail(`Sources wait for step ${id}, at ${location}, ${percent(shares[id])} of the time.`),
+    isShared && detail(`It stands for all ${alike.length} ${kind} sinks, which share one stream.`),
   ];
 }
 
 /**
- * The text of a step; for an aggregate, that of its window.
- * @type {(steps: Step[], step: Step) => string}
+ * The text of a step; of a window, without its aggregate.
+ * @param {Step} step
  */
-function subject(steps, step) {
-  const before = steps[step.inputs[0]];
-  return before?.kind === "window" ? before.text : step.text;
-}
+const subject = ({ text }) => (text.startsWith("window(") ? text.split(" -> ")[0] : text);
 
 /** @param {Timeline} timeline */
 function heldBack({ now }) {
-  if (now.state === "finished") return [verdict("Nothing is waiting"), detail("The job has finished.")];
+  if (now.state === "finished")
+    return [verdict("Nothing is waiting"), detail("The job has finished.")];
   const clocks = now.steps
     .filter((step) => !["timestamps", "arrival_time"].includes(step.kind))
     .flatMap((step) => (step.event_time ? [{ step, ...step.event_time }] : []))
     .map((clock) => ({ ...clock, delay: clock.held_by === null ? -1 : (clock.behind ?? Infinity) }))
     .sort((a, b) => b.delay - a.delay || Number(b.due !== null) - Number(a.due !== null));
   if (clocks.length === 0) {
-    const atEnd = now.steps.find((step) => step.kind === "window");
+    const atEnd = now.steps.find((step) => step.text.startsWith("window("));
     return [
       verdict("No step waits for event time"),
-      atEnd ? detail(code(atEnd.text), " fires by count, or when its input ends.") : null,
+      atEnd ? detail(code(subject(atEnd)), " fires by count, or when its input ends.") : null,
     ];
   }
   const [{ step, watermark, due, held_by, behind }] = clocks;
@@ -98,7 +104,7 @@ function heldBack({ now }) {
   const facts = [["Watermark", watermark === null ? "none yet" : eventTime(watermark)]];
   if (due !== null) facts.push(["Next due", eventTime(due)]);
   if (due !== null && watermark !== null) facts.push(["To go", duration((due - watermark) / 1000)]);
-  const waiter = code(subject(now.steps, step), 30);
+  const waiter = code(subject(step), 60);
   return [...holder(waiter, held_by, behind), html("dl", { class: "rows" }, ...terms(facts))];
 }
 
@@ -114,11 +120,14 @@ function holder(waiter, input, behind) {
     ];
   }
   if (behind === 0) {
-    return [verdict("Time has come no further"), detail(waiter, " needs later records from ", code(input), ".")];
+    return [
+      verdict("Time has come no further"),
+      detail(waiter, " needs later records from ", code(input), "."),
+    ];
   }
   return [
     verdict(code(input), ` is ${duration(behind)} behind`),
-    detail("It holds back ", waiter, "."),
+    detail("Other inputs are ahead, but ", waiter, " waits for the slowest."),
   ];
 }
 
@@ -131,7 +140,8 @@ function dropped(steps) {
   const rows = refusing.slice(0, NAMED).map((step) => {
     const what = step.late > 0 ? `${count(step.late)} late` : `${count(step.bad)} bad`;
     const kept = steps[steps.indexOf(step) + 1]?.role === "side_output";
-    return [code(subject(steps, step)), kept ? `${what}, kept` : what];
+    const fate = step.dropped > 0 ? "" : kept ? ", kept" : ", in the error";
+    return [code(subject(step)), what + fate];
   });
   return [
     verdict(total > 0 ? counted(total, "record") : "Nothing"),

@@ -16,7 +16,11 @@ export function showThroughput(timeline) {
       html("span", {}, ` ${series}/s${timeline.isRunning ? "" : ", mean"}`),
     ),
   );
-  show(byId("throughput"), html("div", { class: "figures" }, ...figures), ...chart(timeline.samples));
+  show(
+    byId("throughput"),
+    html("div", { class: "figures" }, ...figures),
+    ...chart(timeline.samples),
+  );
 }
 
 /**
@@ -62,9 +66,23 @@ function chart(samples) {
     html(
       "div",
       { class: "chart", role: "img", "aria-label": label },
-      svg("svg", frame, svg("path", { class: "grid", d: "M0,2H100M0,50.5H100M0,99H100" }), ...shapes),
-      html("div", { class: "scale" }, ...[top, top / 2, 0].map((n) => html("span", {}, compact(n)))),
-      html("div", { class: "axis" }, html("span", {}, `−${duration(span)}`), html("span", {}, "latest")),
+      svg(
+        "svg",
+        frame,
+        svg("path", { class: "grid", d: "M0,2H100M0,50.5H100M0,99H100" }),
+        ...shapes,
+      ),
+      html(
+        "div",
+        { class: "scale" },
+        ...[top, top / 2, 0].map((n) => html("span", {}, compact(n))),
+      ),
+      html(
+        "div",
+        { class: "axis" },
+        html("span", {}, `−${duration(span)}`),
+        html("span", {}, "latest"),
+      ),
     ),
   ];
 }

@@ -2,53 +2,23 @@
 
 import { byId, show, svg } from "./dom.js";
 import { compact, percent, rate, shorten } from "./format.js";
-import { layOut } from "./layout.js";
+import { arrange, HEIGHT, MARGIN, WIDTH } from "./geometry.js";
 
 /** @typedef {import("./timeline.js").Timeline} Timeline */
 /** @typedef {ReturnType<typeof arrange>} Arrangement */
 
-const WIDTH = 228;
-const HEIGHT = 58;
-const MARGIN = 20;
 /** How many letters fit on a line of a node. */
 const LETTERS = 29;
 /** The least scale at which text is easy to read, and that at which it can be read at all. */
 const COMFORTABLE = 0.8;
-const LEGIBLE = 0.62;
-
-/**
- * Lays the steps out from top to bottom, or from left to right.
- * @param {Step[]} steps
- * @param {boolean} isSideways
- */
-function arrange(steps, isSideways) {
-  const [breadth, length, gap] = isSideways ? [HEIGHT, WIDTH, 84] : [WIDTH, HEIGHT, 42];
-  const layout = layOut(steps.map((step) => step.inputs), breadth);
-  /** @type {(across: number, along: number) => number[]} */
-  const point = (across, along) => (isSideways ? [along, across] : [across, along]);
-  /** @param {number} layer */
-  const start = (layer) => layer * (length + gap);
-  const edges = layout.edges.map(({ from, to, route, slots }) => {
-    const hops = route.slice(1).map((x, hop) => {
-      const end = start(slots[hop + 1].layer);
-      const bend = `${point(route[hop], end - gap / 2)} ${point(x, end - gap / 2)}`;
-      return `L${point(route[hop], end - gap)} C${bend} ${point(x, end - 5)}`;
-    });
-    const exit = start(slots[0].layer) + length;
-    const path = `M${point(route[0], exit)} ${hops.join(" ")}`;
-    // Edges that meet at a step crowd each other there, so their labels keep to the other end.
-    const along = steps[to].inputs.length > 2 ? 0.36 : 0.46;
-    const across = route[0] + (route[1] - route[0]) * along ** 2 * (3 - 2 * along);
-    return { from, to, path, label: point(across, exit + gap * along) };
-  });
-  const corners = layout.nodes.map(({ x, layer }) => point(x - breadth / 2, start(layer)));
-  const [width, height] = point(layout.width, start(layout.depth) - gap).map((n) => n + 2 * MARGIN);
-  return { corners, edges, width, height, isSideways };
-}
+const LEGIBLE = 0.6;
+const LARGEST = 1.25;
+/** Room is always left for one, or its coming and going would change the scale. */
+const SCROLL_BAR = 16;
 
 export class Picture {
-  /** `null` while the picture fits itself to the window. @type {number | null} */
-  #zoom = null;
+  /** A scale; or as much of the picture as stays legible, or all. @type {number | "legible" | "all"} */
+  #zoom = "legible";
   #scale = 1;
 
   /** @param {Step[]} steps */
@@ -59,7 +29,7 @@ export class Picture {
 
   /** @param {number | null} factor or `null`, to fit */
   zoom(factor) {
-    this.#zoom = factor && Math.min(2, Math.max(0.1, this.#scale * factor));
+    this.#zoom = factor ? Math.min(2, Math.max(0.1, this.#scale * factor)) : "all";
   }
 
   /**
@@ -70,7 +40,16 @@ export class Picture {
     const { corners, edges, width, height, isSideways } = this.#fit();
     const arrow = svg(
       "marker",
-      { id: "arrow", viewBox: "0 0 8 8", refX: 3, refY: 4, markerWidth: 8, markerHeight: 8, markerUnits: "userSpaceOnUse", orient: "auto" },
+      {
+        id: "arrow",
+        viewBox: "0 0 8 8",
+        refX: 3,
+        refY: 4,
+        markerWidth: 8,
+        markerHeight: 8,
+        markerUnits: "userSpaceOnUse",
+        orient: "auto",
+      },
       svg("path", { d: "M0,0 8,4 0,8Z" }),
     );
     const drawn = edges.map((each) => edge(timeline, each, isSideways, selected));
@@ -88,7 +67,10 @@ export class Picture {
       ...drawn.map(({ label }) => label),
       ...corners.map((corner, id) => node(timeline, id, corner, id === selected)),
     );
-    show(byId("graph"), picture);
+    const frame = byId("graph");
+    const isNew = !frame.hasChildNodes();
+    show(frame, picture);
+    if (isNew && !isSideways) frame.scrollLeft = (frame.scrollWidth - frame.clientWidth) / 2;
   }
 
   /** Takes the page's whole width if it needs that, and the direction in which it is largest. */
@@ -96,11 +78,15 @@ export class Picture {
     const [main, frame] = [byId("main"), byId("graph")];
     main.classList.toggle("wide", this.downwards.width * COMFORTABLE > main.clientWidth - 440);
     /** @param {Arrangement} arrangement */
-    const fitting = ({ width }) => Math.min(1, (frame.clientWidth - 2) / width);
+    const fitting = ({ width }) => Math.min(LARGEST, (frame.offsetWidth - SCROLL_BAR) / width);
     const turns = fitting(this.downwards) < Math.min(COMFORTABLE, fitting(this.sideways));
     const chosen = turns ? this.sideways : this.downwards;
-    const tallest = Math.max(COMFORTABLE, (0.85 * window.innerHeight) / chosen.height);
-    this.#scale = this.#zoom ?? Math.max(LEGIBLE, Math.min(tallest, fitting(chosen)));
+    const tallest = (0.8 * window.innerHeight) / chosen.height;
+    const scales = {
+      legible: Math.max(LEGIBLE, Math.min(Math.max(COMFORTABLE, tallest), fitting(chosen))),
+      all: Math.min(tallest, fitting(chosen)),
+    };
+    this.#scale = typeof this.#zoom === "number" ? this.#zoom : scales[this.#zoom];
     return chosen;
   }
 }
@@ -114,7 +100,8 @@ export class Picture {
 function edge(timeline, { from, to, path, label: [x, y] }, isSideways, selected) {
   const isSide = timeline.now.steps[to].role === "side_output";
   /** @param {Metrics} metrics */
-  const carried = ({ steps }) => (isSide ? steps[to].records_in : steps[from].records_out);
+  const carried = ({ steps }) =>
+    steps[to].inputs.length === 1 ? steps[to].records_in : steps[from].records_out;
   const [total, perSecond] = [compact(carried(timeline.now)), timeline.rate(carried)];
   const classes = [
     "edge",
@@ -122,9 +109,16 @@ function edge(timeline, { from, to, path, label: [x, y] }, isSideways, selected)
     timeline.isRunning && perSecond > 0 && "flowing",
     (from === selected || to === selected) && "selected",
   ];
-  const line = svg("path", { class: classes.filter(Boolean).join(" "), d: path, "data-edge": `${from}-${to}` });
+  const line = svg("path", {
+    class: classes.filter(Boolean).join(" "),
+    d: path,
+    "data-edge": `${from}-${to}`,
+  });
   const words = isSideways
-    ? [svg("tspan", { x, dy: -2 }, total), svg("tspan", { x, dy: 12, class: "rate" }, rate(perSecond))]
+    ? [
+        svg("tspan", { x, dy: -2 }, total),
+        svg("tspan", { x, dy: 12, class: "rate" }, rate(perSecond)),
+      ]
     : [svg("tspan", { dy: 4 }, total), svg("tspan", { class: "rate" }, ` · ${rate(perSecond)}`)];
   return { line, label: svg("text", { class: "flow", x, y }, ...words) };
 }
@@ -137,7 +131,8 @@ function flag(timeline, id) {
   const { steps, inputs, failure } = timeline.now;
   const { late, bad } = steps[id];
   if (failure?.step === id) return ["failed", "failed"];
-  if (timeline.blockedBy(id) >= 0.1) return [`blocks ${percent(timeline.blockedBy(id))}`, "blocked"];
+  if (timeline.blockedBy(id) >= 0.1)
+    return [`blocks ${percent(timeline.blockedBy(id))}`, "blocked"];
   if (late > 0) return [`${compact(late)} late`, "trouble"];
   if (bad > 0) return [`${compact(bad)} bad`, "trouble"];
   const states = inputs.filter((input) => input.step === id).map((input) => input.state);
@@ -155,7 +150,11 @@ function node(timeline, id, corner, isSelected) {
   const type = shorten(step.element_type, LETTERS - `${id}`.length - words.length);
   return svg(
     "g",
-    { class: `node ${step.role} ${mood} ${isSelected ? "selected" : ""}`, transform: `translate(${corner})`, "data-step": id },
+    {
+      class: `node ${step.role} ${mood} ${isSelected ? "selected" : ""}`,
+      transform: `translate(${corner})`,
+      "data-step": id,
+    },
     svg("title", {}, `${step.text}\n${step.element_type}\n${step.location}`),
     svg("rect", { class: "box", width: WIDTH, height: HEIGHT, rx: 8 }),
     svg("rect", { class: "stripe", x: 0, y: 12, width: 3, height: HEIGHT - 24, rx: 1.5 }),
@@ -172,7 +171,12 @@ function node(timeline, id, corner, isSelected) {
 function wrap(text) {
   const letters = [...text.replace(/\s+/g, " ")];
   if (letters.length <= LETTERS) return [letters.join("")];
-  const space = letters.slice(0, LETTERS).findLastIndex((letter) => " (".includes(letter));
-  const cut = space >= LETTERS / 2 ? space + 1 : LETTERS;
+  const arrow = letters
+    .slice(0, LETTERS + 3)
+    .join("")
+    .lastIndexOf(" -> ");
+  const space =
+    arrow > 0 ? arrow : letters.slice(0, LETTERS).findLastIndex((letter) => " (".includes(letter));
+  const cut = arrow > 0 || space >= LETTERS / 2 ? space + 1 : LETTERS;
   return [letters.slice(0, cut).join(""), shorten(letters.slice(cut).join("").trim(), LETTERS)];
 }

@@ -11,7 +11,9 @@
  */
 
 const GAP = 20;
-const SWEEPS = 12;
+const SWEEPS = 8;
+/** How many nodes are sorted in all, over every order that is tried. */
+const SEARCH_BUDGET = 4000;
 
 /**
  * @param {number[][]} inputs for each node, the earlier nodes that feed it
@@ -20,13 +22,7 @@ const SWEEPS = 12;
 export function layOut(inputs, nodeWidth) {
   const nodes = assignLayers(inputs).map((layer) => slot(layer, nodeWidth));
   const edges = inputs.flatMap((froms, to) => froms.map((from) => connect(nodes, from, to)));
-  /** @type {Slot[][]} */
-  const layers = [];
-  for (const each of depthFirst(nodes)) {
-    layers[each.layer] ??= [];
-    layers[each.layer].push(each);
-  }
-  untangle(layers);
+  const layers = order(nodes);
   straighten(layers);
   const all = layers.flat();
   const left = all.reduce((x, each) => Math.min(x, each.x - each.width / 2), Infinity);
@@ -63,7 +59,10 @@ function assignLayers(inputs) {
 function connect(nodes, from, to) {
   const slots = [nodes[from]];
   for (let layer = nodes[from].layer + 1; layer <= nodes[to].layer; layer += 1) {
-    const [last, next] = [slots[slots.length - 1], layer < nodes[to].layer ? slot(layer, 0) : nodes[to]];
+    const [last, next] = [
+      slots[slots.length - 1],
+      layer < nodes[to].layer ? slot(layer, 0) : nodes[to],
+    ];
     last.below.push(next);
     next.above.push(last);
     slots.push(next);
@@ -101,15 +100,16 @@ function sweep(layers, visit) {
   }
 }
 
+/** @param {Slot[]} layer */
+function number(layer) {
+  for (const [index, each] of layer.entries()) each.x = index;
+}
+
 /**
  * Sorts each layer by where its neighbours are. A slot that has none on that side keeps its place.
  * @param {Slot[][]} layers
  */
 function untangle(layers) {
-  /** @param {Slot[]} layer */
-  const number = (layer) => {
-    for (const [index, each] of layer.entries()) each.x = index;
-  };
   layers.forEach(number);
   sweep(layers, (layer, side) => {
     const tied = layer.filter((each) => each[side].length > 0);
@@ -119,6 +119,43 @@ function untangle(layers) {
     }
     number(layer);
   });
+}
+
+/**
+ * How many pairs of edges cross.
+ * @param {Slot[][]} layers
+ */
+function crossings(layers) {
+  let count = 0;
+  for (const layer of layers) {
+    const ends = layer.flatMap((each) => each.below.map(({ x }) => x).sort((a, b) => a - b));
+    for (const [index, end] of ends.entries()) {
+      for (let earlier = 0; earlier < index; earlier += 1) count += Number(ends[earlier] > end);
+    }
+  }
+  return count;
+}
+
+/**
+ * The layers in the best order that is found. Sorting stops at the nearest tidy order, so it is
+ * tried from several of the nodes.
+ * @param {Slot[]} nodes
+ */
+function order(nodes) {
+  let best = { layers: /** @type {Slot[][]} */ ([]), crossings: Infinity };
+  const stride = Math.ceil(nodes.length ** 2 / SEARCH_BUDGET);
+  for (let first = 0; first < nodes.length && best.crossings > 0; first += stride) {
+    /** @type {Slot[][]} */
+    const layers = [];
+    for (const each of depthFirst([nodes[first], ...nodes])) {
+      layers[each.layer] ??= [];
+      layers[each.layer].push(each);
+    }
+    untangle(layers);
+    if (crossings(layers) < best.crossings) best = { layers, crossings: crossings(layers) };
+  }
+  best.layers.forEach(number);
+  return best.layers;
 }
 
 /**
@@ -135,7 +172,11 @@ function straighten(layers) {
       const offset = edge + each.width / 2;
       edge += each.width + GAP;
       const block = { total: middle(each[side], each.x) - offset, size: 1 };
-      for (let last = blocks.at(-1); last && last.total / last.size > block.total / block.size; last = blocks.at(-1)) {
+      for (
+        let last = blocks.at(-1);
+        last && last.total / last.size > block.total / block.size;
+        last = blocks.at(-1)
+      ) {
         block.total += last.total;
         block.size += last.size;
         blocks.pop();
@@ -154,12 +195,14 @@ function straighten(layers) {
  */
 function spreadEnds(edges, nodeWidth) {
   for (const end of /** @type {const} */ (["from", "to"])) {
-    for (const group of Map.groupBy(edges, (edge) => edge[end]).values()) {
+    for (const node of new Set(edges.map((edge) => edge[end]))) {
+      const group = edges.filter((edge) => edge[end] === node);
       /** @param {Edge} edge */
       const towards = (edge) => edge.slots[end === "from" ? 1 : edge.slots.length - 2].x;
       group.sort((a, b) => towards(a) - towards(b));
       for (const [index, { route }] of group.entries()) {
-        route[end === "from" ? 0 : route.length - 1] += nodeWidth * ((index + 0.5) / group.length - 0.5);
+        route[end === "from" ? 0 : route.length - 1] +=
+          nodeWidth * ((index + 0.5) / group.length - 0.5);
       }
     }
   }

@@ -127,7 +127,8 @@ function centre(element) {
 
 function offerTheme() {
   const [button, system] = [byId("theme"), matchMedia("(prefers-color-scheme: dark)")];
-  const isDark = () => (document.documentElement.dataset.theme ?? (system.matches && "dark")) === "dark";
+  const isDark = () =>
+    (document.documentElement.dataset.theme ?? (system.matches && "dark")) === "dark";
   const mark = () => button.setAttribute("aria-pressed", `${isDark()}`);
   button.addEventListener("click", () => {
     document.documentElement.dataset.theme = isDark() ? "light" : "dark";

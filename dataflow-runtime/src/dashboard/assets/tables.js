@@ -52,11 +52,11 @@ function showInputs(timeline) {
   const { inputs, steps } = timeline.now;
   showTable("inputs", inputs, [
     ["Input", "text", (input) => html("code", {}, input.name)],
-    ["Source", "", (input) => [faint(`${input.step} `), steps[input.step].kind]],
     ["State", "", (input) => html("span", { class: `badge ${input.state}` }, input.state)],
     ["Records", "number", (input) => count(input.records)],
     ["Rate", "number", (_, index) => rate(timeline.rate((m) => m.inputs[index]?.records ?? 0))],
     ["Progress", "progress", progress],
+    ["Source", "", (input) => [faint(`${input.step} `), steps[input.step].kind]],
   ]);
 }
 
@@ -94,14 +94,14 @@ function showSteps(timeline, selected) {
   /** @type {Column<Step>[]} */
   const columns = [
     ["Step", "text", (step, id) => chooser(step, id, id === selected)],
-    ["Type", "type", (step) => code(step.element_type, 48)],
-    ["After", "after", (step) => step.inputs.join(", ")],
     ["In", "number", (step) => (step.role === "source" ? "" : count(step.records_in))],
     ["Out", "number", (step) => (step.role === "sink" ? "" : count(step.records_out))],
     ["Rate", "number", (step, id) => rate(timeline.rate((m) => m.steps[id][handled(step)]))],
     ["Late", "number", (step) => trouble(step.late)],
     ["Bad", "number", (step) => trouble(step.bad)],
     ["Blocks", "number", (step, id) => (step.blocked > 0 ? percent(timeline.blockedBy(id)) : "")],
+    ["Type", "type", (step) => code(step.element_type, 36)],
+    ["After", "after", (step) => step.inputs.join(", ")],
     ["Watermark", "", (step) => step.event_time && watermark(step.event_time)],
   ];
   if (workers.length > 1) columns.push(["By worker", "", (step) => skew(step.records_by_worker)]);
