@@ -51,7 +51,7 @@ impl Ledger {
             Some(BadRecord { input: Some(input), .. }) => format!("{input}: "),
             _ => String::new(),
         };
-        let why = "Its cause may quote a record, so only the error that the job returns has it";
+        let why = "The cause may quote a record, so it is only in the error that the job returns.";
         self.note_failure(step, format!("{place}{what}. {why}"));
     }
 

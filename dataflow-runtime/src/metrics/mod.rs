@@ -9,6 +9,8 @@ mod read;
 mod secrets;
 mod spread;
 mod stopwatch;
+#[cfg(test)]
+mod tests;
 
 use std::time::Duration;
 

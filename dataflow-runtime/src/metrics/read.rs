@@ -58,6 +58,8 @@ fn read(sheet: &Sheet, graph: &Graph, now: Instant) -> Reading {
         let inputs = node.inputs.iter().map(|&input| counts[input]);
         let records_in = match node.role {
             Role::SideOutput => inputs.map(|input| input.late + input.bad).sum(),
+            // Its input may go on for another branch, once it has had its fill.
+            _ if node.kind == "take" => counters.emitted.get(),
             _ => inputs.map(|input| input.records_out).fold(0, u64::saturating_add),
         };
         let records_out = match node.role {
