@@ -1,0 +1,8 @@
+//! Metrics, `tracing` events and the dashboard's server. `browser/` has the tests of the page.
+
+mod events;
+mod figures;
+mod formats;
+#[cfg(feature = "dashboard")]
+mod server;
+mod support;
