@@ -64,7 +64,7 @@ fn a_window_names_the_input_that_holds_it_back() {
     slow.write_all(b"4000\n").unwrap();
     let time = window(&once(&job, |metrics| metrics.inputs[1].records == 1));
     assert_eq!((time.held_by, time.behind), (Some(b.address()), Some(Duration::from_secs(21))));
-    assert_eq!(time.watermark, Some(3999));
+    assert_eq!((time.watermark, time.due), (Some(3999), Some(9999)));
 
     slow.write_all(b"26000\n").unwrap();
     let time = window(&once(&job, |metrics| metrics.inputs[1].records == 2));
