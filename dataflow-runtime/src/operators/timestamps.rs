@@ -109,6 +109,11 @@ impl Watermarks {
         if self.is_draining || self.topology != worker.topology.get() {
             self.find_origins(worker, step.id);
         }
+        // A pass over many lanes after each input's turn would be quadratic. Once a round will do.
+        const FEW_LANES: usize = 32;
+        if self.origins.len() > FEW_LANES && step.batch.turn.is_some() {
+            return;
+        }
         worker.nodes[step.id].spread.set(None);
         let mut inputs = worker.inputs.borrow_mut();
         let lanes = self.origins.iter().filter_map(|&origin| {
