@@ -22,22 +22,31 @@ pub fn await_close(mut stream: TcpStream) {
 }
 
 #[test]
-fn keeps_the_order_of_each_of_many_clients() {
+fn keeps_the_order_of_each_client() {
     // Both ends count against the limit on open files, which is 256 on some systems.
-    const CLIENTS: usize = 50;
+    serve_waves(20, 50);
+}
+
+#[test]
+#[ignore = "needs 2,000 open files: `.ci/checks/io` runs it"]
+fn serves_a_thousand_clients_at_once() {
+    serve_waves(2, 1000);
+}
+
+fn serve_waves(waves: usize, at_once: usize) {
     let ((listener, address), (sender, mut records)) = (bound(), output());
     let job =
         dataflow! { listen(listener) -> fields::<(usize, u32)>(b' ') -> send(sender) }.spawn();
-    for _wave in 0..20 {
+    for _wave in 0..waves {
         let mut clients: Vec<_> =
-            (0..CLIENTS).map(|id| client(address, format!("{id} "))).collect();
+            (0..at_once).map(|id| client(address, format!("{id} "))).collect();
         for (id, client) in clients.iter_mut().enumerate() {
             client.write_all(format!("0\n{id} 1\r\n{id} 2").as_bytes()).unwrap();
         }
         drop(clients);
-        let mut seen = vec![Vec::new(); CLIENTS];
-        records.take(3 * CLIENTS).into_iter().for_each(|(id, number)| seen[id].push(number));
-        assert_eq!(seen, vec![vec![0, 1, 2]; CLIENTS]);
+        let mut seen = vec![Vec::new(); at_once];
+        records.take(3 * at_once).into_iter().for_each(|(id, number)| seen[id].push(number));
+        assert_eq!(seen, vec![vec![0, 1, 2]; at_once]);
     }
     job.stop();
     job.join().unwrap();

@@ -1,5 +1,6 @@
 //! Sources and sinks that touch the world: files, sockets, formats and async calls.
 
+mod event_time;
 mod follow;
 #[cfg(feature = "json")]
 mod json;

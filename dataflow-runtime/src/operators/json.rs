@@ -86,6 +86,9 @@ fn explain<U>(error: &serde_json::Error) -> String {
             error.column()
         ));
     }
+    if error.is_eof() || cause.starts_with("trailing characters") {
+        return not_a::<U>(format_args!("{cause}; each line must be one whole JSON text"));
+    }
     not_a::<U>(cause)
 }
 

@@ -47,7 +47,9 @@ impl OutputFile {
 
     fn emptied(&mut self) -> io::Result<&File> {
         let file = self.file.as_ref().expect("the engine opens every outlet before it writes");
-        if !std::mem::replace(&mut self.emptied, true) && file.metadata()?.is_file() {
+        if !std::mem::replace(&mut self.emptied, true)
+            && file.metadata().map(|old| old.is_file() && old.len() > 0)?
+        {
             file.set_len(0)?;
         }
         Ok(file)

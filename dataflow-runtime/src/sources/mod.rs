@@ -3,6 +3,8 @@
 //! The engine reads sources of [`lines`] itself. Sources of other [`values`] are polled inside the
 //! job's closure, which alone knows their type.
 
+#[cfg(feature = "csv")]
+mod csv;
 mod file;
 mod follow;
 pub(crate) mod lines;
@@ -14,6 +16,8 @@ mod values;
 
 /// What an expansion makes sources with.
 pub(crate) mod setup {
+    #[cfg(feature = "csv")]
+    pub use super::csv::csv;
     pub use super::file::{file, stdin};
     pub use super::lines::{Invalid, Lines};
     pub use super::listen::listen;

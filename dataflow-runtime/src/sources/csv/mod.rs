@@ -1,0 +1,221 @@
+//! `csv::<T>(path)`: rows, through serde.
+//!
+//! The engine reads and decodes the lines. [`split`] cuts them into cells, [`header`] finds the
+//! header among the first of them, and a [`table`] turns the cells below it into a `T`.
+
+mod header;
+mod shape;
+mod split;
+mod table;
+
+use std::marker::PhantomData;
+use std::path::Path;
+
+use serde::de::DeserializeOwned;
+
+use super::file::file;
+use super::lines::Invalid;
+use crate::BadRecord;
+use crate::metrics::Tally;
+use crate::operators::Rejects;
+use crate::text::positions;
+use crate::wiring::{Flow, Halt, Next, Setup, Stamp, Step, Stream};
+use header::{Found, Search};
+use shape::Shape;
+use split::{Line, Row, Rows};
+use table::{Fault, Table};
+
+#[diagnostic::on_unimplemented(
+    message = "cannot read `{Self}` from the rows of a CSV file",
+    label = "expected a type that implements `serde::Deserialize` and owns its fields",
+    note = "add `#[derive(serde::Deserialize)]`, and use `String` for text"
+)]
+pub trait FromRow: DeserializeOwned {}
+
+#[diagnostic::do_not_recommend]
+impl<T: DeserializeOwned> FromRow for T {}
+
+/// The rows of a file.
+pub fn csv<T>(
+    mut setup: Setup<'_>,
+    path: &(impl AsRef<Path> + ?Sized),
+    encoding: impl AsRef<str>,
+    invalid: Invalid,
+    max_line: usize,
+) -> Csv<T> {
+    file(path).encoding(encoding).invalid(invalid).max_line(max_line).add_to(&mut setup);
+    Csv {
+        stage: Stage::Searching(Search::new(max_line)),
+        ends_at_cr: false,
+        extra_lines: 0,
+        rows: PhantomData,
+    }
+}
+
+pub struct Csv<T> {
+    stage: Stage,
+    /// Whether a CR alone ends a line, as in the files of Excel for Mac.
+    ends_at_cr: bool,
+    /// How many such lines the engine has not counted.
+    extra_lines: u64,
+    rows: PhantomData<fn() -> T>,
+}
+
+enum Stage {
+    Searching(Search),
+    Reading(Rows, Table),
+}
+
+impl<T> Csv<T> {
+    /// The byte between cells. Otherwise the header shows it.
+    pub fn delimiter(mut self, delimiter: u8) -> Self {
+        if let Stage::Searching(search) = &mut self.stage {
+            search.delimiter = Some(delimiter);
+        }
+        self
+    }
+
+    /// Whether the file has a header. Otherwise it has one if `T` names its fields.
+    pub fn header(mut self, header: bool) -> Self {
+        if let Stage::Searching(search) = &mut self.stage {
+            search.has_header = Some(header);
+        }
+        self
+    }
+}
+
+impl<T: FromRow> Csv<T> {
+    /// Takes a line as the engine cuts it.
+    #[inline]
+    fn take(&mut self, line: Line<'_>, out: &mut Output<'_, '_, T>) -> Flow {
+        if let Stage::Searching(_) = self.stage {
+            self.ends_at_cr |= split::has_bare_cr(line.text);
+        }
+        if !self.ends_at_cr {
+            return self.take_one(line, out);
+        }
+        let mut number = line.number + self.extra_lines;
+        for text in line.text.split_inclusive('\r') {
+            self.extra_lines = number - line.number;
+            if text != "\n" || text == line.text {
+                self.take_one(Line { text, number, ..line }, out)?;
+                number += 1;
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn take_one(&mut self, line: Line<'_>, out: &mut Output<'_, '_, T>) -> Flow {
+        match &mut self.stage {
+            Stage::Reading(rows, table) => rows.take(line, &mut |row| out.row(row, table)),
+            Stage::Searching(search) => {
+                let found = search.take::<T>(line);
+                self.begin(found, out)
+            }
+        }
+    }
+
+    /// Reads the lines that the search has held, if it is over.
+    #[cold]
+    fn begin(&mut self, found: Result<Option<Found>, Fault>, out: &mut Output<'_, '_, T>) -> Flow {
+        let Some(Found { rows, table, below }) = found.map_err(|fault| out.fail(fault))? else {
+            return Ok(());
+        };
+        self.stage = Stage::Reading(rows, table);
+        below.iter().try_for_each(|held| self.take_one(held.line(), out))
+    }
+
+    fn finish(&mut self, out: &mut Output<'_, '_, T>) -> Flow {
+        if let Stage::Searching(search) = &mut self.stage {
+            let found = search.conclude::<T>(&Shape::of::<T>());
+            self.begin(found, out)?;
+        }
+        match &mut self.stage {
+            Stage::Reading(rows, table) => rows.finish(&mut |row| out.row(row, table)),
+            Stage::Searching(_) => Ok(()),
+        }
+    }
+}
+
+/// Where the rows of one batch go.
+struct Output<'o, 'b, T> {
+    step: Step<'b>,
+    stamp: Stamp<'static>,
+    fed: Tally<'b>,
+    next: &'o mut dyn Next<T>,
+    errors: &'o mut dyn Next<BadRecord>,
+}
+
+impl<T: FromRow> Output<'_, '_, T> {
+    #[inline]
+    fn row(&mut self, row: Row<'_>, table: &mut Table) -> Flow {
+        let batch = self.step.batch;
+        batch.line.set(row.number);
+        let start = self.step.surroundings().offset_of(row.text.as_bytes());
+        batch.line_start.set(start.unwrap_or(batch.text.len()));
+        match self.step.call(|| table.read(row)) {
+            Ok(None) => Ok(()),
+            Ok(Some(record)) => {
+                self.fed.add(1);
+                (self.next)(record, self.stamp)
+            }
+            Err(fault) if fault.is_fatal => Err(self.fail(fault)),
+            Err(fault) => self.step.reject(self.locate(fault), self.stamp, &mut self.errors),
+        }
+    }
+
+    fn locate(&self, fault: Fault) -> BadRecord {
+        let (line, text) = fault.row.unzip();
+        BadRecord { line, text, ..self.step.batch.bad_record(fault.cause) }
+    }
+
+    fn fail(&self, fault: Fault) -> Halt {
+        self.step.worker().fail_over(self.step.id, "a bad header", self.locate(fault))
+    }
+}
+
+impl<'b> Step<'b> {
+    /// Declares `csv`.
+    #[inline(always)]
+    pub fn rows<T: FromRow>(self, csv: &'b mut Csv<T>) -> (RowSource<'b, T>, Stream<T>) {
+        (RowSource { step: self, csv }, self.yields())
+    }
+}
+
+pub struct RowSource<'b, T> {
+    step: Step<'b>,
+    csv: &'b mut Csv<T>,
+}
+
+impl<T> Rejects for RowSource<'_, T> {
+    type Rejected = BadRecord;
+}
+
+impl<T: FromRow> RowSource<'_, T> {
+    /// Feeds the rows that the batch's lines complete to `next`, and the bad ones to `errors`.
+    pub fn feed(&mut self, mut next: impl Next<T>, errors: &mut impl Next<BadRecord>) -> Flow {
+        let (step, batch) = (self.step, self.step.batch);
+        let mut number = batch.line.get();
+        let flow = batch.feed(|_, stamp| {
+            let out = &mut Output { step, stamp, fed: step.tally(), next: &mut next, errors };
+            if let Some(bad) = batch.rejected {
+                // Its quotes still say which of the next lines belong to its row.
+                let text = format!("{}\n", bad.text.as_deref().unwrap_or_default());
+                let number = bad.line.unwrap_or_default();
+                self.csv.take(Line { text: &text, number, is_damaged: true }, out)?;
+                step.reject(bad.clone(), stamp, &mut out.errors)?;
+            }
+            let mut start = 0;
+            for end in positions(b'\n', batch.text.as_bytes(), step.surroundings()) {
+                number += 1;
+                let text = &batch.text[start..=end];
+                start = end + 1;
+                self.csv.take(Line { text, number, is_damaged: false }, out)?;
+            }
+            if batch.is_last { self.csv.finish(out) } else { Ok(()) }
+        });
+        batch.line.set(number);
+        flow
+    }
+}
