@@ -97,15 +97,11 @@ impl<O: Hash + Eq + Clone> Key for Plain<O> {
 }
 
 /// Holds the key of the record that is on its way.
-pub struct Slot<K> {
-    key: Option<K>,
-    /// A long string has a place of its own, so that short ones between do not free its buffer.
-    long: Option<K>,
-}
+pub struct Slot<K>(Option<K>);
 
 impl<K> Default for Slot<K> {
     fn default() -> Self {
-        Self { key: None, long: None }
+        Self(None)
     }
 }
 
@@ -136,7 +132,7 @@ impl AsPlain {
         own: impl Own<T, Owned = O>,
         (slot, _): (&'s mut Slot<Plain<O>>, Surroundings<'_>),
     ) -> &'s Plain<O> {
-        match &mut slot.key {
+        match &mut slot.0 {
             Some(key) => {
                 own.assign(value, &mut key.0);
                 key
@@ -167,10 +163,9 @@ impl AsText {
         _own: P,
         (slot, surroundings): (&'s mut Slot<Text>, Surroundings<'_>),
     ) -> &'s Text {
-        match Text::short(value.as_ref(), surroundings) {
-            Some(short) => slot.key.insert(short),
-            None => Text::long(value.as_ref(), &mut slot.long),
-        }
+        let key = slot.0.get_or_insert(Text::EMPTY);
+        key.assign(value.as_ref(), surroundings);
+        key
     }
 }
 

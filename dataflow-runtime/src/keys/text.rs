@@ -1,17 +1,27 @@
 //! String keys. Most are short, and those hash and compare as two integers.
 
-use std::hash::{Hash, Hasher};
+use std::hash::{BuildHasher, Hash, Hasher};
+use std::num::NonZeroU64;
+use std::sync::LazyLock;
+
+use foldhash::fast::RandomState;
 
 use crate::text::Surroundings;
 
 const SHORT: usize = 15;
+/// The `high` of every long key.
+const LONG: NonZeroU64 = NonZeroU64::MAX;
+/// Set in every `high`, so that an empty slot of a table needs no flag of its own.
+const PRESENT: NonZeroU64 = NonZeroU64::new(1 << 63).unwrap();
 
-/// A string has one form, decided by its length, so equal strings are equal keys.
-#[derive(Clone, PartialEq, Eq)]
-pub enum Text {
-    /// The bytes, then zeros, then the length in the last byte.
-    Short([u64; 2]),
-    Long(String),
+pub struct Text {
+    /// A short key's first eight bytes, padded with zeros. A long key's hash.
+    low: u64,
+    /// A short key's other bytes, and its length in the last.
+    high: NonZeroU64,
+    /// A long key. A short one may leave an old one here, so that its buffer serves again.
+    #[expect(clippy::box_collection, reason = "it keeps a table's entries small")]
+    long: Option<Box<String>>,
 }
 
 /// For each length, the bits of that many bytes.
@@ -27,47 +37,66 @@ const MASKS: [[u64; 2]; SHORT + 1] = {
 };
 
 impl Text {
+    pub(super) const EMPTY: Self = Self { low: 0, high: PRESENT, long: None };
+
     #[inline(always)]
-    pub(super) fn short(text: &str, surroundings: Surroundings<'_>) -> Option<Self> {
-        let [low, high] = *MASKS.get(text.len())?;
-        let bytes = u128::from_le_bytes(surroundings.load(text.as_bytes()));
-        Some(Self::Short([
-            bytes as u64 & low,
-            (bytes >> 64) as u64 & high | (text.len() as u64) << 56,
-        ]))
+    pub(super) fn assign(&mut self, text: &str, surroundings: Surroundings<'_>) {
+        (self.low, self.high) = match MASKS.get(text.len()) {
+            Some([low, high]) => {
+                let bytes = surroundings.load(text.as_bytes(), |bytes| u128::from_le_bytes(*bytes));
+                (
+                    bytes as u64 & low,
+                    PRESENT | (bytes >> 64) as u64 & high | (text.len() as u64) << 56,
+                )
+            }
+            None => (self.assign_long(text), LONG),
+        };
     }
 
-    /// Writes `text` into `slot`, whose buffer it reuses.
-    #[inline]
-    pub(super) fn long<'s>(text: &str, slot: &'s mut Option<Self>) -> &'s Self {
-        let key = slot.get_or_insert(Self::Long(String::new()));
-        if let Self::Long(buffer) = key {
-            text.clone_into(buffer);
-        }
-        key
+    #[inline(never)]
+    fn assign_long(&mut self, text: &str) -> u64 {
+        static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::default);
+        text.clone_into(self.long.get_or_insert_default());
+        HASHER.hash_one(text)
     }
 
     #[inline]
     pub(super) fn into_string(self) -> String {
-        match self {
-            Self::Short([low, high]) => {
-                let bytes = (u128::from(high) << 64 | u128::from(low)).to_le_bytes();
-                let text = str::from_utf8(&bytes[..usize::from(bytes[SHORT])]);
-                text.expect("the key was packed from a string").to_owned()
-            }
-            Self::Long(text) => text,
+        if self.high == LONG {
+            return self.long.map(|text| *text).unwrap_or_default();
         }
+        let bytes = self.bits().to_le_bytes();
+        let text = str::from_utf8(&bytes[..usize::from(bytes[SHORT]) & SHORT]);
+        text.expect("the key was packed from a string").to_owned()
+    }
+
+    #[inline(always)]
+    fn bits(&self) -> u128 {
+        u128::from(self.high.get()) << 64 | u128::from(self.low)
     }
 }
+
+impl Clone for Text {
+    #[inline]
+    fn clone(&self) -> Self {
+        Self { long: if self.high == LONG { self.long.clone() } else { None }, ..*self }
+    }
+}
+
+impl PartialEq for Text {
+    #[inline(always)]
+    fn eq(&self, other: &Self) -> bool {
+        // As two words: one wide load of what was just stored as two would stall.
+        (self.low ^ other.low) | (self.high.get() ^ other.high.get()) == 0
+            && (self.high != LONG || self.long == other.long)
+    }
+}
+
+impl Eq for Text {}
 
 impl Hash for Text {
     #[inline(always)]
     fn hash<H: Hasher>(&self, hasher: &mut H) {
-        match self {
-            Self::Short([low, high]) => {
-                hasher.write_u128(u128::from(*high) << 64 | u128::from(*low))
-            }
-            Self::Long(text) => hasher.write(text.as_bytes()),
-        }
+        hasher.write_u128(self.bits());
     }
 }

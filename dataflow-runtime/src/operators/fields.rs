@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::convert::{Convert, not_a};
 use crate::BadRecord;
-use crate::text::{Line, Surroundings, positions};
+use crate::text::{Line, Surroundings, positions, read_digits};
 use crate::wiring::{Setup, Step, Stream};
 
 /// The delimiter.
@@ -47,12 +47,12 @@ pub trait Fields<L>: Sized {
 }
 
 pub trait Field<L>: Sized {
-    fn read(line: &L, range: Range<usize>) -> Result<Self, String>;
+    fn read(line: &L, range: Range<usize>, batch: Surroundings<'_>) -> Result<Self, String>;
 }
 
 impl<'a, L: Line<Piece = &'a str>> Field<L> for &'a str {
     #[inline(always)]
-    fn read(line: &L, range: Range<usize>) -> Result<Self, String> {
+    fn read(line: &L, range: Range<usize>, _: Surroundings<'_>) -> Result<Self, String> {
         Ok(line.piece(range))
     }
 }
@@ -60,8 +60,8 @@ impl<'a, L: Line<Piece = &'a str>> Field<L> for &'a str {
 /// An empty field is `None`.
 impl<L, F: Field<L>> Field<L> for Option<F> {
     #[inline(always)]
-    fn read(line: &L, range: Range<usize>) -> Result<Self, String> {
-        if range.is_empty() { Ok(None) } else { F::read(line, range).map(Some) }
+    fn read(line: &L, range: Range<usize>, batch: Surroundings<'_>) -> Result<Self, String> {
+        if range.is_empty() { Ok(None) } else { F::read(line, range, batch).map(Some) }
     }
 }
 
@@ -74,7 +74,7 @@ macro_rules! parsed {
     ($($field:ty),*) => {$(
         impl<L: Line> Field<L> for $field {
             #[inline(always)]
-            fn read(line: &L, range: Range<usize>) -> Result<Self, String> {
+            fn read(line: &L, range: Range<usize>, _: Surroundings<'_>) -> Result<Self, String> {
                 parse(&line.text()[range])
             }
         }
@@ -87,10 +87,11 @@ macro_rules! integers {
     ($($field:ty),*) => {$(
         impl<L: Line> Field<L> for $field {
             #[inline(always)]
-            fn read(line: &L, range: Range<usize>) -> Result<Self, String> {
-                // The standard parser takes the rare forms, such as `+1`, and words the errors.
-                atoi_simd::parse::<Self, false, false>(&line.text().as_bytes()[range.clone()])
-                    .or_else(|_| parse(&line.text()[range]))
+            fn read(line: &L, range: Range<usize>, batch: Surroundings<'_>) -> Result<Self, String> {
+                let bytes = &line.text().as_bytes()[range.clone()];
+                let number = read_digits(bytes, batch).and_then(|number| Self::try_from(number).ok());
+                // The standard parser takes the rarer forms, such as `-1`, and words the errors.
+                number.map_or_else(|| parse(&line.text()[range]), Ok)
             }
         }
     )*};
@@ -138,7 +139,7 @@ macro_rules! tuple {
                 Ok(($({
                     let start = if read == 0 { 0 } else { ends[read - 1] + 1 };
                     read += 1;
-                    $field::read(line, start..ends[read - 1]).map_err(|cause| in_field(read, cause))?
+                    $field::read(line, start..ends[read - 1], batch).map_err(|cause| in_field(read, cause))?
                 },)*))
             }
         }

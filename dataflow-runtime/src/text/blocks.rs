@@ -27,32 +27,37 @@ impl<'b> Surroundings<'b> {
         (offset < self.0.len()).then_some(offset)
     }
 
-    /// `N` bytes that start with those of `part`. The ones past its end are arbitrary.
+    /// Gives `read` `N` bytes that start with those of `part`. The ones past its end are arbitrary.
     #[inline(always)]
-    pub(crate) fn load<const N: usize>(self, part: &[u8]) -> [u8; N] {
-        match self.offset_of(part).and_then(|offset| self.0[offset..].first_chunk()) {
-            Some(chunk) => *chunk,
-            None => padded(part),
+    pub(crate) fn load<const N: usize, R>(self, part: &[u8], read: impl Fn(&[u8; N]) -> R) -> R {
+        let offset = part.as_ptr().addr().wrapping_sub(self.0.as_ptr().addr());
+        match self.0.get(offset..).and_then(<[u8]>::first_chunk) {
+            Some(chunk) => read(chunk),
+            None => read(&padded(part)),
         }
     }
 
     /// The first 64 bytes of `part`.
     #[inline(always)]
     pub(super) fn block(self, part: &[u8]) -> Block {
-        let bytes: [u8; BLOCK] = self.load(part);
-        let (lanes, _) = bytes.as_chunks();
+        let lanes = |bytes: &[u8; BLOCK]| {
+            [0, 1, 2, 3].map(|lane| u8x16::from_array(bytes.as_chunks().0[lane]))
+        };
         Block {
-            lanes: [0, 1, 2, 3].map(|lane| u8x16::from_array(lanes[lane])),
+            lanes: self.load(part, lanes),
             within: if part.len() >= BLOCK { u64::MAX } else { (1 << part.len()) - 1 },
         }
     }
 }
 
+#[cold]
 #[inline(never)]
 fn padded<const N: usize>(part: &[u8]) -> [u8; N] {
+    if let Some(bytes) = part.first_chunk() {
+        return *bytes;
+    }
     let mut bytes = [0; N];
-    let length = part.len().min(N);
-    bytes[..length].copy_from_slice(&part[..length]);
+    bytes[..part.len()].copy_from_slice(part);
     bytes
 }
 

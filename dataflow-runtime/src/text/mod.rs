@@ -1,10 +1,12 @@
 //! Scans text 64 bytes at a time.
 
 mod blocks;
+mod digits;
 mod line;
 mod words;
 
 pub(crate) use blocks::{Surroundings, positions};
+pub(crate) use digits::read_digits;
 pub use line::Line;
 pub(crate) use words::for_each_word;
 

@@ -13,6 +13,8 @@ pub struct Grid {
     every: i64,
     /// From 0 to `every - 1`.
     offset: i64,
+    /// `2^64 / every`, rounded down: multiplying by it is far quicker than dividing.
+    reciprocal: u64,
 }
 
 /// Windows that follow each other without a gap, aligned to the epoch plus `offset`.
@@ -25,15 +27,28 @@ pub fn sliding(mut setup: Setup<'_>, size: Duration, every: Duration, offset: Du
     let size = setup.positive_millis("a window's size", size);
     let every = setup.positive_millis("the distance between windows", every);
     setup.limit_overlap((size / every).unsigned_abs());
-    Grid { size, every, offset: setup.millis("a window's offset", offset) % every }
+    let offset = setup.millis("a window's offset", offset) % every;
+    Grid { size, every, offset, reciprocal: u64::MAX / every.unsigned_abs() }
 }
 
 impl Grid {
+    /// Euclid's quotient and remainder by `every`.
+    #[inline(always)]
+    fn divide(self, time: i64) -> (i64, i64) {
+        let Ok(positive) = u128::try_from(time) else {
+            return (time.div_euclid(self.every), time.rem_euclid(self.every));
+        };
+        // It falls short by at most one.
+        let quotient = ((positive * u128::from(self.reciprocal)) >> 64) as i64;
+        let rest = time - quotient * self.every;
+        if rest < self.every { (quotient, rest) } else { (quotient + 1, rest - self.every) }
+    }
+
     /// The last window that starts at or before `time`, and how long before.
     #[inline(always)]
     pub(crate) fn latest(self, time: i64) -> (i64, i64) {
-        let (index, into) =
-            (time.div_euclid(self.every), time.rem_euclid(self.every) - self.offset);
+        let (index, into) = self.divide(time);
+        let into = into - self.offset;
         if into < 0 { (index - 1, into + self.every) } else { (index, into) }
     }
 
@@ -41,7 +56,7 @@ impl Grid {
     #[inline(always)]
     fn holding(self, time: i64) -> RangeInclusive<i64> {
         let (last, into) = self.latest(time);
-        last.saturating_sub((self.size - 1 - into).div_euclid(self.every))..=last
+        last.saturating_sub(self.divide(self.size - 1 - into).0)..=last
     }
 
     /// The windows that hold `time` and that `watermark` has not closed.
