@@ -1,0 +1,186 @@
+//! The thread that calls the earlier processes and answers the later ones, and any stranger.
+
+use std::collections::VecDeque;
+use std::io::{self, Write};
+use std::net::SocketAddr;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, mpsc};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use tokio::net::TcpListener;
+use tokio::sync::oneshot;
+use tokio::time::{sleep, timeout};
+
+use super::handshake::{self, Identity, Peer, Rejection};
+
+/// Past this many unfinished handshakes the oldest is dropped, so that strangers can neither use
+/// up the process's file descriptors nor keep a peer waiting.
+const MAX_HANDSHAKES: usize = 128;
+const MAX_WARNINGS: usize = 100;
+const FIRST_PAUSE: Duration = Duration::from_millis(10);
+const LONGEST_PAUSE: Duration = Duration::from_millis(500);
+
+pub(super) enum News {
+    Joined(Peer),
+    /// A call failed, and will be made again.
+    Setback {
+        process: usize,
+        cause: String,
+    },
+    /// A caller was turned away.
+    Refused(String),
+    /// This process was turned away for good.
+    Excluded(String),
+}
+
+/// Dropping it closes the listener, and every connection that is not yet a peer's.
+pub(super) struct Door {
+    keep_open: Option<oneshot::Sender<()>>,
+    thread: Option<JoinHandle<()>>,
+}
+
+impl Door {
+    pub fn open(
+        listener: std::net::TcpListener,
+        identity: Identity,
+    ) -> io::Result<(Self, mpsc::Receiver<News>)> {
+        listener.set_nonblocking(true)?;
+        let (news, receiver) = mpsc::channel();
+        let joined = identity.cluster.hosts.iter().map(|_| AtomicBool::new(false)).collect();
+        let porter = Arc::new(Porter { identity, joined, news, warnings: AtomicUsize::new(0) });
+        let (keep_open, closed) = oneshot::channel();
+        // The runtime lives on its own thread, because the caller may be inside another.
+        let thread = thread::Builder::new().name("dataflow-door".to_owned()).spawn(move || {
+            if let Err(error) = porter.work(listener, closed) {
+                porter.tell(News::Excluded(format!("cannot listen for the cluster: {error}")));
+            }
+        })?;
+        Ok((Self { keep_open: Some(keep_open), thread: Some(thread) }, receiver))
+    }
+}
+
+impl Drop for Door {
+    fn drop(&mut self) {
+        self.keep_open = None;
+        if let Some(thread) = self.thread.take() {
+            let _ = thread.join();
+        }
+    }
+}
+
+struct Porter {
+    identity: Identity,
+    joined: Vec<AtomicBool>,
+    news: mpsc::Sender<News>,
+    warnings: AtomicUsize,
+}
+
+impl Porter {
+    fn work(
+        self: &Arc<Self>,
+        listener: std::net::TcpListener,
+        closed: oneshot::Receiver<()>,
+    ) -> io::Result<()> {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let outcome = runtime.block_on(async {
+            tokio::spawn(self.clone().answer_all(TcpListener::from_std(listener)?));
+            tokio::spawn(self.clone().call_all());
+            let _ = closed.await;
+            Ok(())
+        });
+        // A lookup of a host name cannot be interrupted.
+        runtime.shutdown_timeout(Duration::from_secs(1));
+        outcome
+    }
+
+    /// Process 0 defines the cluster, and is called first: whoever it refuses is misconfigured.
+    /// Once it has agreed, a mismatch with any other process is the fault of that one.
+    async fn call_all(self: Arc<Self>) {
+        let process = self.identity.cluster.process;
+        if process > 0 && self.clone().call(0).await {
+            for earlier in 1..process {
+                tokio::spawn(self.clone().call(earlier));
+            }
+        }
+    }
+
+    async fn call(self: Arc<Self>, process: usize) -> bool {
+        let cluster = &self.identity.cluster;
+        let mut pause = FIRST_PAUSE;
+        loop {
+            match self.in_time(handshake::call(&self.identity, process)).await {
+                Ok(peer) => {
+                    self.tell(News::Joined(peer));
+                    return true;
+                }
+                Err(Rejection::Mismatch(cause)) if process == 0 => {
+                    let (callee, caller) = (cluster.name(process), cluster.name(cluster.process));
+                    self.tell(News::Excluded(format!("{callee} refused {caller}: {cause}")));
+                    return false;
+                }
+                Err(cause) => self.tell(News::Setback { process, cause: cause.to_string() }),
+            }
+            sleep(pause).await;
+            pause = LONGEST_PAUSE.min(pause * 2);
+        }
+    }
+
+    async fn answer_all(self: Arc<Self>, listener: TcpListener) {
+        let mut handshakes = VecDeque::<(tokio::task::JoinHandle<()>, SocketAddr)>::new();
+        loop {
+            let Ok((socket, caller)) = listener.accept().await else {
+                // The caller has gone already, or file descriptors are short for now.
+                sleep(FIRST_PAUSE).await;
+                continue;
+            };
+            handshakes.retain(|(task, _)| !task.is_finished());
+            if handshakes.len() == MAX_HANDSHAKES
+                && let Some((oldest, caller)) = handshakes.pop_front()
+            {
+                oldest.abort();
+                self.refuse(caller, "too many handshakes are unfinished");
+            }
+            let porter = self.clone();
+            let task = tokio::spawn(async move {
+                let answer = handshake::answer(&porter.identity, &porter.joined, socket);
+                match porter.in_time(answer).await {
+                    Ok(peer) => porter.tell(News::Joined(peer)),
+                    Err(cause) => porter.refuse(caller, &cause.to_string()),
+                }
+            });
+            handshakes.push_back((task, caller));
+            tokio::task::yield_now().await;
+        }
+    }
+
+    async fn in_time(
+        &self,
+        handshake: impl Future<Output = Result<Peer, Rejection>>,
+    ) -> Result<Peer, Rejection> {
+        let patience = self.identity.cluster.patience;
+        timeout(patience, handshake).await.unwrap_or_else(|_| {
+            Err(Rejection::Broken(format!("it did not finish a handshake within {patience:?}")))
+        })
+    }
+
+    fn refuse(&self, caller: SocketAddr, cause: &str) {
+        let cluster = &self.identity.cluster;
+        let name = cluster.name(cluster.process);
+        let refusal = format!("{name} refused a connection from {caller}: {cause}");
+        tracing::warn!("{refusal}");
+        // Strangers must not be able to fill a disk through stderr, which has no filter.
+        let warnings = self.warnings.fetch_add(1, Ordering::Relaxed) + 1;
+        if warnings <= MAX_WARNINGS {
+            let more =
+                if warnings == MAX_WARNINGS { " (no more refusals are printed)" } else { "" };
+            let _ = writeln!(io::stderr(), "warning: {refusal}{more}");
+        }
+        self.tell(News::Refused(refusal));
+    }
+
+    fn tell(&self, news: News) {
+        // Nobody listens once the cluster is complete.
+        let _ = self.news.send(news);
+    }
+}

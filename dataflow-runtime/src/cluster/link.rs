@@ -1,0 +1,302 @@
+//! The life of a connected cluster: heartbeats, failure and farewell.
+//!
+//! Each peer has a thread that hears it and one that speaks to it, and neither waits for a worker.
+//! Only the hearing thread gives a peer up; it then closes the socket, which frees any writer.
+//! The first failure that a process learns of is passed on unchanged to all its peers, so that
+//! they blame the process at fault, and not the next one to leave.
+
+use std::io::{self, BufReader, Read, Write};
+use std::net::{Shutdown, TcpStream};
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::thread::{self, JoinHandle};
+
+use timely::communication::allocator::zero_copy::initialize::CommsGuard;
+
+use super::door::Door;
+use super::frame::{Header, Kind, Opener, Sealer};
+use super::handshake::Peer;
+use super::stream::{Inbox, PeerStream};
+use super::{Cluster, Event};
+
+/// How many heartbeats in a row a peer must miss to be given up.
+const HEARTBEATS: u32 = 6;
+
+/// This process's connections. Drop the workers first: the link waits for them.
+pub(crate) struct Link {
+    shared: Arc<Shared>,
+    threads: Vec<JoinHandle<()>>,
+    timely_threads: Option<CommsGuard>,
+    _door: Door,
+}
+
+struct Shared {
+    cluster: Cluster,
+    on_event: Arc<dyn Fn(Event) + Send + Sync>,
+    state: Mutex<State>,
+    changed: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    /// The cluster is complete, so failures are events.
+    started: bool,
+    /// The local workers have ended well.
+    succeeded: bool,
+    failure: Option<String>,
+    /// Process 0 has yet to be told of a request to stop.
+    stop_unsent: bool,
+    farewells: Vec<Farewell>,
+}
+
+/// How far the orderly end of one connection has come.
+#[derive(Clone, Copy, Default)]
+struct Farewell {
+    /// Timely has written its last byte.
+    flushed: bool,
+    said: bool,
+    heard: bool,
+}
+
+impl Link {
+    pub(super) fn new(
+        cluster: Cluster,
+        door: Door,
+        on_event: Arc<dyn Fn(Event) + Send + Sync>,
+    ) -> Self {
+        let farewells = vec![Farewell::default(); cluster.hosts.len()];
+        let state = Mutex::new(State { farewells, ..State::default() });
+        let shared = Arc::new(Shared { cluster, on_event, state, changed: Condvar::new() });
+        Self { shared, threads: Vec::new(), timely_threads: None, _door: door }
+    }
+
+    /// Starts to watch a peer, and returns timely's view of it.
+    pub(super) fn attach(&mut self, peer: Peer) -> io::Result<PeerStream> {
+        let Peer { process, socket, sealer, opener, .. } = peer;
+        socket.set_read_timeout(Some(self.shared.cluster.patience))?;
+        let sealer = Mutex::new(sealer);
+        let line = Arc::new(Line { shared: self.shared.clone(), process, socket, sealer });
+        let (stream, inbox) = PeerStream::new(line.clone());
+        let named = |verb| thread::Builder::new().name(format!("dataflow-{verb}-{process}"));
+        let speaker = line.clone();
+        self.threads.push(named("speak").spawn(move || speaker.speak())?);
+        self.threads.push(named("hear").spawn(move || line.hear(opener, inbox))?);
+        Ok(stream)
+    }
+
+    pub(super) fn start(&mut self, timely_threads: CommsGuard) {
+        self.timely_threads = Some(timely_threads);
+        let earlier = self.shared.update(|state| {
+            state.started = true;
+            state.failure.clone()
+        });
+        if let Some(failure) = earlier {
+            (self.shared.on_event)(Event::Failed(failure));
+        }
+    }
+
+    pub(super) fn failure(&self) -> Option<String> {
+        self.shared.state().failure.clone()
+    }
+
+    /// The index of this process.
+    pub fn process(&self) -> usize {
+        self.shared.cluster.process
+    }
+
+    /// Gives process 0 an [`Event::StopRequested`], without waiting for the network.
+    pub fn request_stop(&self) {
+        if self.process() == 0 {
+            (self.shared.on_event)(Event::StopRequested);
+        } else {
+            self.shared.update(|state| state.stop_unsent = true);
+        }
+    }
+
+    /// Leaves the cluster, once the local workers have been dropped.
+    ///
+    /// After `Ok` it delivers what they sent, and waits until every peer has finished too. `Err`
+    /// fails the peers, and is the only way to end one that still waits for this process's data.
+    /// Either way, an error that it returns is a failure that began elsewhere.
+    pub fn finish(mut self, outcome: Result<(), &str>) -> Result<(), String> {
+        let failed_first = match outcome {
+            Ok(()) => {
+                self.shared.update(|state| state.succeeded = true);
+                false
+            }
+            Err(message) => self.fail(message),
+        };
+        self.join();
+        self.failure().filter(|_| !failed_first).map_or(Ok(()), Err)
+    }
+
+    /// Returns whether this is the job's first failure.
+    fn fail(&self, message: &str) -> bool {
+        let failure = format!("{} failed: {message}", self.shared.cluster.name(self.process()));
+        self.shared.update(|state| state.fail(&failure))
+    }
+
+    fn join(&mut self) {
+        for thread in self.threads.drain(..) {
+            let _ = thread.join();
+        }
+        // The guard panics if a worker's panic has reached its threads, which must not abort.
+        let _ = panic::catch_unwind(AssertUnwindSafe(|| self.join_timely_threads()));
+    }
+
+    pub(super) fn join_timely_threads(&mut self) {
+        self.timely_threads = None;
+    }
+}
+
+impl Drop for Link {
+    fn drop(&mut self) {
+        self.fail("it abandoned the job");
+        self.join();
+    }
+}
+
+impl Shared {
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn update<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
+        let result = change(&mut self.state());
+        self.changed.notify_all();
+        result
+    }
+
+    fn peer_failed(&self, failure: String) {
+        if self.update(|state| state.fail(&failure) && state.started) {
+            (self.on_event)(Event::Failed(failure));
+        }
+    }
+}
+
+impl State {
+    /// Keeps `failure` if it is the first, and returns whether it is.
+    fn fail(&mut self, failure: &str) -> bool {
+        let first = self.failure.is_none();
+        self.failure.get_or_insert_with(|| failure.to_owned());
+        first
+    }
+
+    fn parted_from(&self, process: usize) -> bool {
+        self.farewells[process].said && self.farewells[process].heard
+    }
+
+    fn owes_stop(&self, process: usize) -> bool {
+        self.stop_unsent && process == 0
+    }
+
+    fn owes_goodbye(&self, process: usize) -> bool {
+        self.succeeded && self.farewells[process].flushed && !self.farewells[process].said
+    }
+}
+
+/// The connection to one peer.
+pub(super) struct Line {
+    shared: Arc<Shared>,
+    process: usize,
+    socket: TcpStream,
+    /// Held while a frame is written.
+    sealer: Mutex<Sealer>,
+}
+
+impl Line {
+    /// Sends one frame of timely's stream, unless the job has failed.
+    pub fn send_data(&self, bytes: &[u8]) {
+        if self.shared.state().failure.is_none() {
+            self.send(Kind::DATA, bytes);
+        }
+    }
+
+    pub fn end_data(&self) {
+        self.shared.update(|state| state.farewells[self.process].flushed = true);
+    }
+
+    fn send(&self, kind: Kind, payload: &[u8]) {
+        let mut sealer = self.sealer.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut write = |kind, payload| (&self.socket).write_all(sealer.seal(kind, payload)?);
+        // The lock is not fair, so a request to stop goes out with whichever frame is next.
+        let stop = self.process == 0 && std::mem::take(&mut self.shared.state().stop_unsent);
+        let sent = if stop { write(Kind::STOP, &[]) } else { Ok(()) };
+        if sent.and_then(|()| write(kind, payload)).is_err() {
+            // What has arrived may say why, so the verdict is left to the hearing thread.
+            let _ = self.socket.shutdown(Shutdown::Write);
+        }
+    }
+
+    fn speak(&self) {
+        let Self { shared, process, .. } = self;
+        let nothing_to_say = |state: &mut State| {
+            state.failure.is_none()
+                && !state.parted_from(*process)
+                && !state.owes_stop(*process)
+                && !state.owes_goodbye(*process)
+        };
+        let interval = shared.cluster.patience / HEARTBEATS;
+        loop {
+            let waited =
+                shared.changed.wait_timeout_while(shared.state(), interval, nothing_to_say);
+            let (mut state, _) = waited.unwrap_or_else(PoisonError::into_inner);
+            if state.parted_from(*process) {
+                break;
+            }
+            if let Some(failure) = state.failure.clone() {
+                drop(state);
+                self.send(Kind::FAILED, failure.as_bytes());
+                break;
+            }
+            let goodbye = state.owes_goodbye(*process);
+            state.farewells[*process].said |= goodbye;
+            drop(state);
+            self.send(if goodbye { Kind::GOODBYE } else { Kind::HEARTBEAT }, &[]);
+        }
+        // Closing both ways now could reset the connection, and destroy the last frames.
+        let _ = self.socket.shutdown(Shutdown::Write);
+    }
+
+    fn hear(&self, opener: Opener, inbox: Inbox) {
+        let Self { shared, process, .. } = self;
+        match self.hear_until_failure(opener, inbox) {
+            Ok(failure) => shared.peer_failed(failure),
+            Err(_) if shared.state().parted_from(*process) => {}
+            Err(error) => {
+                let cause = match error.kind() {
+                    io::ErrorKind::WouldBlock | io::ErrorKind::TimedOut => {
+                        format!("it has sent nothing for {:?}", shared.cluster.patience)
+                    }
+                    io::ErrorKind::UnexpectedEof => "its connection closed".to_owned(),
+                    _ => error.to_string(),
+                };
+                shared.peer_failed(format!("{} is lost: {cause}", shared.cluster.name(*process)));
+            }
+        }
+        let _ = self.socket.shutdown(Shutdown::Both);
+    }
+
+    /// Returns the failure that the peer reports, or how the connection ended.
+    fn hear_until_failure(&self, mut opener: Opener, mut inbox: Inbox) -> io::Result<String> {
+        let mut socket = BufReader::new(&self.socket);
+        let mut buffer = vec![0; u16::MAX.into()];
+        loop {
+            let mut header = Header::default();
+            socket.read_exact(&mut header.0)?;
+            let body = &mut buffer[..header.body_bytes()];
+            socket.read_exact(body)?;
+            let payload = opener.open(header, body)?;
+            match header.kind() {
+                Kind::DATA => inbox.deliver(payload),
+                Kind::HEARTBEAT => {}
+                Kind::STOP => (self.shared.on_event)(Event::StopRequested),
+                Kind::GOODBYE => {
+                    self.shared.update(|state| state.farewells[self.process].heard = true);
+                }
+                Kind::FAILED => return Ok(String::from_utf8_lossy(&payload).into_owned()),
+                _ => return Err(io::Error::other("it sent a message of an unknown kind")),
+            }
+        }
+    }
+}
