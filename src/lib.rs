@@ -1,5 +1,7 @@
 //! Stream processing with Flink's results, as a macro that runs in your process.
 
+#[cfg(feature = "parallel")]
+pub use dataflow_runtime::Cluster;
 pub use dataflow_runtime::{
     Activity, BadRecord, CheckpointMetrics, Context, DashboardAddress, Either, Error, EventTime,
     Failure, Graph, InputMetrics, InputState, Job, JobFuture, JobHandle, JobState, Metrics, Result,

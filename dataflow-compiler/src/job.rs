@@ -13,6 +13,8 @@ use crate::steps::{Form, Parameter, Role, Step, TimeRule};
 pub struct Job {
     /// Each comes after its inputs. An index here is the node's id at run time too.
     pub(crate) nodes: Vec<Node>,
+    /// The setting `#![parallel]`.
+    pub(crate) parallel: Option<BoundCall>,
     /// Every identifier in the body, which generated names keep clear of.
     pub(crate) user_names: HashSet<String>,
 }
@@ -30,6 +32,20 @@ pub(crate) struct Node {
     pub each: Option<Each>,
     pub time: Time,
     pub keyed: bool,
+    pub site: Site,
+    /// For a combiner: the aggregate that it computes parts of.
+    pub combines: Option<&'static str>,
+    /// For an aggregate that merges such parts: its combiner.
+    pub combiner: Option<usize>,
+}
+
+/// Where a node of a parallel job runs: see the runtime's type of this name.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd, Eq, Ord)]
+pub(crate) enum Site {
+    Head,
+    Spread,
+    Keyed,
+    Tail,
 }
 
 /// A use of a stream.
@@ -87,6 +103,13 @@ pub(crate) enum Time {
     NeverLate,
 }
 
+impl Job {
+    /// Whether a setting forbids closures to change their captures.
+    pub(crate) fn closures_are_pure(&self) -> bool {
+        self.parallel.is_some()
+    }
+}
+
 impl BoundCall {
     pub fn bare(step: &'static Step, place: Place) -> Self {
         Self {
@@ -107,8 +130,9 @@ impl BoundCall {
     }
 
     pub fn needs_time(&self) -> bool {
-        self.step.time == TimeRule::Needs
-            || self.window.as_ref().is_some_and(|window| window.needs_time())
+        // A combiner leaves late records to its window.
+        let window = self.window.as_ref().filter(|_| self.step.form != Form::Combine);
+        self.step.time == TimeRule::Needs || window.is_some_and(|window| window.needs_time())
     }
 
     /// `late` or `errors`, if it can reject records.
@@ -130,6 +154,9 @@ impl Node {
             each: None,
             time: Time::None,
             keyed: false,
+            site: Site::Head,
+            combines: None,
+            combiner: None,
         }
     }
 

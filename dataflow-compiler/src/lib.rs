@@ -1,7 +1,7 @@
 //! The compiler of `dataflow!`, as a plain library: the macro and the command line share it.
 //!
 //! The phases are `syntax` (tokens to a tree), `resolve` (the tree to a [`Job`], by the table in
-//! `steps`), `check` (event time and keys) and `expand` (the job to Rust). Each reports all the
+//! `steps`), `check` (event time and keys), `place` (workers) and `expand` (the job to Rust). Each reports all the
 //! mistakes it can find, and nothing that only follows from an earlier one.
 //!
 //! For people to look at, `print` formats the expansion and [`outline`] lists the graph.
@@ -12,6 +12,7 @@ mod duration;
 mod expand;
 mod job;
 pub mod outline;
+mod place;
 mod print;
 mod resolve;
 mod steps;
@@ -56,6 +57,9 @@ pub fn compile(body: TokenStream, context: &Context) -> Result<Job, Failure> {
     let tree = syntax::parse(&body.tokens, &mut errors);
     let (mut job, closures) = resolve::resolve(tree, context, &mut errors);
     check::check(&mut job, &mut errors);
+    if job.parallel.is_some() {
+        place::place(&mut job);
+    }
     job.user_names = body.identifiers();
     errors.into_failure(body.quoted.filter(|_| context.inside_rustc), closures).map_or(Ok(job), Err)
 }

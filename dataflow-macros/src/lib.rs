@@ -29,7 +29,11 @@ pub fn expand(body: TokenStream) -> TokenStream {
 }
 
 fn context() -> Context {
-    let features = [("csv", cfg!(feature = "csv")), ("json", cfg!(feature = "json"))];
+    let features = [
+        ("csv", cfg!(feature = "csv")),
+        ("json", cfg!(feature = "json")),
+        ("parallel", cfg!(feature = "parallel")),
+    ];
     Context {
         features: features.into_iter().filter_map(|(name, is_on)| is_on.then_some(name)).collect(),
         line_of: |span| span.unwrap().line() as u32,

@@ -3,6 +3,8 @@
 //! Depend on `dataflow-dsl`, which re-exports what users need. [`wiring`] explains the protocol
 //! between an expansion and this crate.
 
+#[cfg(feature = "parallel")]
+mod cluster;
 #[cfg(feature = "dashboard")]
 mod dashboard;
 mod either;
@@ -15,12 +17,16 @@ mod keys;
 mod metrics;
 mod net;
 mod operators;
+#[cfg(feature = "parallel")]
+mod parallel;
 mod sinks;
 mod sources;
 mod text;
 mod time;
 pub mod wiring;
 
+#[cfg(feature = "parallel")]
+pub use cluster::Cluster;
 pub use either::Either;
 pub use error::{BadRecord, Error, Result};
 pub use graph::{Graph, Role, Transformation};

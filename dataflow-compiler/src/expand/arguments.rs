@@ -4,6 +4,7 @@ use proc_macro2::{Group, Ident, Literal, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::{Expr, Lit};
 
+use super::parallel::Sharing;
 use super::{Expander, code, generated};
 use crate::duration;
 use crate::job::Bound;
@@ -20,7 +21,14 @@ fn first_span(value: &Expr) -> proc_macro2::Span {
 
 impl Expander<'_> {
     /// An argument of a step's state.
-    pub(super) fn value(&self, bound: &Bound) -> TokenStream {
+    pub(super) fn value(&self, id: usize, bound: &Bound) -> TokenStream {
+        match self.sharing(id) {
+            Sharing::Copies => self.copied_argument(id, bound.parameter.name),
+            _ => self.written_value(bound),
+        }
+    }
+
+    pub(super) fn written_value(&self, bound: &Bound) -> TokenStream {
         let (rt, value, span) = (&self.rt, &bound.value, first_span(&bound.value));
         match (bound.parameter.kind, value) {
             (Kind::Borrowed, Expr::Binary(_) | Expr::Cast(_) | Expr::Range(_)) => {
@@ -110,6 +118,7 @@ impl Expander<'_> {
         let span = first_span(&bound.value);
         let (rt, record) = (self.at(&self.rt, id), self.at(&self.record, id));
         let function = match (self.hoisted(id, bound), &bound.value) {
+            (Some(name), _) if self.job.closures_are_pure() => code!(span=> &*#name),
             (Some(name), _) => code!(span=> &mut *#name),
             // The job's own closure takes the captures, and so keeps them from batch to batch.
             (None, Expr::Closure(closure)) => {
@@ -135,11 +144,9 @@ impl Expander<'_> {
                     ["a", "b", "c"][..count].iter().map(|name| self.local(name, span)).collect();
                 code!(span=> |#(#names),*| #rt::#apply(#(#names,)* #function))
             }
-            // In braces, rustc blames the step for a wrong signature, and so reports it once.
-            (Kind::Closure, _) if !matches!(bound.value, Expr::Closure(_)) => {
-                code!(self.span(id)=> { #function })
-            }
-            (Kind::Closure | Kind::Initial, _) => function,
+            (Kind::Closure, _) if matches!(bound.value, Expr::Closure(_)) => function,
+            // In braces, rustc blames the step for a wrong type, and so reports it once.
+            (Kind::Closure | Kind::Initial, _) => code!(self.span(id)=> { #function }),
             _ => return None,
         })
     }
@@ -149,7 +156,9 @@ impl Expander<'_> {
     fn caller(&self, bound: &Bound) -> Option<(String, usize)> {
         let Expr::Closure(closure) = &bound.value else { return None };
         let name = match closure.capture {
-            None if self.moves && !bound.is_default => "unchanging",
+            None if self.moves && !bound.is_default && !self.job.closures_are_pure() => {
+                "unchanging"
+            }
             _ if closure.inputs.iter().any(|input| matches!(input, syn::Pat::Type(_))) => "apply",
             _ => return None,
         };

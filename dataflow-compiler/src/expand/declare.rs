@@ -3,6 +3,7 @@
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
 
+use super::parallel::Sharing;
 use super::{Expander, Scope, code, generated};
 use crate::job::{Each, Side, Time};
 use crate::steps::{Form, Helper, Role};
@@ -18,7 +19,19 @@ impl Expander<'_> {
                 code!(span=> let (#operator, #stream) = #step.lines();)
             }
             (_, Form::Lines) => code!(span=> let (_, #stream) = #step.lines();),
-            (_, Form::Values) => code!(span=> let (mut #operator, #stream) = #step.values(#state);),
+            (_, Form::Values) if self.sharing(id) == Sharing::Handle => {
+                let shift = &self.shift;
+                code!(span=> let (mut #operator, #stream) = #step.shared_iter(#shift, #state);)
+            }
+            (_, Form::Values) => {
+                let method = Ident::new(node.call.step.method.unwrap_or("values"), span);
+                let call = self.on_leader(id, code!(span=> #step.#method(#state)));
+                code!(span=> let (mut #operator, #stream) = #call;)
+            }
+            (_, Form::Exchange) => {
+                let (input, shift, site) = (self.input(id), &self.shift, self.site(node.site));
+                code!(span=> let (#operator, #stream) = #input.exchange(#step, #shift, #site);)
+            }
             (Role::SideOutput, _) => {
                 let owner = self.operator(id - 1);
                 code!(span=> let #stream = #step.side(&#owner);)
@@ -29,7 +42,7 @@ impl Expander<'_> {
                 code!(span=> #inputs let (mut #operator, #stream) = #call;)
             }
             (Role::Sink, _) => {
-                let call = self.declaring_call(id);
+                let call = self.on_leader(id, self.declaring_call(id));
                 code!(span=> let mut #operator = #call;)
             }
             _ => {
@@ -55,7 +68,7 @@ impl Expander<'_> {
     /// `stream.step(batch.step(id), state, helpers…, closures…)`.
     fn declaring_call(&self, id: usize) -> TokenStream {
         let (call, span) = (&self.node(id).call, self.span(id));
-        if matches!(call.step.form, Form::Aggregate { .. }) {
+        if matches!(call.step.form, Form::Aggregate { .. } | Form::Combine) {
             return self.declare_aggregate(id);
         }
         let method = Ident::new(call.step.method.unwrap_or(call.step.name()), span);
@@ -97,12 +110,14 @@ impl Expander<'_> {
         let scope: Scope = each.body.clone().collect();
         let (rounds, (_, state), body) = (self.state(id), self.setup(&scope), self.body(&scope));
         let (variables, entrance) = (self.loop_variables(each), self.entrance(id));
-        code! {self.span(id)=>
-            let (mut #operator, #stream) = #step.rounds(#rounds, |(#(#variables,)*), (#(#state,)*), #entrance| {
+        let call = code! {self.span(id)=>
+            #step.rounds(#rounds, |(#(#variables,)*), (#(#state,)*), #entrance| {
                 #(#[allow(unused_variables)] let #variables = #rt::per_round!(#variables);)*
                 #body
-            });
-        }
+            })
+        };
+        let call = self.on_leader(id, call);
+        code!(self.span(id)=> let (mut #operator, #stream) = #call;)
     }
 
     /// The segment by which records enter a combiner.

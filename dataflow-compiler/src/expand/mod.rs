@@ -3,6 +3,7 @@
 mod arguments;
 mod combine;
 mod declare;
+mod parallel;
 mod setup;
 mod window;
 mod wire;
@@ -42,6 +43,7 @@ struct Expander<'j> {
     rt: Ident,
     plan: Ident,
     batch: Ident,
+    shift: Ident,
     record: Ident,
     stamp: Ident,
 }
@@ -59,40 +61,54 @@ impl<'j> Expander<'j> {
             rt: local("rt"),
             plan: local("plan"),
             batch: local("batch"),
+            shift: local("shift"),
             record: local("record"),
             stamp: local("stamp"),
         }
     }
 
     fn job(&self, library: &TokenStream) -> TokenStream {
-        let Self { rt, plan, batch, .. } = self;
-        let in_loops: Vec<_> =
-            self.job.nodes.iter().filter_map(|node| node.each.as_ref()).collect();
+        let Self { rt, plan, .. } = self;
         let ids = 0..self.job.nodes.len();
-        let scope: Scope =
-            ids.clone().filter(|id| in_loops.iter().all(|each| !each.body.contains(id))).collect();
+        let scope: Scope = ids.clone().filter(|&id| !self.is_in_loop(id)).collect();
 
         let graph = ids.map(|id| self.transformation(id));
         let graph =
             self.section("The graph: each node has its text and its line.", quote!(#(#graph)*));
-        let (setup, state) = self.setup(&scope);
-        let setup = self.section("Inputs, outputs and state, made once.", setup);
         let body = self.body(&scope);
-        let moves = self.moves.then(|| quote!(move));
-        let finish = self.finish(&scope, &state);
-        let job = code! {Span::mixed_site()=>
-            #plan.job((#(#state,)*), #moves |#batch, (#(#state,)*)| { #body }, #finish)
+        let job = match &self.job.parallel {
+            Some(setting) => self.parallel_job(setting, &scope, &body),
+            None => self.embedded_job(&scope, &body),
         };
-        let job = self.section("The engine calls the closure for each batch.", job);
         quote_spanned! {Span::mixed_site()=>
             {
                 use #library::wiring as #rt;
                 let mut #plan = #rt::Plan::new(::core::file!());
                 #graph
-                #setup
                 #job
             }
         }
+    }
+
+    /// `plan.job(…)`, with the statements that make its state.
+    fn embedded_job(&self, scope: &Scope, body: &TokenStream) -> TokenStream {
+        let Self { plan, batch, .. } = self;
+        let (setup, state) = self.setup(scope);
+        let setup = self.section("Inputs, outputs and state, made once.", setup);
+        let moves = self.moves.then(|| quote!(move));
+        let finish = self.finish(scope, &state);
+        let job = code! {Span::mixed_site()=>
+            #plan.job((#(#state,)*), #moves |#batch, (#(#state,)*)| { #body }, #finish)
+        };
+        let job = self.section("The engine calls the closure for each batch.", job);
+        quote!(#setup #job)
+    }
+
+    fn is_in_loop(&self, id: usize) -> bool {
+        self.job.nodes[id..]
+            .iter()
+            .find_map(|node| node.each.as_ref())
+            .is_some_and(|each| each.body.contains(&id))
     }
 
     /// What a scope's closure does with one batch.
@@ -117,10 +133,12 @@ impl<'j> Expander<'j> {
         let results: Vec<Ident> = collects.map(|&id| self.state(id)).collect();
         let pattern =
             state.iter().map(|name| if results.contains(name) { quote!(#name) } else { quote!(_) });
+        // Only the leader of a parallel job has gathered anything.
+        let on_leader = self.job.parallel.as_ref().map(|_| quote!(.unwrap_or_default()));
         match &results[..] {
             [] => quote!(|_| ()),
-            [only] => quote!(|(#(#pattern,)*)| #only),
-            _ => quote!(|(#(#pattern,)*)| (#(#results),*)),
+            [only] => quote!(|(#(#pattern,)*)| #only #on_leader),
+            _ => quote!(|(#(#pattern,)*)| (#(#results #on_leader),*)),
         }
     }
 

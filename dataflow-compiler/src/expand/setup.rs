@@ -4,6 +4,7 @@ use proc_macro2::{Ident, Literal, TokenStream};
 use quote::{ToTokens, quote};
 use syn::visit::Visit;
 
+use super::parallel::Sharing;
 use super::{Expander, Scope, code};
 use crate::job::{BoundCall, Each};
 use crate::steps::{Form, Kind, Presence, Role};
@@ -35,32 +36,38 @@ impl Expander<'_> {
     pub(super) fn setup(&self, scope: &Scope) -> (TokenStream, Vec<Ident>) {
         let (mut statements, mut state) = (TokenStream::new(), Vec::new());
         for &id in scope {
-            let (node, span, name) = (self.node(id), self.span(id), self.state(id));
-            if let Some(each) = &node.each {
-                statements.extend(self.setup_loop(id, each));
-                state.push(name);
-            } else if node.form() == Form::Lines {
-                let (plan, handle, lines) =
-                    (&self.plan, self.operator(id), self.constructor(id, &node.call, None));
-                statements.extend(code!(span=> #plan.read(#handle, #lines);));
-            } else if node.call.step.has_state {
-                let value = self
-                    .window_state(id)
-                    .unwrap_or_else(|| self.constructor(id, &node.call, Some(self.setup_of(id))));
-                statements.extend(code!(span=> let #name = #value;));
-                state.push(name);
-            }
-            for (name, value) in node
-                .call
-                .arguments
-                .iter()
-                .filter_map(|bound| self.hoisted(id, bound).zip(Some(&bound.value)))
-            {
-                statements.extend(code!(span=> let #name = #value;));
-                state.push(name);
-            }
+            let ((made, has_state), (hoisted, names)) =
+                (self.setup_state(id), self.setup_hoisted(id));
+            statements.extend([made, hoisted]);
+            state.extend(has_state.then(|| self.state(id)).into_iter().chain(names));
         }
         (statements, state)
+    }
+
+    /// The statements that set a node up, and whether they bind its state.
+    pub(super) fn setup_state(&self, id: usize) -> (TokenStream, bool) {
+        let (node, span, name) = (self.node(id), self.span(id), self.state(id));
+        if let Some(each) = &node.each {
+            (self.setup_loop(id, each), true)
+        } else if node.form() == Form::Lines {
+            let (plan, handle, lines) =
+                (&self.plan, self.operator(id), self.constructor(id, &node.call, None));
+            (code!(span=> #plan.read(#handle, #lines);), false)
+        } else if node.call.step.has_state {
+            let value = self
+                .window_state(id)
+                .unwrap_or_else(|| self.constructor(id, &node.call, Some(self.setup_of(id))));
+            (code!(span=> let #name = #value;), true)
+        } else {
+            (TokenStream::new(), false)
+        }
+    }
+
+    /// The statements that evaluate a node's functions and initial values, and their names.
+    pub(super) fn setup_hoisted(&self, id: usize) -> (TokenStream, Vec<Ident>) {
+        let arguments = self.node(id).call.arguments.iter();
+        let hoisted = arguments.filter_map(|bound| self.hoisted(id, bound).zip(Some(&bound.value)));
+        hoisted.map(|(name, value)| (code!(self.span(id)=> let #name = #value;), name)).unzip()
     }
 
     /// `plan.at(node)`.
@@ -77,7 +84,8 @@ impl Expander<'_> {
         setup: Option<TokenStream>,
     ) -> TokenStream {
         let (rt, span) = (self.at(&self.rt, id), self.span(id));
-        let name = Ident::new(call.step.name(), span);
+        let prefix = if self.sharing(id) == Sharing::Handle { "shared_" } else { "" };
+        let name = Ident::new(&format!("{prefix}{}", call.step.name()), span);
         let generics =
             call.type_argument.iter().filter(|_| call.step.role == Role::Source).map(|ty| {
                 let is_array = call
@@ -91,7 +99,7 @@ impl Expander<'_> {
         for bound in call.arguments.iter().filter(|bound| {
             !bound.parameter.kind.is_closure() && bound.parameter.kind != Kind::Initial
         }) {
-            let value = self.value(bound);
+            let value = self.value(id, bound);
             match bound.parameter.presence {
                 Presence::Optional => {
                     let method = Ident::new(bound.parameter.name, span);

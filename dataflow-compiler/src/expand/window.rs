@@ -15,6 +15,8 @@ impl Expander<'_> {
             return matches!(call.step.form, Form::Aggregate { .. }).then_some("running");
         };
         Some(match window.step.name() {
+            "all" if call.step.form == Form::Combine => "combine_all",
+            _ if call.step.form == Form::Combine => "combine",
             "sliding" if call.step.form == (Form::Aggregate { commutes: true }) => "sliding_panes",
             "tumbling" | "sliding" => "time_windows",
             "session" => "sessions",
@@ -29,10 +31,10 @@ impl Expander<'_> {
         let operator = self.window_operator(id)?;
         let window = self.node(id).call.window.as_deref();
         let value =
-            |position: usize| window?.arguments.get(position).map(|bound| self.value(bound));
+            |position: usize| window?.arguments.get(position).map(|bound| self.value(id, bound));
         let (first, second) = (value(0), value(1));
         let arguments = match (operator, window) {
-            ("time_windows" | "sliding_panes", Some(window)) => {
+            ("time_windows" | "sliding_panes" | "combine", Some(window)) => {
                 let grid = self.constructor(id, window, Some(setup.clone()));
                 quote!(#grid, #setup)
             }
@@ -68,13 +70,15 @@ impl Expander<'_> {
             ("sessions", _, _) => Some(code!(span=> |_| ())),
             _ => None,
         };
-        let (aggregate, mut arguments) = match (operator, call.step.name()) {
-            ("sessions", "fold") => ("fold_later", vec![self.owner(id)]),
-            (_, name) => (name, self.helpers(id)),
+        let node = self.node(id);
+        let (aggregate, mut arguments) = match (operator, node.combines.unwrap_or(node.kind)) {
+            (_, name) if node.combiner.is_some() => (format!("merged_{name}"), Vec::new()),
+            ("sessions", "fold") => ("fold_later".to_owned(), vec![self.owner(id)]),
+            (_, name) => (name.to_owned(), self.helpers(id)),
         };
         arguments.extend(self.operator_arguments(id));
         let (operator, aggregate, extra) =
-            (Ident::new(operator, span), Ident::new(aggregate, span), extra.into_iter());
+            (Ident::new(operator, span), Ident::new(&aggregate, span), extra.into_iter());
         let (input, step, state) = (self.input(id), self.step(id), self.state(id));
         code!(span=> #input.#operator(#step, #state, #(#extra,)* #input.#aggregate(#step #(, #arguments)*)))
     }

@@ -10,8 +10,8 @@ use proc_macro2::{Ident, Literal, Span, TokenStream};
 use quote::{ToTokens, quote};
 
 use super::{Expander, Scope, code, generated};
-use crate::job::Side;
-use crate::steps::{Form, Role};
+use crate::job::{Side, Site};
+use crate::steps::{Form, Role, TimeRule};
 
 /// A segment that stands for more steps than this, once inlined, is called through `dyn`.
 const MAX_WEIGHT: usize = 32;
@@ -101,6 +101,11 @@ impl<'e> Wirer<'e> {
         match node.form() {
             _ if node.each.is_some() => self.feed(id, route),
             Form::Lines | Form::Values => self.feed(id, route),
+            Form::Exchange => {
+                self.feed(id, route);
+                let tail = code!(span=> #operator.send(#record, #stamp));
+                self.routes[id] = Route { tail, weight: 1, ..Route::default() };
+            }
             Form::Map => self.step(id, code!(span=> let #record = #operator(#record);), route),
             Form::Filter => {
                 self.step(id, code!(span=> let #rt::Some(#record) = #operator(#record) else { return #rt::GO_ON };), route);
@@ -118,7 +123,7 @@ impl<'e> Wirer<'e> {
                 self.weights[id] = self.segment(&self.after(id), &e.stream(id), route, 2);
             }
             Form::Through => self.entrance(id, route),
-            Form::Push | Form::Aggregate { .. } | Form::Window => {
+            Form::Push | Form::Aggregate { .. } | Form::Combine | Form::Window => {
                 let callers = 1 + usize::from(node.advances());
                 let weight = self.segment(&self.after(id), &e.stream(id), route, callers);
                 let weight = weight + if self.has_side(id) { self.weights[id + 1] } else { 0 };
@@ -269,7 +274,10 @@ impl<'e> Wirer<'e> {
             match node.form() {
                 _ if self.consumers[id].len() > 1 => return false,
                 Form::Map | Form::Filter | Form::Stamp => id = node.inputs[0].from,
-                form => return matches!(form, Form::Lines | Form::Values) || node.each.is_some(),
+                form => {
+                    return matches!(form, Form::Lines | Form::Values | Form::Exchange)
+                        || node.each.is_some();
+                }
             }
         }
     }
@@ -289,6 +297,9 @@ impl<'e> Wirer<'e> {
             (&self.expander.node(id).call, self.expander.step(id), self.expander.span(id));
         Some(match (&call.side, call.side_option()?) {
             (Side::Named(_), _) => self.after(id + 1).into_token_stream(),
+            (Side::Drop, _) if self.expander.node(id).combiner.is_some() => {
+                code!(span=> #step.dropping_partials())
+            }
             (Side::Drop, _) => code!(span=> #step.dropping()),
             (Side::Unsaid, "late") => code!(span=> #step.never_late()),
             (Side::Unsaid, _) => code!(span=> #step.failing()),
@@ -307,7 +318,10 @@ impl<'e> Wirer<'e> {
                 let rejected = self.rejected(id);
                 code!(span=> { #batch.bad_line(&mut #rejected)?; #batch.good_lines(#closure)?; })
             }
-            _ => code!(span=> #operator.feed(#closure)?),
+            _ => {
+                let rejected = self.rejected(id).into_iter();
+                code!(span=> #operator.feed(#closure #(, &mut #rejected)*)?)
+            }
         };
         let source = node.each.as_ref().map_or(id, |each| each.body.start);
         match self.arms.last_mut() {
@@ -320,13 +334,18 @@ impl<'e> Wirer<'e> {
         let e = self.expander;
         let (node, rt, span, operator) = (e.node(id), &e.rt, e.span(id), e.operator(id));
         let outlets = (node.form() != Form::Stamp).then(|| self.outlets(id));
-        let advance = code!(span=> #operator.advance(#outlets));
-        node.advances().then(|| {
-            if self.may_halt[id] {
-                code!(span=> #rt::proceed(#advance)?;)
-            } else {
-                code!(span=> #advance?;)
+        let advance = match (node.call.step.time, node.site) {
+            (TimeRule::Gives, Site::Spread) => {
+                let shift = &e.shift;
+                code!(span=> #operator.advance_shared(#shift))
             }
-        })
+            _ => code!(span=> #operator.advance(#outlets)),
+        };
+        let statement = if self.may_halt[id] {
+            code!(span=> #rt::proceed(#advance)?;)
+        } else {
+            code!(span=> #advance?;)
+        };
+        node.advances().then(|| e.when_due(id, statement))
     }
 }

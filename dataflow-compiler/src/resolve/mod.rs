@@ -5,6 +5,7 @@
 
 mod bind;
 mod names;
+mod settings;
 mod values;
 
 use std::rc::Rc;
@@ -25,10 +26,9 @@ pub(crate) fn resolve(
     context: &Context,
     errors: &mut Diagnostics,
 ) -> (Job, Vec<TokenStream>) {
+    let mut job = Job::default();
     for setting in &tree.settings {
-        errors
-            .add(setting.place, format_args!("unknown setting `{}`", setting.name))
-            .help("this version has no settings: a job runs on one worker, without checkpoints");
+        settings::apply(setting, &mut job, context, errors);
     }
     let names = Names::new(&tree);
     let mut resolver = Resolver { context, errors, names, nodes: Vec::new(), closures: Vec::new() };
@@ -36,7 +36,7 @@ pub(crate) fn resolve(
     if tree.is_whole {
         resolver.names.report_unused(resolver.errors);
     }
-    (Job { nodes: resolver.nodes, ..Job::default() }, resolver.closures)
+    (Job { nodes: resolver.nodes, ..job }, resolver.closures)
 }
 
 /// What a pipeline comes to.

@@ -4,7 +4,7 @@ mod suggest;
 mod table;
 
 pub(crate) use suggest::{nearest, suggest_step};
-pub(crate) use table::{SIDE_OUTPUT, STEPS, WINDOWS};
+pub(crate) use table::{COMBINE, EXCHANGE, SETTINGS, SIDE_OUTPUT, STEPS, WINDOWS};
 
 pub(crate) fn find(name: &str) -> Option<&'static Step> {
     STEPS.iter().find(|step| step.name() == name)
@@ -29,6 +29,8 @@ pub(crate) struct Step {
     pub helper: Helper,
     pub time: TimeRule,
     pub key: KeyRule,
+    /// Whether all workers can draw from this source.
+    pub is_shared: bool,
     pub feature: Option<&'static str>,
 }
 
@@ -73,6 +75,10 @@ pub(crate) enum Form {
     Aggregate {
         commutes: bool,
     },
+    /// It aggregates in part, before an exchange, and is called as `Push`.
+    Combine,
+    /// It is a sink on one worker and a source on another.
+    Exchange,
     Sink,
 }
 

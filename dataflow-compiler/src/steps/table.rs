@@ -33,7 +33,7 @@ const OFFSET: &[Parameter] = &[defaulted("offset", Duration, "0ms")];
 pub(crate) static STEPS: &[Step] = &[
     lines("socket(host, port)").takes(ADDRESS)
         .options(&[optional("retries", Value), ENCODING, INVALID, MAX_LINE, ERRORS]),
-    lines("listen(address)").takes(&[required("address", Borrowed)])
+    lines("listen(address)").shared(false).takes(&[required("address", Borrowed)])
         .options(&[optional("max_clients", Count), ENCODING, INVALID, MAX_LINE, ERRORS]),
     lines("stdin"),
     lines("file(path)").takes(PATH)
@@ -42,7 +42,7 @@ pub(crate) static STEPS: &[Step] = &[
     values("csv::<Row>(path)").typed(Presence::Required).takes(PATH).options(CSV_OPTIONS)
         .method("rows").feature("csv"),
     values("elements(a, b, …)").takes(&[many("values", Value)]).typed(Presence::Optional),
-    values("iter(items)").takes(&[required("items", Kind::Gated("iterable"))]),
+    values("iter(items)").takes(&[required("items", Kind::Gated("iterable"))]).shared(true),
     values("stream(stream)").takes(&[required("stream", Kind::Gated("asynchronous"))]),
     values("channel(receiver)").takes(&[required("receiver", Value)]),
     values("interval(1s)").takes(&[required("period", PositiveDuration)]),
@@ -114,6 +114,16 @@ pub(crate) static WINDOWS: &[Step] = &[
     window("all"),
 ];
 
+/// The settings, written `#![name]` before the first statement.
+#[rustfmt::skip]
+pub(crate) static SETTINGS: &[Step] = &[
+    setting("parallel(4)").takes(&[optional("workers", Count)]).feature("parallel"),
+];
+
+/// What `#![parallel]` adds to the graph.
+pub(crate) static EXCHANGE: Step = step("exchange", Form::Exchange);
+pub(crate) static COMBINE: Step = step("combine", Form::Combine).advances();
+
 /// The stream that `late = name` or `errors = name` makes.
 pub(crate) static SIDE_OUTPUT: Step =
     new("side_output", Role::SideOutput, Form::Through).key(KeyRule::Drops);
@@ -132,12 +142,13 @@ const fn new(usage: &'static str, role: Role, form: Form) -> Step {
         helper: Helper::None,
         time: TimeRule::Keeps,
         key: KeyRule::Keeps,
+        is_shared: false,
         feature: None,
     }
 }
 
 const fn lines(usage: &'static str) -> Step {
-    new(usage, Role::Source, Form::Lines).options(LINE_OPTIONS)
+    new(usage, Role::Source, Form::Lines).options(LINE_OPTIONS).shared(true)
 }
 
 const fn values(usage: &'static str) -> Step {
@@ -151,6 +162,10 @@ const fn join(usage: &'static str) -> Step {
 
 const fn step(usage: &'static str, form: Form) -> Step {
     new(usage, Role::Step, form)
+}
+
+const fn setting(usage: &'static str) -> Step {
+    step(usage, Form::Through)
 }
 
 const fn window(usage: &'static str) -> Step {
@@ -180,6 +195,10 @@ impl Step {
 
     const fn typed(self, type_argument: Presence) -> Self {
         Self { type_argument, ..self }
+    }
+
+    const fn shared(self, is_shared: bool) -> Self {
+        Self { is_shared, ..self }
     }
 
     const fn state(self) -> Self {

@@ -36,6 +36,7 @@ pub struct Batch<'b> {
 
 /// Where a record came from.
 #[derive(Clone, Copy)]
+#[cfg_attr(feature = "parallel", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Place {
     input: usize,
     /// 0 if the input has no lines.

@@ -15,6 +15,10 @@ pub(crate) struct Blueprint {
     /// The first argument that a step refused.
     pub refusal: Option<Error>,
     pub batch_limit: Option<usize>,
+    /// How many workers this process runs, if the job is parallel.
+    pub workers: Option<usize>,
+    #[cfg(feature = "parallel")]
+    pub cluster: Option<crate::Cluster>,
 }
 
 /// What a node does to the progress of time on its way through the graph.

@@ -13,14 +13,16 @@ mod outlet;
 mod overwrite;
 mod pace;
 mod report;
+#[cfg(feature = "parallel")]
+mod sharing;
+mod turn;
 mod worker;
 
-use std::any::Any;
 use std::cell::RefCell;
-use std::panic::{AssertUnwindSafe, catch_unwind};
+
 use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{Context, Poll, Waker};
+use std::task::{Context, Waker};
 use std::time::Duration;
 
 use tokio::time::Instant;
@@ -32,11 +34,16 @@ use clients::Seats;
 pub(crate) use control::Control;
 pub(crate) use input::{Party, Phase};
 pub(crate) use outlet::Destination;
+pub(crate) use pace::Choice;
 use pace::Pace;
 use report::Reporter;
+#[cfg(feature = "parallel")]
+pub(crate) use turn::guarded;
+pub(crate) use turn::panic_message;
+use turn::{call, is_closing};
 pub(crate) use worker::Worker;
 
-use crate::sources::lines::{Chunk, READ_SIZE};
+use crate::sources::lines::READ_SIZE;
 use crate::wiring::{Flow, Halt};
 use crate::{Activity, Error, Graph, Result};
 
@@ -57,7 +64,11 @@ pub(crate) fn describe(blueprint: &mut Blueprint, body: &mut Body<'_>) {
 }
 
 pub(crate) struct Engine<'a> {
-    worker: Worker,
+    pub worker: Worker,
+    #[cfg(feature = "parallel")]
+    pub cluster: Option<crate::Cluster>,
+    #[cfg(feature = "parallel")]
+    pub batch_limit: Option<usize>,
     /// One for each input.
     intakes: Vec<Intake>,
     seats: Seats,
@@ -71,7 +82,7 @@ pub(crate) struct Engine<'a> {
 impl<'a> Engine<'a> {
     pub fn new(blueprint: Blueprint, stop_signals: Vec<StopSignal<'a>>) -> Self {
         let pace = Pace::new(&blueprint.graph, blueprint.batch_limit);
-        let control = Control::new(blueprint.graph, 1);
+        let control = Control::new(blueprint.graph, blueprint.workers.unwrap_or(1));
         let worker = Worker::new(control, 0, &blueprint.timings, blueprint.outlets);
         worker.failure.replace(blueprint.refusal);
         let mut intakes = Vec::new();
@@ -87,7 +98,19 @@ impl<'a> Engine<'a> {
         let bytes = vec![0; if reads { READ_SIZE } else { 0 }];
         let mut reporter = Reporter::new(&worker);
         reporter.publish(&worker);
-        Self { worker, intakes, seats: Seats::default(), bytes, pace, reporter, stop_signals }
+        Self {
+            worker,
+            #[cfg(feature = "parallel")]
+            cluster: blueprint.cluster,
+            #[cfg(feature = "parallel")]
+            batch_limit: blueprint.batch_limit,
+            intakes,
+            seats: Seats::default(),
+            bytes,
+            pace,
+            reporter,
+            stop_signals,
+        }
     }
 
     pub fn control(&self) -> Arc<Control> {
@@ -96,6 +119,15 @@ impl<'a> Engine<'a> {
 
     /// Runs the job to its end. This thread must not be driving a tokio runtime.
     pub fn run(mut self, body: &mut Body<'_>) -> Result<()> {
+        self.run_with(|engine| {
+            let flow = engine.open().and_then(|()| engine.run_rounds(body));
+            engine.land_in_flight(body);
+            flow
+        })
+    }
+
+    /// Starts the runtime, lets `rounds` run the job, and closes everything.
+    pub fn run_with(&mut self, rounds: impl FnOnce(&mut Self) -> Flow) -> Result<()> {
         if let Some(refusal) = self.worker.failure.take() {
             self.worker.control.ledger.note_failure(None, refusal.to_string());
             return Err(refusal);
@@ -107,8 +139,7 @@ impl<'a> Engine<'a> {
         let entered = handle.enter();
 
         // Why the job halted does not matter here: if it failed, the worker holds the error.
-        let _halted = self.open().and_then(|()| self.run_rounds(body));
-        self.land_in_flight(body);
+        let _halted = rounds(self);
         self.reporter.publish(&self.worker);
         let _halted = self.close();
 
@@ -119,7 +150,7 @@ impl<'a> Engine<'a> {
         self.worker.failure.take().map_or(Ok(()), Err)
     }
 
-    fn open(&self) -> Flow {
+    pub fn open(&self) -> Flow {
         let read = self.intakes.iter().filter_map(|intake| match intake {
             Intake::Lines(reader) => reader.path(),
             _ => None,
@@ -152,38 +183,48 @@ impl<'a> Engine<'a> {
     fn run_rounds(&mut self, body: &mut Body<'_>) -> Flow {
         let mut turns = Vec::new();
         loop {
-            self.seats.vacate(&self.worker);
+            self.vacate_seats();
             // An empty batch lets operators see the inputs that have ended or fallen silent.
             call(body, &Batch::empty(&self.worker))?;
             self.worker.flush()?;
-            let ended = self.worker.inputs.borrow().iter().all(|input| input.phase == Phase::Ended);
-            if ended && self.worker.in_flight.is_empty() {
+            if self.has_ended() {
                 return Ok(());
             }
-            self.start_round();
-            self.pace.choose(&self.worker.inputs.borrow(), self.worker.rounds.get(), &mut turns);
-            for &(input, limit) in &turns {
-                self.measure_turn(input, limit, body)?;
-            }
+            self.start_round(false, &mut turns);
+            turns.iter().try_for_each(|&choice| self.measure_turn(choice, body))?;
         }
     }
 
-    /// Waits until there is something to do, and finds out which inputs are ready.
-    fn start_round(&mut self) {
-        let Worker { control, inputs, .. } = &self.worker;
-        let waker = Waker::from(Arc::clone(control));
+    pub fn vacate_seats(&mut self) {
+        self.seats.vacate(&self.worker);
+    }
+
+    pub fn has_ended(&self) -> bool {
+        let inputs = self.worker.inputs.borrow();
+        inputs.iter().all(|input| input.phase == Phase::Ended) && self.worker.in_flight.is_empty()
+    }
+
+    pub fn poll_stop_signals(&mut self) {
+        let waker = Waker::from(self.control());
         let mut cx = Context::from_waker(&waker);
         if self.stop_signals.iter_mut().any(|signal| signal.as_mut().poll(&mut cx).is_ready()) {
             self.stop_signals.clear();
-            control.stop();
+            self.worker.control.stop();
         }
+    }
+
+    /// Waits until there is something to do, unless `busy` says that there is, and fills `turns`
+    /// with the inputs to read.
+    pub fn start_round(&mut self, busy: bool, turns: &mut Vec<Choice>) {
+        self.poll_stop_signals();
+        let Worker { control, inputs, .. } = &self.worker;
         let worker = &self.worker;
         let is_ready = |input: &input::Input| match input.phase {
             Phase::Ready => true,
             Phase::Waiting => is_closing(worker, input.node),
             Phase::Ended => false,
         };
-        let busy = inputs.borrow().iter().any(is_ready);
+        let busy = busy || inputs.borrow().iter().any(is_ready);
         self.reporter.publish(worker);
         let wait = async {
             match worker.deadline.get() {
@@ -206,107 +247,6 @@ impl<'a> Engine<'a> {
         if !busy {
             self.reporter.publish(worker);
         }
+        self.pace.choose(&inputs.borrow(), worker.rounds.get(), turns);
     }
-
-    fn take_turn(&mut self, index: usize, limit: usize, body: &mut Body<'_>) -> Flow {
-        let worker = &self.worker;
-        let (turn, waker) = {
-            let input = &mut worker.inputs.borrow_mut()[index];
-            input.polls += 1;
-            input.polled_at = worker.now.get();
-            let (node, round) = (input.node, input.round);
-            (
-                Turn { input: index, node, round, limit, closing: is_closing(worker, node) },
-                input.waker(),
-            )
-        };
-        let mut cx = Context::from_waker(&waker);
-        let mut batch = Batch { turn: Some(turn), ..Batch::empty(worker) };
-        let party = worker.inputs.borrow()[index].party;
-        let reader = match &mut self.intakes[index] {
-            Intake::None => return timed(&mut self.pace, || call(body, &batch)),
-            Intake::Clients(_) => return self.admit(turn, &mut cx),
-            Intake::Lines(reader) => reader,
-        };
-        let chunk = if worker.nodes[turn.node].wanted.get() {
-            reader.poll_chunk(&mut cx, &mut self.bytes[..self.seats.read_size(party)], turn)
-        } else {
-            Poll::Ready(Ok(Chunk::End))
-        };
-        match chunk {
-            Poll::Pending => worker.set_phase(index, Phase::Waiting),
-            Poll::Ready(Err(cause)) if party == Party::Alone => {
-                return Err(worker.fail_openly(turn.node, cause));
-            }
-            Poll::Ready(Err(cause)) => {
-                let bad = reader.abandon(cause);
-                return self.dismiss(turn, bad, body);
-            }
-            Poll::Ready(Ok(Chunk::Incomplete)) if party == Party::Alone => {}
-            Poll::Ready(Ok(Chunk::Incomplete)) => return self.ration(turn, body),
-            Poll::Ready(Ok(Chunk::End)) => {
-                if !turn.closing && party == Party::Alone {
-                    call(body, &Batch { is_last: true, ..batch })?;
-                }
-                self.end_input(index);
-            }
-            Poll::Ready(Ok(Chunk::Bad(bad))) if party == Party::Alone => {
-                call(body, &Batch { rejected: Some(&bad), ..batch })?
-            }
-            Poll::Ready(Ok(Chunk::Bad(bad))) => return self.dismiss(turn, bad, body),
-            Poll::Ready(Ok(Chunk::Lines { text, lines_before })) => {
-                batch.text = text;
-                batch.line.set(lines_before);
-                timed(&mut self.pace, || call(body, &batch))?;
-                let lines = batch.line.get();
-                reader.set_lines_read(lines);
-            }
-        }
-        Ok(())
-    }
-
-    fn end_input(&mut self, index: usize) {
-        self.intakes[index] = Intake::None;
-        self.worker.set_phase(index, Phase::Ended);
-        self.seats.leave(index, &self.worker);
-    }
-}
-
-fn is_closing(worker: &Worker, source: usize) -> bool {
-    worker.control.is_stopping() || !worker.nodes[source].wanted.get()
-}
-
-/// Uses the system's clock even where a test has paused tokio's.
-fn timed(pace: &mut Pace, turn: impl FnOnce() -> Flow) -> Flow {
-    let started = std::time::Instant::now();
-    let flow = turn();
-    pace.record(started.elapsed());
-    flow
-}
-
-/// Runs the job's closure on one batch, and turns a panic into the job's error.
-fn call(body: &mut Body<'_>, batch: &Batch<'_>) -> Flow {
-    let worker = batch.worker;
-    if worker.control.is_cancelled() {
-        return Err(Halt::Job);
-    }
-    worker.deadline.set(None);
-    catch_unwind(AssertUnwindSafe(|| body(batch))).unwrap_or_else(|panic| {
-        let cause = batch.bad_record(format_args!("panicked: {}", panic_message(&*panic)));
-        match worker.blamed.get() {
-            Some(step) => _ = worker.fail_over(step, "a panic", cause),
-            None => {
-                worker.control.ledger.note_private_failure(None, "a panic", Some(&cause));
-                worker.failure.borrow_mut().get_or_insert(Error::new(cause));
-            }
-        }
-        Err(Halt::Job)
-    })?;
-    // A `sink` is flushed as the closure returns, too late to halt it.
-    if worker.failure.borrow().is_some() { Err(Halt::Job) } else { Ok(()) }
-}
-
-pub(crate) fn panic_message(panic: &(dyn Any + Send)) -> &str {
-    let literal = panic.downcast_ref::<&str>().copied();
-    literal.or_else(|| panic.downcast_ref::<String>().map(String::as_str)).unwrap_or("no message")
 }

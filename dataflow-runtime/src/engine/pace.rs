@@ -11,6 +11,14 @@ const MAX_RECORDS: usize = 1 << 16;
 /// An input that is ahead in event time yields one record in so many rounds, so it never starves.
 const AHEAD_EVERY: u64 = 16;
 
+/// An input that is to be read in this round.
+#[derive(Clone, Copy)]
+pub(crate) struct Choice {
+    pub input: usize,
+    /// Whether it is ahead in event time, and yields only one record.
+    pub is_ahead: bool,
+}
+
 pub(super) struct Pace {
     /// The same for every input, so that those which are always ready get equal shares.
     limit: usize,
@@ -33,8 +41,13 @@ impl Pace {
         }
     }
 
-    /// Fills `turns` with the inputs to read in this round, each with its limit.
-    pub fn choose(&mut self, inputs: &[Input], round: u64, turns: &mut Vec<(usize, usize)>) {
+    /// The most records that a turn may yield.
+    pub fn limit(&self, choice: Choice) -> usize {
+        if choice.is_ahead { 1 } else { self.limit }
+    }
+
+    /// Fills `turns` with the inputs to read in this round.
+    pub fn choose(&mut self, inputs: &[Input], round: u64, turns: &mut Vec<Choice>) {
         self.limit = match std::mem::take(&mut self.slowest_turn) {
             Duration::ZERO => self.limit,
             slowest if slowest > TURN_TARGET => self.limit.div_ceil(2),
@@ -49,9 +62,9 @@ impl Pace {
         turns.clear();
         for (index, input) in ready() {
             if input.watermark.is_none_or(|own| own == self.lowest[self.parts[input.node]]) {
-                turns.push((index, self.limit));
+                turns.push(Choice { input: index, is_ahead: false });
             } else if round.is_multiple_of(AHEAD_EVERY) {
-                turns.push((index, 1));
+                turns.push(Choice { input: index, is_ahead: true });
             }
         }
     }

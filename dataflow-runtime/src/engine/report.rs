@@ -5,8 +5,9 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::input::{Input, Party, Phase};
-use super::{Body, Engine, Intake, Timing, Worker};
+use super::{Body, Choice, Engine, Intake, Timing, Worker};
 use crate::metrics::{InputReport, TimeReport, Volume, has_side_output};
+use crate::sources::lines::LineReader;
 use crate::wiring::Flow;
 use crate::{InputState, Role};
 
@@ -95,20 +96,27 @@ fn update(report: &mut InputReport, input: &Input, now: Instant) {
 
 impl Engine<'_> {
     /// Gives an input its turn, and notes what it yielded. A client's records are its listener's.
-    pub(super) fn measure_turn(&mut self, index: usize, limit: usize, body: &mut Body<'_>) -> Flow {
+    pub fn measure_turn(&mut self, choice: Choice, body: &mut Body<'_>) -> Flow {
+        let index = choice.input;
         let Input { node, party, .. } = self.worker.inputs.borrow()[index];
         let before = self.worker.sheet.counters[node].emitted.get();
-        let flow = self.take_turn(index, limit, body);
+        let flow = self.take_turn(choice, body);
         let records = self.worker.sheet.counters[node].emitted.get() - before;
         let owner = if let Party::Client { listener } = party { listener } else { index };
         let input = &mut self.worker.inputs.borrow_mut()[owner];
         input.volume.records += records;
         input.is_connecting = false;
         if let (Intake::Lines(reader), Party::Alone) = (&self.intakes[index], party) {
-            input.is_connecting = reader.is_connecting();
-            note_bytes(&mut input.volume, reader.bytes_read(), reader.path());
+            input.note_reader(reader);
         }
         flow
+    }
+}
+
+impl Input {
+    pub fn note_reader(&mut self, reader: &LineReader) {
+        self.is_connecting = reader.is_connecting();
+        note_bytes(&mut self.volume, reader.bytes_read(), reader.path());
     }
 }
 

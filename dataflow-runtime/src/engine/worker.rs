@@ -22,9 +22,6 @@ use crate::{Activity, BadRecord, Error, Graph, Role};
 
 pub(crate) struct Worker {
     pub control: Arc<Control>,
-    /// Its place among the workers of this process.
-    #[allow(dead_code, reason = "only a parallel job asks")]
-    pub index: usize,
     /// Its own part of the control's ledger.
     pub sheet: Arc<Sheet>,
     pub nodes: Vec<NodeState>,
@@ -95,7 +92,6 @@ impl Worker {
         });
         Self {
             nodes: nodes.collect(),
-            index,
             sheet: Arc::clone(&control.ledger.sheets[index]),
             control,
             inputs: RefCell::default(),

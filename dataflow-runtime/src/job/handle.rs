@@ -8,7 +8,7 @@ use std::{fmt, io, thread};
 
 use tokio::sync::oneshot;
 
-use super::{Job, cannot_start, joined};
+use super::{Job, cannot_start, joined, worker_thread};
 use crate::engine::Control;
 use crate::{Metrics, Result};
 
@@ -27,7 +27,7 @@ pub struct JobHandle<T = ()> {
 impl<T: Send + 'static> Job<'static, T> {
     /// Starts the job on a thread of its own.
     pub fn spawn(self) -> JobHandle<T> {
-        let thread = self.thread();
+        let thread = worker_thread(&self.blueprint.graph);
         let launch = self.launch();
         let (control, dashboard) = (launch.engine.control(), launch.watch.address());
         let (running, ended) = oneshot::channel();

@@ -32,9 +32,8 @@ struct Launch<'a, T> {
 }
 
 /// The expansion's closure and state, with their types hidden.
-trait Program<T> {
-    fn run_batch<'b>(&'b mut self, batch: &'b Batch<'b>) -> Flow;
-    fn finish(self: Box<Self>) -> T;
+pub(crate) trait Program<T> {
+    fn execute(self: Box<Self>, engine: Engine<'_>) -> Result<T>;
 }
 
 struct Expansion<S, F, T> {
@@ -44,24 +43,33 @@ struct Expansion<S, F, T> {
 }
 
 impl<S, T, F: for<'b> FnMut(&'b Batch<'b>, &'b mut S) -> Flow> Program<T> for Expansion<S, F, T> {
-    fn run_batch<'b>(&'b mut self, batch: &'b Batch<'b>) -> Flow {
-        (self.run)(batch, &mut self.state)
-    }
-
-    fn finish(self: Box<Self>) -> T {
-        (self.finish)(self.state)
+    fn execute(self: Box<Self>, engine: Engine<'_>) -> Result<T> {
+        let Self { mut state, mut run, finish } = *self;
+        engine.run(&mut |batch| run(batch, &mut state))?;
+        Ok(finish(state))
     }
 }
 
 impl<'a, T> Job<'a, T> {
-    pub(crate) fn new<S, F>(mut blueprint: Blueprint, state: S, run: F, finish: fn(S) -> T) -> Self
+    pub(crate) fn new<S, F>(
+        mut blueprint: Blueprint,
+        mut state: S,
+        mut run: F,
+        finish: fn(S) -> T,
+    ) -> Self
     where
         S: Send + 'a,
         T: 'a,
         F: for<'b> FnMut(&'b Batch<'b>, &'b mut S) -> Flow + Send + 'a,
     {
-        let mut program = Box::new(Expansion { state, run, finish });
-        engine::describe(&mut blueprint, &mut |batch| program.run_batch(batch));
+        engine::describe(&mut blueprint, &mut |batch| run(batch, &mut state));
+        Self::from_program(blueprint, Box::new(Expansion { state, run, finish }))
+    }
+
+    pub(crate) fn from_program(
+        blueprint: Blueprint,
+        program: Box<dyn Program<T> + Send + 'a>,
+    ) -> Self {
         Self { blueprint, program, stop_signals: Vec::new(), dashboard: None }
     }
 
@@ -85,6 +93,18 @@ impl<'a, T> Job<'a, T> {
         self
     }
 
+    /// Runs a `#![parallel]` job as one of several processes. Process 0 reads the inputs and
+    /// writes the sinks, so in the others `collect` gathers nothing.
+    #[cfg(feature = "parallel")]
+    pub fn cluster(mut self, cluster: crate::Cluster) -> Self {
+        if self.blueprint.workers.is_none() {
+            let refusal = "only a job that starts with `#![parallel]` can run in a cluster";
+            self.blueprint.refusal.get_or_insert(Error::new(refusal));
+        }
+        self.blueprint.cluster = Some(cluster);
+        self
+    }
+
     /// Stops the job, as if its inputs had ended, when `signal` completes.
     pub fn stop_on(mut self, signal: impl Future + Send + 'a) -> Self {
         self.stop_signals.push(Box::pin(async move {
@@ -105,7 +125,7 @@ impl<'a, T> Job<'a, T> {
     where
         T: Send,
     {
-        let thread = self.thread();
+        let thread = worker_thread(&self.blueprint.graph);
         let launch = self.launch();
         if tokio::runtime::Handle::try_current().is_err() {
             return launch.execute();
@@ -122,13 +142,6 @@ impl<'a, T> Job<'a, T> {
         let watch = Watch::start(engine.control(), self.dashboard);
         Launch { engine, program: self.program, watch }
     }
-
-    fn thread(&self) -> thread::Builder {
-        // As much stack as `main` has, so that a job runs alike wherever it is started.
-        const STACK_SIZE: usize = 8 << 20;
-        let name = self.blueprint.graph.name().unwrap_or("dataflow").replace('\0', "");
-        thread::Builder::new().name(name).stack_size(STACK_SIZE)
-    }
 }
 
 impl<T> fmt::Debug for Job<'_, T> {
@@ -139,12 +152,16 @@ impl<T> fmt::Debug for Job<'_, T> {
 
 impl<T> Launch<'_, T> {
     fn execute(self) -> Result<T> {
-        let Self { engine, mut program, watch } = self;
-        watch.over(|| {
-            engine.run(&mut |batch| program.run_batch(batch))?;
-            Ok(program.finish())
-        })
+        let Self { engine, program, watch } = self;
+        watch.over(|| program.execute(engine))
     }
+}
+
+pub(crate) fn worker_thread(graph: &Graph) -> thread::Builder {
+    // As much stack as `main` has, so that a job runs alike wherever it is started.
+    const STACK_SIZE: usize = 8 << 20;
+    let name = graph.name().unwrap_or("dataflow").replace('\0', "");
+    thread::Builder::new().name(name).stack_size(STACK_SIZE)
 }
 
 fn cannot_start(error: std::io::Error) -> Error {

@@ -5,11 +5,13 @@
 
 mod table;
 mod text;
+mod totals;
 
-use std::hash::Hash;
+use std::hash::{BuildHasher, Hash};
 
 pub(crate) use table::Table;
 use text::Text;
+pub(crate) use totals::{OpenTotals, Totals};
 
 use crate::Window;
 use crate::text::Surroundings;
@@ -26,13 +28,23 @@ pub trait Key: Hash + Eq + Clone {
     /// The one key of a stream that has none.
     const ABSENT: Option<Self> = None;
 
+    /// A hash that is the same in every process, which picks the worker that owns the key.
+    fn route(&self) -> u64 {
+        route_of(self)
+    }
+
     fn into_owned(self) -> Self::Owned;
     fn with<V>(self, value: V) -> Self::With<V>;
     fn with_window<V>(self, window: Window, value: V) -> Self::WithWindow<V>;
 }
 
+pub(crate) fn route_of(key: &(impl Hash + ?Sized)) -> u64 {
+    foldhash::quality::FixedState::default().hash_one(key)
+}
+
 /// The key of a stream that has none.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "parallel", derive(serde::Serialize, serde::Deserialize))]
 pub struct NoKey;
 
 impl Key for NoKey {
@@ -77,6 +89,11 @@ impl Key for Text {
     in_results!();
 
     #[inline]
+    fn route(&self) -> u64 {
+        self.with_str(route_of)
+    }
+
+    #[inline]
     fn into_owned(self) -> String {
         self.into_string()
     }
@@ -84,6 +101,7 @@ impl Key for Text {
 
 /// Any key but a string.
 #[derive(Clone, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "parallel", derive(serde::Serialize, serde::Deserialize))]
 pub struct Plain<O>(O);
 
 impl<O: Hash + Eq + Clone> Key for Plain<O> {

@@ -27,6 +27,11 @@ impl<K, V> Default for Table<K, V> {
 }
 
 impl<K: Hash + Eq + Clone, V> Table<K, V> {
+    #[cfg(feature = "parallel")]
+    pub fn len(&self) -> usize {
+        self.order.len()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.order.is_empty()
     }

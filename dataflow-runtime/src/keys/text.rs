@@ -62,12 +62,20 @@ impl Text {
 
     #[inline]
     pub(super) fn into_string(self) -> String {
-        if self.high == LONG {
-            return self.long.map(|text| *text).unwrap_or_default();
+        match self.long {
+            Some(text) if self.high == LONG => *text,
+            _ => self.with_str(str::to_owned),
         }
+    }
+
+    #[inline]
+    pub(super) fn with_str<R>(&self, read: impl FnOnce(&str) -> R) -> R {
         let bytes = self.bits().to_le_bytes();
-        let text = str::from_utf8(&bytes[..usize::from(bytes[SHORT]) & SHORT]);
-        text.expect("the key was packed from a string").to_owned()
+        read(match &self.long {
+            Some(text) if self.high == LONG => text,
+            _ => str::from_utf8(&bytes[..usize::from(bytes[SHORT]) & SHORT])
+                .expect("the key was packed from a string"),
+        })
     }
 
     #[inline(always)]
@@ -98,5 +106,21 @@ impl Hash for Text {
     #[inline(always)]
     fn hash<H: Hasher>(&self, hasher: &mut H) {
         hasher.write_u128(self.bits());
+    }
+}
+
+#[cfg(feature = "parallel")]
+impl serde::Serialize for Text {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.with_str(|text| serializer.serialize_str(text))
+    }
+}
+
+#[cfg(feature = "parallel")]
+impl<'de> serde::Deserialize<'de> for Text {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let mut key = Self::EMPTY;
+        key.assign(<&str>::deserialize(deserializer)?, Surroundings::new(""));
+        Ok(key)
     }
 }

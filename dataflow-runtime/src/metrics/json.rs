@@ -57,14 +57,7 @@ impl ToJson for StepMetrics {
 
 impl ToJson for Role {
     fn json(&self) -> String {
-        match self {
-            Self::Source => "source",
-            Self::Combiner => "combiner",
-            Self::Step => "step",
-            Self::SideOutput => "side_output",
-            Self::Sink => "sink",
-        }
-        .json()
+        self.name().json()
     }
 }
 

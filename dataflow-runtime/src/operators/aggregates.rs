@@ -18,6 +18,9 @@ pub trait Aggregate<T> {
 
 /// An aggregate whose parts can be put together, as sessions and sliding windows need.
 pub trait Merge<T>: Aggregate<T> {
+    /// Whether the result is the same however the records are grouped into parts.
+    const IS_EXACT: bool = true;
+
     fn merge(&mut self, state: &mut Self::State, later: Self::State);
 }
 

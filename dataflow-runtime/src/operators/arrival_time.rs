@@ -39,7 +39,7 @@ impl ArrivalTime<'_> {
         if self.step.batch.text.is_empty() {
             self.read_clock();
         }
-        Stamp { time: *self.now, watermark: *self.now - 1, ..stamp }
+        Stamp { time: *self.now, watermark: *self.now - 1, clock: None, ..stamp }
     }
 
     #[inline(always)]

@@ -7,7 +7,7 @@ use super::flights::Flights;
 use crate::engine::{Place, Timing};
 use crate::metrics::Tally;
 use crate::time::{BEGINNING, Motion, Progress};
-use crate::wiring::{Flow, Next, Setup, Stamp, Step, Stream};
+use crate::wiring::{Awaitable, Flow, Next, Setup, Stamp, Step, Stream};
 
 /// The futures in flight.
 pub fn map_async<K, F: Future>(mut setup: Setup<'_>, limit: usize) -> Calls<K, F> {
@@ -35,14 +35,14 @@ struct Ticket<K> {
 impl<T, K> Stream<T, K> {
     /// Declares `map_async`.
     #[inline(always)]
-    pub fn map_async<'b, O, W: Fn(T) -> O, C: FnMut(O) -> F, F: Future>(
+    pub fn map_async<'b, O, W: Fn(T) -> O, M: Awaitable<Proof, Same = F>, Proof, F: Future>(
         self,
         step: Step<'b>,
         calls: &'b mut Calls<K, F>,
         own: W,
-        call: C,
-    ) -> (MapAsync<'b, T, K, W, C, F>, Stream<F::Output, K>) {
-        let emitted = step.tally();
+        mut call: impl FnMut(O) -> M,
+    ) -> (MapAsync<'b, T, K, W, impl FnMut(O) -> F, F>, Stream<F::Output, K>) {
+        let (emitted, call) = (step.tally(), move |record| call(record).pass());
         (MapAsync { step, emitted, calls, own, call, records: PhantomData }, step.yields())
     }
 }

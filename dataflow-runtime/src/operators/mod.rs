@@ -9,7 +9,7 @@
 
 #![allow(clippy::type_complexity, reason = "each declaration returns an operator and a stream")]
 
-mod aggregates;
+pub(crate) mod aggregates;
 mod arrival_time;
 mod contains;
 mod convert;
@@ -25,10 +25,10 @@ mod map;
 mod map_async;
 pub(crate) mod process;
 mod running;
-mod sum;
+pub(crate) mod sum;
 mod take;
 mod timestamps;
-mod windows;
+pub(crate) mod windows;
 mod words;
 
 /// An operator that finds some records late or bad.

@@ -9,7 +9,7 @@ use std::marker::PhantomData;
 use crate::engine::Timing;
 use crate::keys::{Key, Table};
 use crate::metrics::Tally;
-use crate::time::{AFTER_INPUT, Clock, Timers};
+use crate::time::{AFTER_INPUT, Clock, LeftOff, Timers};
 use crate::wiring::{Flow, Next, Setup, Stamp, Step, Stream};
 
 /// How many timers of one key may be set after the input has ended. Time then jumps to its end,
@@ -202,7 +202,7 @@ where
     fn fire(&mut self, mut before: i64, next: &mut impl Next<O>) -> Flow {
         // The last records may share a batch with the end. Their timers fire as if they did not.
         if is_at_end(&self.caller.keys.clock)
-            && let Some((last, _)) = self.caller.step.input_progress().left_off
+            && let Some(LeftOff(last, _)) = self.caller.step.input_progress().left_off
             && (before + 1..self.caller.keys.clock.watermark).contains(&last)
         {
             let end = std::mem::replace(&mut self.caller.keys.clock.watermark, last);
@@ -219,7 +219,7 @@ where
         {
             self.caller.step.check_cancelled()?;
             for (key, origin) in due.drain() {
-                let stamp = Stamp { key: &key, time, watermark: before, origin };
+                let stamp = Stamp { key: &key, time, watermark: before, origin, clock: None };
                 self.caller.call(stamp, Some(time), &mut self.on_timer, next)?;
             }
         }

@@ -29,7 +29,7 @@ pub struct Running<'b, K, S, A> {
     aggregate: A,
 }
 
-impl<K: Key, S: Clone, A> Running<'_, K, S, A> {
+impl<K: Key, S, A> Running<'_, K, S, A> {
     #[inline(always)]
     pub fn push<T>(
         &mut self,
@@ -39,6 +39,7 @@ impl<K: Key, S: Clone, A> Running<'_, K, S, A> {
     ) -> Flow
     where
         A: Aggregate<T, State = S>,
+        S: Clone,
     {
         let state = self.totals.entry(stamp.key, || self.aggregate.empty());
         self.aggregate.add(state, record);

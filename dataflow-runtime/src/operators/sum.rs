@@ -12,6 +12,9 @@ use crate::wiring::{Flow, Step, Stream};
     note = "to combine other values, use `reduce` or `fold`"
 )]
 pub trait Number: Copy + Default {
+    /// Whether adding never rounds.
+    const IS_EXACT: bool = true;
+
     /// The wrapped sum, and 1 or -1 if it has wrapped up or down.
     fn carrying_sum(self, other: Self) -> (Self, i64);
 }
@@ -37,6 +40,9 @@ macro_rules! floats {
     ($($float:ty),*) => {$(
         #[diagnostic::do_not_recommend]
         impl Number for $float {
+            const IS_EXACT: bool = false;
+
+
             #[inline(always)]
             fn carrying_sum(self, other: Self) -> (Self, i64) {
                 (self + other, 0)
@@ -61,6 +67,7 @@ pub struct Sum<'b, F> {
 }
 
 #[derive(Clone)]
+#[cfg_attr(feature = "parallel", derive(serde::Serialize, serde::Deserialize))]
 pub struct Total<V> {
     wrapped: V,
     carries: i64,
@@ -94,6 +101,8 @@ impl<T, V: Number, F: FnMut(&T) -> V> Aggregate<T> for Sum<'_, F> {
 }
 
 impl<T, V: Number, F: FnMut(&T) -> V> Merge<T> for Sum<'_, F> {
+    const IS_EXACT: bool = V::IS_EXACT;
+
     #[inline(always)]
     fn merge(&mut self, total: &mut Total<V>, later: Total<V>) {
         let (wrapped, carry) = total.wrapped.carrying_sum(later.wrapped);

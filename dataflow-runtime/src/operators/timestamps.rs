@@ -6,7 +6,7 @@ use tokio::time::Instant;
 
 use crate::Role;
 use crate::engine::{Party, Phase, Timing, Worker};
-use crate::time::{BEGINNING, Motion, Progress};
+use crate::time::{BEGINNING, LeftOff, Motion, Progress};
 use crate::wiring::{Flow, Setup, Stamp, Step, Stream};
 
 /// The watermarks of a `timestamps` step.
@@ -36,7 +36,7 @@ pub struct Watermarks {
     is_draining: bool,
     sole: bool,
     /// See [`Progress::left_off`].
-    left_off: Option<(i64, Instant)>,
+    left_off: Option<LeftOff>,
 }
 
 #[derive(Clone)]
@@ -85,8 +85,10 @@ impl Watermarks {
         self.origins = nearest.iter().copied().filter(|&node| originates(node)).collect();
         self.lanes.resize(worker.origin_of_input(inputs.len()), Lane::NEW);
         let highest = self.lanes.iter().map(|lane| lane.watermark).max();
-        let highest = highest.max(self.left_off.map(|(watermark, _)| watermark));
-        self.left_off = highest.filter(|&highest| highest != BEGINNING).zip(Some(Instant::now()));
+        let highest = highest.max(self.left_off.map(|LeftOff(watermark, _)| watermark));
+        self.left_off = highest
+            .filter(|&highest| highest != BEGINNING)
+            .map(|highest| LeftOff(highest, Instant::now()));
         self.is_draining = false;
         for (index, input) in inputs.iter().enumerate() {
             let (origin, has_ended) = (worker.origin_of_input(index), input.phase == Phase::Ended);
@@ -189,12 +191,32 @@ impl<F> Timestamps<'_, F> {
         let watermark = lane.watermark;
         lane.watermark = watermark.max(time.saturating_sub(self.watermarks.lag).saturating_sub(1));
         lane.heard = true;
-        Stamp { time, watermark, ..stamp }
+        Stamp { time, watermark, clock: Some(self.step.id), ..stamp }
     }
 
     #[inline(always)]
     pub fn advance(&mut self) -> Flow {
         self.watermarks.advance(self.step);
         Ok(())
+    }
+
+    /// As `advance`, where every worker of a parallel job sees some of each input's records.
+    #[cfg(feature = "parallel")]
+    pub fn advance_shared(&mut self, shift: crate::parallel::Shift<'_>) -> Flow {
+        let (worker, lanes) = (self.step.worker(), &mut self.watermarks.lanes);
+        lanes.resize(worker.origin_of_input(worker.inputs.borrow().len()), Lane::NEW);
+        if !shift.is_leading() {
+            let origin = self.step.batch.turn.map(|turn| worker.origin_of_input(turn.input));
+            if let Some(origin) = origin.filter(|&origin| std::mem::take(&mut lanes[origin].heard))
+            {
+                shift.report_watermark(self.step.id, origin, lanes[origin].watermark);
+            }
+            return Ok(());
+        }
+        for (origin, watermark) in shift.reported_watermarks(self.step.id) {
+            let lane = &mut lanes[origin];
+            (lane.watermark, lane.heard) = (lane.watermark.max(watermark), true);
+        }
+        self.advance()
     }
 }

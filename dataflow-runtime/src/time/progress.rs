@@ -5,6 +5,7 @@ use tokio::time::Instant;
 use super::{BEGINNING, END};
 
 #[derive(Clone, Copy)]
+#[cfg_attr(feature = "parallel", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Progress {
     pub watermark: i64,
     pub motion: Motion,
@@ -12,10 +13,18 @@ pub(crate) struct Progress {
     pub sole: bool,
     /// The highest watermark that an ended input left, and when. Time goes on from there if the
     /// other inputs fall idle without ever having sent a record.
-    pub left_off: Option<(i64, Instant)>,
+    pub left_off: Option<LeftOff>,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[cfg_attr(feature = "parallel", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct LeftOff(
+    pub i64,
+    #[cfg_attr(feature = "parallel", serde(with = "crate::parallel::as_age"))] pub Instant,
+);
+
 #[derive(Clone, Copy, PartialEq)]
+#[cfg_attr(feature = "parallel", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) enum Motion {
     /// Records move the watermark.
     Active,
@@ -23,6 +32,7 @@ pub(crate) enum Motion {
     Ticking,
     /// It has been silent for too long, and holds no other stream back.
     Idle {
+        #[cfg_attr(feature = "parallel", serde(with = "crate::parallel::as_age"))]
         since: Instant,
     },
     Ended,
@@ -62,7 +72,7 @@ impl Progress {
         let Motion::Idle { since } = self.motion else { return self.watermark };
         let (watermark, since) = match (self.watermark, self.left_off) {
             (BEGINNING, None) => return BEGINNING,
-            (BEGINNING, Some((watermark, ended))) => (watermark, since.max(ended)),
+            (BEGINNING, Some(LeftOff(watermark, ended))) => (watermark, since.max(ended)),
             (watermark, _) => (watermark, since),
         };
         let elapsed = i64::try_from((now - since).as_millis()).unwrap_or(END);

@@ -97,6 +97,13 @@ gates! {
         note = "derive those traits, or key by something that has them, such as `x.to_bits()` for a float"
     )]
     keyable: Keyable = [Hash + Eq + Clone];
+
+    #[diagnostic::on_unimplemented(
+        message = "`map_async` needs a closure that returns a future, not `{Self}`",
+        label = "expected `|record| async move {{ … }}`",
+        note = "if there is nothing to await, use `map`"
+    )]
+    awaitable: Awaitable = [Future];
 }
 
 /// Gives an error a call to underline, which can span a whole operand.

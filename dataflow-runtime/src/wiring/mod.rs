@@ -33,6 +33,8 @@ pub use stream::{Flow, GO_ON, Halt, Next, Stamp, Stream, proceed};
 pub use crate::engine::{Batch, Step};
 pub use crate::keys::KeyKind;
 pub use crate::operators::setup::*;
+#[cfg(feature = "parallel")]
+pub use crate::parallel::setup::*;
 pub use crate::sinks::setup::*;
 pub use crate::sources::setup::*;
 pub use crate::{__key as key, __owned as owned, __per_round as per_round, __show as show, Either};

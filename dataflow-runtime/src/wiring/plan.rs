@@ -6,15 +6,15 @@ use std::time::Duration;
 use super::{Batch, Flow};
 use crate::engine::{Blueprint, Destination, Intake, Timing};
 use crate::sources::lines::{Lines, Origin};
-use crate::{Error, Graph, Job, Role, Transformation};
+use crate::{Error, Job, Role};
 
 /// A job in the making: its graph, inputs and outputs.
 pub struct Plan {
     file: &'static str,
-    blueprint: Blueprint,
+    pub(crate) blueprint: Blueprint,
 }
 
-/// A handle on a [`Transformation`].
+/// A handle on a [`Transformation`](crate::Transformation).
 #[derive(Clone, Copy)]
 pub struct Node(usize);
 
@@ -68,21 +68,8 @@ impl Plan {
         text: &'static str,
         line: u32,
     ) -> Node {
-        let Graph { nodes, .. } = &mut self.blueprint.graph;
-        let (id, file, element_type) = (nodes.len(), self.file, "_".to_owned());
         let inputs = inputs.iter().map(|input| input.0).collect();
-        let counts = false;
-        nodes.push(Transformation {
-            id,
-            role,
-            kind,
-            text,
-            element_type,
-            file,
-            line,
-            inputs,
-            counts,
-        });
+        let id = self.blueprint.graph.add(role, inputs, kind, text, "_".into(), (self.file, line));
         self.blueprint.timings.push(Timing::Passes);
         Node(id)
     }

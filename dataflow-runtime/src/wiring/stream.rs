@@ -52,6 +52,8 @@ pub struct Stamp<'k, K = NoKey> {
     pub(crate) watermark: i64,
     /// The input, or the window or join, that the record comes from.
     pub(crate) origin: usize,
+    /// The `timestamps` step that gave the watermark, if one did.
+    pub(crate) clock: Option<usize>,
 }
 
 impl<K> Clone for Stamp<'_, K> {
@@ -65,13 +67,13 @@ impl<K> Copy for Stamp<'_, K> {}
 impl Stamp<'static> {
     #[inline(always)]
     pub(crate) fn untimed(origin: usize) -> Self {
-        Self { key: &NoKey, time: i64::MIN, watermark: i64::MIN, origin }
+        Self { key: &NoKey, time: i64::MIN, watermark: i64::MIN, origin, clock: None }
     }
 
     /// The stamp of a result, which no later step finds late.
     #[inline(always)]
     pub(crate) fn on_time(time: i64, origin: usize) -> Self {
-        Self { key: &NoKey, time, watermark: time.saturating_sub(1), origin }
+        Self { time, watermark: time.saturating_sub(1), ..Self::untimed(origin) }
     }
 }
 
@@ -84,7 +86,8 @@ impl<'k, K> Stamp<'k, K> {
 
     #[inline(always)]
     pub(crate) fn with_key<L>(self, key: &L) -> Stamp<'_, L> {
-        Stamp { key, time: self.time, watermark: self.watermark, origin: self.origin }
+        let Self { time, watermark, origin, clock, .. } = self;
+        Stamp { key, time, watermark, origin, clock }
     }
 
     /// The same stamp without its key.

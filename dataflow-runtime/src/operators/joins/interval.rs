@@ -15,6 +15,7 @@ use crate::time::{Clock, Timers, has_passed};
 use crate::wiring::{Flow, Next, Setup, Stamp, Step, Stream};
 
 /// A bound of the range: a duration with a sign.
+#[derive(Clone)]
 pub struct Offset(i64, Duration);
 
 /// `-duration`.

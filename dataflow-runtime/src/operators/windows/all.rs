@@ -2,7 +2,7 @@
 
 use super::Results;
 use crate::engine::Timing;
-use crate::keys::{Key, Table};
+use crate::keys::{Key, OpenTotals, Totals};
 use crate::operators::aggregates::Aggregate;
 use crate::time::{AFTER_INPUT, Motion};
 use crate::wiring::{Flow, Next, Setup, Stamp, Step, Stream};
@@ -10,12 +10,11 @@ use crate::wiring::{Flow, Next, Setup, Stamp, Step, Stream};
 /// The aggregate so far, for each key.
 pub fn all<K, S>(mut setup: Setup<'_>) -> OpenAll<K, S> {
     setup.timing(Timing::Publishes);
-    OpenAll { keyed: Table::default(), unkeyed: None, closed: false }
+    OpenAll { totals: Totals::default(), closed: false }
 }
 
 pub struct OpenAll<K, S> {
-    keyed: Table<K, S>,
-    unkeyed: Option<S>,
+    totals: Totals<K, S>,
     closed: bool,
 }
 
@@ -28,26 +27,22 @@ impl<T, K: Key> Stream<T, K> {
         state: &'b mut OpenAll<K, A::State>,
         aggregate: A,
     ) -> (All<'b, T, K, A>, Stream<K::With<A::Output>>) {
-        let unkeyed = K::ABSENT.map(|_| state.unkeyed.take().unwrap_or_else(|| aggregate.empty()));
-        (All { results: Results::new(step, aggregate), state, unkeyed }, step.yields())
+        let (totals, closed) = (state.totals.open(|| aggregate.empty()), &mut state.closed);
+        (All { results: Results::new(step, aggregate), totals, closed }, step.yields())
     }
 }
 
 pub struct All<'b, T, K, A: Aggregate<T>> {
     results: Results<'b, T, A>,
-    state: &'b mut OpenAll<K, A::State>,
-    /// Taken out of the state for the batch, so that it can stay in a register.
-    unkeyed: Option<A::State>,
+    totals: OpenTotals<'b, K, A::State>,
+    closed: &'b mut bool,
 }
 
 impl<T, K: Key, A: Aggregate<T>> All<'_, T, K, A> {
     #[inline(always)]
     pub fn push<N>(&mut self, record: T, stamp: Stamp<'_, K>, _next: &mut N) -> Flow {
         let aggregate = &mut self.results.aggregate;
-        let state = match K::ABSENT {
-            Some(_) => self.unkeyed.get_or_insert_with(|| aggregate.empty()),
-            None => self.state.keyed.entry(stamp.key, || aggregate.empty()),
-        };
+        let state = self.totals.entry(stamp.key, || aggregate.empty());
         aggregate.add(state, record);
         Ok(())
     }
@@ -56,13 +51,13 @@ impl<T, K: Key, A: Aggregate<T>> All<'_, T, K, A> {
     pub fn advance(&mut self, next: &mut impl Next<K::With<A::Output>>) -> Flow {
         let progress = self.results.step.input_progress();
         self.results.step.publish(progress);
-        self.state.unkeyed = self.unkeyed.take();
-        if progress.motion != Motion::Ended || std::mem::replace(&mut self.state.closed, true) {
+
+        if progress.motion != Motion::Ended || std::mem::replace(self.closed, true) {
             return Ok(());
         }
-        let mut keyed = std::mem::take(&mut self.state.keyed);
+
         let stamp = Stamp::on_time(AFTER_INPUT, self.results.step.id);
-        for (key, state) in keyed.drain().chain(K::ABSENT.zip(self.state.unkeyed.take())) {
+        for (key, state) in self.totals.drain() {
             self.results.emit(key, stamp, state, next)?;
         }
         Ok(())

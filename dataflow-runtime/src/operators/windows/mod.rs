@@ -5,7 +5,7 @@
 
 mod all;
 mod counted;
-mod panes;
+pub(crate) mod panes;
 mod sessions;
 mod sliding;
 pub(super) mod timed;

@@ -6,7 +6,7 @@ use std::hash::Hash;
 use crate::keys::Table;
 
 /// Names a pane. Panes close in the order of their ids.
-pub(super) trait PaneId: Ord + Copy {
+pub(crate) trait PaneId: Ord + Copy {
     /// Differs between neighbours in its low bits.
     fn spread(self) -> usize;
 }
@@ -27,7 +27,7 @@ impl PaneId for (i64, i64) {
 
 const RECENT: usize = 8;
 
-pub(super) struct Panes<I, K, S> {
+pub(crate) struct Panes<I, K, S> {
     /// The position of each open pane in `tables`.
     open: BTreeMap<I, usize>,
     /// Some entries of `open`, which spare most records the tree.

@@ -67,7 +67,7 @@ impl<T, K, A: Aggregate<T>, O> Rejects for TimeWindows<'_, T, K, A, O> {
     type Rejected = T;
 }
 
-impl<T, K: Key, A: Aggregate<T>, O: Overlap<T>> TimeWindows<'_, T, K, A, O> {
+impl<T, K: Key, A: Aggregate<T>, O> TimeWindows<'_, T, K, A, O> {
     #[inline(always)]
     pub fn push<N>(
         &mut self,
@@ -75,7 +75,10 @@ impl<T, K: Key, A: Aggregate<T>, O: Overlap<T>> TimeWindows<'_, T, K, A, O> {
         stamp: Stamp<'_, K>,
         _next: &mut N,
         late: &mut impl Next<T>,
-    ) -> Flow {
+    ) -> Flow
+    where
+        O: Overlap<T>,
+    {
         let OpenWindows { grid, clock, .. } = &*self.state;
         let is_behind = clock.has_passed(stamp.watermark, stamp.time);
         if O::COPY.is_none() && !is_behind {

@@ -7,6 +7,8 @@ use std::path::Path;
 use std::task::{Context, Poll};
 
 use encoding_rs::Encoding;
+#[cfg(feature = "parallel")]
+pub(crate) use reader::BYTES_PER_RECORD;
 pub(crate) use reader::{Chunk, LineReader, READ_SIZE};
 
 use crate::engine::Intake;

@@ -16,7 +16,7 @@ use crate::engine::Turn;
 pub(crate) const READ_SIZE: usize = 128 * 1024;
 const FIRST_READ_SIZE: usize = 4 * 1024;
 /// Turns a limit in records into one in bytes.
-const BYTES_PER_RECORD: usize = 16;
+pub(crate) const BYTES_PER_RECORD: usize = 16;
 
 pub(crate) enum Chunk<'t> {
     /// Whole lines, each with its line break.

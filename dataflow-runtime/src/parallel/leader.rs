@@ -1,0 +1,148 @@
+//! Worker 0: the embedded engine, which starts a round whenever it has something to do.
+
+use std::time::Duration;
+
+use super::hand::Hand;
+use super::letters::{Chunk, ChunkId, Letter, Offer, Orders};
+use super::shift::Duty;
+use crate::Error;
+use crate::engine::{Batch, Choice, Engine, Worker};
+use crate::wiring::{Flow, Halt};
+
+/// Long enough that waiting for the slowest worker costs little.
+const LONGEST_DRAW: Duration = Duration::from_millis(16);
+const SHORTEST_DRAW: Duration = Duration::from_micros(1);
+/// When a round takes longer, as behind a slow sink, the next draws less.
+const LONGEST_ROUND: Duration = Duration::from_millis(100);
+/// What an input does in one round has reached every operator two rounds later.
+const ROUNDS_TO_SETTLE: u32 = 2;
+
+pub(super) struct Leader<'a> {
+    hand: Hand<'a>,
+    /// How many workers share the leader's process.
+    local_workers: usize,
+    led_batches: u64,
+    time_to_draw: Duration,
+    unsettled: u32,
+}
+
+impl<'a> Leader<'a> {
+    pub fn new(hand: Hand<'a>, local_workers: usize) -> Self {
+        Self { hand, local_workers, led_batches: 0, time_to_draw: LONGEST_DRAW / 64, unsettled: 1 }
+    }
+
+    pub fn run(mut self, engine: &mut Engine<'_>) -> Flow {
+        let mut turns = Vec::new();
+        let mut rounds_since_end = 0;
+        while rounds_since_end < ROUNDS_TO_SETTLE {
+            rounds_since_end += u32::from(engine.has_ended());
+            engine.start_round(self.unsettled > 0 || rounds_since_end > 0, &mut turns);
+            self.unsettled =
+                if turns.is_empty() { self.unsettled.saturating_sub(1) } else { ROUNDS_TO_SETTLE };
+            self.round(engine, &turns)?;
+        }
+        (1..self.hand.post.workers()).for_each(|to| self.hand.post.send(to, Letter::Dismissal));
+        self.hand.post.collect().map(drop)
+    }
+
+    fn round(&mut self, engine: &mut Engine<'_>, turns: &[Choice]) -> Flow {
+        let started = std::time::Instant::now();
+        let offers = self.lead(engine, turns);
+        let worker = &engine.worker;
+        let orders = Orders { offers, time_to_draw: self.time_to_draw, chunks: Vec::new() };
+        for to in 1..self.hand.post.workers() {
+            let orders = match to < self.local_workers {
+                true => orders.clone(),
+                false => Orders {
+                    chunks: self.draw_for_another_process(worker, &orders.offers),
+                    ..Orders::default()
+                },
+            };
+            self.hand.post.send(to, Letter::Orders(orders));
+        }
+        self.hand.collect(worker)?;
+        let reports = self.hand.work(worker, orders)?;
+
+        if let Some(failure) = self
+            .hand
+            .failures
+            .iter()
+            .min_by_key(|failure| (failure.message.is_none(), failure.cutoff))
+        {
+            worker.failure.replace(failure.message.as_ref().map(Error::new));
+            return Err(Halt::Job);
+        }
+        worker.flush()?;
+        let wake_in = reports.iter().filter_map(|report| report.wake_in).min();
+        worker.deadline.set(wake_in.and_then(|wait| worker.now.get().checked_add(wait)));
+        for turn in turns {
+            if let Some(Some(input)) = self.hand.layout.inputs.get(turn.input) {
+                input.lock().end_round(turn.input, worker);
+            }
+        }
+        self.time_to_draw = match started.elapsed() {
+            took if took > LONGEST_ROUND => {
+                self.time_to_draw.mul_f64(LONGEST_ROUND.div_duration_f64(2 * took))
+            }
+            _ if self.hand.drawn == 0 => self.time_to_draw,
+            _ => self.time_to_draw * 3 / 2,
+        }
+        .clamp(SHORTEST_DRAW, LONGEST_DRAW);
+        Ok(())
+    }
+
+    /// Runs the `Head`, and returns the inputs that all workers are to draw from.
+    fn lead(&mut self, engine: &mut Engine<'_>, turns: &[Choice]) -> Vec<Offer> {
+        engine.vacate_seats();
+        let chunk = self.next_led_batch();
+        self.hand.run(&Batch::empty(&engine.worker), Duty::Lead, chunk);
+        let mut offers = Vec::new();
+        for &choice in turns {
+            if self.hand.has_failed() {
+                return Vec::new();
+            }
+            if self.hand.layout.inputs.get(choice.input).is_none_or(Option::is_none) {
+                let chunk = self.next_led_batch();
+                let flow = engine.measure_turn(choice, &mut |batch| self.hand.lead(batch));
+                self.hand.finish_call(&engine.worker, flow, chunk);
+                continue;
+            }
+            let turn = engine.begin_turn(choice);
+            let offer = Offer { input: turn.input, node: turn.node, closing: turn.closing };
+            if choice.is_ahead {
+                self.hand.draw_once(&engine.worker, offer, 1, &mut Chunk::default());
+            } else {
+                offers.push(offer);
+            }
+        }
+        offers
+    }
+
+    fn next_led_batch(&mut self) -> ChunkId {
+        self.led_batches += 1;
+        self.hand.desk.order.set(0);
+        ChunkId::Led(self.led_batches)
+    }
+
+    /// As many lines as the leader itself got through in the last round.
+    fn draw_for_another_process(&mut self, worker: &Worker, offers: &[Offer]) -> Vec<Chunk> {
+        let limit = self.hand.appetite.limit(self.time_to_draw);
+        let mut chunks = Vec::new();
+        let draws = self.hand.drawn.div_ceil(limit).max(1);
+        for &offer in offers
+            .iter()
+            .cycle()
+            .skip(worker.rounds.get() as usize % offers.len().max(1))
+            .take(draws)
+        {
+            let Some(input) = &self.hand.layout.inputs[offer.input] else { continue };
+            let (mut drawing, mut chunk) = (input.lock(), Chunk::default());
+            if drawing.is_lines() && drawing.has_more() {
+                let drawn = drawing.draw_lines(offer, limit, &mut self.hand.bytes, &mut chunk);
+                drawn.unwrap_or_else(|cause| self.hand.fail_after(worker, &chunk, &cause));
+                chunks.push(chunk);
+            }
+        }
+        chunks
+    }
+}

@@ -1,0 +1,133 @@
+//! What workers tell each other.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use tokio::time::Instant;
+
+use super::shift::Reached;
+use crate::BadRecord;
+use crate::time::Progress;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) enum Letter {
+    /// From the leader, to start a round.
+    Orders(Orders),
+    /// From the leader, in place of orders.
+    Dismissal,
+    /// From each worker, after its part of a site.
+    Report(Report),
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Orders {
+    /// For a worker of the leader's process: the inputs to draw from, and for how long.
+    pub offers: Vec<Offer>,
+    pub time_to_draw: Duration,
+    /// For a worker of another process: what the leader has drawn for it.
+    pub chunks: Vec<Chunk>,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(super) struct Offer {
+    pub input: usize,
+    pub node: usize,
+    pub closing: bool,
+}
+
+/// Names a batch. Those of one input are numbered in its order.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub(super) enum ChunkId {
+    /// One of the embedded engine's.
+    Led(u64),
+    Drawn {
+        input: usize,
+        number: u64,
+    },
+    /// The results that the passing of time has released.
+    Released,
+}
+
+/// Lines drawn from an input.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Chunk {
+    pub input: usize,
+    pub node: usize,
+    pub number: u64,
+    pub lines_before: u64,
+    pub text: String,
+    /// A line that could not be read. The chunk then has no text.
+    pub rejected: Option<BadRecord>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Report {
+    /// The records for the worker that gets this report.
+    pub runs: Vec<Run>,
+    pub reached: Vec<(ChunkId, Reached)>,
+    pub progress: Vec<(usize, Progress)>,
+    /// How soon an operator needs another round.
+    pub wake_in: Option<Duration>,
+    pub failure: Option<Failure>,
+}
+
+/// The records that one chunk gave one exchange, for one worker.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Run {
+    pub exchange: usize,
+    pub chunk: ChunkId,
+    #[serde(with = "serde_bytes")]
+    pub records: Vec<u8>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Failure {
+    pub cutoff: Cutoff,
+    /// `None` if the job is over without an error.
+    pub message: Option<String>,
+}
+
+/// A place in the input. The records before a failure's still go through, as on one worker.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(super) struct Cutoff {
+    pub chunk: ChunkId,
+    pub order: i64,
+}
+
+impl Cutoff {
+    /// The last place in `chunk` that does not come after this one, if any does not.
+    pub fn last_order_in(self, chunk: ChunkId) -> Option<i64> {
+        match (self.chunk, chunk) {
+            _ if chunk == self.chunk => Some(self.order),
+            (ChunkId::Drawn { input: own, .. }, ChunkId::Drawn { input, .. }) if own != input => {
+                Some(i64::MAX)
+            }
+            _ => (chunk < self.chunk).then_some(i64::MAX),
+        }
+    }
+}
+
+/// Sends an instant as its age, since processes share no clock.
+pub(crate) mod as_age {
+    use super::{Deserialize, Duration, Instant, Serialize};
+
+    pub fn serialize<S: serde::Serializer>(
+        instant: &Instant,
+        serializer: S,
+    ) -> Result<S::Ok, S::Error> {
+        instant.elapsed().serialize(serializer)
+    }
+
+    pub fn deserialize<'de, D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Instant, D::Error> {
+        let now = Instant::now();
+        Ok(now.checked_sub(Duration::deserialize(deserializer)?).unwrap_or(now))
+    }
+}
+
+impl Chunk {
+    pub fn id(&self) -> ChunkId {
+        ChunkId::Drawn { input: self.input, number: self.number }
+    }
+}

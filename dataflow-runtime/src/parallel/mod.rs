@@ -1,0 +1,39 @@
+//! The parallel engine: the same closure and operators, on every worker of a timely dataflow.
+//!
+//! The compiler gives each node a [`Site`], and puts an exchange on every edge between two sites.
+//! Work goes in rounds, each of three timely timestamps:
+//!
+//! 1. Worker 0, the leader, is the embedded engine. It waits for input, runs the `Head`, and
+//!    offers the sources that can be shared. Every worker draws numbered chunks from them and runs
+//!    the `Spread` steps.
+//! 2. Every worker takes the records of its keys, chunk by chunk in their order, through the
+//!    `Keyed` steps.
+//! 3. The leader merges what is left back into the order of the input, and runs the `Tail`.
+//!
+//! So each operator sees its records as it would on one worker. Nothing is read during the last
+//! two, which bounds memory, and between rounds no record is on its way.
+
+mod combine;
+mod crossing;
+mod draw;
+mod exchange;
+mod hand;
+mod leader;
+mod letters;
+mod on_leader;
+mod post;
+mod program;
+mod shared_iter;
+mod shift;
+mod team;
+
+pub(crate) use letters::as_age;
+pub use shift::{Shift, Site};
+
+/// What an expansion with `#![parallel]` calls.
+pub(crate) mod setup {
+    pub use super::combine::{combine, combine_all};
+    pub use super::on_leader::{sink_on_leader, source_on_leader};
+    pub use super::shared_iter::shared_iter;
+    pub use super::{Shift, Site};
+}

@@ -1,0 +1,207 @@
+//! Starts and ends the workers of one process.
+
+use std::num::NonZeroUsize;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread::{self, Scope};
+
+use timely::communication::AllocatorBuilder;
+
+use super::draw::SharedInput;
+use super::hand::{Hand, Layout};
+use super::leader::Leader;
+use super::post::{Alarm, Post};
+use super::shift::{Desk, Duty, Shift, Site};
+use super::team::Team;
+use crate::engine::{self, Engine, Worker};
+use crate::job::{Program, worker_thread};
+use crate::wiring::{Batch, Flow, Halt, Plan};
+use crate::{Error, Job, Result};
+
+/// Every worker reports to every other in each round, so more would only slow a job.
+const MAX_WORKERS: usize = 256;
+
+impl Plan {
+    /// Makes the state of each of this process's workers: one for each core, if no number is given.
+    pub fn for_each_worker<S>(
+        &mut self,
+        workers: Option<usize>,
+        mut state: impl FnMut(&mut Self) -> S,
+    ) -> Vec<S> {
+        let cores =
+            || thread::available_parallelism().map_or(1, NonZeroUsize::get).min(MAX_WORKERS);
+        let workers = workers.unwrap_or_else(cores);
+        if !(1..=MAX_WORKERS).contains(&workers) {
+            let message = format!("`#![parallel]` takes 1 to {MAX_WORKERS} workers, not {workers}");
+            self.blueprint.refusal.get_or_insert(Error::new(message));
+        }
+        let workers = *self.blueprint.workers.insert(workers.clamp(1, MAX_WORKERS));
+        (0..workers).map(|_| state(self)).collect()
+    }
+
+    /// Completes a parallel job. All workers call `run`, with `shared` and a state of their own.
+    pub fn parallel_job<'a, H, S, T, F>(
+        mut self,
+        sites: &[Site],
+        shared: H,
+        mut states: Vec<S>,
+        run: F,
+        finish: fn(S) -> T,
+    ) -> Job<'a, T>
+    where
+        H: Send + Sync + 'a,
+        S: Send + 'a,
+        T: 'a,
+        F: for<'b> Fn(&'b Batch<'b>, Shift<'b>, &'b H, &'b mut S) -> Flow + Send + Sync + 'a,
+    {
+        let desk = Desk::default();
+        engine::describe(&mut self.blueprint, &mut |batch| {
+            run(batch, Shift::new(Duty::Lead, &desk), &shared, &mut states[0])
+        });
+        Job::from_program(
+            self.blueprint,
+            Box::new(Parallel { sites: sites.to_vec(), shared, states, run, finish }),
+        )
+    }
+}
+
+struct Parallel<H, S, F, T> {
+    sites: Vec<Site>,
+    shared: H,
+    states: Vec<S>,
+    run: F,
+    finish: fn(S) -> T,
+}
+
+type SendBody<'a> = Box<dyn for<'b> FnMut(&'b Batch<'b>, Shift<'b>) -> Flow + Send + 'a>;
+
+impl<H: Sync, S: Send, T, F> Program<T> for Parallel<H, S, F, T>
+where
+    F: for<'b> Fn(&'b Batch<'b>, Shift<'b>, &'b H, &'b mut S) -> Flow + Sync,
+{
+    fn execute(self: Box<Self>, engine: Engine<'_>) -> Result<T> {
+        let Self { sites, shared, mut states, run, finish } = *self;
+        let (run, shared) = (&run, &shared);
+        let bodies = states.iter_mut().map(|state| -> SendBody<'_> {
+            Box::new(move |batch, shift| run(batch, shift, shared, state))
+        });
+        run_process(engine, sites, bodies.collect())?;
+        Ok(finish(states.swap_remove(0)))
+    }
+}
+
+fn run_process(mut engine: Engine<'_>, sites: Vec<Site>, bodies: Vec<SendBody<'_>>) -> Result<()> {
+    let alarm = Arc::new(Alarm::default());
+    let mut team = None;
+    let mut is_complete = false;
+    let outcome = engine.run_with(|engine| {
+        let (joined, allocators) = Team::join(engine, bodies.len(), &alarm)?;
+        let team = team.insert(joined);
+        let crew = Crew { sites, bodies, allocators, alarm: &alarm };
+        let flow = if team.is_led_here() { crew.lead(engine) } else { crew.follow(engine, team) };
+        is_complete = flow.is_ok();
+        if let Some(cause) = alarm.cause().filter(|_| !is_complete) {
+            engine.worker.failure.borrow_mut().get_or_insert_with(|| Error::new(cause));
+        }
+        flow
+    });
+    match team {
+        Some(team) => team.leave(outcome, is_complete),
+        None => outcome,
+    }
+}
+
+/// The workers of this process, before they start.
+struct Crew<'a> {
+    sites: Vec<Site>,
+    bodies: Vec<SendBody<'a>>,
+    allocators: Vec<AllocatorBuilder>,
+    alarm: &'a Arc<Alarm>,
+}
+
+impl Crew<'_> {
+    /// Runs the leader on this thread, and the other workers beside it.
+    fn lead(self, engine: &mut Engine<'_>) -> Flow {
+        let Self { sites, bodies, allocators, alarm } = self;
+        // timely needs every worker to start, even if the job has failed by then.
+        let opened = engine.open();
+        let inputs = engine.share_inputs(|node| sites[node] == Site::Spread);
+        let inputs = inputs
+            .into_iter()
+            .map(|input| input.map(|(reader, waker)| SharedInput::new(reader, waker)));
+        let layout = Layout { inputs: inputs.collect(), batch_limit: engine.batch_limit, sites };
+        let (local_workers, running) = (allocators.len(), AtomicUsize::new(0));
+        let mut members = bodies.into_iter().zip(allocators).enumerate();
+        let (_, (mut body, allocator)) = members.next().ok_or(Halt::Job)?;
+        thread::scope(|scope| {
+            let _dismissal = Dismissal(alarm);
+            members
+                .for_each(|member| start(scope, &engine.worker, member, &layout, alarm, &running));
+            let mut post = Post::new(allocator, alarm);
+            opened?;
+            let hand = Hand::new(&mut post, &layout, &engine.worker, &mut *body);
+            Leader::new(hand, local_workers).run(engine)
+        })
+    }
+
+    /// Runs the workers of a process other than the first, and passes a request to stop on.
+    fn follow(self, engine: &mut Engine<'_>, team: &Team) -> Flow {
+        let Self { sites, bodies, allocators, alarm } = self;
+        let layout = Layout { inputs: Vec::new(), batch_limit: None, sites };
+        let running = AtomicUsize::new(0);
+        thread::scope(|scope| {
+            let _dismissal = Dismissal(alarm);
+            let members = bodies.into_iter().zip(allocators).enumerate();
+            members
+                .for_each(|member| start(scope, &engine.worker, member, &layout, alarm, &running));
+            let control = engine.control();
+            while running.load(Ordering::Acquire) > 0 && !control.is_cancelled() {
+                engine.poll_stop_signals();
+                if control.is_stopping() {
+                    team.request_stop();
+                }
+                engine.worker.runtime().block_on(control.rung());
+            }
+            if control.is_cancelled() || alarm.cause().is_some() { Err(Halt::Job) } else { Ok(()) }
+        })
+    }
+}
+
+/// Frees the workers that still wait, however their leader leaves.
+struct Dismissal<'a>(&'a Alarm);
+
+impl Drop for Dismissal<'_> {
+    fn drop(&mut self) {
+        self.0.release();
+    }
+}
+
+fn start<'scope>(
+    scope: &'scope Scope<'scope, '_>,
+    model: &Worker,
+    (index, (mut body, allocator)): (usize, (SendBody<'scope>, AllocatorBuilder)),
+    layout: &'scope Layout,
+    alarm: &'scope Arc<Alarm>,
+    running: &'scope AtomicUsize,
+) {
+    let (make_worker, runtime) = (model.replica(index), model.runtime().handle().clone());
+    running.fetch_add(1, Ordering::Release);
+    let started = worker_thread(model.graph()).spawn_scoped(scope, move || {
+        // Drawing from a socket may connect it.
+        let _entered = runtime.enter();
+        let worker = make_worker();
+        // Dropped during a panic, it would take timely's threads with it.
+        let mut post = Post::new(allocator, alarm);
+        let follow = || Hand::new(&mut post, layout, &worker, &mut *body).follow(&worker);
+        if let Err(panic) = catch_unwind(AssertUnwindSafe(follow)) {
+            alarm.raise(format!("a worker panicked: {}", engine::panic_message(&*panic)));
+        }
+        running.fetch_sub(1, Ordering::Release);
+        worker.control.ring();
+    });
+    if let Err(error) = started {
+        running.fetch_sub(1, Ordering::Release);
+        alarm.raise(format!("cannot start a worker's thread: {error}"));
+    }
+}

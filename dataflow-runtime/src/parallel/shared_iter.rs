@@ -1,0 +1,76 @@
+//! `iter` in a parallel job: the workers of the leader's process take turns to draw from it.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use super::shift::{Drawn, Shift};
+use crate::wiring::{Flow, Next, Setup, Step, Stream};
+
+/// The iterator, and the number of its next chunk.
+pub struct SharedIter<I>(Arc<Mutex<(std::iter::Fuse<I>, u64)>>);
+
+impl<I> Clone for SharedIter<I> {
+    fn clone(&self) -> Self {
+        Self(Arc::clone(&self.0))
+    }
+}
+
+/// The items of an iterator.
+pub fn shared_iter<I: IntoIterator>(mut setup: Setup<'_>, items: I) -> SharedIter<I::IntoIter> {
+    setup.polled_input();
+    SharedIter(Arc::new(Mutex::new((items.into_iter().fuse(), 0))))
+}
+
+impl<'b> Step<'b> {
+    /// Declares a shared iterator.
+    #[inline(always)]
+    pub fn shared_iter<I: Iterator>(
+        self,
+        shift: Shift<'b>,
+        items: &'b mut SharedIter<I>,
+    ) -> (IterSource<'b, I>, Stream<I::Item>) {
+        (IterSource { step: self, shift, items }, self.yields())
+    }
+}
+
+pub struct IterSource<'b, I> {
+    step: Step<'b>,
+    shift: Shift<'b>,
+    items: &'b SharedIter<I>,
+}
+
+impl<I: Iterator> IterSource<'_, I> {
+    /// Draws a chunk, and then feeds it to `next` while others draw theirs.
+    #[inline(always)]
+    pub fn feed(&mut self, mut next: impl Next<I::Item>) -> Flow {
+        self.step.batch.feed(
+            #[inline(always)]
+            |turn, stamp| {
+                let chunk = self.draw(turn.limit);
+                self.step.counters().emitted.add(chunk.len() as u64);
+                chunk.into_iter().try_for_each(
+                    #[inline(always)]
+                    |item| next(item, stamp),
+                )
+            },
+        )
+    }
+
+    #[inline(never)]
+    fn draw(&self, limit: usize) -> Vec<I::Item> {
+        let (items, next_number) =
+            &mut *self.items.0.lock().unwrap_or_else(PoisonError::into_inner);
+        // One that knows nothing of its length may be waiting on something, as a receiver's does.
+        let pauses = items.size_hint() == (0, None);
+        let limit = if pauses { 1 } else { limit };
+        let drawn = Drawn { number: *next_number, records: 0, ended: false, pauses };
+        *next_number += 1;
+        self.shift.desk.drawn.set(Some(drawn));
+        let chunk: Vec<_> = self.step.call(|| items.take(limit).collect());
+        self.shift.desk.drawn.set(Some(Drawn {
+            records: chunk.len() as u64,
+            ended: chunk.len() < limit,
+            ..drawn
+        }));
+        chunk
+    }
+}
