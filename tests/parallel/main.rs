@@ -1,0 +1,20 @@
+//! `#![parallel]`: the results, failures and memory of one worker, on any number.
+
+#![cfg(feature = "parallel")]
+
+#[path = "../support/cluster.rs"]
+mod cluster;
+mod control;
+mod processes;
+mod results;
+
+use std::io::Write;
+
+use tempfile::NamedTempFile;
+
+fn file_of(lines: impl IntoIterator<Item = impl std::fmt::Display>) -> NamedTempFile {
+    let mut file = NamedTempFile::new().unwrap();
+    let text: String = lines.into_iter().map(|line| format!("{line}\n")).collect();
+    file.write_all(text.as_bytes()).unwrap();
+    file
+}
