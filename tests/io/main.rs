@@ -1,5 +1,7 @@
 //! Sources and sinks that touch the world: files, sockets, formats and async calls.
 
+#[cfg(feature = "csv")]
+mod csv;
 mod event_time;
 mod follow;
 #[cfg(feature = "json")]
@@ -8,3 +10,5 @@ mod listen;
 mod map_async;
 mod sinks;
 mod support;
+#[cfg(feature = "csv")]
+mod write_csv;
