@@ -36,3 +36,23 @@ macro_rules! expand {
         $crate::__expand! { $($body)* }
     };
 }
+
+/// Compiles and runs the code in the README and the docs.
+#[cfg(all(doctest, feature = "full"))]
+mod docs {
+    macro_rules! pages {
+        ($($page:ident = $path:literal,)*) => {$(
+            #[doc = include_str!($path)]
+            struct $page;
+        )*};
+    }
+
+    pages! {
+        Readme = "../README.md",
+        Dashboard = "../docs/dashboard.md",
+        EventTime = "../docs/event-time.md",
+        Inspection = "../docs/inspection.md",
+        Language = "../docs/language.md",
+        SourcesAndSinks = "../docs/sources-and-sinks.md",
+    }
+}
