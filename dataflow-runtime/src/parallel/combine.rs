@@ -4,6 +4,8 @@
 //! chunks can then make a partial result late only as a whole, and the window's own operator,
 //! which takes it as one record, decides that as it would for each of them.
 
+#![allow(clippy::type_complexity, reason = "each declaration returns an operator and a stream")]
+
 use std::marker::PhantomData;
 
 use serde::{Deserialize, Serialize};
