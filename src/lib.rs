@@ -49,6 +49,7 @@ mod docs {
 
     pages! {
         Readme = "../README.md",
+        Checkpoints = "../docs/checkpoints.md",
         Dashboard = "../docs/dashboard.md",
         EventTime = "../docs/event-time.md",
         Inspection = "../docs/inspection.md",

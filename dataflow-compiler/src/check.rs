@@ -1,4 +1,4 @@
-//! Follows event time and keys through the graph, and reports the steps that lack them.
+//! Reports the steps that lack event time or a key, and the sources that cannot replay.
 
 mod captures;
 
@@ -10,6 +10,9 @@ const GIVE_TIME: &str =
     "`timestamps(|record| millis, lag = 1s)`, or `arrival_time` for the wall clock";
 
 pub(crate) fn check(job: &mut Job, errors: &mut Diagnostics) {
+    if job.checkpoint.is_some() {
+        check_replay(&job.nodes, errors);
+    }
     captures::check(&job.nodes, errors);
     let key_is_needed = needed_keys(&job.nodes);
     for (id, is_needed) in key_is_needed.into_iter().enumerate() {
@@ -17,6 +20,16 @@ pub(crate) fn check(job: &mut Job, errors: &mut Diagnostics) {
         let (time, keyed) =
             (time_of(node, before, errors), is_keyed(node, before, is_needed, errors));
         (job.nodes[id].time, job.nodes[id].keyed) = (time, keyed);
+    }
+}
+
+fn check_replay(nodes: &[Node], errors: &mut Diagnostics) {
+    let sources = nodes.iter().filter(|node| node.role() == Role::Source);
+    for Node { call, kind, .. } in
+        sources.filter(|node| !node.call.step.replays && !node.call.is_fleeting)
+    {
+        errors.add(call.place, format_args!("`{kind}` cannot replay its records after a crash, as `#![checkpoint]` needs"))
+.help(format_args!("read a file, or write `{kind}(…, replay = false)` to accept the loss of what came since the last checkpoint"));
     }
 }
 

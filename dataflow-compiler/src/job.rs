@@ -15,6 +15,8 @@ pub struct Job {
     pub(crate) nodes: Vec<Node>,
     /// The setting `#![parallel]`.
     pub(crate) parallel: Option<BoundCall>,
+    /// The setting `#![checkpoint]`.
+    pub(crate) checkpoint: Option<BoundCall>,
     /// Every identifier in the body, which generated names keep clear of.
     pub(crate) user_names: HashSet<String>,
 }
@@ -75,6 +77,8 @@ pub(crate) struct BoundCall {
     pub arguments: Vec<Bound>,
     pub window: Option<Box<BoundCall>>,
     pub side: Side,
+    /// Whether it is a source that says `replay = false`.
+    pub is_fleeting: bool,
 }
 
 #[derive(Clone)]
@@ -106,7 +110,7 @@ pub(crate) enum Time {
 impl Job {
     /// Whether a setting forbids closures to change their captures.
     pub(crate) fn closures_are_pure(&self) -> bool {
-        self.parallel.is_some()
+        self.parallel.is_some() || self.checkpoint.is_some()
     }
 }
 
@@ -119,6 +123,7 @@ impl BoundCall {
             arguments: Vec::new(),
             window: None,
             side: Side::Unsaid,
+            is_fleeting: false,
         }
     }
 

@@ -30,6 +30,7 @@ pub fn expand(body: TokenStream) -> TokenStream {
 
 fn context() -> Context {
     let features = [
+        ("checkpoint", cfg!(feature = "checkpoint")),
         ("csv", cfg!(feature = "csv")),
         ("json", cfg!(feature = "json")),
         ("parallel", cfg!(feature = "parallel")),

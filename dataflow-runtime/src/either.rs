@@ -2,7 +2,7 @@ use std::fmt;
 
 /// A record of `connect(a, b)`, or a late record of a join.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[cfg_attr(feature = "parallel", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "checkpoint", derive(serde::Serialize, serde::Deserialize))]
 pub enum Either<A, B> {
     /// A record of the first input.
     Left(A),

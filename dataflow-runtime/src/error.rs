@@ -55,7 +55,7 @@ pub(crate) fn warn(message: impl fmt::Display) {
 ///
 /// It displays as `orders.txt, line 7: invalid digit found in string: "12x"`.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[cfg_attr(feature = "parallel", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "checkpoint", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct BadRecord {
     /// The path or address of the input. Results of windows and joins have none.

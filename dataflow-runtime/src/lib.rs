@@ -3,6 +3,8 @@
 //! Depend on `dataflow-dsl`, which re-exports what users need. [`wiring`] explains the protocol
 //! between an expansion and this crate.
 
+#[cfg(feature = "checkpoint")]
+mod checkpoint;
 #[cfg(feature = "parallel")]
 mod cluster;
 #[cfg(feature = "dashboard")]
@@ -37,3 +39,8 @@ pub use metrics::{
 };
 pub use operators::process::Context;
 pub use time::Window;
+
+/// Explains why a type may not read back as it was written.
+#[cfg(feature = "checkpoint")]
+const UNNAMED_FIELDS: &str = "Its encoding has no field names, so serde's `untagged`, `tag`, \
+                              `flatten` and `skip_serializing_if` cannot be used";

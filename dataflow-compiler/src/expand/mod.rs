@@ -1,6 +1,7 @@
 //! From a checked job to Rust. The runtime's `wiring` module explains the code that results.
 
 mod arguments;
+mod checkpoint;
 mod combine;
 mod declare;
 mod parallel;
@@ -75,7 +76,9 @@ impl<'j> Expander<'j> {
         let graph = ids.map(|id| self.transformation(id));
         let graph =
             self.section("The graph: each node has its text and its line.", quote!(#(#graph)*));
-        let body = self.body(&scope);
+        let (checkpoint, archiving, body) =
+            (self.checkpoint_setting(), self.archiving(&scope), self.body(&scope));
+        let body = quote!(#archiving #body);
         let job = match &self.job.parallel {
             Some(setting) => self.parallel_job(setting, &scope, &body),
             None => self.embedded_job(&scope, &body),
@@ -85,6 +88,7 @@ impl<'j> Expander<'j> {
                 use #library::wiring as #rt;
                 let mut #plan = #rt::Plan::new(::core::file!());
                 #graph
+                #checkpoint
                 #job
             }
         }
@@ -97,8 +101,10 @@ impl<'j> Expander<'j> {
         let setup = self.section("Inputs, outputs and state, made once.", setup);
         let moves = self.moves.then(|| quote!(move));
         let finish = self.finish(scope, &state);
+        let method =
+            if self.job.checkpoint.is_some() { quote!(checkpointed_job) } else { quote!(job) };
         let job = code! {Span::mixed_site()=>
-            #plan.job((#(#state,)*), #moves |#batch, (#(#state,)*)| { #body }, #finish)
+            #plan.#method((#(#state,)*), #moves |#batch, (#(#state,)*)| { #body }, #finish)
         };
         let job = self.section("The engine calls the closure for each batch.", job);
         quote!(#setup #job)

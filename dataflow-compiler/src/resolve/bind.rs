@@ -197,6 +197,13 @@ impl<'c> Binder<'c> {
         let place = self.call.place.narrow(value);
         match parameter.kind {
             Kind::Window => self.bound.window = self.window(value, place).map(Box::new),
+            Kind::Replay if value.to_token_stream().to_string() == "false" => {
+                self.bound.is_fleeting = true
+            }
+            Kind::Replay => self
+                .errors
+                .add(place, "expected `false` after `replay =`")
+                .help("a source that can replay does so unasked"),
             Kind::Side => match plain_name(value) {
                 Some(name) if name == "drop" => self.bound.side = Side::Drop,
                 Some(name) => self.bound.side = Side::Named(name.clone()),

@@ -22,7 +22,7 @@ pub(super) fn apply(call: &Call, job: &mut Job, context: &Context, errors: &mut 
         }
         return;
     };
-    let slot = &mut job.parallel;
+    let slot = if name == "parallel" { &mut job.parallel } else { &mut job.checkpoint };
     if slot.is_some() {
         errors.add(place, format_args!("the setting `{name}` is given twice"));
     }

@@ -29,6 +29,10 @@ pub(crate) struct Step {
     pub helper: Helper,
     pub time: TimeRule,
     pub key: KeyRule,
+    /// Whether this source can give the same records again after a restart.
+    pub replays: bool,
+    /// Whether a checkpoint holds this step's state.
+    pub is_saved: bool,
     /// Whether all workers can draw from this source.
     pub is_shared: bool,
     pub feature: Option<&'static str>,
@@ -152,6 +156,8 @@ pub(crate) enum Kind {
     Choice(&'static [&'static str]),
     /// A row of [`WINDOWS`].
     Window,
+    /// The word `false`, by which a source says that it cannot replay.
+    Replay,
     /// `drop`, or a name for a stream of rejected records.
     Side,
 }

@@ -8,11 +8,12 @@ use super::Kind::{
 use super::{Form, Helper, KeyRule, Kind, Parameter, Presence, Role, Step, TimeRule};
 
 const ERRORS: Parameter = optional("errors", Side);
+const REPLAY: Parameter = optional("replay", Kind::Replay);
 const LATE: Parameter = optional("late", Side);
 const ENCODING: Parameter = optional("encoding", Borrowed);
 const INVALID: Parameter = optional("invalid", Choice(&["error", "replace"]));
 const MAX_LINE: Parameter = optional("max_line", Value);
-const LINE_OPTIONS: &[Parameter] = &[ENCODING, INVALID, MAX_LINE, ERRORS];
+const LINE_OPTIONS: &[Parameter] = &[ENCODING, INVALID, MAX_LINE, ERRORS, REPLAY];
 /// The engine takes the file before options are set by method, so those for its text have defaults.
 const CSV_OPTIONS: &[Parameter] = &[
     defaulted(ENCODING.name, ENCODING.kind, "\"utf-8\""),
@@ -21,6 +22,7 @@ const CSV_OPTIONS: &[Parameter] = &[
     optional("delimiter", Value),
     optional("header", Value),
     ERRORS,
+    REPLAY,
 ];
 const FUNCTION: &[Parameter] = &[required("f", Closure)];
 const PATH: &[Parameter] = &[required("path", Borrowed)];
@@ -32,20 +34,20 @@ const OFFSET: &[Parameter] = &[defaulted("offset", Duration, "0ms")];
 #[rustfmt::skip]
 pub(crate) static STEPS: &[Step] = &[
     lines("socket(host, port)").takes(ADDRESS)
-        .options(&[optional("retries", Value), ENCODING, INVALID, MAX_LINE, ERRORS]),
+        .options(&[optional("retries", Value), ENCODING, INVALID, MAX_LINE, ERRORS, REPLAY]),
     lines("listen(address)").shared(false).takes(&[required("address", Borrowed)])
-        .options(&[optional("max_clients", Count), ENCODING, INVALID, MAX_LINE, ERRORS]),
+        .options(&[optional("max_clients", Count), ENCODING, INVALID, MAX_LINE, ERRORS, REPLAY]),
     lines("stdin"),
-    lines("file(path)").takes(PATH)
-        .options(&[optional("follow", Value), ENCODING, INVALID, MAX_LINE, ERRORS]),
+    lines("file(path)").replays().takes(PATH)
+        .options(&[optional("follow", Value), ENCODING, INVALID, MAX_LINE, ERRORS, REPLAY]),
     lines("reader(name, reader)").takes(&[required("name", Borrowed), required("reader", Value)]),
     values("csv::<Row>(path)").typed(Presence::Required).takes(PATH).options(CSV_OPTIONS)
-        .method("rows").feature("csv"),
-    values("elements(a, b, …)").takes(&[many("values", Value)]).typed(Presence::Optional),
-    values("iter(items)").takes(&[required("items", Kind::Gated("iterable"))]).shared(true),
+        .method("rows").replays().feature("csv"),
+    values("elements(a, b, …)").takes(&[many("values", Value)]).typed(Presence::Optional).replays(),
+    values("iter(items)").takes(&[required("items", Kind::Gated("iterable"))]).shared(true).replays(),
     values("stream(stream)").takes(&[required("stream", Kind::Gated("asynchronous"))]),
     values("channel(receiver)").takes(&[required("receiver", Value)]),
-    values("interval(1s)").takes(&[required("period", PositiveDuration)]),
+    values("interval(1s)").takes(&[required("period", PositiveDuration)]).replays(),
 
     new("union(a, b, …)", Role::Union, Form::Through),
     new("connect(a, b)", Role::Pair, Form::Through),
@@ -68,7 +70,8 @@ pub(crate) static STEPS: &[Step] = &[
     step("json::<Event>", Push).typed(Presence::Required).options(&[ERRORS]).feature("json"),
     step("to_json", Push).options(&[ERRORS]).feature("json"),
     step("map_async(limit, |record| async move { … })", Push)
-        .takes(&[required("limit", Count), required("f", Closure)]).advances().helper(Helper::Own),
+        .takes(&[required("limit", Count), required("f", Closure)])
+        .advances().saved(false).helper(Helper::Own),
 
     step("timestamps(|record| millis, lag = 1s)", Stamp).takes(FUNCTION)
         .options(&[defaulted("lag", Duration, "0ms"), optional("idle", PositiveDuration)])
@@ -95,9 +98,9 @@ pub(crate) static STEPS: &[Step] = &[
     line_sink("eprint").takes(LABEL),
     line_sink("write(path)").takes(PATH),
     line_sink("send_to(host, port)").takes(ADDRESS).options(&[defaulted("retries", Value, "0")]),
-    sink("write_csv(path)").takes(PATH).state().feature("csv"),
+    sink("write_csv(path)").takes(PATH).state().saved(true).feature("csv"),
     sink("for_each(|record| …)").takes(FUNCTION),
-    sink("collect").state().helper(Helper::Own),
+    sink("collect").state().saved(true).helper(Helper::Own),
     sink("send(sender)").takes(&[required("sender", Value)]).state().helper(Helper::Own),
     sink("sink(sink)").takes(&[required("sink", Value)]).state().helper(Helper::Own),
 ];
@@ -118,11 +121,13 @@ pub(crate) static WINDOWS: &[Step] = &[
 #[rustfmt::skip]
 pub(crate) static SETTINGS: &[Step] = &[
     setting("parallel(4)").takes(&[optional("workers", Count)]).feature("parallel"),
+    setting("checkpoint(folder, every = 1s)").takes(&[required("folder", Borrowed)])
+        .options(&[defaulted("every", PositiveDuration, "1s")]).feature("checkpoint"),
 ];
 
 /// What `#![parallel]` adds to the graph.
 pub(crate) static EXCHANGE: Step = step("exchange", Form::Exchange);
-pub(crate) static COMBINE: Step = step("combine", Form::Combine).advances();
+pub(crate) static COMBINE: Step = step("combine", Form::Combine).advances().saved(false);
 
 /// The stream that `late = name` or `errors = name` makes.
 pub(crate) static SIDE_OUTPUT: Step =
@@ -142,6 +147,8 @@ const fn new(usage: &'static str, role: Role, form: Form) -> Step {
         helper: Helper::None,
         time: TimeRule::Keeps,
         key: KeyRule::Keeps,
+        replays: false,
+        is_saved: false,
         is_shared: false,
         feature: None,
     }
@@ -152,7 +159,7 @@ const fn lines(usage: &'static str) -> Step {
 }
 
 const fn values(usage: &'static str) -> Step {
-    new(usage, Role::Source, Form::Values).state()
+    new(usage, Role::Source, Form::Values).options(&[REPLAY]).state()
 }
 
 const fn join(usage: &'static str) -> Step {
@@ -173,7 +180,7 @@ const fn window(usage: &'static str) -> Step {
 }
 
 const fn aggregate(usage: &'static str, commutes: bool) -> Step {
-    step(usage, Aggregate { commutes }).state().key(KeyRule::Uses)
+    step(usage, Aggregate { commutes }).state().saved(true).key(KeyRule::Uses)
 }
 
 const fn sink(usage: &'static str) -> Step {
@@ -201,12 +208,20 @@ impl Step {
         Self { is_shared, ..self }
     }
 
+    const fn replays(self) -> Self {
+        Self { replays: true, ..self }
+    }
+
+    const fn saved(self, is_saved: bool) -> Self {
+        Self { is_saved, ..self }
+    }
+
     const fn state(self) -> Self {
         Self { has_state: true, ..self }
     }
 
     const fn advances(self) -> Self {
-        Self { advances: true, ..self.state() }
+        Self { advances: true, ..self.state().saved(true) }
     }
 
     const fn method(self, method: &'static str) -> Self {

@@ -32,6 +32,8 @@ pub struct Batch<'b> {
     pub(crate) resumed: Cell<Option<Place>>,
     /// Set for the one call that only fills in the graph's types.
     pub(crate) description: Option<&'b RefCell<Graph>>,
+    #[cfg(feature = "checkpoint")]
+    pub(crate) archive: Option<&'b crate::checkpoint::Archive<'b>>,
 }
 
 /// Where a record came from.
@@ -68,6 +70,8 @@ impl<'b> Batch<'b> {
             is_last: false,
             resumed: Cell::new(None),
             description: None,
+            #[cfg(feature = "checkpoint")]
+            archive: None,
         }
     }
 

@@ -15,6 +15,8 @@ pub(crate) struct Blueprint {
     /// The first argument that a step refused.
     pub refusal: Option<Error>,
     pub batch_limit: Option<usize>,
+    #[cfg(feature = "checkpoint")]
+    pub checkpoint: Option<crate::checkpoint::Settings>,
     /// How many workers this process runs, if the job is parallel.
     pub workers: Option<usize>,
     #[cfg(feature = "parallel")]
@@ -39,6 +41,7 @@ pub(crate) struct PlannedInput {
 }
 
 /// What the engine holds of an input.
+#[allow(clippy::large_enum_variant, reason = "most inputs are lines")]
 pub(crate) enum Intake {
     /// Nothing: the job's closure polls it, or it has ended.
     None,

@@ -54,7 +54,7 @@ impl Control {
     }
 
     /// Notes, for the metrics, that a checkpoint of this size has just been completed.
-    #[allow(dead_code, reason = "only a job with checkpoints calls it")]
+    #[cfg_attr(not(feature = "checkpoint"), allow(dead_code))]
     pub fn checkpointed(&self, bytes: u64, duration: Duration) {
         self.ledger.note_checkpoint(bytes, duration);
     }

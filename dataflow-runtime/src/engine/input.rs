@@ -14,6 +14,8 @@ pub(crate) enum Phase {
     Ready,
     /// It had none, and has not woken the engine since.
     Waiting,
+    /// It is read no further in this run, but a checkpoint has it go on in the next.
+    Suspended,
     Ended,
 }
 
@@ -43,6 +45,10 @@ pub(crate) struct Input {
     pub watermark: Option<i64>,
     pub volume: Volume,
     pub is_connecting: bool,
+    /// How many records, or lines of a CSV file, an earlier run has read.
+    pub resumes_after: u64,
+    #[cfg(feature = "checkpoint")]
+    pub bookmark: Option<crate::sources::lines::Bookmark>,
     pub signal: Arc<InputSignal>,
 }
 
@@ -59,6 +65,9 @@ impl Input {
             watermark: None,
             volume: Volume::default(),
             is_connecting: true,
+            resumes_after: 0,
+            #[cfg(feature = "checkpoint")]
+            bookmark: None,
             signal: InputSignal::new(Arc::clone(control)),
         }
     }

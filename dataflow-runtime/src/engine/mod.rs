@@ -32,12 +32,14 @@ pub(crate) use batch::{Place, Turn};
 pub(crate) use blueprint::{Blueprint, Intake, Timing};
 use clients::Seats;
 pub(crate) use control::Control;
+#[cfg(feature = "checkpoint")]
+pub(crate) use input::Input;
 pub(crate) use input::{Party, Phase};
 pub(crate) use outlet::Destination;
 pub(crate) use pace::Choice;
 use pace::Pace;
 use report::Reporter;
-#[cfg(feature = "parallel")]
+#[cfg(feature = "checkpoint")]
 pub(crate) use turn::guarded;
 pub(crate) use turn::panic_message;
 use turn::{call, is_closing};
@@ -65,6 +67,8 @@ pub(crate) fn describe(blueprint: &mut Blueprint, body: &mut Body<'_>) {
 
 pub(crate) struct Engine<'a> {
     pub worker: Worker,
+    #[cfg(feature = "checkpoint")]
+    pub checkpoint: Option<crate::checkpoint::Settings>,
     #[cfg(feature = "parallel")]
     pub cluster: Option<crate::Cluster>,
     #[cfg(feature = "parallel")]
@@ -100,6 +104,8 @@ impl<'a> Engine<'a> {
         reporter.publish(&worker);
         Self {
             worker,
+            #[cfg(feature = "checkpoint")]
+            checkpoint: blueprint.checkpoint,
             #[cfg(feature = "parallel")]
             cluster: blueprint.cluster,
             #[cfg(feature = "parallel")]
@@ -120,6 +126,10 @@ impl<'a> Engine<'a> {
     /// Runs the job to its end. This thread must not be driving a tokio runtime.
     pub fn run(mut self, body: &mut Body<'_>) -> Result<()> {
         self.run_with(|engine| {
+            #[cfg(feature = "checkpoint")]
+            if let Some(settings) = engine.checkpoint.take() {
+                return crate::checkpoint::Keeper::run(settings, engine, body);
+            }
             let flow = engine.open().and_then(|()| engine.run_rounds(body));
             engine.land_in_flight(body);
             flow
@@ -183,15 +193,32 @@ impl<'a> Engine<'a> {
     fn run_rounds(&mut self, body: &mut Body<'_>) -> Flow {
         let mut turns = Vec::new();
         loop {
-            self.vacate_seats();
-            // An empty batch lets operators see the inputs that have ended or fallen silent.
-            call(body, &Batch::empty(&self.worker))?;
-            self.worker.flush()?;
+            self.tick(body)?;
             if self.has_ended() {
                 return Ok(());
             }
-            self.start_round(false, &mut turns);
-            turns.iter().try_for_each(|&choice| self.measure_turn(choice, body))?;
+            self.round(&mut turns, body)?;
+        }
+    }
+
+    /// Lets operators see the inputs that have ended or fallen silent, and flushes the sinks.
+    pub fn tick(&mut self, body: &mut Body<'_>) -> Flow {
+        self.vacate_seats();
+        call(body, &Batch::empty(&self.worker))?;
+        self.worker.flush()
+    }
+
+    /// Gives each input that is ready its turn. `turns` only lends its allocation.
+    pub fn round(&mut self, turns: &mut Vec<Choice>, body: &mut Body<'_>) -> Flow {
+        self.start_round(false, turns);
+        turns.iter().try_for_each(|&choice| self.measure_turn(choice, body))
+    }
+
+    #[cfg(feature = "checkpoint")]
+    pub fn reader(&mut self, input: usize) -> Option<&mut crate::sources::lines::LineReader> {
+        match &mut self.intakes[input] {
+            Intake::Lines(reader) => Some(reader),
+            _ => None,
         }
     }
 
@@ -201,7 +228,8 @@ impl<'a> Engine<'a> {
 
     pub fn has_ended(&self) -> bool {
         let inputs = self.worker.inputs.borrow();
-        inputs.iter().all(|input| input.phase == Phase::Ended) && self.worker.in_flight.is_empty()
+        inputs.iter().all(|input| matches!(input.phase, Phase::Suspended | Phase::Ended))
+            && self.worker.in_flight.is_empty()
     }
 
     pub fn poll_stop_signals(&mut self) {
@@ -222,8 +250,9 @@ impl<'a> Engine<'a> {
         let is_ready = |input: &input::Input| match input.phase {
             Phase::Ready => true,
             Phase::Waiting => is_closing(worker, input.node),
-            Phase::Ended => false,
+            Phase::Suspended | Phase::Ended => false,
         };
+        worker.is_stopping.set(control.is_stopping());
         let busy = busy || inputs.borrow().iter().any(is_ready);
         self.reporter.publish(worker);
         let wait = async {
@@ -238,6 +267,7 @@ impl<'a> Engine<'a> {
         };
         let activity = if busy { Activity::Computing } else { Activity::Waiting };
         worker.sheet.during(activity, || worker.runtime().block_on(wait));
+        worker.is_stopping.set(control.is_stopping());
         worker.rounds.set(worker.rounds.get() + 1);
         for input in inputs.borrow_mut().iter_mut() {
             if input.phase == Phase::Waiting && (input.signal.take() || is_ready(input)) {

@@ -22,6 +22,16 @@ pub(crate) trait Destination: Send {
         false
     }
 
+    /// Has a file keep so many of its bytes, which an earlier run wrote.
+    #[cfg(feature = "checkpoint")]
+    fn keep(&mut self, _length: u64) {}
+
+    /// For a regular file: its length, and a handle by which to sync it.
+    #[cfg(feature = "checkpoint")]
+    fn written(&mut self) -> io::Result<Option<(u64, std::fs::File)>> {
+        Ok(None)
+    }
+
     /// Called before any input is read.
     fn open(&mut self, _worker: &Worker) -> io::Result<()> {
         Ok(())
@@ -42,6 +52,8 @@ pub(crate) struct Outlet {
     buffer: String,
     /// Where the last whole line ends. More follows only if formatting a record has failed.
     whole: usize,
+    /// In a cluster, only the first process opens its outlets.
+    is_open: bool,
 }
 
 /// The size of a pipe's buffer on Linux.
@@ -49,7 +61,7 @@ const FLUSH_AT: usize = 64 * 1024;
 
 impl Outlet {
     pub fn new(node: usize, destination: Box<dyn Destination>) -> Self {
-        Self { node, destination, buffer: String::new(), whole: 0 }
+        Self { node, destination, buffer: String::new(), whole: 0, is_open: false }
     }
 
     pub fn shares_with(&self, other: &dyn Destination) -> bool {
@@ -73,6 +85,7 @@ impl Outlet {
     pub fn open(&mut self, worker: &Worker) -> Flow {
         let opened =
             worker.sheet.during(Activity::Blocked(self.node), || self.destination.open(worker));
+        self.is_open = opened.is_ok();
         self.report(opened, worker)
     }
 
@@ -90,12 +103,21 @@ impl Outlet {
     }
 
     pub fn close(&mut self, worker: &Worker) -> Flow {
+        if !self.is_open {
+            return Ok(());
+        }
         let closed =
             worker.sheet.during(Activity::Blocked(self.node), || self.destination.close(worker));
         self.report(closed, worker)
     }
 
-    fn report(&self, result: io::Result<()>, worker: &Worker) -> Flow {
+    #[cfg(feature = "checkpoint")]
+    pub fn written(&mut self, worker: &Worker) -> Flow<Option<(u64, std::fs::File)>> {
+        let written = self.destination.written();
+        self.report(written, worker)
+    }
+
+    fn report<T>(&self, result: io::Result<T>, worker: &Worker) -> Flow<T> {
         result.map_err(|error| {
             if error.kind() == io::ErrorKind::BrokenPipe && self.destination.is_standard() {
                 return Halt::Job;

@@ -85,7 +85,7 @@ fn update(report: &mut InputReport, input: &Input, now: Instant) {
     }
     report.is_waiting = input.phase == Phase::Waiting;
     report.state = match input.phase {
-        Phase::Ended => InputState::Ended,
+        Phase::Suspended | Phase::Ended => InputState::Ended,
         _ if input.is_connecting => InputState::Connecting,
         _ => InputState::Reading,
     };
@@ -117,6 +117,10 @@ impl Input {
     pub fn note_reader(&mut self, reader: &LineReader) {
         self.is_connecting = reader.is_connecting();
         note_bytes(&mut self.volume, reader.bytes_read(), reader.path());
+        #[cfg(feature = "checkpoint")]
+        if let Some(bookmark) = reader.bookmark().filter(|at| at.lines_read >= self.resumes_after) {
+            self.bookmark = Some(bookmark);
+        }
     }
 }
 

@@ -32,11 +32,14 @@ impl Worker {
             .inputs
             .borrow()
             .iter()
-            .map(|input| (input.node, input.name.clone(), input.party))
+            .map(|input| (input.node, input.name.clone(), input.party, input.resumes_after))
             .collect();
         move || {
             let worker = Self::new(control, index, &timings, Vec::new());
-            inputs.into_iter().for_each(|(node, name, party)| worker.add_input(node, name, party));
+            for (index, (node, name, party, resumes_after)) in inputs.into_iter().enumerate() {
+                worker.add_input(node, name, party);
+                worker.inputs.borrow_mut()[index].resumes_after = resumes_after;
+            }
             worker
         }
     }

@@ -67,7 +67,7 @@ impl Engine<'_> {
         Ok(())
     }
 
-    pub(super) fn end_input(&mut self, index: usize) {
+    pub fn end_input(&mut self, index: usize) {
         self.intakes[index] = Intake::None;
         self.worker.set_phase(index, Phase::Ended);
         self.seats.leave(index, &self.worker);
@@ -75,7 +75,7 @@ impl Engine<'_> {
 }
 
 pub(super) fn is_closing(worker: &Worker, source: usize) -> bool {
-    worker.control.is_stopping() || !worker.nodes[source].wanted.get()
+    worker.is_stopping.get() || !worker.nodes[source].wanted.get()
 }
 
 /// Uses the system's clock even where a test has paused tokio's.

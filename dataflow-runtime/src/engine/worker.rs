@@ -43,6 +43,12 @@ pub(crate) struct Worker {
     /// Grows when an input comes or ends, or a `take` is satisfied.
     pub topology: Cell<u64>,
     pub in_flight: InFlight,
+    /// Whether the job has been told to stop, as of the start of this round.
+    pub is_stopping: Cell<bool>,
+    /// Whether a stop suspends the inputs, and so fires no window.
+    pub suspends: bool,
+    /// Whether a checkpoint follows this round, so that nothing may stay on its way.
+    pub is_saving: Cell<bool>,
 }
 
 pub(crate) struct NodeState {
@@ -105,6 +111,9 @@ impl Worker {
             deadline: Cell::new(None),
             topology: Cell::new(1),
             in_flight: InFlight::default(),
+            is_stopping: Cell::new(false),
+            suspends: false,
+            is_saving: Cell::new(false),
         }
     }
 
@@ -122,8 +131,9 @@ impl Worker {
 
     pub fn set_phase(&self, input: usize, phase: Phase) {
         let input = &mut self.inputs.borrow_mut()[input];
-        input.phase = phase;
-        if phase == Phase::Ended {
+        let is_suspended = phase == Phase::Ended && self.suspends && self.is_stopping.get();
+        input.phase = if is_suspended { Phase::Suspended } else { phase };
+        if input.phase == Phase::Ended {
             let source = &self.nodes[input.node];
             source.open_inputs.set(source.open_inputs.get() - 1);
             if source.open_inputs.get() == 0 {
@@ -131,6 +141,15 @@ impl Worker {
             }
             self.topology.set(self.topology.get() + 1);
         }
+    }
+
+    #[cfg(feature = "checkpoint")]
+    pub fn planned_inputs(&self) -> usize {
+        self.inputs
+            .borrow()
+            .iter()
+            .filter(|input| !matches!(input.party, Party::Client { .. }))
+            .count()
     }
 
     /// Origins number the nodes first, then the inputs.

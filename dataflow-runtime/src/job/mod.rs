@@ -113,6 +113,14 @@ impl<'a, T> Job<'a, T> {
         self
     }
 
+    /// Has `observe` called at each step of saving a checkpoint, so that tests can crash there.
+    #[cfg(feature = "checkpoint")]
+    #[doc(hidden)]
+    pub fn on_saving_step(mut self, observe: fn(crate::checkpoint::SavingStep)) -> Self {
+        self.blueprint.checkpoint.iter_mut().for_each(|settings| settings.on_step = observe);
+        self
+    }
+
     /// Caps the size of batches. Results must not depend on it, which is what tests check by it.
     #[doc(hidden)]
     pub fn batch_limit(mut self, records: usize) -> Self {

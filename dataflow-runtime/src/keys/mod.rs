@@ -38,13 +38,19 @@ pub trait Key: Hash + Eq + Clone {
     fn with_window<V>(self, window: Window, value: V) -> Self::WithWindow<V>;
 }
 
+/// The worker, of so many, that owns the key with this route.
+#[cfg(feature = "checkpoint")]
+pub(crate) fn owner(route: u64, workers: usize) -> usize {
+    ((u128::from(route) * workers as u128) >> 64) as usize
+}
+
 pub(crate) fn route_of(key: &(impl Hash + ?Sized)) -> u64 {
     foldhash::quality::FixedState::default().hash_one(key)
 }
 
 /// The key of a stream that has none.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-#[cfg_attr(feature = "parallel", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "checkpoint", derive(serde::Serialize, serde::Deserialize))]
 pub struct NoKey;
 
 impl Key for NoKey {
@@ -101,7 +107,7 @@ impl Key for Text {
 
 /// Any key but a string.
 #[derive(Clone, PartialEq, Eq, Hash)]
-#[cfg_attr(feature = "parallel", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "checkpoint", derive(serde::Serialize, serde::Deserialize))]
 pub struct Plain<O>(O);
 
 impl<O: Hash + Eq + Clone> Key for Plain<O> {

@@ -32,6 +32,14 @@ impl<K: Hash + Eq + Clone, V> Table<K, V> {
         self.order.len()
     }
 
+    #[cfg(feature = "checkpoint")]
+    pub fn iter(&self) -> impl Iterator<Item = (&K, &V)> {
+        self.order
+            .iter()
+            .filter_map(|&slot| self.slots[slot as usize].as_ref())
+            .map(|(key, value)| (key, value))
+    }
+
     pub fn is_empty(&self) -> bool {
         self.order.is_empty()
     }

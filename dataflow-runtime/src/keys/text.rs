@@ -109,14 +109,14 @@ impl Hash for Text {
     }
 }
 
-#[cfg(feature = "parallel")]
+#[cfg(feature = "checkpoint")]
 impl serde::Serialize for Text {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         self.with_str(|text| serializer.serialize_str(text))
     }
 }
 
-#[cfg(feature = "parallel")]
+#[cfg(feature = "checkpoint")]
 impl<'de> serde::Deserialize<'de> for Text {
     fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let mut key = Self::EMPTY;

@@ -59,7 +59,12 @@ impl<T, K: Clone, O, F: Fn(T) -> O> InTimeOrder<'_, T, K, O, F> {
         if self.state.clock.has_passed(stamp.watermark, stamp.time) {
             return self.step.late(record, stamp, late);
         }
-        self.state.hold.push(stamp.time, stamp.origin, (stamp.key.clone(), (self.own)(record)));
+        self.state.hold.push(
+            stamp.time,
+            false,
+            stamp.origin,
+            (stamp.key.clone(), (self.own)(record)),
+        );
         Ok(())
     }
 
@@ -76,3 +81,16 @@ impl<T, K: Clone, O, F: Fn(T) -> O> InTimeOrder<'_, T, K, O, F> {
         Ok(())
     }
 }
+
+#[cfg(feature = "checkpoint")]
+const _: () = {
+    use crate::checkpoint::{Outcome, Persist, Saved, Shelf};
+
+    impl<K: crate::keys::Key + Saved, O: Saved> Persist for Sorter<K, O> {
+        fn persist(&mut self, shelf: &mut Shelf<'_>) -> Outcome {
+            shelf.holds::<O>("records");
+            self.clock.persist(shelf)?;
+            self.hold.persist(shelf)
+        }
+    }
+};

@@ -88,17 +88,16 @@ impl<T, K: Clone, O, W: Fn(T) -> O, C: FnMut(O) -> F, F: Future> MapAsync<'_, T,
         let (step, worker) = (self.step, self.step.worker());
         let mut flow = Ok(());
         match worker.failed_at.get() {
+            // A checkpoint cannot hold a future.
+            None if worker.is_saving.get() && worker.nodes[step.id].wanted.get() => {
+                flow = self.emit_all(next)
+            }
             None if worker.nodes[step.id].wanted.get() => {
                 step.call(|| self.calls.flights.poll_woken(None));
                 flow = self.emit(next);
             }
             // The records here came before the one that failed the job.
-            Some(failed) if failed < step.id => {
-                while self.calls.flights.len() > 0 {
-                    self.await_oldest()?;
-                    self.emit(next)?;
-                }
-            }
+            Some(failed) if failed < step.id => self.emit_all(next)?,
             _ => {}
         }
         if !worker.nodes[step.id].wanted.get() {
@@ -116,6 +115,14 @@ impl<T, K: Clone, O, W: Fn(T) -> O, C: FnMut(O) -> F, F: Future> MapAsync<'_, T,
             None => input,
         });
         flow
+    }
+
+    fn emit_all(&mut self, next: &mut impl Next<F::Output, K>) -> Flow {
+        while self.calls.flights.len() > 0 {
+            self.await_oldest()?;
+            self.emit(next)?;
+        }
+        Ok(())
     }
 
     fn await_oldest(&mut self) -> Flow {

@@ -318,3 +318,27 @@ impl<K: Key, S: Clone, O, C> Caller<'_, K, S, O, C> {
         Ok(())
     }
 }
+
+#[cfg(feature = "checkpoint")]
+const _: () = {
+    use crate::checkpoint::{Outcome, Persist, Saved, Shelf};
+
+    impl<K: Key + Saved, S: Saved> Persist for Keys<K, S> {
+        fn persist(&mut self, shelf: &mut Shelf<'_>) -> Outcome {
+            shelf.holds::<S>("state");
+            shelf.save_each(
+                self.entries.iter().map(|(key, entry)| (key, (&entry.state, &entry.timers))),
+            )?;
+            shelf.restore_keyed(|_, key: K, (state, timers)| {
+                self.entries.entry(&key, || Entry {
+                    key: key.clone().into_owned(),
+                    state,
+                    timers,
+                    timers_after_end: 0,
+                });
+            })?;
+            self.clock.persist(shelf)?;
+            self.timers.persist(shelf)
+        }
+    }
+};

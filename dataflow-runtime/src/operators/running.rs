@@ -47,3 +47,16 @@ impl<K: Key, S, A> Running<'_, K, S, A> {
         result.map_or(Ok(()), |value| next(stamp.key.clone().with(value), stamp.unkeyed()))
     }
 }
+
+#[cfg(feature = "checkpoint")]
+const _: () = {
+    use crate::checkpoint::{Outcome, Persist, Saved, Shelf};
+
+    impl<K: Key + Saved, S: Saved> Persist for Totals<K, S> {
+        fn persist(&mut self, shelf: &mut Shelf<'_>) -> Outcome {
+            shelf.setting("no window");
+            shelf.holds::<S>("state");
+            self.0.persist(shelf)
+        }
+    }
+};

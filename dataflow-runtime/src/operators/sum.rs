@@ -67,7 +67,7 @@ pub struct Sum<'b, F> {
 }
 
 #[derive(Clone)]
-#[cfg_attr(feature = "parallel", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "checkpoint", derive(serde::Serialize, serde::Deserialize))]
 pub struct Total<V> {
     wrapped: V,
     carries: i64,

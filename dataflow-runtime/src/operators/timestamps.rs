@@ -220,3 +220,24 @@ impl<F> Timestamps<'_, F> {
         self.advance()
     }
 }
+
+#[cfg(feature = "checkpoint")]
+const _: () = {
+    use crate::checkpoint::{Outcome, Persist, Shelf};
+
+    impl Persist for Watermarks {
+        fn persist(&mut self, shelf: &mut Shelf<'_>) -> Outcome {
+            shelf.setting(format_args!("a lag of {}ms", self.lag));
+            shelf.value(&mut self.sole)?;
+            let saved = shelf.origin_saver();
+            let heard =
+                self.lanes.iter().enumerate().filter(|(_, lane)| lane.watermark != BEGINNING);
+            shelf.save_each(heard.map(|(origin, lane)| (saved(origin), lane.watermark)))?;
+            shelf.restore_each(|shelf, (origin, watermark)| {
+                let origin = shelf.restored_origin(origin);
+                self.lanes.resize(self.lanes.len().max(origin + 1), Lane::NEW);
+                self.lanes[origin].watermark = watermark;
+            })
+        }
+    }
+};

@@ -187,7 +187,8 @@ impl<T, K: Key, A: Merge<T>> CombineAll<'_, T, K, A> {
         let step = self.combiner.step;
         let progress = step.input_progress();
         step.publish(progress);
-        if A::IS_EXACT && (progress.motion == Motion::Ended || self.totals.keys() > MAX_KEYS) {
+        let is_due = progress.motion == Motion::Ended || step.worker().is_saving.get();
+        if A::IS_EXACT && (is_due || self.totals.keys() > MAX_KEYS) {
             for (key, state) in self.totals.drain() {
                 let stamp = Stamp::untimed(step.id).with_key(&key);
                 self.combiner.emit(Partial { state, records: 0 }, stamp, next)?;

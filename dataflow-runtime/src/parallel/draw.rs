@@ -45,7 +45,8 @@ impl Drawing {
         let phase = std::mem::replace(&mut self.phase, Phase::Ready);
         worker.set_phase(index, phase);
         let input = &mut worker.inputs.borrow_mut()[index];
-        (input.volume.records, input.is_connecting, self.is_paused) = (self.records, false, false);
+        input.volume.records += std::mem::take(&mut self.records);
+        (input.is_connecting, self.is_paused) = (false, false);
         self.reader.iter().for_each(|reader| input.note_reader(reader));
         self.reader.take_if(|_| phase == Phase::Ended);
     }

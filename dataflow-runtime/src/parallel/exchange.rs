@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::crossing::Crosses;
 use super::shift::{Duty, Shift, Site};
 use crate::engine::Place;
-use crate::keys::Key;
+use crate::keys::{Key, owner};
 use crate::wiring::{Flow, Halt, Next, Stamp, Step, Stream};
 
 /// The most that one batch may send to one worker. Only an endless `flat_map` comes near it.
@@ -60,11 +60,6 @@ pub struct Exchange<'b, T, K> {
     shift: Shift<'b>,
     site: Site,
     codec: Codec<'b, T, K>,
-}
-
-/// The worker, of so many, that owns a key.
-fn owner(route: u64, workers: usize) -> usize {
-    ((u128::from(route) * workers as u128) >> 64) as usize
 }
 
 impl<'b, T, K> Exchange<'b, T, K> {
@@ -161,8 +156,8 @@ impl<'b, T, K> Exchange<'b, T, K> {
     fn cannot_cross(&self, cause: impl std::fmt::Display) -> Halt {
         let record = &self.step.worker().graph().nodes[self.step.id].element_type;
         self.step.fail(format_args!(
-            "a `{record}` cannot cross between workers ({cause}). Its encoding has no field names, so \
-             serde's `untagged`, `tag`, `flatten` and `skip_serializing_if` cannot be used"
+            "a `{record}` cannot cross between workers ({cause}). {}",
+            crate::UNNAMED_FIELDS
         ))
     }
 }

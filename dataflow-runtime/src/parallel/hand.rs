@@ -29,7 +29,7 @@ pub(super) struct Layout {
 pub(super) struct Hand<'a> {
     pub post: &'a mut Post,
     pub layout: &'a Layout,
-    body: &'a mut Body<'a>,
+    pub(super) body: &'a mut Body<'a>,
     pub desk: Desk,
     pub appetite: Appetite,
     /// For each worker, the records that the next report carries.
@@ -43,6 +43,8 @@ pub(super) struct Hand<'a> {
     pub bytes: Vec<u8>,
     /// How many records' worth this worker has drawn in the last round.
     pub drawn: usize,
+    /// The nodes whose state a checkpoint holds.
+    pub(super) stateful: Vec<usize>,
 }
 
 impl<'a> Hand<'a> {
@@ -67,19 +69,28 @@ impl<'a> Hand<'a> {
             watermarks: HashMap::new(),
             bytes: vec![0; READ_SIZE],
             drawn: 0,
+            stateful: Vec::new(),
         }
     }
 
     /// The life of a worker other than the leader.
     pub fn follow(mut self, worker: &Worker) -> Flow {
-        while let Some(Letter::Orders(orders)) = self.collect(worker)?.pop() {
+        loop {
+            let orders = match self.collect(worker)?.pop() {
+                Some(Letter::Orders(orders)) => orders,
+                Some(Letter::Resume(stateful, parts)) => {
+                    self.restore(worker, stateful, &parts);
+                    continue;
+                }
+                _ => return Ok(()),
+            };
+            worker.is_saving.set(orders.saves);
             worker.now.set(Instant::now());
             // As on the leader, a round starts with an empty batch, for what time has done.
             self.desk.order.set(0);
             self.run(&Batch::empty(worker), Duty::Draw, ChunkId::Released);
             self.work(worker, orders)?;
         }
-        Ok(())
     }
 
     /// Waits for the other workers, and returns their letters.
@@ -97,9 +108,15 @@ impl<'a> Hand<'a> {
         let earlier = self.note_watermarks(&reports);
         self.deliver(worker, &mut reports, Site::Keyed, &earlier);
 
+        if orders.saves {
+            self.report.parts = self.save(worker, |site| site == Site::Keyed);
+        }
         reports.extend(self.exchange_reports(worker, Site::Keyed)?);
         if self.post.index() == 0 {
             self.deliver(worker, &mut reports, Site::Tail, &earlier);
+            if orders.saves {
+                self.report.parts = self.save(worker, |site| site != Site::Keyed);
+            }
             let last = std::mem::take(&mut self.report);
             self.failures.extend(last.failure.clone());
             reports.push(last);
@@ -248,7 +265,8 @@ impl<'a> Hand<'a> {
         report.progress = published.map(|id| (id, worker.nodes[id].progress.get())).collect();
         for to in 0..if site == Site::Keyed { 1 } else { self.runs.len() } {
             let runs = std::mem::take(&mut self.runs[to]);
-            self.post.send(to, Letter::Report(Report { runs, ..report.clone() }));
+            let parts = std::mem::take(&mut report.parts);
+            self.post.send(to, Letter::Report(Report { runs, parts, ..report.clone() }));
         }
         let reports = self.collect(worker)?.into_iter().filter_map(|letter| match letter {
             Letter::Report(report) => Some(report),

@@ -2,10 +2,13 @@
 
 use std::time::Duration;
 
+use tokio::time::Instant;
+
 use super::hand::Hand;
 use super::letters::{Chunk, ChunkId, Letter, Offer, Orders};
-use super::shift::Duty;
+use super::shift::{Duty, Site};
 use crate::Error;
+use crate::checkpoint::{Keeper, Part};
 use crate::engine::{Batch, Choice, Engine, Worker};
 use crate::wiring::{Flow, Halt};
 
@@ -24,11 +27,37 @@ pub(super) struct Leader<'a> {
     led_batches: u64,
     time_to_draw: Duration,
     unsettled: u32,
+    keeper: Option<Keeper>,
 }
 
 impl<'a> Leader<'a> {
     pub fn new(hand: Hand<'a>, local_workers: usize) -> Self {
-        Self { hand, local_workers, led_batches: 0, time_to_draw: LONGEST_DRAW / 64, unsettled: 1 }
+        Self {
+            hand,
+            local_workers,
+            led_batches: 0,
+            time_to_draw: LONGEST_DRAW / 64,
+            unsettled: 1,
+            keeper: None,
+        }
+    }
+
+    /// Hands every worker its share of the checkpoint.
+    pub fn resume(&mut self, worker: &Worker, keeper: Keeper, parts: &[Part]) -> Flow {
+        let sites = &self.hand.layout.sites;
+        let shared = parts
+            .iter()
+            .filter(|part| matches!(sites[keeper.stateful[part.step]], Site::Spread | Site::Keyed));
+        for to in 1..self.hand.post.workers() {
+            self.hand.post.send(
+                to,
+                Letter::Resume(keeper.stateful.clone(), shared.clone().cloned().collect()),
+            );
+        }
+        self.hand.collect(worker)?;
+        self.hand.restore(worker, keeper.stateful.clone(), parts);
+        self.keeper = Some(keeper);
+        Ok(())
     }
 
     pub fn run(mut self, engine: &mut Engine<'_>) -> Flow {
@@ -39,22 +68,36 @@ impl<'a> Leader<'a> {
             engine.start_round(self.unsettled > 0 || rounds_since_end > 0, &mut turns);
             self.unsettled =
                 if turns.is_empty() { self.unsettled.saturating_sub(1) } else { ROUNDS_TO_SETTLE };
-            self.round(engine, &turns)?;
+            self.round(engine, &turns, rounds_since_end == ROUNDS_TO_SETTLE)?;
         }
+        self.dismiss()
+    }
+
+    pub fn dismiss(self) -> Flow {
         (1..self.hand.post.workers()).for_each(|to| self.hand.post.send(to, Letter::Dismissal));
         self.hand.post.collect().map(drop)
     }
 
-    fn round(&mut self, engine: &mut Engine<'_>, turns: &[Choice]) -> Flow {
-        let started = std::time::Instant::now();
+    fn round(&mut self, engine: &mut Engine<'_>, mut turns: &[Choice], is_last: bool) -> Flow {
+        let started = Instant::now();
+        let saves = self
+            .keeper
+            .as_mut()
+            .map_or(Ok(false), |keeper| Ok(keeper.is_due(&engine.worker)? || is_last))?;
+        engine.worker.is_saving.set(saves);
+        // A checkpoint has a round of its own, in which the leader hears the last watermarks.
+        if saves {
+            turns = &[];
+        }
         let offers = self.lead(engine, turns);
         let worker = &engine.worker;
-        let orders = Orders { offers, time_to_draw: self.time_to_draw, chunks: Vec::new() };
+        let orders = Orders { offers, time_to_draw: self.time_to_draw, chunks: Vec::new(), saves };
         for to in 1..self.hand.post.workers() {
             let orders = match to < self.local_workers {
                 true => orders.clone(),
                 false => Orders {
                     chunks: self.draw_for_another_process(worker, &orders.offers),
+                    saves,
                     ..Orders::default()
                 },
             };
@@ -75,6 +118,17 @@ impl<'a> Leader<'a> {
         worker.flush()?;
         let wake_in = reports.iter().filter_map(|report| report.wake_in).min();
         worker.deadline.set(wake_in.and_then(|wait| worker.now.get().checked_add(wait)));
+        if let Some(keeper) = &mut self.keeper {
+            if saves {
+                keeper.save(
+                    worker,
+                    reports.into_iter().flat_map(|report| report.parts).collect(),
+                    is_last,
+                    started,
+                )?;
+            }
+            keeper.set_alarm(worker);
+        }
         for turn in turns {
             if let Some(Some(input)) = self.hand.layout.inputs.get(turn.input) {
                 input.lock().end_round(turn.input, worker);

@@ -7,10 +7,14 @@ use tokio::time::Instant;
 
 use super::shift::Reached;
 use crate::BadRecord;
+use crate::checkpoint::Part;
 use crate::time::Progress;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) enum Letter {
+    /// From the leader of a job with checkpoints, before the first round: the nodes that have
+    /// state, and the state to resume with.
+    Resume(Vec<usize>, Vec<Part>),
     /// From the leader, to start a round.
     Orders(Orders),
     /// From the leader, in place of orders.
@@ -26,6 +30,8 @@ pub(super) struct Orders {
     pub time_to_draw: Duration,
     /// For a worker of another process: what the leader has drawn for it.
     pub chunks: Vec<Chunk>,
+    /// Whether a checkpoint follows the round.
+    pub saves: bool,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -69,6 +75,8 @@ pub(super) struct Report {
     /// How soon an operator needs another round.
     pub wake_in: Option<Duration>,
     pub failure: Option<Failure>,
+    /// For a checkpoint: the state of this worker's keys.
+    pub parts: Vec<Part>,
 }
 
 /// The records that one chunk gave one exchange, for one worker.

@@ -23,6 +23,7 @@ mod letters;
 mod on_leader;
 mod post;
 mod program;
+mod saving;
 mod shared_iter;
 mod shift;
 mod team;

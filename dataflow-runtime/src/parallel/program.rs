@@ -14,6 +14,7 @@ use super::leader::Leader;
 use super::post::{Alarm, Post};
 use super::shift::{Desk, Duty, Shift, Site};
 use super::team::Team;
+use crate::checkpoint::{Keeper, Resumed};
 use crate::engine::{self, Engine, Worker};
 use crate::job::{Program, worker_thread};
 use crate::wiring::{Batch, Flow, Halt, Plan};
@@ -123,9 +124,9 @@ struct Crew<'a> {
 impl Crew<'_> {
     /// Runs the leader on this thread, and the other workers beside it.
     fn lead(self, engine: &mut Engine<'_>) -> Flow {
-        let Self { sites, bodies, allocators, alarm } = self;
+        let Self { sites, mut bodies, allocators, alarm } = self;
         // timely needs every worker to start, even if the job has failed by then.
-        let opened = engine.open();
+        let opened = open(engine, &mut bodies[0]);
         let inputs = engine.share_inputs(|node| sites[node] == Site::Spread);
         let inputs = inputs
             .into_iter()
@@ -139,9 +140,16 @@ impl Crew<'_> {
             members
                 .for_each(|member| start(scope, &engine.worker, member, &layout, alarm, &running));
             let mut post = Post::new(allocator, alarm);
-            opened?;
+            let checkpoint = opened?;
             let hand = Hand::new(&mut post, &layout, &engine.worker, &mut *body);
-            Leader::new(hand, local_workers).run(engine)
+            let mut leader = Leader::new(hand, local_workers);
+            if let Some((keeper, Resumed { parts, is_finished })) = checkpoint {
+                leader.resume(&engine.worker, keeper, &parts)?;
+                if is_finished {
+                    return leader.dismiss();
+                }
+            }
+            leader.run(engine)
         })
     }
 
@@ -166,6 +174,16 @@ impl Crew<'_> {
             if control.is_cancelled() || alarm.cause().is_some() { Err(Halt::Job) } else { Ok(()) }
         })
     }
+}
+
+/// Opens the job's checkpoint, if it keeps any, and its outputs.
+fn open(engine: &mut Engine<'_>, body: &mut SendBody<'_>) -> Flow<Option<(Keeper, Resumed)>> {
+    let desk = Desk::default();
+    let checkpoint = engine.checkpoint.take().map(|settings| {
+        Keeper::open(settings, engine, &mut |batch| body(batch, Shift::new(Duty::Deliver, &desk)))
+    });
+    let checkpoint = checkpoint.transpose()?;
+    engine.open().map(|()| checkpoint)
 }
 
 /// Frees the workers that still wait, however their leader leaves.

@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::shift::{Drawn, Shift};
+use crate::engine::Turn;
 use crate::wiring::{Flow, Next, Setup, Step, Stream};
 
 /// The iterator, and the number of its next chunk.
@@ -45,7 +46,7 @@ impl<I: Iterator> IterSource<'_, I> {
         self.step.batch.feed(
             #[inline(always)]
             |turn, stamp| {
-                let chunk = self.draw(turn.limit);
+                let chunk = self.draw(turn);
                 self.step.counters().emitted.add(chunk.len() as u64);
                 chunk.into_iter().try_for_each(
                     #[inline(always)]
@@ -56,12 +57,16 @@ impl<I: Iterator> IterSource<'_, I> {
     }
 
     #[inline(never)]
-    fn draw(&self, limit: usize) -> Vec<I::Item> {
+    fn draw(&self, turn: Turn) -> Vec<I::Item> {
         let (items, next_number) =
             &mut *self.items.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if *next_number == 0 {
+            let skipped = self.step.worker().inputs.borrow()[turn.input].resumes_after;
+            self.step.call(|| crate::sources::values::skip(items, skipped));
+        }
         // One that knows nothing of its length may be waiting on something, as a receiver's does.
         let pauses = items.size_hint() == (0, None);
-        let limit = if pauses { 1 } else { limit };
+        let limit = if pauses { 1 } else { turn.limit };
         let drawn = Drawn { number: *next_number, records: 0, ended: false, pauses };
         *next_number += 1;
         self.shift.desk.drawn.set(Some(drawn));

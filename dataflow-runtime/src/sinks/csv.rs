@@ -24,12 +24,13 @@ impl<T: Serialize> ToRow for T {}
 /// Rows to a file.
 pub fn write_csv(mut setup: Setup<'_>, path: &(impl AsRef<Path> + ?Sized)) -> RowSink {
     let outlet = setup.outlet(OutputFile::new(path.as_ref()));
-    RowSink { outlet, writer: csv::Writer::from_writer(Spool::default()) }
+    RowSink { outlet, writer: csv::Writer::from_writer(Spool::default()), has_rows: false }
 }
 
 pub struct RowSink {
     outlet: usize,
     writer: csv::Writer<Spool>,
+    has_rows: bool,
 }
 
 /// Takes what the writer's own buffer overflows. The writer lends it only by shared reference.
@@ -72,7 +73,7 @@ impl RowWriter<'_> {
     fn write(&mut self, record: &impl Serialize) -> Flow {
         self.is_torn = true;
         self.step.call(|| self.sink.writer.serialize(record)).map_err(|error| self.fail(error))?;
-        self.is_torn = false;
+        (self.is_torn, self.sink.has_rows) = (false, true);
         if self.sink.writer.get_ref().0.borrow().is_empty() { Ok(()) } else { self.hand_over() }
     }
 
@@ -120,3 +121,20 @@ fn whole_rows(text: &str) -> &str {
     });
     ends.last().map_or("", |(end, _)| &text[..=end])
 }
+
+#[cfg(feature = "checkpoint")]
+const _: () = {
+    use crate::checkpoint::{Outcome, Persist, Shelf};
+
+    impl Persist for RowSink {
+        fn persist(&mut self, shelf: &mut Shelf<'_>) -> Outcome {
+            let had_rows = self.has_rows;
+            shelf.value(&mut self.has_rows)?;
+            if self.has_rows && !had_rows {
+                self.writer =
+                    csv::WriterBuilder::new().has_headers(false).from_writer(Spool::default());
+            }
+            Ok(())
+        }
+    }
+};

@@ -1,7 +1,7 @@
 //! The standard streams and files, as destinations for lines.
 
 use std::fs::{File, OpenOptions};
-use std::io::{self, Write};
+use std::io::{self, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use crate::engine::{Destination, Worker};
@@ -37,20 +37,22 @@ impl Destination for Standard {
 pub(super) struct OutputFile {
     path: PathBuf,
     file: Option<File>,
-    emptied: bool,
+    /// How many of its old bytes to keep, until the rest have been cut off.
+    kept: Option<u64>,
 }
 
 impl OutputFile {
     pub fn new(path: &Path) -> Self {
-        Self { path: path.to_owned(), file: None, emptied: false }
+        Self { path: path.to_owned(), file: None, kept: Some(0) }
     }
 
-    fn emptied(&mut self) -> io::Result<&File> {
-        let file = self.file.as_ref().expect("the engine opens every outlet before it writes");
-        if !std::mem::replace(&mut self.emptied, true)
+    fn trimmed(&mut self) -> io::Result<&File> {
+        let mut file = self.file.as_ref().expect("the engine opens every outlet before it writes");
+        if let Some(kept) = self.kept.take()
             && file.metadata().map(|old| old.is_file() && old.len() > 0)?
         {
-            file.set_len(0)?;
+            file.set_len(kept)?;
+            file.seek(SeekFrom::Start(kept))?;
         }
         Ok(file)
     }
@@ -65,6 +67,20 @@ impl Destination for OutputFile {
         Some(&self.path)
     }
 
+    #[cfg(feature = "checkpoint")]
+    fn keep(&mut self, length: u64) {
+        self.kept = Some(length);
+    }
+
+    #[cfg(feature = "checkpoint")]
+    fn written(&mut self) -> io::Result<Option<(u64, File)>> {
+        let mut file = self.trimmed()?;
+        if !file.metadata()?.is_file() {
+            return Ok(None);
+        }
+        Ok(Some((file.stream_position()?, file.try_clone()?)))
+    }
+
     fn open(&mut self, _: &Worker) -> io::Result<()> {
         self.file =
             Some(OpenOptions::new().write(true).create(true).truncate(false).open(&self.path)?);
@@ -72,10 +88,10 @@ impl Destination for OutputFile {
     }
 
     fn write(&mut self, lines: &str, _: &Worker) -> io::Result<()> {
-        self.emptied()?.write_all(lines.as_bytes())
+        self.trimmed()?.write_all(lines.as_bytes())
     }
 
     fn close(&mut self, _: &Worker) -> io::Result<()> {
-        self.emptied().map(drop)
+        self.trimmed().map(drop)
     }
 }

@@ -9,12 +9,12 @@ use super::lines::{ByteSource, Lines, Read};
 
 /// The lines of a file.
 pub fn file(path: &(impl AsRef<Path> + ?Sized)) -> Lines<File> {
-    Lines::new(File { path: Some(path.as_ref().to_owned()), follow: false, opened: None })
+    Lines::new(File { path: Some(path.as_ref().to_owned()), follow: false, start: 0, opened: None })
 }
 
 /// The lines of standard input.
 pub fn stdin() -> Lines<File> {
-    Lines::new(File { path: None, follow: false, opened: None })
+    Lines::new(File { path: None, follow: false, start: 0, opened: None })
 }
 
 impl Lines<File> {
@@ -29,6 +29,7 @@ pub struct File {
     /// `None` for standard input.
     path: Option<PathBuf>,
     follow: bool,
+    start: u64,
     opened: Option<Opened>,
 }
 
@@ -42,9 +43,9 @@ impl File {
         match self.path.as_deref() {
             // A pipe has no length to watch, and ends when its writer says so.
             Some(path) if self.follow && path.is_file() => {
-                Follower::new(path).map(Opened::Followed)
+                Follower::new(path, self.start).map(Opened::Followed)
             }
-            path => os::Opened::new(path).map(Opened::Once),
+            path => os::Opened::new(path, self.start).map(Opened::Once),
         }
     }
 
@@ -69,6 +70,10 @@ impl ByteSource for File {
         Some(self.path.as_deref().unwrap_or(Path::new("/dev/stdin")))
     }
 
+    fn start_at(&mut self, offset: u64) {
+        self.start = offset;
+    }
+
     fn poll_read(&mut self, cx: &mut Context<'_>, buffer: &mut [u8]) -> Poll<Result<Read, String>> {
         let read = self.poll_opened(cx, buffer);
         read.map_err(|error| format!("cannot read {}: {error}", self.name()))
@@ -78,7 +83,7 @@ impl ByteSource for File {
 #[cfg(unix)]
 mod os {
     use std::fs::{File, OpenOptions};
-    use std::io::{self, Read};
+    use std::io::{self, Read, Seek, SeekFrom};
     use std::os::fd::AsFd;
     use std::os::unix::fs::OpenOptionsExt;
     use std::path::Path;
@@ -94,7 +99,7 @@ mod os {
     }
 
     impl Opened {
-        pub fn new(path: Option<&Path>) -> io::Result<Self> {
+        pub fn new(path: Option<&Path>, start: u64) -> io::Result<Self> {
             let file = match path {
                 // Opening a named pipe would otherwise block until it has a writer.
                 Some(path) => {
@@ -105,6 +110,8 @@ mod os {
             let mut opened = Self { file, readiness: None };
             if !opened.file.metadata()?.is_file() {
                 opened.watch()?;
+            } else if start > 0 {
+                opened.file.seek(SeekFrom::Start(start))?;
             }
             Ok(opened)
         }
@@ -153,9 +160,13 @@ mod os {
     pub use crate::sources::reader::Blocking as Opened;
 
     impl Opened {
-        pub fn new(path: Option<&Path>) -> io::Result<Self> {
+        pub fn new(path: Option<&Path>, start: u64) -> io::Result<Self> {
             Ok(match path {
-                Some(path) => Self::from_reader(std::fs::File::open(path)?),
+                Some(path) => {
+                    let mut file = std::fs::File::open(path)?;
+                    io::Seek::seek(&mut file, io::SeekFrom::Start(start))?;
+                    Self::from_reader(file)
+                }
                 None => Self::from_reader(io::stdin()),
             })
         }

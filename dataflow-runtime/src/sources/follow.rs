@@ -11,12 +11,10 @@ use std::time::Duration;
 use same_file::Handle;
 use tokio::time::Sleep;
 
-use super::lines::Read;
+use super::lines::{KnownBytes, Read};
 
 /// How often a log that has no news is looked at.
 const PAUSE: Duration = Duration::from_millis(25);
-/// A file is known by so many of its first bytes, and as many of those read last.
-const MARK: usize = 1024;
 
 pub(super) struct Follower {
     path: PathBuf,
@@ -29,10 +27,12 @@ pub(super) struct Follower {
 }
 
 impl Follower {
-    pub fn new(path: &Path) -> io::Result<Self> {
+    pub fn new(path: &Path, start: u64) -> io::Result<Self> {
+        let file = Handle::from_path(path)?;
+        let known = KnownBytes::of(file.as_file(), start)?;
         Ok(Self {
             path: std::path::absolute(path)?,
-            log: Log::new(Handle::from_path(path)?),
+            log: Log { known, ..Log::new(file) },
             successors: VecDeque::new(),
             is_superseded: false,
             pause: None,
@@ -82,10 +82,7 @@ impl Follower {
 /// One file, and how far it has been read.
 struct Log {
     file: Handle,
-    position: u64,
-    /// Its first bytes, and those just before `position`.
-    head: Vec<u8>,
-    tail: Vec<u8>,
+    known: KnownBytes,
     /// Whether it was truncated under a writer that kept its offset, which leaves zeros before
     /// the next line.
     in_hole: bool,
@@ -93,28 +90,24 @@ struct Log {
 
 impl Log {
     fn new(file: Handle) -> Self {
-        Self { file, position: 0, head: Vec::new(), tail: Vec::new(), in_hole: false }
+        Self { file, known: KnownBytes::default(), in_hole: false }
     }
 
     /// `None` if there is nothing new.
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<Option<Read>> {
         loop {
-            let count = read_at(self.file.as_file(), self.position, buffer)?;
+            let count = read_at(self.file.as_file(), self.known.position, buffer)?;
             // Checked after the read, so that bytes from the middle of new contents never pass.
-            if !self.still_has(0, &self.head)?
-                || !self.still_has(self.position - self.tail.len() as u64, &self.tail)?
-            {
-                (self.position, self.in_hole) = (0, true);
-                self.head.clear();
-                self.tail.clear();
+            if KnownBytes::of(self.file.as_file(), self.known.position)? != self.known {
+                (self.known, self.in_hole) = (KnownBytes::default(), true);
                 return Ok(Some(Read::Restart));
             }
             if count == 0 {
                 return Ok(None);
             }
-            self.note(&buffer[..count]);
+            self.known.note(&buffer[..count]);
             // Text in UTF-16 may start with one zero.
-            self.in_hole &= self.head.starts_with(&[0, 0]);
+            self.in_hole &= self.known.head.starts_with(&[0, 0]);
             let zeros =
                 buffer[..count].iter().take_while(|&&byte| self.in_hole && byte == 0).count();
             if zeros < count {
@@ -123,18 +116,6 @@ impl Log {
                 return Ok(Some(Read::Bytes(count - zeros)));
             }
         }
-    }
-
-    fn note(&mut self, bytes: &[u8]) {
-        self.position += bytes.len() as u64;
-        self.head.extend(bytes.iter().take(MARK - self.head.len()));
-        self.tail.extend_from_slice(&bytes[bytes.len().saturating_sub(MARK)..]);
-        self.tail.drain(..self.tail.len().saturating_sub(MARK));
-    }
-
-    fn still_has(&self, position: u64, mark: &[u8]) -> io::Result<bool> {
-        let found = &mut [0; MARK][..mark.len()];
-        Ok(read_at(self.file.as_file(), position, found)? == mark.len() && found == mark)
     }
 }
 

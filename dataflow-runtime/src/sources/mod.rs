@@ -12,7 +12,7 @@ pub(crate) mod listen;
 mod reader;
 mod rounds;
 mod socket;
-mod values;
+pub(crate) mod values;
 
 /// What an expansion makes sources with.
 pub(crate) mod setup {

@@ -17,6 +17,9 @@ pub trait Values {
 
     fn poll_next(&mut self, cx: &mut Context<'_>) -> Poll<Option<Self::Item>>;
 
+    /// Passes over the values that an earlier run has read, if it would give them again.
+    fn skip(&mut self, _count: u64) {}
+
     /// Stops accepting values. Returns whether some that it has accepted may still be polled.
     fn close(&mut self) -> bool {
         false
@@ -47,6 +50,12 @@ pub fn elements<T, const N: usize>(
     iter(setup, values)
 }
 
+pub(crate) fn skip(items: &mut impl Iterator, count: u64) {
+    if count > 0 {
+        items.nth(count as usize - 1);
+    }
+}
+
 pub struct Items<I>(I);
 
 impl<I: Iterator> Values for Items<I> {
@@ -55,6 +64,10 @@ impl<I: Iterator> Values for Items<I> {
     #[inline(always)]
     fn poll_next(&mut self, _: &mut Context<'_>) -> Poll<Option<I::Item>> {
         Poll::Ready(self.0.next())
+    }
+
+    fn skip(&mut self, count: u64) {
+        skip(&mut self.0, count);
     }
 
     /// One that knows nothing of its length may be waiting on something, as a receiver's does.
@@ -141,6 +154,10 @@ pub struct Ticks {
 impl Values for Ticks {
     type Item = u64;
 
+    fn skip(&mut self, count: u64) {
+        self.count += count;
+    }
+
     fn poll_next(&mut self, cx: &mut Context<'_>) -> Poll<Option<u64>> {
         let timer =
             self.timer.get_or_insert_with(|| tokio::time::interval_at(Instant::now(), self.period));
@@ -183,6 +200,11 @@ impl<V: Values> ValueSource<'_, V> {
                     worker.set_phase(turn.input, Phase::Ended);
                     return Ok(());
                 }
+                let skipped =
+                    std::mem::take(&mut worker.inputs.borrow_mut()[turn.input].resumes_after);
+                if skipped > 0 {
+                    values = step.call(|| skipping(values, skipped));
+                }
                 let waker = worker.inputs.borrow()[turn.input].waker();
                 let mut cx = Context::from_waker(&waker);
                 let flush_each = values.may_block() && !worker.outlets.is_empty();
@@ -211,4 +233,11 @@ impl<V: Values> ValueSource<'_, V> {
             },
         )
     }
+}
+
+/// By value, so that the caller's copy can stay in registers.
+#[cold]
+fn skipping<V: Values>(mut values: V, count: u64) -> V {
+    values.skip(count);
+    values
 }

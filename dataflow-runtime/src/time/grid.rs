@@ -78,3 +78,10 @@ impl Grid {
         (Window { start: clamp(start), end: clamp(end) }, clamp(end - 1))
     }
 }
+
+/// As a checkpoint names it.
+impl std::fmt::Display for Grid {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "windows of {}ms every {}ms from {}ms", self.size, self.every, self.offset)
+    }
+}

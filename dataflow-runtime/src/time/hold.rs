@@ -8,10 +8,11 @@ pub(crate) struct Hold<V> {
     arrivals: u64,
 }
 
-/// Ordered by `time`, then `rank`, then arrival.
+/// Ordered by its fields, and last by arrival.
 pub(crate) struct Held<V> {
     pub time: i64,
-    rank: usize,
+    pub goes_last: bool,
+    pub origin: usize,
     arrival: u64,
     pub value: V,
 }
@@ -24,9 +25,16 @@ impl<V> Default for Hold<V> {
 
 impl<V> Hold<V> {
     #[inline]
-    pub fn push(&mut self, time: i64, rank: usize, value: V) {
+    pub fn push(&mut self, time: i64, goes_last: bool, origin: usize, value: V) {
         self.arrivals += 1;
-        self.heap.push(Reverse(Held { time, rank, arrival: self.arrivals, value }));
+        self.heap.push(Reverse(Held { time, goes_last, origin, arrival: self.arrivals, value }));
+    }
+
+    #[cfg(feature = "checkpoint")]
+    pub fn in_order(&self) -> impl Iterator<Item = &Held<V>> {
+        let mut held: Vec<_> = self.heap.iter().map(|held| &held.0).collect();
+        held.sort_unstable();
+        held.into_iter()
     }
 
     pub fn earliest(&self) -> Option<i64> {
@@ -51,7 +59,8 @@ impl<V> Hold<V> {
 impl<V> Ord for Held<V> {
     #[inline]
     fn cmp(&self, other: &Self) -> Ordering {
-        (self.time, self.rank, self.arrival).cmp(&(other.time, other.rank, other.arrival))
+        let order = |held: &Self| (held.time, held.goes_last, held.origin, held.arrival);
+        order(self).cmp(&order(other))
     }
 }
 

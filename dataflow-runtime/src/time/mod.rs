@@ -10,13 +10,13 @@ use std::fmt;
 
 pub(crate) use clock::Clock;
 pub use grid::{Grid, sliding, tumbling};
-pub(crate) use hold::Hold;
+pub(crate) use hold::{Held, Hold};
 pub(crate) use progress::{LeftOff, Motion, Progress};
 pub(crate) use timers::Timers;
 
 /// A span of event time, in milliseconds. It displays as `[start, end)`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[cfg_attr(feature = "parallel", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "checkpoint", derive(serde::Serialize, serde::Deserialize))]
 pub struct Window {
     /// The first time in the window.
     pub start: i64,

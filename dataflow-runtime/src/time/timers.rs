@@ -29,6 +29,13 @@ impl<K: Hash + Eq + Clone, V> Timers<K, V> {
         }
     }
 
+    #[cfg(feature = "checkpoint")]
+    pub fn iter(&self) -> impl Iterator<Item = (i64, &K, &V)> {
+        self.0
+            .iter()
+            .flat_map(|(&time, keys)| keys.iter().map(move |(key, value)| (time, key, value)))
+    }
+
     pub fn earliest(&self) -> Option<i64> {
         self.0.first_key_value().map(|(&time, _)| time)
     }

@@ -30,6 +30,8 @@ pub use plan::{Node, Plan, Setup};
 pub use showing::Show;
 pub use stream::{Flow, GO_ON, Halt, Next, Stamp, Stream, proceed};
 
+#[cfg(feature = "checkpoint")]
+pub use crate::checkpoint::SavingStep;
 pub use crate::engine::{Batch, Step};
 pub use crate::keys::KeyKind;
 pub use crate::operators::setup::*;

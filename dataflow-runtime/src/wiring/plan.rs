@@ -16,7 +16,7 @@ pub struct Plan {
 
 /// A handle on a [`Transformation`](crate::Transformation).
 #[derive(Clone, Copy)]
-pub struct Node(usize);
+pub struct Node(pub(crate) usize);
 
 impl Plan {
     /// Starts the plan of a job that is written in `file`.

@@ -63,6 +63,7 @@ pub struct Partners<K, X, Y> {
     timers: Timers<K>,
 }
 
+#[cfg_attr(feature = "checkpoint", derive(serde::Serialize, serde::Deserialize))]
 struct Sides<X, Y> {
     left: Side<X>,
     right: Side<Y>,
@@ -71,6 +72,7 @@ struct Sides<X, Y> {
 }
 
 /// Records in order of time.
+#[cfg_attr(feature = "checkpoint", derive(serde::Serialize, serde::Deserialize))]
 struct Side<R>(VecDeque<(i64, R)>);
 
 impl<R> Side<R> {
@@ -204,3 +206,18 @@ impl<A, B, K: Key, X: Pairs, Y: Pairs, F: Fn(A) -> X, G: Fn(B) -> Y>
         Ok(())
     }
 }
+
+#[cfg(feature = "checkpoint")]
+const _: () = {
+    use crate::checkpoint::{Outcome, Persist, Saved, Shelf};
+
+    impl<K: Key + Saved, X: Saved, Y: Saved> Persist for Partners<K, X, Y> {
+        fn persist(&mut self, shelf: &mut Shelf<'_>) -> Outcome {
+            shelf.setting(format_args!("a range from {}ms to {}ms", self.lower, self.upper));
+            shelf.holds::<(X, Y)>("records");
+            self.clock.persist(shelf)?;
+            self.sides.persist(shelf)?;
+            self.timers.persist(shelf)
+        }
+    }
+};

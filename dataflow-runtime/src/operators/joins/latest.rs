@@ -23,9 +23,6 @@ pub struct Latest<K, X, Y> {
     latest: Table<K, Option<Y>>,
 }
 
-/// Ranks a left record after every right record of the same time.
-const LEFT: usize = 1 << (usize::BITS - 1);
-
 impl<A, B, K: Key> Stream<Either<A, B>, K> {
     /// Declares `latest_join`.
     #[inline(always)]
@@ -70,8 +67,14 @@ impl<A, B, K: Key, X, Y: Pairs, F: Fn(A) -> X, G: Fn(B) -> Y>
         if self.state.clock.has_passed(stamp.watermark, stamp.time) {
             return self.step.late(record, stamp, late);
         }
-        let rank = stamp.origin | if matches!(record, Either::Left(_)) { LEFT } else { 0 };
-        self.state.hold.push(stamp.time, rank, (stamp.key.clone(), self.owners.own(record)));
+        // A left record sees the right records of its own time.
+        let goes_last = matches!(record, Either::Left(_));
+        self.state.hold.push(
+            stamp.time,
+            goes_last,
+            stamp.origin,
+            (stamp.key.clone(), self.owners.own(record)),
+        );
         Ok(())
     }
 
@@ -97,3 +100,17 @@ impl<A, B, K: Key, X, Y: Pairs, F: Fn(A) -> X, G: Fn(B) -> Y>
         Ok(())
     }
 }
+
+#[cfg(feature = "checkpoint")]
+const _: () = {
+    use crate::checkpoint::{Outcome, Persist, Saved, Shelf};
+
+    impl<K: Key + Saved, X: Saved, Y: Saved> Persist for Latest<K, X, Y> {
+        fn persist(&mut self, shelf: &mut Shelf<'_>) -> Outcome {
+            shelf.holds::<(X, Y)>("records");
+            self.clock.persist(shelf)?;
+            self.hold.persist(shelf)?;
+            self.latest.persist(shelf)
+        }
+    }
+};

@@ -63,3 +63,17 @@ impl<T, K: Key, A: Aggregate<T>> All<'_, T, K, A> {
         Ok(())
     }
 }
+
+#[cfg(feature = "checkpoint")]
+const _: () = {
+    use crate::checkpoint::{Outcome, Persist, Saved, Shelf};
+
+    impl<K: Key + Saved, S: Saved> Persist for OpenAll<K, S> {
+        fn persist(&mut self, shelf: &mut Shelf<'_>) -> Outcome {
+            shelf.setting("one window");
+            shelf.holds::<S>("state");
+            shelf.highest(&mut self.closed)?;
+            self.totals.persist(shelf)
+        }
+    }
+};

@@ -113,3 +113,27 @@ impl<T, K: Key, A: Aggregate<T>, O: Overlap<T>> CountWindows<'_, T, K, A, O> {
         Ok(())
     }
 }
+
+#[cfg(feature = "checkpoint")]
+const _: () = {
+    use crate::checkpoint::{Outcome, Persist, Saved, Shelf};
+
+    impl<K: Key + Saved, S: Saved> Persist for OpenGroups<K, S> {
+        fn persist(&mut self, shelf: &mut Shelf<'_>) -> Outcome {
+            shelf.setting(format_args!("windows of {} records every {}", self.size, self.every));
+            shelf.holds::<S>("state");
+            let saved = shelf.origin_saver();
+            shelf.save_each(self.groups.iter().map(|(key, group)| {
+                (key, (group.seen, saved(group.origin), &group.first, &group.later))
+            }))?;
+            shelf.restore_keyed(|shelf, key: K, (seen, origin, first, later)| {
+                self.groups.entry(&key, || Groups {
+                    seen,
+                    origin: shelf.restored_origin(origin),
+                    first,
+                    later,
+                });
+            })
+        }
+    }
+};

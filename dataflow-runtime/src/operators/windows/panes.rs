@@ -65,6 +65,11 @@ impl<I: PaneId, K: Hash + Eq + Clone, S> Panes<I, K, S> {
         position
     }
 
+    #[cfg(feature = "checkpoint")]
+    pub fn iter(&self) -> impl Iterator<Item = (I, &Table<K, S>)> {
+        self.open.iter().map(|(&id, &position)| (id, &self.tables[position]))
+    }
+
     pub fn first(&self) -> Option<I> {
         self.open.first_key_value().map(|(&id, _)| id)
     }

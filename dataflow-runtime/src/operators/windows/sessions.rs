@@ -13,7 +13,7 @@ use crate::engine::Timing;
 use crate::keys::{Key, Table};
 use crate::operators::Rejects;
 use crate::operators::aggregates::Merge;
-use crate::time::{Clock, END, Hold, Timers};
+use crate::time::{Clock, END, Held, Hold, Timers};
 use crate::wiring::{Flow, Next, Setup, Stamp, Step, Stream};
 
 /// The open sessions.
@@ -32,16 +32,16 @@ pub struct OpenSessions<K, S, L> {
     gap: i64,
     clock: Clock,
     /// Ordered by watermark.
-    arrivals: Hold<Arrival<K, S, L>>,
+    arrivals: Hold<(K, Arrival<S, L>)>,
     /// For each key, in order of time.
     sessions: Table<K, VecDeque<(Window, S)>>,
     /// Each key has one that is no later than its first session's end.
     timers: Timers<K>,
 }
 
-struct Arrival<K, S, L> {
-    key: K,
-    stamp: Stamp<'static>,
+#[cfg_attr(feature = "checkpoint", derive(serde::Serialize, serde::Deserialize))]
+struct Arrival<S, L> {
+    time: i64,
     /// The aggregate of this record alone.
     state: S,
     /// What the late stream gets. It is kept only for a record whose own session would have fired.
@@ -92,8 +92,8 @@ impl<T, K: Key, A: Merge<T>, L, F: Fn(&T) -> L> Sessions<'_, T, K, A, L, F> {
             .then(|| (self.keep)(&record));
         let mut state = self.results.aggregate.empty();
         self.results.aggregate.add(&mut state, record);
-        let arrival = Arrival { key: stamp.key.clone(), stamp: stamp.unkeyed(), state, if_late };
-        arrivals.push(stamp.watermark, stamp.origin, arrival);
+        let arrival = Arrival { time: stamp.time, state, if_late };
+        arrivals.push(stamp.watermark, false, stamp.origin, (stamp.key.clone(), arrival));
         Ok(())
     }
 
@@ -106,7 +106,7 @@ impl<T, K: Key, A: Merge<T>, L, F: Fn(&T) -> L> Sessions<'_, T, K, A, L, F> {
         let sole = self.state.clock.input_is_sole();
         while let Some(held) = self.state.arrivals.pop_if(|own| sole || own < watermark) {
             self.fire(held.time, next)?;
-            self.apply(held.value, late)?;
+            self.apply(held, late)?;
         }
         self.fire(watermark, next)?;
         let OpenSessions { clock, arrivals, timers, .. } = self.state;
@@ -115,8 +115,9 @@ impl<T, K: Key, A: Merge<T>, L, F: Fn(&T) -> L> Sessions<'_, T, K, A, L, F> {
         Ok(())
     }
 
-    fn apply(&mut self, arrival: Arrival<K, A::State, L>, late: &mut impl Next<L>) -> Flow {
-        let Arrival { key, stamp, state, if_late } = arrival;
+    fn apply(&mut self, held: Held<(K, Arrival<A::State, L>)>, late: &mut impl Next<L>) -> Flow {
+        let (key, Arrival { time, state, if_late }) = held.value;
+        let stamp = Stamp { time, watermark: held.time, ..Stamp::untimed(held.origin) };
         let mut window =
             Window { start: stamp.time, end: stamp.time.saturating_add(self.state.gap) };
         let sessions = self.state.sessions.entry(&key, VecDeque::new);
@@ -164,3 +165,20 @@ impl<T, K: Key, A: Merge<T>, L, F: Fn(&T) -> L> Sessions<'_, T, K, A, L, F> {
         Ok(())
     }
 }
+
+#[cfg(feature = "checkpoint")]
+const _: () = {
+    use crate::checkpoint::{Outcome, Persist, Saved, Shelf};
+
+    impl<K: Key + Saved, S: Saved, L: Saved> Persist for OpenSessions<K, S, L> {
+        fn persist(&mut self, shelf: &mut Shelf<'_>) -> Outcome {
+            shelf.setting(format_args!("a gap of {}ms", self.gap));
+            shelf.holds::<S>("state");
+            shelf.holds::<L>("late records");
+            self.clock.persist(shelf)?;
+            self.arrivals.persist(shelf)?;
+            self.sessions.persist(shelf)?;
+            self.timers.persist(shelf)
+        }
+    }
+};

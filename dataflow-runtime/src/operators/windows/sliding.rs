@@ -22,7 +22,7 @@ pub fn sliding_panes<K, S>(grid: Grid, mut setup: Setup<'_>) -> OpenPanes<K, S> 
         clock: Clock::default(),
         waiting: Panes::default(),
         queues: Table::default(),
-        next_window: 0,
+        next_window: i64::MIN,
     }
 }
 
@@ -49,6 +49,7 @@ impl<K: Key, S> OpenPanes<K, S> {
 
 /// One key's panes, each with its last window, as two stacks: so the total of a window takes a
 /// constant number of merges on average, and needs no subtraction.
+#[cfg_attr(feature = "checkpoint", derive(serde::Serialize, serde::Deserialize))]
 struct Queue<S> {
     /// The last to leave comes first. Beside each stands the total of it and those before it.
     old: Vec<(i64, S, S)>,
@@ -182,3 +183,19 @@ impl<T, K: Key, A: Merge<T, State: Clone>> SlidingPanes<'_, T, K, A> {
         Ok(())
     }
 }
+
+#[cfg(feature = "checkpoint")]
+const _: () = {
+    use crate::checkpoint::{Outcome, Persist, Saved, Shelf};
+
+    impl<K: Key + Saved, S: Saved> Persist for OpenPanes<K, S> {
+        fn persist(&mut self, shelf: &mut Shelf<'_>) -> Outcome {
+            shelf.setting(format_args!("sliding {}", self.grid));
+            shelf.holds::<S>("state");
+            shelf.highest(&mut self.next_window)?;
+            self.clock.persist(shelf)?;
+            self.waiting.persist(shelf)?;
+            self.queues.persist(shelf)
+        }
+    }
+};

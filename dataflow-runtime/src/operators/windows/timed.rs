@@ -133,3 +133,17 @@ impl<T, K: Key, A: Aggregate<T>, O> TimeWindows<'_, T, K, A, O> {
         Ok(())
     }
 }
+
+#[cfg(feature = "checkpoint")]
+const _: () = {
+    use crate::checkpoint::{Outcome, Persist, Saved, Shelf};
+
+    impl<K: Key + Saved, S: Saved> Persist for OpenWindows<K, S> {
+        fn persist(&mut self, shelf: &mut Shelf<'_>) -> Outcome {
+            shelf.setting(self.grid);
+            shelf.holds::<S>("state");
+            self.clock.persist(shelf)?;
+            self.windows.persist(shelf)
+        }
+    }
+};

@@ -88,6 +88,7 @@ impl<T: FromRow> Csv<T> {
     /// Takes a line as the engine cuts it.
     #[inline]
     fn take(&mut self, line: Line<'_>, out: &mut Output<'_, '_, T>) -> Flow {
+        out.is_muted = line.number <= out.resumes_after;
         if let Stage::Searching(_) = self.stage {
             self.ends_at_cr |= split::has_bare_cr(line.text);
         }
@@ -127,6 +128,7 @@ impl<T: FromRow> Csv<T> {
     }
 
     fn finish(&mut self, out: &mut Output<'_, '_, T>) -> Flow {
+        out.is_muted = false;
         if let Stage::Searching(search) = &mut self.stage {
             let found = search.conclude::<T>(&Shape::of::<T>());
             self.begin(found, out)?;
@@ -143,6 +145,9 @@ struct Output<'o, 'b, T> {
     step: Step<'b>,
     stamp: Stamp<'static>,
     fed: Tally<'b>,
+    /// The lines that an earlier run has read. They are split again, but yield nothing.
+    resumes_after: u64,
+    is_muted: bool,
     next: &'o mut dyn Next<T>,
     errors: &'o mut dyn Next<BadRecord>,
 }
@@ -150,6 +155,9 @@ struct Output<'o, 'b, T> {
 impl<T: FromRow> Output<'_, '_, T> {
     #[inline]
     fn row(&mut self, row: Row<'_>, table: &mut Table) -> Flow {
+        if self.is_muted {
+            return Ok(());
+        }
         let batch = self.step.batch;
         batch.line.set(row.number);
         let start = self.step.surroundings().offset_of(row.text.as_bytes());
@@ -197,14 +205,25 @@ impl<T: FromRow> RowSource<'_, T> {
     pub fn feed(&mut self, mut next: impl Next<T>, errors: &mut impl Next<BadRecord>) -> Flow {
         let (step, batch) = (self.step, self.step.batch);
         let mut number = batch.line.get();
-        let flow = batch.feed(|_, stamp| {
-            let out = &mut Output { step, stamp, fed: step.tally(), next: &mut next, errors };
+        let flow = batch.feed(|turn, stamp| {
+            let resumes_after = batch.worker.inputs.borrow()[turn.input].resumes_after;
+            let out = &mut Output {
+                step,
+                stamp,
+                fed: step.tally(),
+                resumes_after,
+                is_muted: false,
+                next: &mut next,
+                errors,
+            };
             if let Some(bad) = batch.rejected {
                 // Its quotes still say which of the next lines belong to its row.
                 let text = format!("{}\n", bad.text.as_deref().unwrap_or_default());
                 let number = bad.line.unwrap_or_default();
                 self.csv.take(Line { text: &text, number, is_damaged: true }, out)?;
-                step.reject(bad.clone(), stamp, &mut out.errors)?;
+                if !out.is_muted {
+                    step.reject(bad.clone(), stamp, &mut out.errors)?;
+                }
             }
             let mut start = 0;
             for end in positions(b'\n', batch.text.as_bytes(), step.surroundings()) {

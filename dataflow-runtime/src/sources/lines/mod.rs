@@ -1,12 +1,18 @@
 //! Sources of lines: any [`ByteSource`], decoded and cut into batches of whole lines.
 
+#[cfg(feature = "checkpoint")]
+mod bookmark;
 mod feed;
+mod known;
 mod reader;
 
 use std::path::Path;
 use std::task::{Context, Poll};
 
+#[cfg(feature = "checkpoint")]
+pub(crate) use bookmark::Bookmark;
 use encoding_rs::Encoding;
+pub(crate) use known::KnownBytes;
 #[cfg(feature = "parallel")]
 pub(crate) use reader::BYTES_PER_RECORD;
 pub(crate) use reader::{Chunk, LineReader, READ_SIZE};
@@ -28,6 +34,9 @@ pub trait ByteSource: Send {
     fn is_connecting(&self) -> bool {
         false
     }
+
+    /// Has a file that is not yet open start so many bytes in.
+    fn start_at(&mut self, _offset: u64) {}
 
     /// Reads into `buffer`. An error is a whole message, which names the input.
     fn poll_read(&mut self, cx: &mut Context<'_>, buffer: &mut [u8]) -> Poll<Result<Read, String>>;

@@ -32,9 +32,9 @@ pub(crate) enum Chunk<'t> {
 }
 
 pub(crate) struct LineReader {
-    source: Box<dyn ByteSource>,
+    pub(super) source: Box<dyn ByteSource>,
     format: Format,
-    decoder: Decoder,
+    pub(super) decoder: Decoder,
     /// Decoded text. What stands before `start` has been handed out.
     text: String,
     start: usize,
@@ -42,10 +42,13 @@ pub(crate) struct LineReader {
     searched: usize,
     /// Where in `text` invalid bytes stood, in order.
     damage: VecDeque<usize>,
-    /// Whether the line at `start` is the rest of one that has been reported as bad.
-    skipping: bool,
-    lines_read: u64,
-    bytes_read: u64,
+    /// How many lines from `start` on are counted already: one that has been reported as bad, or
+    /// those that an earlier run has read.
+    pub(super) skipping: u64,
+    pub(super) lines_read: u64,
+    pub(super) bytes_read: u64,
+    #[cfg(feature = "checkpoint")]
+    pub(super) marker: Option<super::bookmark::Marker>,
     /// Whether the next read starts a new file.
     restarting: bool,
     /// Grows while reads fill it, so that a quiet input holds little memory.
@@ -68,7 +71,9 @@ impl LineReader {
             start: 0,
             searched: 0,
             damage: VecDeque::new(),
-            skipping: false,
+            skipping: 0,
+            #[cfg(feature = "checkpoint")]
+            marker: None,
             lines_read: 0,
             bytes_read: 0,
             restarting: false,
@@ -119,6 +124,11 @@ impl LineReader {
         bytes: &mut [u8],
         turn: Turn,
     ) -> Poll<Result<Chunk<'_>, String>> {
+        // What has been read but not used will be read again.
+        #[cfg(feature = "checkpoint")]
+        if turn.closing && self.marker.is_some() {
+            return Poll::Ready(Ok(Chunk::End));
+        }
         let budget = (turn.limit - 1) * BYTES_PER_RECORD;
         let mut cut = self.cut(budget);
         if cut.is_none() {
@@ -145,7 +155,9 @@ impl LineReader {
             self.text.shrink_to(4 * bytes.len());
         }
         if std::mem::take(&mut self.restarting) {
-            (self.lines_read, self.bytes_read) = (0, 0);
+            (self.lines_read, self.bytes_read, self.skipping) = (0, 0, 0);
+            #[cfg(feature = "checkpoint")]
+            self.marker.iter_mut().for_each(|marker| *marker = Default::default());
         }
         self.read_size = self.read_size.min(bytes.len());
         match ready!(self.source.poll_read(cx, &mut bytes[..self.read_size]))? {
@@ -155,6 +167,14 @@ impl LineReader {
                     self.read_size = READ_SIZE.min(2 * count);
                 }
                 self.decode(&bytes[..count], false);
+                #[cfg(feature = "checkpoint")]
+                if let Some(marker) = &mut self.marker {
+                    marker.note(
+                        &bytes[..count],
+                        self.lines_read - self.skipping,
+                        self.decoder.encoding(),
+                    );
+                }
             }
             Read::Break => self.end_last_line(),
             Read::Restart => {
@@ -193,7 +213,7 @@ impl LineReader {
     fn end_last_line(&mut self) {
         self.decode(&[], true);
         self.decoder = self.format.encoding.new_decoder();
-        if !self.text.is_empty() || self.skipping {
+        if !self.text.is_empty() || self.skipping > 0 {
             // With a CR of its own, because one that ends the input is part of the line.
             self.text.push_str("\r\n");
         }
@@ -201,9 +221,9 @@ impl LineReader {
 
     /// Takes whole lines of about `budget` bytes, or one bad line, from the text.
     fn cut(&mut self, budget: usize) -> Option<Cut> {
-        if self.skipping {
+        while self.skipping > 0 && self.start < self.text.len() {
             let line_break = memchr(b'\n', &self.text.as_bytes()[self.start..]);
-            self.skipping = line_break.is_none();
+            self.skipping -= u64::from(line_break.is_some());
             self.take(line_break.map_or(self.text.len() - self.start, |index| index + 1));
         }
         let rest = &self.text.as_bytes()[self.start..];
@@ -248,7 +268,7 @@ impl LineReader {
     /// Reports the line at `start`, of which `length` bytes have come, and skips it.
     fn reject(&mut self, length: usize, cause: String) -> Cut {
         let bad = self.bad_line(length, cause);
-        self.skipping = true;
+        self.skipping = 1;
         self.lines_read += 1;
         Cut::Bad(bad)
     }
