@@ -1,0 +1,167 @@
+//! After any number of `kill -9`s, the files hold what an undisturbed run writes.
+
+use std::fs;
+use std::io::{BufRead, BufReader};
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+
+use crate::every_step::{OUTPUTS, write_inputs};
+use crate::{Desk, checkpoints};
+
+const LINES: usize = 900;
+/// Stands for the embedded engine.
+const EMBEDDED: usize = 0;
+
+fn process(desk: &Desk, workers: usize) -> Command {
+    let mut command = Command::new(std::env::current_exe().unwrap());
+    command.args(["every_step::process", "--ignored", "--nocapture"]).current_dir(desk.0.path());
+    command.env("WORKERS", workers.to_string()).stdout(Stdio::null()).stderr(Stdio::piped());
+    command
+}
+
+/// Kills `child` when it asks. Otherwise returns what it has collected.
+fn watch(child: &mut Child) -> Option<String> {
+    let mut lines = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
+    let said = lines.next().unwrap();
+    if said == "now" {
+        child.kill().unwrap();
+    }
+    child.wait().unwrap();
+    assert!(said == "now" || said.starts_with("collected"), "{said} {:?}", Vec::from_iter(lines));
+    Some(said).filter(|said| said != "now")
+}
+
+fn run(command: &mut Command) -> Option<String> {
+    watch(&mut command.spawn().unwrap())
+}
+
+fn prepared() -> Desk {
+    let desk = Desk::new();
+    write_inputs(desk.0.path(), LINES);
+    desk
+}
+
+/// The lines of each output, sorted where the job itself promises no order.
+fn written(desk: &Desk, is_embedded: bool) -> [Vec<String>; 5] {
+    OUTPUTS.map(|name| {
+        let mut lines: Vec<String> = desk.read(name).lines().map(str::to_owned).collect();
+        let is_ordered =
+            name == "running.txt" || is_embedded && matches!(name, "windows.txt" | "timers.txt");
+        if !is_ordered {
+            lines.sort();
+        }
+        assert!(lines.len() > 100, "{name}");
+        lines
+    })
+}
+
+fn assert_undisturbed(desk: &Desk, collected: &str, is_embedded: bool) {
+    let calm = prepared();
+    assert_eq!(collected, run(&mut process(&calm, EMBEDDED)).unwrap());
+    let (found, expected) = (written(desk, is_embedded), written(&calm, is_embedded));
+    for (index, name) in OUTPUTS.iter().enumerate() {
+        let difference =
+            found[index].iter().zip(&expected[index]).find(|(found, expected)| found != expected);
+        assert_eq!((difference, found[index].len()), (None, expected[index].len()), "{name}");
+    }
+}
+
+/// Runs `attempt` on fresh folders until it has been killed so often. Each job is run to its end.
+fn survive(
+    kills: usize,
+    is_embedded: bool,
+    mut attempt: impl FnMut(&Desk, &mut fastrand::Rng) -> Option<String>,
+) {
+    let (mut rng, mut killed) = (fastrand::Rng::with_seed(kills as u64), 0);
+    while killed < kills {
+        let desk = prepared();
+        let mut attempts = std::iter::repeat_with(|| {
+            attempt(&desk, &mut rng).or_else(|| {
+                killed += 1;
+                None
+            })
+        });
+        let collected = attempts.by_ref().take(kills).flatten().next();
+        let collected = collected.unwrap_or_else(|| run(&mut process(&desk, EMBEDDED)).unwrap());
+        assert_undisturbed(&desk, &collected, is_embedded);
+        assert!(checkpoints(&desk.path("checkpoints")).len() <= 3);
+    }
+}
+
+fn doomed(desk: &Desk, workers: usize, rng: &mut fastrand::Rng) -> Command {
+    let mut command = process(desk, workers);
+    command.env("SLOW", "1").env("DIE_AT_RECORD", rng.usize(0..80).to_string());
+    command
+}
+
+#[test]
+fn one_worker_survives_kills_at_any_record() {
+    survive(120, true, |desk, rng| run(&mut doomed(desk, EMBEDDED, rng)));
+}
+
+#[test]
+fn one_worker_survives_kills_at_each_step_of_saving_and_pruning() {
+    let mut step = 0;
+    survive(40, true, |desk, _| {
+        step = (step + 1) % 13;
+        run(process(desk, EMBEDDED).env("SLOW", "1").env("DIE_AT_STEP", step.to_string()))
+    });
+}
+
+#[cfg(feature = "parallel")]
+#[test]
+fn each_run_may_have_another_number_of_workers() {
+    survive(80, false, |desk, rng| run(&mut doomed(desk, rng.usize(0..5), rng)));
+}
+
+#[cfg(feature = "parallel")]
+#[test]
+fn a_cluster_survives_the_loss_of_any_process() {
+    survive(16, false, |desk, rng| {
+        let (hosts, victim) = (crate::cluster::hosts(2), rng.usize(0..2));
+        let mut members = [0, 1].map(|index| {
+            let mut command = if index == victim { doomed(desk, 2, rng) } else { process(desk, 2) };
+            command.env("DATAFLOW_HOSTS", &hosts).env("DATAFLOW_PROCESS", index.to_string());
+            command
+                .env("SLOW", "1")
+                .env("DATAFLOW_SECRET", "a secret for the tests alone")
+                .spawn()
+                .unwrap()
+        });
+        let victims_result = watch(&mut members[victim]);
+        let other = members.into_iter().nth(1 - victim).unwrap().wait_with_output().unwrap();
+        let said = String::from_utf8(other.stderr).unwrap();
+        victims_result.map(|own| if victim == 0 { own } else { said.trim().to_owned() })
+    });
+}
+
+#[test]
+fn a_finished_job_changes_nothing() {
+    let desk = prepared();
+    let collected = run(&mut process(&desk, EMBEDDED));
+    let state = || {
+        (checkpoints(&desk.path("checkpoints")), OUTPUTS.map(|name| fs::read(desk.path(name)).ok()))
+    };
+    desk.with(OUTPUTS[0], desk.read(OUTPUTS[0]) + "a note\n");
+    fs::remove_file(desk.path(OUTPUTS[1])).unwrap();
+    let before = state();
+    for workers in [EMBEDDED, 3] {
+        assert_eq!(run(&mut process(&desk, workers)), collected);
+        assert!(state() == before);
+    }
+}
+
+/// `format-1/` is a run that was killed halfway. It must resume in every later version.
+#[test]
+fn a_checkpoint_of_the_first_format_resumes() {
+    let (desk, fixture) =
+        (prepared(), Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/checkpoint/format-1"));
+    fs::create_dir(desk.path("checkpoints")).unwrap();
+    fs::copy(fixture.join("checkpoint-1"), desk.path("checkpoints/checkpoint-1")).unwrap();
+    for name in OUTPUTS {
+        fs::copy(fixture.join(name), desk.path(name)).unwrap();
+    }
+    // It does not start afresh: it has fewer records left than this.
+    let collected = run(process(&desk, EMBEDDED).env("DIE_AT_RECORD", (LINES - 50).to_string()));
+    assert_undisturbed(&desk, &collected.unwrap(), true);
+}

@@ -1,0 +1,135 @@
+//! A job with every step that has state. Its paths are relative, so its checkpoints can be moved.
+
+use std::path::Path;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+pub const OUTPUTS: [&str; 5] =
+    ["windows.txt", "sessions.txt", "joins.txt", "timers.txt", "running.txt"];
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Seen {
+    pub total: i64,
+    pub trend: Option<Trend>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Trend {
+    Up,
+    Down { by: i64 },
+}
+
+/// Writes `a.txt` and `b.txt`: `time,key,value` lines, some of them late.
+pub fn write_inputs(folder: &Path, lines: usize) {
+    for (name, mut state) in [("a.txt", 1u64), ("b.txt", 2)] {
+        // Not a library's generator, whose numbers might change under the fixture.
+        let mut below = |bound: u64| {
+            state = state
+                .wrapping_mul(6_364_136_223_846_793_005)
+                .wrapping_add(1_442_695_040_888_963_407);
+            (state >> 33) % bound
+        };
+        let line = |index: usize| {
+            let (time, key) =
+                (10 * index as i64 - below(130) as i64, "k".repeat(1 + 4 * below(6) as usize));
+            format!("{time},{key},{}\n", below(100))
+        };
+        std::fs::write(folder.join(name), (0..lines).map(line).collect::<String>()).unwrap();
+    }
+}
+
+/// The job, after the given settings. It calls `on_record` for each line of `a.txt`.
+macro_rules! job {
+    ($on_record:ident, $($setting:tt)*) => {
+        dataflow::dataflow! {
+            $($setting)*
+            #![checkpoint("checkpoints", every = 1ms)]
+            let a = file("a.txt") -> inspect(|_| $on_record()) -> fields::<(i64, &str, i64)>(b',')
+                -> timestamps(|e| e.0, lag = 60ms) -> key_by(|e| e.1);
+            let b = file("b.txt") -> fields::<(i64, &str, i64)>(b',') -> timestamps(|e| e.0, lag = 90ms) -> key_by(|e| e.1);
+
+            let tumbling = a -> window(tumbling(100ms), late = drop) -> sum(|e| e.2);
+            let sliding = a -> window(sliding(300ms, 70ms), late = drop) -> max(|e| e.2);
+            let folded = a -> window(sliding(90ms, 40ms), late = drop) -> fold(0, |hash, e| (hash * 7 + e.2) % 1009);
+            tumbling | sliding | folded -> in_time_order -> write("windows.txt");
+
+            let sessions = a | b -> window(session(45ms), late = late) -> count;
+            connect(sessions, late) -> map(|record| format!("{record:?}")) -> write("sessions.txt");
+
+            let near = interval_join(a, b, -15ms..=25ms, late = drop) -> map(|(_, a, b)| (a.0, b.0));
+            let paired = window_join(a, b, tumbling(40ms), late = drop) -> map(|(_, _, a, b)| (a.2, b.2));
+            let latest = latest_join(a, b, late = drop) -> map(|(_, a, b)| (a.0, b.map_or(0, |b| b.2)));
+            near | paired | latest -> write("joins.txt");
+
+            a -> process(Seen::default(), |seen, e, ctx| {
+                    seen.trend = Some(if e.2 > 50 { Trend::Up } else { Trend::Down { by: e.2 } });
+                    seen.total += e.2;
+                    ctx.set_timer(e.0 / 200 * 200 + 250);
+                }, on_timer = |seen, ctx| ctx.emit(format!("{} {} {seen:?}", ctx.key(), ctx.time())))
+                -> write("timers.txt");
+
+            let running = a -> count -> map_async(3, |record| async move {
+                tokio::task::yield_now().await;
+                record
+            });
+            let groups = a -> window(count(5, every = 2)) -> sum(|e| e.2 as u64);
+            running -> write("running.txt");
+            groups -> window(all) -> sum(|(_, sum)| *sum) -> collect;
+            a -> window(all) -> count -> key_by(|_| ()) -> window(all) -> sum(|(_, count)| *count) -> collect;
+        }
+    };
+}
+
+/// A process that runs the job in its working directory, as the environment says.
+#[test]
+#[ignore = "the tests of `crashes` run it, as their process"]
+fn process() {
+    use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+
+    static RECORDS: AtomicUsize = AtomicUsize::new(0);
+    static STEPS: AtomicUsize = AtomicUsize::new(0);
+    fn number(name: &str) -> Option<usize> {
+        std::env::var(name).ok()?.parse().ok()
+    }
+    /// Asks to be killed.
+    fn call_for_death() {
+        eprintln!("now");
+    }
+
+    if number("WORKERS").is_none() {
+        return;
+    }
+    let (last, is_slow) = (number("DIE_AT_RECORD"), number("SLOW").is_some());
+    let on_record = || {
+        if Some(RECORDS.fetch_add(1, SeqCst)) == last {
+            call_for_death();
+        }
+        if is_slow {
+            std::thread::sleep(Duration::from_micros(300));
+        }
+    };
+    let job = match number("WORKERS") {
+        #[cfg(feature = "parallel")]
+        Some(workers @ 1..) => {
+            let job = job!(on_record, #![parallel(workers)]);
+            match dataflow::Cluster::from_env() {
+                Ok(cluster) => job.cluster(cluster),
+                Err(_) => job,
+            }
+        }
+        _ => job!(on_record,),
+    };
+    let job = job.batch_limit(8).on_saving_step(|_| {
+        if Some(STEPS.fetch_add(1, SeqCst)) == number("DIE_AT_STEP") {
+            call_for_death();
+            loop {
+                std::thread::park();
+            }
+        }
+    });
+    match job.run() {
+        Ok(collected) => eprintln!("collected {collected:?}"),
+        Err(error) => eprintln!("failed: {error}"),
+    }
+}

@@ -1,0 +1,202 @@
+//! Each source and sink goes on where a stopped job left it.
+
+use std::io::Write;
+use std::net::TcpListener;
+
+use dataflow::{JobHandle, Window, dataflow};
+use tokio::sync::mpsc;
+
+use crate::{Desk, Fuse, checkpoints};
+
+/// Runs `job` again and again, stopping it after a few records each time, until it has no more.
+fn in_instalments<T>(job: impl for<'f> Fn(&'f Fuse) -> dataflow::Job<'f, T>) -> T
+where
+    T: Send,
+{
+    for instalment in 1.. {
+        let fuse = Fuse::after(1 + instalment % 7);
+        let result = job(&fuse).batch_limit(2).stop_on(fuse.blown.notified()).run().unwrap();
+        if fuse.left.into_inner() == 1 + instalment % 7 {
+            assert!(instalment > 3, "the job was hardly interrupted");
+            return result;
+        }
+    }
+    unreachable!()
+}
+
+fn wait_for<T>(handle: &JobHandle<T>, records: u64) {
+    while handle.metrics().steps[0].records_out < records {
+        std::thread::yield_now();
+    }
+}
+
+#[test]
+fn a_file_resumes_in_any_encoding_and_keeps_its_line_numbers() {
+    // Long lines, so that runs stop in the middle of reads.
+    let lines: Vec<String> =
+        (0..60).map(|n| format!("{n}:{}", "中\u{a0a}文".repeat(n * 4))).collect();
+    let text = lines.join("\r\n");
+    let utf16 = |bytes: fn(u16) -> [u8; 2]| {
+        format!("\u{feff}{text}").encode_utf16().flat_map(bytes).collect()
+    };
+    for bytes in
+        [format!("\u{feff}{text}").into_bytes(), utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)]
+    {
+        let desk = Desk::new();
+        let (input, folder) = (desk.with("in", bytes), desk.path("state"));
+        let (read, numbers) = in_instalments(|fuse| {
+            dataflow! {
+                #![checkpoint(folder)]
+                let lines = file(input) -> inspect(move |_| fuse.burn());
+                lines -> collect;
+                lines -> parse::<u8>(errors = bad) -> for_each(drop);
+                bad -> filter_map(|bad| bad.line) -> collect;
+            }
+        });
+        assert_eq!((read, numbers), (lines.clone(), Vec::from_iter(1..=60)));
+    }
+}
+
+#[test]
+fn bad_lines_are_reported_once() {
+    let desk = Desk::new();
+    let (input, folder) =
+        (desk.with("in", b"good\nb\xffd\nmuch too long\n".repeat(12)), desk.path("state"));
+    let mut seen = in_instalments(|fuse| {
+        dataflow! {
+            #![checkpoint(folder)]
+            let good = file(input, max_line = 8, errors = bad) -> map(|_| 0);
+            good | (bad -> filter_map(|bad| bad.line)) -> inspect(move |_| fuse.burn()) -> collect
+        }
+    });
+    seen.sort();
+    assert_eq!(seen, [vec![0; 12], (1..=36).filter(|line| line % 3 != 1).collect()].concat());
+}
+
+#[cfg(feature = "csv")]
+#[test]
+fn csv_rows_and_the_header_are_read_and_written_once() {
+    #[derive(serde::Serialize, serde::Deserialize)]
+    struct Row {
+        id: u32,
+        note: String,
+    }
+    let desk = Desk::new();
+    let rows: String = (0..40).map(|id| format!("{id},\"two\nlines\"\n")).collect();
+    let (input, output, folder) = (
+        desk.with("in", format!("\u{feff}A title\nid,note\n{rows}")),
+        desk.path("out"),
+        desk.path("state"),
+    );
+    in_instalments(|fuse| {
+        dataflow! {
+            #![checkpoint(folder)]
+            csv::<Row>(input) -> inspect(move |_| fuse.burn()) -> write_csv(output)
+        }
+    });
+    assert_eq!(desk.read("out"), format!("id,note\n{rows}"));
+}
+
+#[test]
+fn iterators_loops_ticks_and_take_go_on() {
+    let desk = Desk::new();
+    let folder = desk.path("state");
+    let (mut values, ticks) = in_instalments(|fuse| {
+        dataflow! {
+            #![checkpoint(folder)]
+            union(for start in [0, 100] { iter(start..start + 20) }) | elements(-1, -2) -> inspect(move |_| fuse.burn()) -> collect;
+            interval(1ms) -> take(25) -> inspect(move |_| fuse.burn()) -> collect;
+        }
+    });
+    values.sort();
+    assert_eq!(values, Vec::from_iter((-2..20).chain(100..120)));
+    assert_eq!(ticks, Vec::from_iter(0..25));
+}
+
+#[cfg(feature = "parallel")]
+#[test]
+fn a_shared_iterator_goes_on() {
+    let desk = Desk::new();
+    let folder = desk.path("state");
+    let values = in_instalments(|fuse| {
+        dataflow! {
+            #![parallel(3)]
+            #![checkpoint(folder)]
+            iter(0..4_000) -> inspect(move |_| fuse.burn()) -> collect
+        }
+    });
+    assert_eq!(values, Vec::from_iter(0..4_000));
+}
+
+#[test]
+fn stop_fires_nothing_and_a_key_that_never_returns_still_fires() {
+    let (desk, server) = (Desk::new(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let port = server.local_addr().unwrap().port();
+    let start = || {
+        dataflow! {
+        #![checkpoint(desk.path("state"))]
+        let events = socket("127.0.0.1", port, replay = false) -> fields::<(i64, &str)>(b',') -> timestamps(|e| e.0) -> key_by(|e| e.1);
+        events -> window(tumbling(10s), late = drop) -> count -> collect;
+        events -> process((), |_, e, ctx| ctx.set_timer(e.0 + 5), on_timer = |_, ctx| ctx.emit(ctx.key().clone())) -> collect;
+    }.spawn()
+    };
+
+    let first = start();
+    let mut client = server.accept().unwrap().0;
+    client.write_all(b"1,a\n").unwrap();
+    wait_for(&first, 1);
+    first.stop();
+    assert_eq!(first.join().unwrap(), (vec![], vec![]));
+
+    let second = start();
+    server.accept().unwrap().0.write_all(b"20000,b\n").unwrap();
+    let (windows, timers) = second.join().unwrap();
+    let window = |key: &str, start| (key.to_owned(), Window { start, end: start + 10_000 }, 1);
+    assert_eq!(windows, [window("a", 0), window("b", 20_000)]);
+    assert_eq!(timers, ["a", "b"]);
+}
+
+#[test]
+fn a_followed_log_goes_on_from_half_a_line() {
+    let desk = Desk::new();
+    let log = desk.with("log", "one\ntw");
+    let start = || {
+        dataflow! {
+            #![checkpoint(desk.path("state"), every = 5ms)]
+            file(log, follow = true) -> write(desk.path("out"))
+        }
+        .spawn()
+    };
+
+    let first = start();
+    wait_for(&first, 1);
+    while first.metrics().checkpoint.is_none_or(|last| last.bytes == 0) {
+        std::thread::yield_now();
+    }
+    first.stop();
+    first.join().unwrap();
+    desk.with("log", "one\ntwo\nthree\n");
+    let second = start();
+    wait_for(&second, 2);
+    second.stop();
+    second.join().unwrap();
+    assert_eq!(desk.read("out"), "one\ntwo\nthree\n");
+}
+
+#[test]
+fn checkpoints_shrink_when_sessions_close() {
+    let desk = Desk::new();
+    let size_after = |times: Vec<i64>| {
+        let (sender, receiver) = mpsc::unbounded_channel();
+        times.into_iter().try_for_each(|time| sender.send(time)).unwrap();
+        let job = dataflow! {
+            #![checkpoint(desk.path("state"), every = 1h)]
+            channel(receiver, replay = false) -> timestamps(|time: &i64| *time, lag = 1h) -> key_by(|time| *time)
+                -> window(session(1s), late = drop) -> count -> for_each(drop)
+        };
+        job.stop_on(async {}).run().unwrap();
+        checkpoints(&desk.path("state")).pop().unwrap().metadata().unwrap().len()
+    };
+    assert!(size_after((0..100_000).collect()) > 500_000);
+    assert!(size_after(vec![100_000_000]) < 500);
+}
