@@ -208,25 +208,26 @@ impl<V: Values> ValueSource<'_, V> {
                 let waker = worker.inputs.borrow()[turn.input].waker();
                 let mut cx = Context::from_waker(&waker);
                 let flush_each = values.may_block() && !worker.outlets.is_empty();
-                let mut phase = Phase::Ready;
-                let mut flow = Ok(());
-                for _ in 0..turn.limit {
-                    match step.call(|| values.poll_next(&mut cx)) {
-                        Poll::Ready(Some(value)) => {
-                            self.fed.add(1);
-                            flow = next(value, stamp);
-                            if flush_each {
-                                flow = flow.and(worker.flush());
-                            }
-                            if flow.is_ok() {
-                                continue;
-                            }
-                        }
-                        Poll::Ready(None) => phase = Phase::Ended,
-                        Poll::Pending => phase = Phase::Waiting,
+                let (mut fed, mut flow, mut is_pending) = (0, Ok(()), false);
+                while fed < turn.limit && flow.is_ok() {
+                    let polled = step.call(|| values.poll_next(&mut cx));
+                    is_pending = polled.is_pending();
+                    let Poll::Ready(Some(value)) = polled else { break };
+                    fed += 1;
+                    flow = next(value, stamp);
+                    if flush_each {
+                        flow = flow.and(worker.flush());
                     }
-                    break;
                 }
+                // This hides from the optimiser why the loop has ended, so it merges the exits for
+                // the end of the batch and the end of an iterator. Only then can it vectorise.
+                let fed = std::hint::black_box(fed);
+                self.fed.add(fed as u64);
+                let phase = match () {
+                    () if is_pending => Phase::Waiting,
+                    () if fed < turn.limit && flow.is_ok() => Phase::Ended,
+                    () => Phase::Ready,
+                };
                 *self.state = (phase != Phase::Ended).then_some(values);
                 worker.set_phase(turn.input, phase);
                 flow

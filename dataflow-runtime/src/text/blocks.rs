@@ -31,7 +31,9 @@ impl<'b> Surroundings<'b> {
     #[inline(always)]
     pub(crate) fn load<const N: usize, R>(self, part: &[u8], read: impl Fn(&[u8; N]) -> R) -> R {
         let offset = part.as_ptr().addr().wrapping_sub(self.0.as_ptr().addr());
-        match self.0.get(offset..).and_then(<[u8]>::first_chunk) {
+        // One comparison says that the whole chunk lies in the batch.
+        let fits = offset < self.0.len().saturating_sub(N - 1);
+        match fits.then(|| self.0[offset..].first_chunk()).flatten() {
             Some(chunk) => read(chunk),
             None => read(&padded(part)),
         }
@@ -76,11 +78,11 @@ impl Block {
     }
 }
 
-/// Removes the lowest bit of a mask that has one, and returns its index.
+/// Removes the lowest bit of a mask, and returns its index: 64 if it has none.
 #[inline(always)]
 pub(super) fn pop_bit(mask: &mut u64) -> usize {
     let index = mask.trailing_zeros();
-    *mask &= *mask - 1;
+    *mask &= mask.wrapping_sub(1);
     index as usize
 }
 

@@ -30,15 +30,12 @@ pub(crate) fn for_each_word(
         let letters = !spaces & block.within;
         let after_letter = letters << 1 | in_word;
         let (mut starts, mut ends) = (letters & !after_letter, !letters & after_letter);
-        // A word that began in an earlier block takes the first end.
-        let mut carried = in_word != 0;
-        while ends != 0 {
-            if !std::mem::take(&mut carried) {
-                word_start = offset + pop_bit(&mut starts);
-            }
-            emit(word_start..offset + pop_bit(&mut ends))?;
+        if in_word == 0 {
+            word_start = offset + pop_bit(&mut starts);
         }
-        if starts != 0 {
+        while ends != 0 {
+            emit(word_start..offset + pop_bit(&mut ends))?;
+            // If no word starts, none ends either before the next block looks again.
             word_start = offset + pop_bit(&mut starts);
         }
         in_word = letters >> (BLOCK - 1);
