@@ -1,4 +1,27 @@
 //! Stream processing with Flink's results, as a macro that runs in your process.
+//!
+//! ```
+//! use dataflow::dataflow;
+//!
+//! let counts = dataflow! {
+//!     elements("to be or") | elements("not to be")
+//!         -> words -> key_by(|word| *word) -> window(all) -> count -> collect
+//! }
+//! .run()?;
+//! assert!(counts.contains(&("be".to_owned(), 2)));
+//! # Ok::<(), dataflow::Error>(())
+//! ```
+//!
+//! [`dataflow!`] yields a [`Job`], and [`expand!`] shows the code behind it. The manual is in the
+//! package's `docs/` folder; it starts with `language.md`.
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `csv`, `json` | `csv` and `write_csv`; `json` and `to_json` |
+//! | `dashboard` | [`Job::dashboard`] |
+//! | `parallel` | `#![parallel]`, and clusters |
+//! | `checkpoint` | `#![checkpoint(folder)]` |
+//! | `full` | all of the above |
 
 #[cfg(feature = "parallel")]
 pub use dataflow_runtime::Cluster;
@@ -14,6 +37,27 @@ pub use {
 };
 
 /// Builds a [`Job`] from a graph of sources, steps and sinks.
+///
+/// `|` is union, `->` leads to the next step, and `let` names a stream so that it can be used twice.
+///
+/// ```
+/// let (doubled, odd) = dataflow::dataflow! {
+///     let numbers = iter(1..=3);
+///     numbers -> map(|n| n * 2) -> collect;
+///     numbers -> filter(|n| n % 2 == 1) -> collect;
+/// }
+/// .run()?;
+/// assert_eq!((doubled, odd), (vec![2, 4, 6], vec![1, 3]));
+/// # Ok::<(), dataflow::Error>(())
+/// ```
+///
+/// The body may also be one string literal, in which `∪` means union too.
+///
+/// ```
+/// let all = dataflow::dataflow!("elements(1) ∪ elements(1) -> collect").run()?;
+/// assert_eq!(all, [1, 1]);
+/// # Ok::<(), dataflow::Error>(())
+/// ```
 #[macro_export]
 macro_rules! dataflow {
     ($($body:tt)*) => {
