@@ -182,6 +182,13 @@ impl<'c> Binder<'c> {
                         syn::parse_str(tokens).expect("the table's defaults are expressions");
                     self.bound.arguments.push(Bound { parameter, value, is_default: true });
                 }
+                (None, Presence::Required) => {
+                    let (step, option) = (self.step.name(), parameter.name);
+                    self.misused(
+                        self.call.place,
+                        format_args!("expected the option `{option}` for `{step}`"),
+                    );
+                }
                 (None, _) => {}
             }
             if let Some((name, _)) = values.next() {

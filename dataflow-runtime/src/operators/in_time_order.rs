@@ -78,6 +78,7 @@ impl<T, K: Clone, O, F: Fn(T) -> O> InTimeOrder<'_, T, K, O, F> {
             next(record, Stamp::on_time(held.time, self.step.id).with_key(&key))?;
         }
         clock.publish(self.step, hold.earliest(), true);
+        self.step.holds_until(hold.latest().map(|time| time.saturating_add(1)));
         Ok(())
     }
 }

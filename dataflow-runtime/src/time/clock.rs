@@ -27,7 +27,14 @@ impl Step<'_> {
     }
 
     pub(crate) fn publish(self, progress: Progress) {
-        self.worker().nodes[self.id].progress.set(progress);
+        self.worker().nodes[self.id].progress.set(Progress { clear_at: None, ..progress });
+    }
+
+    /// After publishing, says by which watermark all that this step holds is out: `None` if it
+    /// holds nothing. A source acknowledges its records by this.
+    pub(crate) fn holds_until(self, watermark: Option<i64>) {
+        let clear_at = Some(watermark.unwrap_or(BEGINNING));
+        self.worker().nodes[self.id].progress.update(|progress| Progress { clear_at, ..progress });
     }
 
     /// Has the job advanced at `deadline`, though no record arrives.

@@ -6,6 +6,8 @@ use std::collections::BinaryHeap;
 pub(crate) struct Hold<V> {
     heap: BinaryHeap<Reverse<Held<V>>>,
     arrivals: u64,
+    /// The highest time that it has ever held.
+    latest: i64,
 }
 
 /// Ordered by its fields, and last by arrival.
@@ -19,7 +21,7 @@ pub(crate) struct Held<V> {
 
 impl<V> Default for Hold<V> {
     fn default() -> Self {
-        Self { heap: BinaryHeap::new(), arrivals: 0 }
+        Self { heap: BinaryHeap::new(), arrivals: 0, latest: i64::MIN }
     }
 }
 
@@ -27,6 +29,7 @@ impl<V> Hold<V> {
     #[inline]
     pub fn push(&mut self, time: i64, goes_last: bool, origin: usize, value: V) {
         self.arrivals += 1;
+        self.latest = self.latest.max(time);
         self.heap.push(Reverse(Held { time, goes_last, origin, arrival: self.arrivals, value }));
     }
 
@@ -39,6 +42,11 @@ impl<V> Hold<V> {
 
     pub fn earliest(&self) -> Option<i64> {
         self.heap.peek().map(|held| held.0.time)
+    }
+
+    /// A time that no value's is above, unless there are none.
+    pub fn latest(&self) -> Option<i64> {
+        self.earliest().map(|_| self.latest)
     }
 
     /// The first value, if `is_due` holds for its time.

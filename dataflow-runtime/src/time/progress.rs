@@ -14,6 +14,8 @@ pub(crate) struct Progress {
     /// The highest watermark that an ended input left, and when. Time goes on from there if the
     /// other inputs fall idle without ever having sent a record.
     pub left_off: Option<LeftOff>,
+    /// The watermark by which the step itself will have let out all that it holds now, if it knows.
+    pub clear_at: Option<i64>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -44,7 +46,7 @@ impl Progress {
 
     /// The progress of one source.
     pub const fn new(watermark: i64, motion: Motion) -> Self {
-        Self { watermark, motion, sole: true, left_off: None }
+        Self { watermark, motion, sole: true, left_off: None, clear_at: None }
     }
 
     /// The progress of two streams together: that of the slowest that is neither idle nor ended.
@@ -64,7 +66,8 @@ impl Progress {
             (Active, _) if self.watermark == other.watermark => self,
             _ => other,
         };
-        Self { sole: false, left_off: self.left_off.max(other.left_off), ..merged }
+        let clear_at = self.clear_at.zip(other.clear_at).map(|(a, b)| a.max(b));
+        Self { sole: false, left_off: self.left_off.max(other.left_off), clear_at, ..merged }
     }
 
     /// The watermark at `now`: when all inputs are idle, it goes on with the wall clock.

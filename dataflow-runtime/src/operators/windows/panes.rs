@@ -9,12 +9,19 @@ use crate::keys::Table;
 pub(crate) trait PaneId: Ord + Copy {
     /// Differs between neighbours in its low bits.
     fn spread(self) -> usize;
+
+    /// The last window that it is part of.
+    fn last_window(self) -> i64;
 }
 
 impl PaneId for i64 {
     #[inline(always)]
     fn spread(self) -> usize {
         self as usize
+    }
+
+    fn last_window(self) -> i64 {
+        self
     }
 }
 
@@ -23,11 +30,17 @@ impl PaneId for (i64, i64) {
     fn spread(self) -> usize {
         self.0.wrapping_add(self.1) as usize
     }
+
+    fn last_window(self) -> i64 {
+        self.1
+    }
 }
 
 const RECENT: usize = 8;
 
 pub(crate) struct Panes<I, K, S> {
+    /// The last window of any pane that it has ever opened.
+    pub last_window: i64,
     /// The position of each open pane in `tables`.
     open: BTreeMap<I, usize>,
     /// Some entries of `open`, which spare most records the tree.
@@ -39,7 +52,13 @@ pub(crate) struct Panes<I, K, S> {
 
 impl<I: PaneId, K, S> Default for Panes<I, K, S> {
     fn default() -> Self {
-        Self { open: BTreeMap::new(), recent: [None; RECENT], tables: Vec::new(), free: Vec::new() }
+        Self {
+            last_window: i64::MIN,
+            open: BTreeMap::new(),
+            recent: [None; RECENT],
+            tables: Vec::new(),
+            free: Vec::new(),
+        }
     }
 }
 
@@ -55,6 +74,7 @@ impl<I: PaneId, K: Hash + Eq + Clone, S> Panes<I, K, S> {
 
     #[inline(never)]
     fn open_pane(&mut self, id: I) -> usize {
+        self.last_window = self.last_window.max(id.last_window());
         let position = *self.open.entry(id).or_insert_with(|| {
             self.free.pop().unwrap_or_else(|| {
                 self.tables.push(Table::default());

@@ -112,6 +112,8 @@ impl<T, K: Key, A: Merge<T>, L, F: Fn(&T) -> L> Sessions<'_, T, K, A, L, F> {
         let OpenSessions { clock, arrivals, timers, .. } = self.state;
         let due = arrivals.earliest().map(|own| own + 1).into_iter().chain(timers.earliest()).min();
         clock.publish(self.results.step, due, true);
+        // A session may grow for ever.
+        self.results.step.holds_until(due.map(|_| crate::time::END));
         Ok(())
     }
 

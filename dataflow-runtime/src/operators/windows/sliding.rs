@@ -180,6 +180,9 @@ impl<T, K: Key, A: Merge<T, State: Clone>> SlidingPanes<'_, T, K, A> {
             state.due().map(|index| state.grid.window(index).1),
             true,
         );
+        results
+            .step
+            .holds_until(state.due().map(|_| state.grid.window(state.waiting.last_window).1));
         Ok(())
     }
 }

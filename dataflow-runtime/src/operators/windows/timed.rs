@@ -130,6 +130,7 @@ impl<T, K: Key, A: Aggregate<T>, O> TimeWindows<'_, T, K, A, O> {
             }
         }
         clock.publish(self.results.step, windows.first().map(|index| grid.window(index).1), true);
+        self.results.step.holds_until(windows.first().map(|_| grid.window(windows.last_window).1));
         Ok(())
     }
 }
