@@ -207,7 +207,12 @@ impl<V: Values> ValueSource<'_, V> {
                 }
                 let waker = worker.inputs.borrow()[turn.input].waker();
                 let mut cx = Context::from_waker(&waker);
-                let flush_each = values.may_block() && !worker.outlets.is_empty();
+                // Nobody waits on a file's lines as they do on a terminal's or a socket's.
+                let flush_each = values.may_block()
+                    && worker
+                        .outlets
+                        .iter()
+                        .any(|outlet| outlet.borrow().destination.path().is_none());
                 let (mut fed, mut flow, mut is_pending) = (0, Ok(()), false);
                 while fed < turn.limit && flow.is_ok() {
                     let polled = step.call(|| values.poll_next(&mut cx));
