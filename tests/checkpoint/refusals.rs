@@ -94,6 +94,15 @@ fn a_change_deep_in_a_state_type_is_refused() {
 }
 
 #[test]
+fn a_state_that_could_never_be_restored_is_refused_at_once() {
+    let desk = Desk::new();
+    desk.with("in", EVENTS);
+    let error = run!(desk, 99, fold(serde_json::Value::Null, |state, _| state)).unwrap_err();
+    assert!(error.contains("cannot be read back") && error.contains("fold"), "{error}");
+    assert!(!desk.path("out").exists());
+}
+
+#[test]
 fn a_replaced_or_shortened_file_is_refused() {
     let desk = halfway();
     desk.with("in", EVENTS.replace('b', "c"));

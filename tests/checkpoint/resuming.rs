@@ -129,6 +129,21 @@ fn a_shared_iterator_goes_on() {
 }
 
 #[test]
+fn an_iterator_that_does_not_replay_skips_nothing() {
+    let desk = Desk::new();
+    let run = |values: Box<dyn Iterator<Item = u8> + Send>| {
+        let fuse = Fuse::after(1);
+        let job = dataflow! {
+            #![checkpoint(desk.path("state"))]
+            iter(values, replay = false) -> inspect(|_| fuse.burn()) -> collect
+        };
+        job.stop_on(fuse.blown.notified()).run().unwrap()
+    };
+    assert_eq!(run(Box::new(std::iter::repeat(1))), [1]);
+    assert_eq!(run(Box::new(2..)), [1, 2]);
+}
+
+#[test]
 fn stop_fires_nothing_and_a_key_that_never_returns_still_fires() {
     let (desk, server) = (Desk::new(), TcpListener::bind("127.0.0.1:0").unwrap());
     let port = server.local_addr().unwrap().port();

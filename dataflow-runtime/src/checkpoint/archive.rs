@@ -4,6 +4,7 @@ use std::cell::RefCell;
 
 use serde::{Deserialize, Serialize};
 
+use super::shape::NEEDS_NAMES;
 use super::shelf::{Mode, Origins, Persist, Shelf};
 use crate::engine::{self, Batch, Body, Worker};
 use crate::wiring::{Flow, Halt};
@@ -68,8 +69,13 @@ impl Archive<'_> {
                 let described =
                     state.persist(&mut Shelf { mode: Mode::Describe(&mut parts), origins, share });
                 parts.dedup();
-                gathered.steps.push((node, parts.join(", ")));
-                described
+                let shape = &gathered.steps.push_mut((node, parts.join(", "))).1;
+                // Such a state could be saved, but never restored.
+                if shape.contains(NEEDS_NAMES) {
+                    Err("its type cannot be read back".to_owned())
+                } else {
+                    described
+                }
             }
             (Ok(step), None) => {
                 let bytes = &mut gathered.parts.push_mut(Part { step, bytes: Vec::new() }).bytes;

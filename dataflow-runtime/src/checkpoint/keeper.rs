@@ -92,7 +92,10 @@ impl Keeper {
             is_stale: false,
         };
         let resumed = saved.and_then(|saved| {
-            saved.map_or_else(|| Ok(Resumed::default()), |saved| keeper.resume(&saved, engine))
+            saved.map_or_else(
+                || Ok(Resumed::default()),
+                |saved| keeper.resume(&saved, &fleeting, engine),
+            )
         });
         let afresh = "To start afresh, delete that folder or name another";
         let resumed = resumed.map_err(|cause| {
@@ -104,7 +107,12 @@ impl Keeper {
         Ok((keeper, resumed))
     }
 
-    fn resume(&self, saved: &[u8], engine: &mut Engine<'_>) -> Result<Resumed, String> {
+    fn resume(
+        &self,
+        saved: &[u8],
+        fleeting: &[usize],
+        engine: &mut Engine<'_>,
+    ) -> Result<Resumed, String> {
         let Snapshot { is_finished, steps, inputs, outputs, parts } =
             postcard::from_bytes(saved).map_err(|error| error.to_string())?;
         same_list(
@@ -119,6 +127,12 @@ impl Keeper {
             return Err(format!("`{step}` at {at} was saved with {then}; now it has {now}"));
         }
         positions::resume_inputs(engine, &self.input_names, inputs)?;
+        let mut inputs = engine.worker.inputs.borrow_mut();
+        inputs
+            .iter_mut()
+            .filter(|input| fleeting.contains(&input.node))
+            .for_each(|input| input.resumes_after = 0);
+        drop(inputs);
         if is_finished {
             engine.worker.outlets.clear();
         } else {

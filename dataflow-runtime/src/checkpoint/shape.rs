@@ -11,6 +11,9 @@ use serde::de::{self, DeserializeOwned, DeserializeSeed, Error as _, Visitor};
 /// Ends the descent into a type that cannot do without itself.
 const MAX_DEPTH: usize = 48;
 
+/// Stands in the shape of a type that can only be read from an encoding with names.
+pub(super) const NEEDS_NAMES: &str = "<anything>";
+
 /// Such as `{count: u64, last: Option<str>}`. A type with enums is described once for each
 /// variant. One that refuses the made-up values is described as far as it takes them.
 pub(super) fn shape_of<T: DeserializeOwned>() -> String {
@@ -73,7 +76,7 @@ impl Tracer {
 }
 
 macro_rules! primitives {
-    ($($deserialize:ident $visit:ident($($value:expr)?) $text:literal;)*) => {$(
+    ($($deserialize:ident $visit:ident($($value:expr)?) $text:expr;)*) => {$(
         fn $deserialize<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
             self.text += $text;
             visitor.$visit($($value)?)
@@ -104,9 +107,9 @@ impl<'de> de::Deserializer<'de> for &mut Tracer {
         deserialize_bytes visit_borrowed_bytes(&[1; 16]) "bytes";
         deserialize_byte_buf visit_borrowed_bytes(&[1; 16]) "bytes";
         deserialize_unit visit_unit() "()";
-        deserialize_any visit_unit() "any";
-        deserialize_identifier visit_unit() "any";
-        deserialize_ignored_any visit_unit() "any";
+        deserialize_any visit_unit() NEEDS_NAMES;
+        deserialize_identifier visit_unit() NEEDS_NAMES;
+        deserialize_ignored_any visit_unit() NEEDS_NAMES;
     }
 
     fn is_human_readable(&self) -> bool {
