@@ -34,13 +34,13 @@ pub fn build_contenders(bench: &Bench) -> Result<Vec<Contender>> {
     let mut contenders = Vec::new();
     for &engine in bench.options.engines.iter().filter(|engine| is_needed(engine)) {
         match engine.program {
-            Program::Rust { binary, plain } => {
+            Program::Rust { binary, environment } => {
                 for allocator in [Allocator::System, Allocator::Mimalloc] {
                     contenders.push(Contender {
                         engine,
                         variant: allocator.name(),
                         program: build::binary(bench, binary, allocator)?,
-                        environment: ("PEER_PLAIN", if plain { "1" } else { "0" }),
+                        environment,
                     });
                 }
             }
@@ -63,7 +63,7 @@ impl Contender {
 
     fn command(&self, bench: &Bench) -> Command {
         let mut command = match self.engine.program {
-            Program::Rust { .. } => bench.cores.on_engine_core(&self.program),
+            Program::Rust { .. } => bench.cores.on_last(self.engine.workers, &self.program),
             // The JVM compiles and collects garbage beside the job.
             Program::Flink => bench.cores.on_all(&self.program),
         };
@@ -96,7 +96,9 @@ fn sample(bench: &Bench, workload: &Workload, contenders: &[&Contender]) -> Resu
     let mut agreement = Agreement::default();
     for _ in 0..bench.options.runs {
         for (contender, samples) in contenders.iter().zip(&mut samples) {
-            let outcome = prepared.run(contender.command(bench)).context(contender.label())?;
+            let outcome = prepared
+                .run(contender.command(bench), contender.engine.workers)
+                .context(contender.label())?;
             agreement.check(&contender.label(), &outcome.checksum)?;
             samples.push(outcome.millis);
         }

@@ -34,7 +34,12 @@ impl Cores {
     }
 
     pub fn on_engine_core(&self, program: impl AsRef<OsStr>) -> Command {
-        taskset(&[self.engine], program)
+        self.on_last(1, program)
+    }
+
+    /// On the engine's core and those before it, so many in all.
+    pub fn on_last(&self, cores: usize, program: impl AsRef<OsStr>) -> Command {
+        taskset(&self.all[self.all.len().saturating_sub(cores)..], program)
     }
 
     pub fn on_all(&self, program: impl AsRef<OsStr>) -> Command {

@@ -6,6 +6,7 @@ pub struct Engine {
     pub name: &'static str,
     pub role: Role,
     pub program: Program,
+    pub workers: usize,
     pub by_default: bool,
     has_print: bool,
 }
@@ -20,7 +21,11 @@ pub enum Role {
 }
 
 pub enum Program {
-    Rust { binary: Binary, plain: bool },
+    /// The variable selects one form of the binary's jobs.
+    Rust {
+        binary: Binary,
+        environment: (&'static str, &'static str),
+    },
     Flink,
 }
 
@@ -33,6 +38,7 @@ pub struct Binary {
 
 pub const OURS: Binary = Binary { name: "ours", feature: Some("ours") };
 pub const OURS_SLIDING: Binary = Binary { name: "ours-sliding", feature: Some("ours") };
+const OURS_PARALLEL: Binary = Binary { name: "ours-parallel", feature: Some("parallel") };
 const BY_HAND: Binary = Binary { name: "by-hand", feature: None };
 const DFIR: Binary = Binary { name: "peer-dfir", feature: Some("dfir") };
 const FUTURES: Binary = Binary { name: "peer-futures", feature: None };
@@ -50,23 +56,36 @@ pub static ENGINES: &[Engine] = &[
     Engine::new("renoir", Role::Ordinary, default_form(RENOIR)),
     Engine::new("renoir-plain", Role::Ordinary, plain_form(RENOIR)).only_on_request(),
     Engine::new("flink", Role::Ordinary, Program::Flink).only_on_request(),
+    Engine::new("ours-2", Role::Ours, as_processes("0")).on_two_workers(),
+    Engine::new("ours-2-processes", Role::Ours, as_processes("1")).on_two_workers(),
+    Engine::new("by-hand-2", Role::HandWritten, default_form(BY_HAND)).on_two_workers(),
+    Engine::new("timely-2", Role::Ordinary, plain_form(TIMELY)).on_two_workers(),
+    Engine::new("renoir-2", Role::Ordinary, default_form(RENOIR)).on_two_workers(),
 ];
 
 const fn default_form(binary: Binary) -> Program {
-    Program::Rust { binary, plain: false }
+    Program::Rust { binary, environment: ("PEER_PLAIN", "0") }
 }
 
 const fn plain_form(binary: Binary) -> Program {
-    Program::Rust { binary, plain: true }
+    Program::Rust { binary, environment: ("PEER_PLAIN", "1") }
+}
+
+const fn as_processes(switch: &'static str) -> Program {
+    Program::Rust { binary: OURS_PARALLEL, environment: ("AS_PROCESSES", switch) }
 }
 
 impl Engine {
     const fn new(name: &'static str, role: Role, program: Program) -> Self {
-        Self { name, role, program, by_default: true, has_print: false }
+        Self { name, role, program, workers: 1, by_default: true, has_print: false }
     }
 
     const fn with_print(self) -> Self {
         Self { has_print: true, ..self }
+    }
+
+    const fn on_two_workers(self) -> Self {
+        Self { workers: 2, ..self }
     }
 
     const fn only_on_request(self) -> Self {
@@ -74,6 +93,11 @@ impl Engine {
     }
 
     pub fn runs(&self, workload: &Workload) -> bool {
-        self.has_print || !matches!(workload.job, Job::Print)
+        match workload.job {
+            Job::Print => self.has_print,
+            // Its servers need the second core.
+            Job::Grep => self.workers == 1,
+            _ => true,
+        }
     }
 }

@@ -1,7 +1,7 @@
 //! The results as Markdown tables.
 
 use crate::compare::{Comparison, Timing};
-use crate::engine::{ENGINES, Role};
+use crate::engine::{ENGINES, OURS, Role};
 use crate::probes::Finding;
 
 const ABSENT: &str = "–";
@@ -38,8 +38,13 @@ fn ratios(comparisons: &[Comparison]) -> String {
     let mut rows = Vec::new();
     for comparison in comparisons {
         let with_role = |role| comparison.timings.iter().filter(move |it| it.engine.role == role);
-        let fastest = |role| with_role(role).min_by(|a, b| a.millis.total_cmp(&b.millis));
+        let one_worker = comparison.timings.iter().find(|it| it.engine.name == OURS.name);
         for ours in with_role(Role::Ours) {
+            let fastest = |role| {
+                let alike = with_role(role).filter(|it| it.engine.workers == ours.engine.workers);
+                alike.min_by(|a, b| a.millis.total_cmp(&b.millis))
+            };
+            let scaling = |one: &Timing| format!("{:.2}×", one.millis / ours.millis);
             let speed_up =
                 |peer: &Timing| format!("{:.2}× ({})", peer.millis / ours.millis, peer.engine.name);
             let relative_time = |hand: &Timing| format!("{:.2}×", ours.millis / hand.millis);
@@ -48,10 +53,12 @@ fn ratios(comparisons: &[Comparison]) -> String {
                 ours.engine.name.into(),
                 fastest(Role::Ordinary).map_or(ABSENT.into(), speed_up),
                 fastest(Role::HandWritten).map_or(ABSENT.into(), relative_time),
+                one_worker.filter(|_| ours.engine.workers > 1).map_or(ABSENT.into(), scaling),
             ]);
         }
     }
-    table(&["Workload", "Form", "Speed-up over the best ordinary peer", "Time ÷ by-hand's"], rows)
+    let speed_ups = ["Speed-up over the best ordinary peer", "Speed-up over one worker"];
+    table(&["Workload", "Form", speed_ups[0], "Time ÷ by-hand's", speed_ups[1]], rows)
 }
 
 /// Empty when there are no rows.
@@ -68,19 +75,22 @@ mod tests {
     use super::*;
 
     #[test]
-    fn ratios_use_the_best_ordinary_peer_and_the_hand_written_loop() {
+    fn ratios_use_the_best_ordinary_peer_and_the_hand_written_loop_on_as_many_workers() {
         let times = [
             ("ours", 2.0),
             ("by-hand", 4.0),
             ("timely-tuned", 3.0),
             ("dfir", 6.0),
             ("timely", 8.0),
+            ("ours-2", 1.0),
+            ("timely-2", 5.0),
         ];
         let timings = times.map(|(name, millis)| Timing {
             engine: ENGINES.iter().find(|engine| engine.name == name).unwrap(),
             millis,
         });
         let table = ratios(&[Comparison { workload: "grep", timings: timings.into() }]);
-        assert!(table.ends_with("| `grep` | ours | 3.00× (dfir) | 0.50× |\n"), "{table}");
+        assert!(table.contains("| ours | 3.00× (dfir) | 0.50× | – |\n"), "{table}");
+        assert!(table.contains("| ours-2 | 5.00× (timely-2) | – | 2.00× |\n"), "{table}");
     }
 }

@@ -37,8 +37,6 @@ pub static WORKLOADS: &[Workload] = &[
     Workload { name: "windows", job: Job::Windows },
 ];
 
-pub const ONE_WORKER: &str = "1";
-
 /// A job whose inputs are ready, for any engine to run any number of times.
 pub struct Prepared {
     name: &'static str,
@@ -74,8 +72,8 @@ impl Prepared {
         Self { name, arguments, expected_lines: None, _servers: Vec::new() }
     }
 
-    pub fn run(&self, mut engine: Command) -> Result<Outcome> {
-        engine.args([self.name, ONE_WORKER]).args(&self.arguments);
+    pub fn run(&self, mut engine: Command, workers: usize) -> Result<Outcome> {
+        engine.args([self.name, &workers.to_string()]).args(&self.arguments);
         match self.expected_lines {
             Some(expected) => run_printing(engine, expected),
             None => Running::start(&mut engine)?.finish(),

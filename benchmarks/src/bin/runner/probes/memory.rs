@@ -16,7 +16,7 @@ pub fn measure(bench: &Bench) -> Result<Vec<Finding>> {
         for (length, scale) in [("1×", scale / 10.0), ("10×", scale)] {
             let prepared = Prepared::new(bench, job, scale)?;
             let megabytes = median_of_runs(bench, || {
-                let outcome = prepared.run(bench.cores.on_engine_core(&program))?;
+                let outcome = prepared.run(bench.cores.on_engine_core(&program), 1)?;
                 let kibibytes = outcome.peak_rss_kib.context("the job reported no peak memory")?;
                 Ok(kibibytes as f64 * 1024.0 / 1e6)
             })?;

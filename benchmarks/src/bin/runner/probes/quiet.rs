@@ -14,7 +14,6 @@ use crate::build::{self, Allocator};
 use crate::engine::OURS;
 use crate::process::Running;
 use crate::statistics::percentile;
-use crate::workload::ONE_WORKER;
 use crate::{Bench, server};
 
 const LINES_PER_RUN: usize = 500;
@@ -65,7 +64,7 @@ impl QuietJob {
     fn start(bench: &Bench, program: &Path) -> Result<Self> {
         let ((a, port_a), (b, port_b)) = (server::listen()?, server::listen()?);
         let mut command = bench.cores.on_engine_core(program);
-        command.args(["print", ONE_WORKER, &port_a.to_string(), &port_b.to_string()]);
+        command.args(["print", "1", &port_a.to_string(), &port_b.to_string()]);
         let mut process = Running::start_with_limit(&mut command, TIME_LIMIT)?;
         let (Some(a), Some(b)) = (accept(&a, &mut process)?, accept(&b, &mut process)?) else {
             process.finish()?;
