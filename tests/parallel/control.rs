@@ -132,8 +132,12 @@ fn a_quiet_socket_fires_its_windows_by_records_by_idleness_and_by_stop() {
 fn an_iterator_that_waits_holds_no_record_back() {
     let ((feed, items), (sender, mut results)) =
         (std::sync::mpsc::channel(), mpsc::unbounded_channel());
-    let handle =
-        dataflow! { #![parallel(2)] iter(items) -> map(|n: u8| n + 1) -> send(sender) }.spawn();
+    // The step is slow, so that other workers come to draw while it has an item.
+    let slowly = |n: u8| {
+        std::thread::sleep(Duration::from_millis(20));
+        n + 1
+    };
+    let handle = dataflow! { #![parallel(3)] iter(items) -> map(slowly) -> send(sender) }.spawn();
     for n in 0..3 {
         feed.send(n).unwrap();
         assert_eq!(results.blocking_recv(), Some(n + 1));

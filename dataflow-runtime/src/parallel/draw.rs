@@ -9,7 +9,10 @@ use crate::engine::{Phase, Turn, Worker};
 use crate::sources::lines::{BYTES_PER_RECORD, Chunk, LineReader};
 
 /// An input that any worker of the leader's process may draw from.
-pub(super) struct SharedInput(Mutex<Drawing>);
+pub(super) struct SharedInput {
+    is_lines: bool,
+    drawing: Mutex<Drawing>,
+}
 
 pub(super) struct Drawing {
     /// `None` for an iterator, which the job's closure draws from.
@@ -24,18 +27,26 @@ pub(super) struct Drawing {
 
 impl SharedInput {
     pub fn new(reader: Option<LineReader>, waker: Waker) -> Self {
-        Self(Mutex::new(Drawing {
+        let is_lines = reader.is_some();
+        let drawing = Mutex::new(Drawing {
             reader,
             waker,
             chunks: 0,
             records: 0,
             phase: Phase::Ready,
             is_paused: false,
-        }))
+        });
+        Self { is_lines, drawing }
+    }
+
+    /// The limit for one chunk. More of an iterator's items would not fit the processor's cache.
+    pub fn portion(&self, limit: usize) -> usize {
+        const MAX_ITEMS: usize = 1 << 14;
+        if self.is_lines { limit } else { limit.min(MAX_ITEMS) }
     }
 
     pub fn lock(&self) -> MutexGuard<'_, Drawing> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.drawing.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -99,7 +110,7 @@ impl Drawing {
                         chunk.lines_before = lines_before;
                     }
                     chunk.text.push_str(text);
-                    left = left.saturating_sub(text.len().div_ceil(BYTES_PER_RECORD) + limit / 16);
+                    left = left.saturating_sub(text.len().div_ceil(BYTES_PER_RECORD) + limit / 64);
                     let lines = memchr::memchr_iter(b'\n', text.as_bytes()).count() as u64;
                     self.records += lines;
                     reader.set_lines_read(lines_before + lines);
@@ -119,8 +130,8 @@ pub(super) struct Appetite {
 }
 
 impl Appetite {
-    /// Large chunks combine better; past this they no longer fit the processor's cache.
-    const MAX_RECORDS: usize = 1 << 15;
+    /// Large chunks combine better. This is 2 MiB of lines.
+    const MAX_RECORDS: usize = 1 << 17;
 
     pub fn new(ceiling: Option<usize>) -> Self {
         Self {

@@ -104,6 +104,7 @@ impl<'a> Hand<'a> {
             self.run_lines(worker, chunk);
         }
         self.draw(worker, &orders.offers, orders.time_to_draw);
+        self.desk.rounds.update(|rounds| rounds + 1);
         let mut reports = self.exchange_reports(worker, Site::Spread)?;
         let earlier = self.note_watermarks(&reports);
         self.deliver(worker, &mut reports, Site::Keyed, &earlier);
@@ -137,6 +138,8 @@ impl<'a> Hand<'a> {
             }
             (next, undrawn) = (next % offers.len(), undrawn.saturating_sub(1));
             let (limit, before) = (self.appetite.limit(left), std::time::Instant::now());
+            let input = self.layout.inputs[offers[next].input].as_ref();
+            let limit = input.map_or(limit, |input| input.portion(limit));
             if self.draw_once(worker, offers[next], limit, &mut chunk) {
                 self.appetite.record(limit, before.elapsed());
                 self.drawn += limit;

@@ -6,8 +6,8 @@ use super::shift::{Drawn, Shift};
 use crate::engine::Turn;
 use crate::wiring::{Flow, Next, Setup, Step, Stream};
 
-/// The iterator, and the number of its next chunk.
-pub struct SharedIter<I>(Arc<Mutex<(std::iter::Fuse<I>, u64)>>);
+/// The iterator, the number of its next chunk, and the last round in which it has paused.
+pub struct SharedIter<I>(Arc<Mutex<(std::iter::Fuse<I>, u64, Option<u64>)>>);
 
 impl<I> Clone for SharedIter<I> {
     fn clone(&self) -> Self {
@@ -18,7 +18,7 @@ impl<I> Clone for SharedIter<I> {
 /// The items of an iterator.
 pub fn shared_iter<I: IntoIterator>(mut setup: Setup<'_>, items: I) -> SharedIter<I::IntoIter> {
     setup.polled_input();
-    SharedIter(Arc::new(Mutex::new((items.into_iter().fuse(), 0))))
+    SharedIter(Arc::new(Mutex::new((items.into_iter().fuse(), 0, None))))
 }
 
 impl<'b> Step<'b> {
@@ -58,7 +58,7 @@ impl<I: Iterator> IterSource<'_, I> {
 
     #[inline(never)]
     fn draw(&self, turn: Turn) -> Vec<I::Item> {
-        let (items, next_number) =
+        let (items, next_number, paused_in) =
             &mut *self.items.0.lock().unwrap_or_else(PoisonError::into_inner);
         if *next_number == 0 {
             let skipped = self.step.worker().inputs.borrow()[turn.input].resumes_after;
@@ -67,6 +67,11 @@ impl<I: Iterator> IterSource<'_, I> {
         // One that knows nothing of its length may be waiting on something, as a receiver's does.
         let pauses = items.size_hint() == (0, None);
         let limit = if pauses { 1 } else { turn.limit };
+        let round = self.shift.desk.rounds.get();
+        if pauses && paused_in.replace(round) == Some(round) {
+            // Waiting here would hold back the item that another worker has just drawn.
+            return Vec::new();
+        }
         let drawn = Drawn { number: *next_number, records: 0, ended: false, pauses };
         *next_number += 1;
         self.shift.desk.drawn.set(Some(drawn));

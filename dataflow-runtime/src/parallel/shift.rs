@@ -95,6 +95,8 @@ pub(super) struct Desk {
     pub reached: RefCell<Vec<Reached>>,
     /// On the leader: those of every chunk of the last round.
     pub news: RefCell<Vec<Reached>>,
+    /// In how many rounds this worker has drawn. Workers that draw at the same time agree on it.
+    pub rounds: Cell<u64>,
     /// What a shared iterator has given.
     pub drawn: Cell<Option<Drawn>>,
 }
