@@ -98,6 +98,7 @@ mod docs {
         EventTime = "../docs/event-time.md",
         Inspection = "../docs/inspection.md",
         Language = "../docs/language.md",
+        Parallel = "../docs/parallel.md",
         SourcesAndSinks = "../docs/sources-and-sinks.md",
     }
 }

@@ -5,8 +5,14 @@
 #[path = "../support/cluster.rs"]
 mod cluster;
 mod control;
+mod figures;
+mod io;
+mod memory;
 mod processes;
 mod results;
+#[allow(dead_code, reason = "the tests of one worker use the rest")]
+#[path = "../io/support.rs"]
+mod support;
 
 use std::io::Write;
 

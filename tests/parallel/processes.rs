@@ -1,11 +1,13 @@
-//! What the processes of a cluster do when one of them fails, dies or is told to stop.
+//! What the processes of a cluster do when one of them fails, dies, is told to stop or does not belong.
 
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpStream;
 use std::process::{Child, Command};
 
 use dataflow::{Cluster, dataflow};
 
 use crate::cluster::{command, hosts, process};
+use crate::support::eventually;
 
 /// A process of an endless, nearly idle job. `ACT` says what process 1 does once it has had work.
 #[test]
@@ -25,6 +27,10 @@ fn member() {
             }
         }) -> for_each(drop)
     };
+    let job = match &*act {
+        "another job" => dataflow! { #![parallel(2)] interval(20ms) -> for_each(drop) },
+        _ => job,
+    };
     match job.cluster(cluster).stop_on(stopped.recv()).run() {
         Ok(()) => eprintln!("ended well"),
         Err(error) => eprintln!("ended with: {error}"),
@@ -41,6 +47,11 @@ impl Drop for Member {
 }
 
 impl Member {
+    fn start(hosts: &str, index: usize, variables: &[(&str, &str)]) -> Self {
+        let mut command = command("processes::member", hosts, index);
+        Self(command.env("ACT", "nothing").envs(variables.iter().copied()).spawn().unwrap())
+    }
+
     fn lines(&mut self) -> impl Iterator<Item = String> {
         BufReader::new(self.0.stderr.as_mut().unwrap()).lines().map(Result::unwrap)
     }
@@ -53,10 +64,7 @@ impl Member {
 
 fn start(act: &str) -> (String, [Member; 3]) {
     let hosts = hosts(3);
-    let start = |index| {
-        Member(command("processes::member", &hosts, index).env("ACT", act).spawn().unwrap())
-    };
-    (hosts.clone(), [0, 1, 2].map(start))
+    (hosts.clone(), [0, 1, 2].map(|index| Member::start(&hosts, index, &[("ACT", act)])))
 }
 
 fn others_name_a_process_that_gets(signal: &str, victim: usize) {
@@ -84,6 +92,7 @@ fn a_killed_process_is_named() {
 }
 
 #[test]
+#[ignore = "slow: .ci/checks/parallel runs it"]
 fn a_frozen_process_is_named() {
     others_name_a_process_that_gets("STOP", 1);
 }
@@ -100,5 +109,28 @@ fn a_failure_in_one_process_ends_all() {
 fn any_process_can_stop_the_job() {
     for mut member in start("stop").1 {
         assert_eq!(member.last_words(), "ended well");
+    }
+}
+
+#[test]
+fn a_wrong_secret_another_job_and_a_stranger_are_refused_and_disturb_nobody() {
+    let hosts = hosts(2);
+    let mut first = Member::start(&hosts, 0, &[]);
+    for (variable, cause) in [
+        (("DATAFLOW_SECRET", "not the secret of this cluster"), "different secrets"),
+        (("ACT", "another job"), "different jobs"),
+    ] {
+        let words = Member::start(&hosts, 1, &[variable]).last_words();
+        assert!(words.contains("ended with") && words.contains(cause), "{words}");
+    }
+    let mut stranger = eventually(|| TcpStream::connect(hosts.split(',').next()?).ok());
+    stranger.write_all("GET / HTTP/1.1\r\n".repeat(20).as_bytes()).unwrap();
+    // The connection ends, by a close or a reset.
+    drop(stranger.read_to_end(&mut Vec::new()));
+
+    assert_eq!(Member::start(&hosts, 1, &[("ACT", "stop")]).last_words(), "ended well");
+    let words = first.last_words();
+    for part in ["different secrets", "different jobs", "cluster protocol", "ended well"] {
+        assert!(words.contains(part), "{words}");
     }
 }

@@ -168,6 +168,7 @@ mod jobs {
 }
 
 #[test]
+#[ignore = "slow: .ci/checks/parallel runs it"]
 fn on_three_processes() {
     crate::cluster::pass_on_three_processes("results::jobs::");
 }

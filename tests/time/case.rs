@@ -4,7 +4,7 @@ use std::fmt::Debug;
 use std::task::Poll;
 use std::time::Duration;
 
-use dataflow::Job;
+use dataflow::{Job, Window};
 use fastrand::Rng;
 use futures::Stream;
 use serde::{Deserialize, Serialize};
@@ -93,7 +93,8 @@ impl Case {
             let interleaving = self.interleaving + run;
             let limit = Rng::with_seed(interleaving).choice([1, 2, 3, 7, 64, 65_536]).unwrap();
             let case = Self { interleaving, ..self.clone() };
-            let actual = tidy(job(&case).batch_limit(limit).run().unwrap());
+            let outcome = crate::outcome(interleaving, || job(&case).batch_limit(limit));
+            let Some(actual) = outcome.map(&tidy) else { continue };
             let seed = self.interleaving / RUNS_PER_SEED;
             assert_eq!(actual, expected, "seed {seed}, run {run}, batches of {limit}");
         }
@@ -110,4 +111,13 @@ pub fn cases(inputs: std::ops::RangeInclusive<usize>) -> impl Iterator<Item = Ca
 
 pub fn ms(millis: i64) -> Duration {
     Duration::from_millis(millis.try_into().unwrap())
+}
+
+pub fn span(start: i64, end: i64) -> Window {
+    Window { start, end }
+}
+
+pub fn sorted<T: Ord>(mut items: Vec<T>) -> Vec<T> {
+    items.sort();
+    items
 }

@@ -1,6 +1,6 @@
 //! Keys, event time, windows, joins and `process`.
 
-/// Every job that is held against a model goes through here, so one setting reaches them all.
+/// Every job that is held against a model goes through here, so `parallel.rs` can add a setting.
 macro_rules! job {
     ($($body:tt)*) => {
         dataflow::dataflow! { $($body)* }
@@ -23,13 +23,8 @@ mod state;
 mod watermarks;
 mod windows;
 
-use dataflow::Window;
+use case::{sorted, span};
 
-fn span(start: i64, end: i64) -> Window {
-    Window { start, end }
-}
-
-fn sorted<T: Ord>(mut items: Vec<T>) -> Vec<T> {
-    items.sort();
-    items
+fn outcome<'a, T: Send>(_run: u64, job: impl FnOnce() -> dataflow::Job<'a, T>) -> Option<T> {
+    Some(job().run().unwrap())
 }

@@ -1,0 +1,76 @@
+//! Metrics and the dashboard cover every worker of their process.
+
+use dataflow::{Cluster, JobHandle, Metrics, StepMetrics, dataflow};
+
+use crate::cluster::{pass_on_three_processes, process};
+use crate::file_of;
+use crate::support::eventually;
+
+fn last_figures<T>(job: &JobHandle<T>) -> Metrics {
+    eventually(|| job.is_finished().then(|| job.metrics()))
+}
+
+fn step<'m>(metrics: &'m Metrics, kind: &str) -> &'m StepMetrics {
+    metrics.steps.iter().find(|step| step.kind == kind).unwrap()
+}
+
+#[test]
+fn totals_are_one_workers_and_a_hot_key_shows() {
+    let file = file_of((0..9_000).map(|n| if n % 90 == 0 { "x".into() } else { n.to_string() }));
+    let job = dataflow! {
+        #![parallel(3)]
+        file(file.path()) -> parse::<u32>(errors = drop) -> key_by(|_| "hot") -> count -> for_each(drop)
+    };
+    let metrics = last_figures(&job.batch_limit(50).spawn());
+    let (parse, input) = (step(&metrics, "parse"), &metrics.inputs[0]);
+    assert_eq!((parse.records_in, parse.records_out, parse.dropped), (9_000, 8_900, 100));
+    assert_eq!((metrics.inputs.len(), input.records), (1, 9_000));
+    assert_eq!(input.bytes, Some(file.path().metadata().unwrap().len()));
+    let mut by_worker = step(&metrics, "count").records_by_worker.clone();
+    by_worker.sort();
+    assert_eq!(by_worker, [0, 0, 8_900]);
+    assert_eq!(step(&metrics, "for_each").records_by_worker, [8_900, 0, 0]);
+    assert_eq!(metrics.workers.len(), 3);
+}
+
+#[test]
+#[ignore = "`each_process_reports_its_own_workers` runs it, as its processes"]
+fn member() {
+    let Ok(cluster) = Cluster::from_env() else { return };
+    let job =
+        dataflow! { #![parallel(2)] iter(0..600) -> key_by(|n| *n) -> count -> for_each(drop) };
+    let metrics = last_figures(&job.cluster(cluster).spawn());
+    assert_eq!((metrics.state, metrics.workers.len()), (dataflow::JobState::Finished, 2));
+    let shares = &step(&metrics, "count").records_by_worker;
+    assert!(shares.iter().all(|share| (50..150).contains(share)), "{shares:?}");
+    let at_both_ends = if process() == 0 { 600 } else { 0 };
+    assert_eq!(step(&metrics, "iter").records_out, at_both_ends);
+    assert_eq!(step(&metrics, "for_each").records_in, at_both_ends);
+    assert_eq!(metrics.inputs.len(), usize::from(process() == 0));
+}
+
+#[test]
+fn each_process_reports_its_own_workers() {
+    pass_on_three_processes("figures::member");
+}
+
+#[cfg(feature = "dashboard")]
+#[test]
+fn the_dashboard_serves_each_workers_part() {
+    use std::io::Write;
+
+    let (sender, receiver) = tokio::sync::mpsc::unbounded_channel();
+    let job =
+        dataflow! { #![parallel(2)] channel(receiver) -> key_by(|_| 0) -> count -> for_each(drop) };
+    let job = job.dashboard("127.0.0.1:0").spawn();
+    (0..5u8).for_each(|n| sender.send(n).unwrap());
+    eventually(|| (step(&job.metrics(), "count").records_in == 5).then_some(()));
+
+    let mut stream = std::net::TcpStream::connect(job.dashboard_address().unwrap()).unwrap();
+    stream.write_all(b"GET /metrics HTTP/1.0\r\nHost: localhost\r\n\r\n").unwrap();
+    let page = std::io::read_to_string(stream).unwrap();
+    let parts = page.lines().filter(|line| line.contains("kind=\"count\",worker="));
+    let mut parts: Vec<_> = parts.filter_map(|line| line.rsplit(' ').next()).collect();
+    parts.sort();
+    assert_eq!(parts, ["0", "5"], "{page}");
+}

@@ -1,0 +1,71 @@
+//! An endless source and a slow sink leave the memory of every process flat.
+
+#![cfg(target_os = "linux")]
+
+use std::io::{self, Read};
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::time::Duration;
+
+use dataflow::{Cluster, dataflow};
+
+use crate::cluster::{command, hosts, pass_on_three_processes, process};
+
+const LINE_BYTES: usize = 1 << 12;
+/// 400 MiB, of which no process may ever hold a quarter.
+const LINES: u64 = 100 << 10;
+const MOST_KIB: u64 = 100 << 10;
+
+/// Lines without end, each starting with one of ten digits.
+struct Endless(usize);
+
+impl Read for Endless {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let (line, column) = (self.0 / LINE_BYTES, self.0 % LINE_BYTES);
+        let length = buffer.len().min(LINE_BYTES - column);
+        buffer[..length].fill(b'0' + (line % 10) as u8);
+        if column + length == LINE_BYTES {
+            buffer[length - 1] = b'\n';
+        }
+        self.0 += length;
+        Ok(length)
+    }
+}
+
+fn peak_kib() -> u64 {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap();
+    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
+    peak.trim_end_matches("kB").trim().parse().unwrap()
+}
+
+#[test]
+#[ignore = "the other tests of this file run it, as their processes"]
+fn member() {
+    let Ok(cluster) = Cluster::from_env() else { return };
+    let (taken, enough) = (AtomicU64::new(0), tokio::sync::Notify::new());
+    let job = dataflow! {
+        #![parallel(2)]
+        reader("endless", Endless(0)) -> key_by(|line| &line[..1])
+            -> process((), |_, line, ctx| ctx.emit(line))
+            -> for_each(|_| match taken.fetch_add(1, SeqCst) {
+                LINES => enough.notify_one(),
+                count if count % 10_000 == 0 => std::thread::sleep(Duration::from_millis(500)),
+                _ => {}
+            })
+    };
+    job.cluster(cluster).stop_on(enough.notified()).run().unwrap();
+    assert_eq!(taken.into_inner() > LINES, process() == 0);
+    assert!(peak_kib() < MOST_KIB, "{} KiB", peak_kib());
+}
+
+#[test]
+#[ignore = "slow: .ci/checks/parallel runs it"]
+fn in_one_process() {
+    let output = command("memory::member", &hosts(1), 0).output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+}
+
+#[test]
+#[ignore = "slow: .ci/checks/parallel runs it"]
+fn in_three_processes() {
+    pass_on_three_processes("memory::member");
+}
