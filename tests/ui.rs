@@ -14,10 +14,20 @@ const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
 #[test]
 fn each_mistake_gives_one_error() {
-    let cases = fs::read_dir(Path::new(ROOT).join("tests/ui")).unwrap();
+    compare_with_comments("tests/ui", &[]);
+}
+
+#[test]
+#[ignore = "builds timely once more; run by .ci/checks/compile-errors"]
+fn each_mistake_in_a_parallel_job_gives_one_error() {
+    compare_with_comments("tests/ui/parallel", &["parallel"]);
+}
+
+fn compare_with_comments(folder: &str, features: &[&str]) {
+    let cases = fs::read_dir(Path::new(ROOT).join(folder)).unwrap();
     let cases = cases.map(|entry| entry.unwrap().path());
     let cases: Vec<_> = cases.filter(|path| path.extension() == Some("rs".as_ref())).collect();
-    let output = check("mistakes", "dataflow", &cases);
+    let output = check(&folder.replace('/', "-"), "dataflow", features, &cases);
 
     let mut errors = diagnostics(&output);
     errors.retain(|diagnostic| diagnostic.is_error);
@@ -43,7 +53,7 @@ fn each_mistake_gives_one_error() {
 
 #[test]
 fn a_renamed_dependency_compiles_without_a_warning() {
-    let output = check("renamed", "flow", &[Path::new(ROOT).join("tests/ui/pass/renamed.rs")]);
+    let output = check("renamed", "flow", &[], &[Path::new(ROOT).join("tests/ui/pass/renamed.rs")]);
     let rendered: String = diagnostics(&output).into_iter().map(|each| each.rendered).collect();
     assert_eq!(rendered, "");
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
@@ -56,12 +66,12 @@ fn errors_match_their_snapshots() {
 }
 
 /// Checks `programs` in a package of their own, which knows the library as `dependency`.
-fn check(package: &str, dependency: &str, programs: &[PathBuf]) -> Output {
+fn check(package: &str, dependency: &str, features: &[&str], programs: &[PathBuf]) -> Output {
     let scratch = Path::new(env!("CARGO_TARGET_TMPDIR")).join("ui");
     let folder = scratch.join(package);
     let mut manifest = format!(
         "[workspace]\n[package]\nname = {package:?}\nedition = \"2024\"\n\
-         [dependencies]\n{dependency} = {{ package = \"dataflow-dsl\", path = {ROOT:?} }}\n"
+         [dependencies]\n{dependency} = {{ package = \"dataflow-dsl\", path = {ROOT:?}, features = {features:?} }}\n"
     );
     for path in programs {
         manifest += &format!("[[bin]]\nname = {:?}\npath = {path:?}\n", path.file_stem().unwrap());

@@ -123,4 +123,16 @@ fn step_without_its_feature() {
     //~ needs the feature `json`
 }
 
+fn setting_without_its_feature() {
+    let _ = dataflow! { #![parallel] stdin -> print }.run();
+    //~ needs the feature `parallel`
+}
+
+fn unknown_settings() {
+    let _ = dataflow! { #![paralel] stdin -> print }.run();
+    //~ did you mean `parallel`?
+    let _ = dataflow! { #![threads(4)] stdin -> print }.run();
+    //~ unknown setting `threads` ~ #![parallel(4)]
+}
+
 fn main() {}

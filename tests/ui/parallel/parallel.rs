@@ -1,0 +1,86 @@
+//! What `#![parallel]` cannot honour.
+
+#![allow(dead_code)]
+
+use std::cell::Cell;
+
+use dataflow::dataflow;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+struct Local(usize);
+
+fn closure_that_assigns() {
+    let mut total = 0;
+    let _ = dataflow! {
+        #![parallel]
+        stdin -> map(|line| line.len())
+            -> for_each(|length| total += length)
+    };
+}
+
+fn closure_that_changes_by_a_method() {
+    let mut seen = std::collections::HashSet::new();
+    let _ = dataflow! {
+        #![parallel]
+        stdin
+            -> filter(move |line| seen.insert(line.len()))
+            -> print
+    };
+}
+
+fn function_with_state() {
+    let mut total = 0;
+    let add = |n: u8| total += n;
+    let _ = dataflow! {
+        #![parallel]
+        iter(0..9)
+            -> for_each(add)
+    };
+}
+
+fn capture_that_is_not_sync() {
+    let total = Cell::new(0);
+    let _ = dataflow! {
+        #![parallel]
+        stdin
+            -> inspect(move |line| total.set(line.len()))
+            -> print
+    };
+}
+
+fn record_that_cannot_cross() {
+    let _ = dataflow! {
+        #![parallel]
+        stdin -> map(|line| Local(line.len()))
+            -> print
+    };
+}
+
+fn record_that_cannot_cross_twice() {
+    let _ = dataflow! {
+        #![parallel]
+        stdin -> map(|line| Local(line.len())) -> key_by(|local| local.0)
+            -> reduce(|a, _| a)
+            -> print
+    };
+}
+
+fn key_that_cannot_cross() {
+    let _ = dataflow! {
+        #![parallel]
+        stdin -> key_by(|line| Local(line.len()))
+            -> count
+            -> map(|(_, count)| count) -> print
+    };
+}
+
+fn key_that_cannot_cross_twice() {
+    let _ = dataflow! {
+        #![parallel]
+        stdin -> key_by(|line| Local(line.len())) -> window(all)
+            -> count
+            -> print
+    };
+}
+
+fn main() {}
