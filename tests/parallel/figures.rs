@@ -46,7 +46,18 @@ fn member() {
     let at_both_ends = if process() == 0 { 600 } else { 0 };
     assert_eq!(step(&metrics, "iter").records_out, at_both_ends);
     assert_eq!(step(&metrics, "for_each").records_in, at_both_ends);
-    assert_eq!(metrics.inputs.len(), usize::from(process() == 0));
+
+    let (_open, receiver) = tokio::sync::mpsc::channel::<u32>(1);
+    let job = dataflow! { #![parallel(2)] channel(receiver) -> for_each(drop) };
+    if process() == 1 {
+        let job = job.cluster(Cluster::from_env().unwrap()).spawn();
+        // It must not show the first process's input as one that fails to connect.
+        eventually(|| job.metrics().inputs.is_empty().then_some(()));
+        job.stop();
+        job.join().unwrap();
+    } else {
+        job.cluster(Cluster::from_env().unwrap()).run().unwrap();
+    }
 }
 
 #[test]
@@ -73,4 +84,21 @@ fn the_dashboard_serves_each_workers_part() {
     let mut parts: Vec<_> = parts.filter_map(|line| line.rsplit(' ').next()).collect();
     parts.sort();
     assert_eq!(parts, ["0", "5"], "{page}");
+}
+
+#[test]
+fn a_window_is_due_whichever_worker_has_its_key() {
+    for key in 0..6 {
+        let (sender, receiver) = tokio::sync::mpsc::channel(1);
+        let job = dataflow! {
+            #![parallel(3)]
+            channel(receiver) -> timestamps(|time| *time) -> key_by(move |_| key)
+                -> window(session(10ms), late = drop) -> count -> for_each(drop)
+        }
+        .spawn();
+        sender.try_send(5).unwrap();
+        eventually(|| step(&job.metrics(), "count").event_time.as_ref()?.due);
+        drop(sender);
+        job.join().unwrap();
+    }
 }

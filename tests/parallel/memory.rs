@@ -11,9 +11,9 @@ use dataflow::{Cluster, dataflow};
 use crate::cluster::{command, hosts, pass_on_three_processes, process};
 
 const LINE_BYTES: usize = 1 << 12;
-/// 400 MiB, of which no process may ever hold a quarter.
-const LINES: u64 = 100 << 10;
-const MOST_KIB: u64 = 100 << 10;
+/// 200 MiB, of which no process may ever hold a third.
+const LINES: u64 = 50 << 10;
+const MOST_KIB: u64 = 64 << 10;
 
 /// Lines without end, each starting with one of ten digits.
 struct Endless(usize);

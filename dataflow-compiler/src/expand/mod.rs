@@ -1,6 +1,7 @@
 //! From a checked job to Rust. The runtime's `wiring` module explains the code that results.
 
 mod arguments;
+mod blame;
 mod checkpoint;
 mod combine;
 mod declare;

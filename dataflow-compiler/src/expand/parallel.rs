@@ -73,18 +73,14 @@ impl Expander<'_> {
             None => quote!(#rt::None),
         };
         let sites = self.job.nodes.iter().map(|node| self.site(node.site));
-        let (moves, finish) = (self.moves.then(|| quote!(move)), self.finish(scope, &names));
+        let (span, finish) = (self.span_of_captures(setting), self.finish(scope, &names));
+        let moves = self.moves.then(|| code!(span=> move));
+        let run = code!(span=> #moves |#batch, #shift, (#(#shared,)*), (#(#names,)*)| { #body });
         let states = self.local("states", Span::mixed_site());
         code! {Span::mixed_site()=>
             #once
             let #states = #plan.for_each_worker(#workers, |#plan| (#(#each,)*));
-            #plan.parallel_job(
-                &[#(#sites),*],
-                (#(#shared,)*),
-                #states,
-                #moves |#batch, #shift, (#(#shared,)*), (#(#names,)*)| { #body },
-                #finish,
-            )
+            #plan.parallel_job(&[#(#sites),*], (#(#shared,)*), #states, #run, #finish)
         }
     }
 

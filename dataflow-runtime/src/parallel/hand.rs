@@ -10,6 +10,7 @@ use super::letters::{Chunk, ChunkId, Failure, Letter, Offer, Orders, Report, Run
 use super::post::Post;
 use super::shift::{Desk, Duty, Reached, Shift, Site};
 use crate::engine::{self, Batch, Phase, Timing, Turn, Worker};
+use crate::metrics::TimeReport;
 use crate::sources::lines::READ_SIZE;
 use crate::time::Progress;
 use crate::wiring::Flow;
@@ -90,7 +91,21 @@ impl<'a> Hand<'a> {
             self.desk.order.set(0);
             self.run(&Batch::empty(worker), Duty::Draw, ChunkId::Released);
             self.work(worker, orders)?;
+            if !self.layout.inputs.is_empty() {
+                self.publish_due_times(worker);
+            }
         }
+    }
+
+    /// Tells the metrics when this worker's keys next fire. The leader tells them the rest.
+    fn publish_due_times(&self, worker: &Worker) {
+        let keyed = (0..worker.nodes.len()).filter(|&node| self.layout.sites[node] == Site::Keyed);
+        let times = keyed.filter_map(|node| {
+            let (state, spread) = (&worker.nodes[node], None);
+            let watermark = state.progress.get().watermark;
+            Some(TimeReport { node, watermark, due: Some(state.due.get()?), spread })
+        });
+        worker.sheet.report().times = times.collect();
     }
 
     /// Waits for the other workers, and returns their letters.

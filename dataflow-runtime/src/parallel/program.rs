@@ -158,6 +158,8 @@ impl Crew<'_> {
         let Self { sites, bodies, allocators, alarm } = self;
         let layout = Layout { inputs: Vec::new(), batch_limit: None, sites };
         let running = AtomicUsize::new(0);
+        // Only the first process knows the inputs and their times. Here they would look stalled.
+        *engine.worker.sheet.report() = Default::default();
         thread::scope(|scope| {
             let _dismissal = Dismissal(alarm);
             let members = bodies.into_iter().zip(allocators).enumerate();
