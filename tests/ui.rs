@@ -19,8 +19,8 @@ fn each_mistake_gives_one_error() {
 
 #[test]
 #[ignore = "builds timely once more; run by .ci/checks/compile-errors"]
-fn each_mistake_in_a_parallel_job_gives_one_error() {
-    compare_with_comments("tests/ui/parallel", &["parallel"]);
+fn each_mistake_under_a_setting_gives_one_error() {
+    compare_with_comments("tests/ui/settings", &["checkpoint", "parallel"]);
 }
 
 fn compare_with_comments(folder: &str, features: &[&str]) {

@@ -123,9 +123,11 @@ fn step_without_its_feature() {
     //~ needs the feature `json`
 }
 
-fn setting_without_its_feature() {
+fn settings_without_their_features() {
     let _ = dataflow! { #![parallel] stdin -> print }.run();
     //~ needs the feature `parallel`
+    let _ = dataflow! { #![checkpoint("saved")] elements(1) -> print }.run();
+    //~ needs the feature `checkpoint`
 }
 
 fn unknown_settings() {

@@ -5,7 +5,7 @@ use quote::{ToTokens, quote};
 
 use super::parallel::Sharing;
 use super::{Expander, Scope, code, generated};
-use crate::job::{Each, Side, Time};
+use crate::job::{Each, Side, Site, Time};
 use crate::steps::{Form, Helper, Role};
 
 impl Expander<'_> {
@@ -29,8 +29,12 @@ impl Expander<'_> {
                 code!(span=> let (mut #operator, #stream) = #call;)
             }
             (_, Form::Exchange) => {
-                let (input, shift, site) = (self.input(id), &self.shift, self.site(node.site));
-                code!(span=> let (#operator, #stream) = #input.exchange(#step, #shift, #site);)
+                let method = match node.site {
+                    Site::Keyed => code!(span=> exchange_by_key),
+                    _ => code!(span=> exchange_to_leader),
+                };
+                let (input, shift) = (self.input(id), &self.shift);
+                code!(span=> let (#operator, #stream) = #input.#method(#step, #shift);)
             }
             (Role::SideOutput, _) => {
                 let owner = self.operator(id - 1);

@@ -2,29 +2,61 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::wiring::Never;
+
+/// A record or key that users know as `Shown`. It is a gate, as those of `wiring::checks`: if the
+/// bound fails, the type that arrives stays unknown, and later exchanges add no errors.
 #[diagnostic::on_unimplemented(
-    message = "`{Self}` cannot cross between workers: it lacks `Serialize` or `Deserialize`",
-    label = "records are sent to this step from other workers",
-    note = "add `#[derive(serde::Serialize, serde::Deserialize)]`, or `map` to a type that has them"
+    message = "`{Shown}` cannot cross between workers: it lacks `Serialize` or `Deserialize`",
+    label = "records and their keys are sent to this step from other workers",
+    note = "add `#[derive(serde::Serialize, serde::Deserialize)]`, or use a type that has them"
 )]
-pub trait Crosses<'b>: Sized {
-    fn encode(&self, bytes: &mut Vec<u8>) -> postcard::Result<()>;
-    fn decode(bytes: &mut &'b [u8]) -> postcard::Result<Self>;
+pub trait Crosses<'b, Shown, Proof> {
+    /// `Self`.
+    type Same;
+
+    fn write(&self, bytes: &mut Vec<u8>) -> postcard::Result<()>;
+    fn read(bytes: &mut &'b [u8]) -> postcard::Result<Self::Same>;
 }
 
 #[diagnostic::do_not_recommend]
-impl<'b, T: Serialize + Deserialize<'b>> Crosses<'b> for T {
+impl<'b, T: Serialize + Deserialize<'b>, Shown> Crosses<'b, Shown, ()> for T {
+    type Same = T;
+
     #[inline(always)]
-    fn encode(&self, bytes: &mut Vec<u8>) -> postcard::Result<()> {
-        postcard::serialize_with_flavor(self, Appending(bytes))
+    fn write(&self, bytes: &mut Vec<u8>) -> postcard::Result<()> {
+        encode(self, bytes)
     }
 
     #[inline(always)]
-    fn decode(bytes: &mut &'b [u8]) -> postcard::Result<Self> {
-        let value;
-        (value, *bytes) = postcard::take_from_bytes(bytes)?;
-        Ok(value)
+    fn read(bytes: &mut &'b [u8]) -> postcard::Result<T> {
+        decode(bytes)
     }
+}
+
+#[diagnostic::do_not_recommend]
+impl<'b, T: Never, Shown> Crosses<'b, Shown, bool> for T {
+    type Same = T;
+
+    fn write(&self, _: &mut Vec<u8>) -> postcard::Result<()> {
+        unreachable!("nothing implements `Never`")
+    }
+
+    fn read(_: &mut &'b [u8]) -> postcard::Result<T> {
+        unreachable!("nothing implements `Never`")
+    }
+}
+
+#[inline(always)]
+pub(super) fn encode(value: &impl Serialize, bytes: &mut Vec<u8>) -> postcard::Result<()> {
+    postcard::serialize_with_flavor(value, Appending(bytes))
+}
+
+#[inline(always)]
+pub(super) fn decode<'b, T: Deserialize<'b>>(bytes: &mut &'b [u8]) -> postcard::Result<T> {
+    let value;
+    (value, *bytes) = postcard::take_from_bytes(bytes)?;
+    Ok(value)
 }
 
 /// Where postcard writes. Most of its pieces are numbers of a few bytes, too short for a `memcpy`.

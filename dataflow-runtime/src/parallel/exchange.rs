@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::crossing::Crosses;
+use super::crossing::{Crosses, decode, encode};
 use super::shift::{Duty, Shift, Site};
 use crate::engine::Place;
 use crate::keys::{Key, owner};
@@ -24,45 +24,60 @@ struct Header {
     time: Option<(i64, i64, Option<usize>)>,
 }
 
+#[allow(clippy::type_complexity, reason = "each declaration returns an operator and a stream")]
 impl<T, K> Stream<T, K> {
-    /// Declares an exchange into `site`.
+    /// Declares an exchange to the workers that own the keys. `U` is `T`, and `L` is `K`.
     #[inline(always)]
-    pub fn exchange<'b>(
+    pub fn exchange_by_key<'b, U, L, P, Q>(
         self,
         step: Step<'b>,
         shift: Shift<'b>,
-        site: Site,
-    ) -> (Exchange<'b, T, K>, Self)
+    ) -> (Exchange<'b, T, K, U, L>, Stream<U, L>)
     where
-        T: Crosses<'b>,
-        K: Key + Crosses<'b>,
+        T: Crosses<'b, T, P, Same = U>,
+        K: Key + Crosses<'b, <K as Key>::Owned, Q, Same = L>,
     {
-        let codec = Codec::<T, K> {
+        let codec = Codec::<T, K, U, L> {
             route: K::route,
-            encode: |key, record, bytes| key.encode(bytes).and_then(|()| record.encode(bytes)),
-            decode: |bytes| Ok((K::decode(bytes)?, T::decode(bytes)?)),
+            encode: |key, record, bytes| key.write(bytes).and_then(|()| record.write(bytes)),
+            decode: |bytes| Ok((K::read(bytes)?, T::read(bytes)?)),
         };
         // It counts on the worker that receives.
         drop(step.tally());
-        (Exchange { step, shift, site, codec }, step.yields())
+        (Exchange { step, shift, site: Site::Keyed, codec }, step.yields())
+    }
+
+    /// Declares an exchange to the leader. A type that only a sink names is inferred through it.
+    #[inline(always)]
+    pub fn exchange_to_leader<'b, P, Q>(
+        self,
+        step: Step<'b>,
+        shift: Shift<'b>,
+    ) -> (Exchange<'b, T, K, T, K>, Self)
+    where
+        T: Crosses<'b, T, P, Same = T>,
+        K: Key + Crosses<'b, <K as Key>::Owned, Q, Same = K>,
+    {
+        let (exchange, stream) = self.exchange_by_key::<T, K, P, Q>(step, shift);
+        (Exchange { site: Site::Tail, ..exchange }, stream)
     }
 }
 
 /// The bounds of an exchange as values, so that a type which lacks them gives one error.
-struct Codec<'b, T, K> {
+struct Codec<'b, T, K, U, L> {
     route: fn(&K) -> u64,
     encode: fn(&K, &T, &mut Vec<u8>) -> postcard::Result<()>,
-    decode: fn(&mut &'b [u8]) -> postcard::Result<(K, T)>,
+    decode: fn(&mut &'b [u8]) -> postcard::Result<(L, U)>,
 }
 
-pub struct Exchange<'b, T, K> {
+pub struct Exchange<'b, T, K, U, L> {
     step: Step<'b>,
     shift: Shift<'b>,
     site: Site,
-    codec: Codec<'b, T, K>,
+    codec: Codec<'b, T, K, U, L>,
 }
 
-impl<'b, T, K> Exchange<'b, T, K> {
+impl<'b, T, K, U, L> Exchange<'b, T, K, U, L> {
     /// Leaves a record for the worker that is to have it.
     #[inline]
     pub fn send(&self, record: T, stamp: Stamp<'_, K>) -> Flow {
@@ -86,7 +101,7 @@ impl<'b, T, K> Exchange<'b, T, K> {
         let bytes = &mut outbox[to];
         let start = bytes.len();
         let encoded =
-            header.encode(bytes).and_then(|()| (self.codec.encode)(stamp.key, &record, bytes));
+            encode(&header, bytes).and_then(|()| (self.codec.encode)(stamp.key, &record, bytes));
         if let Err(error) = encoded {
             bytes.truncate(start);
             return Err(self.cannot_cross(error));
@@ -103,12 +118,13 @@ impl<'b, T, K> Exchange<'b, T, K> {
 
     /// Feeds the records of one chunk to `next`, in the order in which one worker would have.
     #[inline(always)]
-    pub fn feed(&self, mut next: impl Next<T, K>) -> Flow {
+    pub fn feed(&self, mut next: impl Next<U, L>) -> Flow {
         let Shift { desk, runs, watermarks, last_order, .. } = self.shift;
         let mut received = self.step.tally();
         let mut heads = Vec::with_capacity(runs.len());
         for &(mut run) in runs {
-            heads.push((Header::decode(&mut run).map_err(|error| self.cannot_cross(error))?, run));
+            heads
+                .push((decode::<Header>(&mut run).map_err(|error| self.cannot_cross(error))?, run));
         }
         while let Some(first) = (0..heads.len()).min_by_key(|&index| heads[index].0.order) {
             let (Header { order, place, origin, time }, run) = &mut heads[first];
@@ -137,14 +153,14 @@ impl<'b, T, K> Exchange<'b, T, K> {
             if run.is_empty() {
                 heads.remove(first);
             } else {
-                heads[first].0 = Header::decode(run).map_err(|error| self.cannot_cross(error))?;
+                heads[first].0 = decode::<Header>(run).map_err(|error| self.cannot_cross(error))?;
             }
         }
         Ok(())
     }
 
     #[inline]
-    fn open(&self, run: &mut &'b [u8]) -> Flow<(K, T)> {
+    fn open(&self, run: &mut &'b [u8]) -> Flow<(L, U)> {
         let opened = (self.codec.decode)(run).map_err(|error| self.cannot_cross(error))?;
         *run = run
             .strip_prefix(&SEAL)

@@ -9,21 +9,13 @@ use dataflow::dataflow;
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 struct Local(usize);
 
-fn closure_that_assigns() {
-    let mut total = 0;
-    let _ = dataflow! {
-        #![parallel]
-        stdin -> map(|line| line.len())
-            -> for_each(|length| total += length)
-    };
-}
-
 fn closure_that_changes_by_a_method() {
     let mut seen = std::collections::HashSet::new();
     let _ = dataflow! {
         #![parallel]
         stdin
             -> filter(move |line| seen.insert(line.len()))
+            //~ as mutable ~ `Fn` closure
             -> print
     };
 }
@@ -31,6 +23,7 @@ fn closure_that_changes_by_a_method() {
 fn function_with_state() {
     let mut total = 0;
     let add = |n: u8| total += n;
+    //~ only implements `FnMut` ~ mutates the variable `total`
     let _ = dataflow! {
         #![parallel]
         iter(0..9)
@@ -44,6 +37,7 @@ fn capture_that_is_not_sync() {
         #![parallel]
         stdin
             -> inspect(move |line| total.set(line.len()))
+            //~ Cell<usize> ~ cannot be shared between threads ~ AtomicUsize
             -> print
     };
 }
@@ -53,6 +47,7 @@ fn record_that_cannot_cross() {
         #![parallel]
         stdin -> map(|line| Local(line.len()))
             -> print
+        //~ `Local` cannot cross ~ derive
     };
 }
 
@@ -61,6 +56,7 @@ fn record_that_cannot_cross_twice() {
         #![parallel]
         stdin -> map(|line| Local(line.len())) -> key_by(|local| local.0)
             -> reduce(|a, _| a)
+            //~ `Local` cannot cross ~ derive
             -> print
     };
 }
@@ -70,6 +66,7 @@ fn key_that_cannot_cross() {
         #![parallel]
         stdin -> key_by(|line| Local(line.len()))
             -> count
+            //~ `Local` ~ cannot cross ~ derive
             -> map(|(_, count)| count) -> print
     };
 }
@@ -79,6 +76,7 @@ fn key_that_cannot_cross_twice() {
         #![parallel]
         stdin -> key_by(|line| Local(line.len())) -> window(all)
             -> count
+            //~ `Local` ~ cannot cross ~ derive
             -> print
     };
 }
