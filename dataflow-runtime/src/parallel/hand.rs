@@ -42,6 +42,8 @@ pub(super) struct Hand<'a> {
     /// The watermark that all chunks so far have reached, by origin and `timestamps` step.
     watermarks: HashMap<usize, Vec<(usize, i64)>>,
     pub bytes: Vec<u8>,
+    /// Kept from round to round for its memory.
+    chunk: Chunk,
     /// How many records' worth this worker has drawn in the last round.
     pub drawn: usize,
     /// The nodes whose state a checkpoint holds.
@@ -69,6 +71,7 @@ impl<'a> Hand<'a> {
             failures: Vec::new(),
             watermarks: HashMap::new(),
             bytes: vec![0; READ_SIZE],
+            chunk: Chunk::default(),
             drawn: 0,
             stateful: Vec::new(),
         }
@@ -143,13 +146,13 @@ impl<'a> Hand<'a> {
     /// Draws from the offered inputs in turn, until they or the time have run out.
     fn draw(&mut self, worker: &Worker, offers: &[Offer], time: Duration) {
         let started = std::time::Instant::now();
-        let (mut offers, mut chunk) = (offers.to_vec(), Chunk::default());
+        let (mut offers, mut chunk) = (offers.to_vec(), std::mem::take(&mut self.chunk));
         let (mut next, mut undrawn) = (self.post.index(), offers.len());
         self.drawn = 0;
         while !offers.is_empty() && self.report.failure.is_none() {
             let left = time.saturating_sub(started.elapsed());
             if left <= time / 16 && undrawn == 0 {
-                return;
+                break;
             }
             (next, undrawn) = (next % offers.len(), undrawn.saturating_sub(1));
             let (limit, before) = (self.appetite.limit(left), std::time::Instant::now());
@@ -163,6 +166,7 @@ impl<'a> Hand<'a> {
                 offers.remove(next);
             }
         }
+        self.chunk = chunk;
     }
 
     /// Runs one chunk of an input. Returns whether it may have more.
