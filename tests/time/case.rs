@@ -71,7 +71,7 @@ impl Case {
     /// One input, which is not ready at random moments.
     pub fn stream(&self, input: usize) -> impl Stream<Item = Event> + Send + use<> {
         let mut rng = Rng::with_seed(self.interleaving * 8 + input as u64);
-        let pauses = rng.choice([0.0, 0.1, 0.5, 0.9]).unwrap();
+        let pauses = rng.choice(crate::PAUSES).unwrap();
         let mut events = self.inputs[input].clone().into_iter();
         futures::stream::poll_fn(move |cx| {
             if rng.f64() < pauses {

@@ -25,6 +25,9 @@ mod windows;
 
 use case::{sorted, span};
 
+/// The chances that an input is not ready.
+const PAUSES: [f64; 4] = [0.0, 0.1, 0.5, 0.9];
+
 fn outcome<'a, T: Send>(_run: u64, job: impl FnOnce() -> dataflow::Job<'a, T>) -> Option<T> {
     Some(job().run().unwrap())
 }

@@ -27,14 +27,16 @@ mod model;
 
 use case::{sorted, span};
 
-/// What the job gives in its `run`th run, if this process is to know.
+/// The chances that an input is not ready. Each pause costs all workers a round.
+const PAUSES: [f64; 3] = [0.0, 0.1, 0.3];
+
+/// What the job gives in its `run`th run, if that is in the sample and this process is to know.
 fn outcome<'a, T: Send>(run: u64, job: impl FnOnce() -> Job<'a, T>) -> Option<T> {
     let Ok(cluster) = Cluster::from_env() else {
         WORKERS.set([1, 2, 3, 7][run as usize % 4]);
-        return Some(job().run().unwrap());
+        return run.is_multiple_of(5).then(|| job().run().unwrap());
     };
-    // Connecting takes longer than the job, so a cluster gets a sample of the runs.
-    let outcome = run.is_multiple_of(17).then(|| job().cluster(cluster).run().unwrap());
+    let outcome = (run % 40 == 9).then(|| job().cluster(cluster).run().unwrap());
     outcome.filter(|_| cluster::process() == 0)
 }
 

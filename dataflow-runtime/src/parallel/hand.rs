@@ -350,7 +350,7 @@ impl<'a> Hand<'a> {
         site: Site,
         earlier: &HashMap<ChunkId, Vec<(usize, i64)>>,
     ) {
-        let sites = &self.layout.sites;
+        let (sites, started) = (&self.layout.sites, Instant::now());
         let mut runs: Vec<Run> = reports
             .iter_mut()
             .flat_map(|report| report.runs.extract_if(.., |run| sites[run.exchange] == site))
@@ -382,5 +382,6 @@ impl<'a> Hand<'a> {
             self.desk.order.set(i64::MAX);
             self.run(&Batch::empty(worker), Duty::Advance(site), ChunkId::Released);
         }
+        self.report.busy = started.elapsed();
     }
 }

@@ -15,7 +15,8 @@ use crate::wiring::{Flow, Halt};
 /// Long enough that waiting for the slowest worker costs little.
 const LONGEST_DRAW: Duration = Duration::from_millis(16);
 const SHORTEST_DRAW: Duration = Duration::from_micros(1);
-/// When a round takes longer, as behind a slow sink, the next draws less.
+/// When the steps after an exchange take longer, as a slow sink does, the next round draws less.
+/// Waiting does not count: behind a slow network, smaller rounds would be no shorter.
 const LONGEST_ROUND: Duration = Duration::from_millis(100);
 /// What an input does in one round has reached every operator two rounds later.
 const ROUNDS_TO_SETTLE: u32 = 2;
@@ -115,7 +116,10 @@ impl<'a> Leader<'a> {
             worker.failure.replace(failure.message.as_ref().map(Error::new));
             return Err(Halt::Job);
         }
+        let flushing = Instant::now();
         worker.flush()?;
+        let busy = reports.iter().map(|report| report.busy).max().unwrap_or_default();
+        let busy = busy + flushing.elapsed();
         let wake_in = reports.iter().filter_map(|report| report.wake_in).min();
         worker.deadline.set(wake_in.and_then(|wait| worker.now.get().checked_add(wait)));
         if let Some(keeper) = &mut self.keeper {
@@ -134,7 +138,7 @@ impl<'a> Leader<'a> {
                 input.lock().end_round(turn.input, worker);
             }
         }
-        self.time_to_draw = match started.elapsed() {
+        self.time_to_draw = match busy {
             took if took > LONGEST_ROUND => {
                 self.time_to_draw.mul_f64(LONGEST_ROUND.div_duration_f64(2 * took))
             }

@@ -74,6 +74,8 @@ pub(super) struct Report {
     pub progress: Vec<(usize, Progress)>,
     /// How soon an operator needs another round.
     pub wake_in: Option<Duration>,
+    /// How long the steps after an exchange have taken.
+    pub busy: Duration,
     pub failure: Option<Failure>,
     /// For a checkpoint: the state of this worker's keys.
     pub parts: Vec<Part>,
