@@ -122,10 +122,18 @@ fn latest_join_pairs_each_left_record_in_time_order() {
             let latest = rights.iter().rfind(|b| b.name == a.name && b.time <= a.time);
             (a.name.clone(), a.id, latest.map(|b| b.id))
         });
+        // Keys have no order among themselves at one time.
+        let tidy = |mut pairs: Vec<(String, i64, Option<i64>)>| {
+            let time = |id: i64| case.inputs[0][id as usize].time;
+            for ties in pairs.chunk_by_mut(|a, b| time(a.1) == time(b.1)) {
+                ties.sort_by(|a, b| a.0.cmp(&b.0));
+            }
+            pairs
+        };
         case.check(
             |case| joined!(case, latest_join() -> map(|(key, a, b)| (key, a.id, b.map(|b| b.id)))),
-            |(pairs, late)| (pairs, sorted(late)),
-            (pairs.collect(), late),
+            |(pairs, late)| (tidy(pairs), sorted(late)),
+            (tidy(pairs.collect()), late),
         );
     }
 }
