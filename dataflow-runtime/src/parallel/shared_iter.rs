@@ -6,8 +6,15 @@ use super::shift::{Drawn, Shift};
 use crate::engine::Turn;
 use crate::wiring::{Flow, Next, Setup, Step, Stream};
 
-/// The iterator, the number of its next chunk, and the last round in which it has paused.
-pub struct SharedIter<I>(Arc<Mutex<(std::iter::Fuse<I>, u64, Option<u64>)>>);
+pub struct SharedIter<I>(Arc<Mutex<Cursor<I>>>);
+
+struct Cursor<I> {
+    items: std::iter::Fuse<I>,
+    /// The number of the next chunk.
+    next_number: u64,
+    /// The last round in which it has paused.
+    paused_in: Option<u64>,
+}
 
 impl<I> Clone for SharedIter<I> {
     fn clone(&self) -> Self {
@@ -18,7 +25,8 @@ impl<I> Clone for SharedIter<I> {
 /// The items of an iterator.
 pub fn shared_iter<I: IntoIterator>(mut setup: Setup<'_>, items: I) -> SharedIter<I::IntoIter> {
     setup.polled_input();
-    SharedIter(Arc::new(Mutex::new((items.into_iter().fuse(), 0, None))))
+    let cursor = Cursor { items: items.into_iter().fuse(), next_number: 0, paused_in: None };
+    SharedIter(Arc::new(Mutex::new(cursor)))
 }
 
 impl<'b> Step<'b> {
@@ -58,7 +66,7 @@ impl<I: Iterator> IterSource<'_, I> {
 
     #[inline(never)]
     fn draw(&self, turn: Turn) -> Vec<I::Item> {
-        let (items, next_number, paused_in) =
+        let Cursor { items, next_number, paused_in } =
             &mut *self.items.0.lock().unwrap_or_else(PoisonError::into_inner);
         if *next_number == 0 {
             let skipped = self.step.worker().inputs.borrow()[turn.input].resumes_after;
