@@ -20,14 +20,18 @@ struct Endless(usize);
 
 impl Read for Endless {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let (line, column) = (self.0 / LINE_BYTES, self.0 % LINE_BYTES);
-        let length = buffer.len().min(LINE_BYTES - column);
-        buffer[..length].fill(b'0' + (line % 10) as u8);
-        if column + length == LINE_BYTES {
-            buffer[length - 1] = b'\n';
+        let mut rest = &mut *buffer;
+        while !rest.is_empty() {
+            let (line, left) = (self.0 / LINE_BYTES, LINE_BYTES - self.0 % LINE_BYTES);
+            let piece;
+            (piece, rest) = rest.split_at_mut(left.min(rest.len()));
+            piece.fill(b'0' + (line % 10) as u8);
+            if piece.len() == left {
+                piece[left - 1] = b'\n';
+            }
+            self.0 += piece.len();
         }
-        self.0 += length;
-        Ok(length)
+        Ok(buffer.len())
     }
 }
 
