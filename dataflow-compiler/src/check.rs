@@ -13,7 +13,7 @@ pub(crate) fn check(job: &mut Job, errors: &mut Diagnostics) {
     if job.checkpoint.is_some() {
         check_replay(&job.nodes, errors);
     }
-    captures::check(&job.nodes, errors);
+    captures::check(job, errors);
     let key_is_needed = needed_keys(&job.nodes);
     for (id, is_needed) in key_is_needed.into_iter().enumerate() {
         let (before, node) = (&job.nodes[..id], &job.nodes[id]);

@@ -1,4 +1,5 @@
-//! In a job that owns its captures, a closure that assigns to one must say `move`.
+//! In a job that owns its captures, a closure that assigns to one must say `move`. With
+//! `#![parallel]` or `#![checkpoint]`, none may.
 //!
 //! The expansion makes rustc refuse every such change, but in words that do not name the fix. An
 //! assignment shows without types, so it is reported here first.
@@ -10,34 +11,46 @@ use syn::visit::{self, Visit};
 use syn::{Expr, Ident};
 
 use crate::diagnostic::Diagnostics;
-use crate::job::Node;
+use crate::job::Job;
 use crate::syntax::identifiers;
 
-pub(super) fn check(nodes: &[Node], errors: &mut Diagnostics) {
-    let closures = nodes.iter().flat_map(|node| {
+pub(super) fn check(job: &Job, errors: &mut Diagnostics) {
+    let closures = job.nodes.iter().flat_map(|node| {
         node.call.arguments.iter().filter_map(move |bound| match &bound.value {
             Expr::Closure(closure) if bound.parameter.kind.is_closure() => Some((node, closure)),
             _ => None,
         })
     });
-    let (moving, others): (Vec<_>, Vec<_>) =
-        closures.partition(|(_, closure)| closure.capture.is_some());
-    let Some((mover, _)) = moving.first() else { return };
-    for (node, closure) in others {
-        let mut uses = Uses::default();
-        uses.visit_expr_closure(closure);
-        let is_captured = |name: &&&Ident| !uses.bound.contains(&name.to_string());
-        if let Some(name) = uses.assigned.iter().find(is_captured) {
+    let mover = closures.clone().find(|(_, closure)| closure.capture.is_some());
+    for (node, closure) in closures {
+        let Some(name) = assigned_capture(closure) else { continue };
+        let place = node.call.place.narrow(name);
+        if job.closures_are_pure() {
+            let reason = match job.parallel {
+                Some(_) => "with `#![parallel]` all workers share it",
+                None => "`#![checkpoint]` cannot save it",
+            };
+            errors.add(place, format_args!("this closure changes `{name}`, but {reason}")).help(
+                "keep state in `process`, `fold` or another aggregate; \
+                 for a mere side effect, use an atomic or a `Mutex`",
+            );
+        } else if let (Some((mover, _)), None) = (mover, closure.capture) {
             let message = format!(
                 "this would change only the job's copy of `{name}`: \
                  the `move` in `{}` makes the job own all that it captures",
                 mover.call.step.name()
             );
-            errors.add(node.call.place.narrow(name), message).help(format_args!(
+            errors.add(place, message).help(format_args!(
                 "say `move` on this closure too, or remove every `move` to change your own `{name}`"
             ));
         }
     }
+}
+
+fn assigned_capture(closure: &syn::ExprClosure) -> Option<&Ident> {
+    let mut uses = Uses::default();
+    visit::visit_expr_closure(&mut uses, closure);
+    uses.assigned.into_iter().find(|name| !uses.bound.contains(&name.to_string()))
 }
 
 #[derive(Default)]
