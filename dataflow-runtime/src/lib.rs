@@ -21,6 +21,7 @@ mod net;
 mod operators;
 #[cfg(feature = "parallel")]
 mod parallel;
+mod secrets;
 mod sinks;
 mod sources;
 mod text;

@@ -27,8 +27,8 @@ pub struct Transformation {
     pub role: Role,
     /// Its name in the language, such as `socket`, `union` or `map`.
     pub kind: &'static str,
-    /// Its source text, such as `map(|n| n + 1)`.
-    pub text: &'static str,
+    /// Its source text, such as `map(|n| n + 1)`, with `***` for any credentials.
+    pub text: String,
     /// The type of the records it yields; for a sink, of those it takes.
     pub element_type: String,
     /// The file in which it is written.
@@ -102,7 +102,7 @@ impl Graph {
         element_type: String,
         (file, line): (&'static str, u32),
     ) -> usize {
-        let (id, counts) = (self.nodes.len(), false);
+        let (id, counts, text) = (self.nodes.len(), false, crate::secrets::mask(text));
         let node =
             Transformation { id, role, kind, text, element_type, file, line, inputs, counts };
         self.nodes.push(node);

@@ -1,12 +1,12 @@
 //! [`Metrics`] as JSON.
 
-use super::secrets::mask;
 use super::{
     Activity, CheckpointMetrics, EventTime, Failure, InputMetrics, Metrics, StepMetrics,
     WorkerMetrics,
 };
 use crate::Role;
 use crate::json::{ToJson, object};
+use crate::secrets::mask;
 
 impl Metrics {
     /// The figures as one line of JSON, as the dashboard serves them at `/metrics.json`.
@@ -38,7 +38,7 @@ impl ToJson for StepMetrics {
     fn json(&self) -> String {
         object(&[
             ("kind", &self.kind),
-            ("text", &mask(self.text)),
+            ("text", &self.text),
             ("role", &self.role),
             ("element_type", &self.element_type),
             ("location", &self.location),

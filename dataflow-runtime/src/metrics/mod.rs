@@ -6,7 +6,6 @@ mod json;
 mod ledger;
 mod prometheus;
 mod read;
-mod secrets;
 mod spread;
 mod stopwatch;
 #[cfg(test)]
@@ -78,7 +77,7 @@ pub struct StepMetrics {
     /// The node's name in the language, such as `filter`.
     pub kind: &'static str,
     /// The node's source text.
-    pub text: &'static str,
+    pub text: String,
     /// Its place in the graph.
     pub role: Role,
     /// The type of the records it yields; for a sink, of those it takes.

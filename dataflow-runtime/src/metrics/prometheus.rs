@@ -2,8 +2,8 @@
 
 use std::fmt::{Display, Write};
 
-use super::secrets::mask;
 use super::{InputState, JobState, Metrics};
+use crate::secrets::mask;
 
 impl Metrics {
     /// The figures in Prometheus's text format, as the dashboard serves them at `/metrics`.
@@ -43,7 +43,7 @@ impl Metrics {
         let steps: Vec<_> =
             self.steps.iter().enumerate().map(|(id, step)| (labels(id, step.kind), step)).collect();
         let texts = steps.iter().map(|(labels, step)| {
-            let (text, location) = (label("text", mask(step.text)), label("at", &step.location));
+            let (text, location) = (label("text", &step.text), label("at", &step.location));
             (format!("{labels},{text},{location}"), 1)
         });
         page.family("step_info", "A step's source text, and where it is written.", texts);

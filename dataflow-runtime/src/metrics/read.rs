@@ -89,7 +89,7 @@ fn steps(graph: &Graph, readings: &[Reading], failed: Option<usize>) -> Vec<Step
         let lost = late + if failed == Some(node.id) { bad.saturating_sub(1) } else { bad };
         StepMetrics {
             kind: node.kind,
-            text: node.text,
+            text: node.text.clone(),
             role: node.role,
             element_type: node.element_type.clone(),
             location: node.location(),

@@ -1,12 +1,37 @@
 //! Hides the credentials that source text and addresses may hold.
 
-const MASK: &str = "***";
+pub(crate) const MASK: &str = "***";
 /// How the names of secrets end.
-const NAMES: [&str; 6] = ["password", "secret", "token", "api_key", "apikey", "secret_key"];
+const NAMES: [&str; 10] = [
+    "password",
+    "passphrase",
+    "secret",
+    "token",
+    "api_key",
+    "apikey",
+    "secret_key",
+    "key.pem",
+    "jaas.config",
+    "oauthbearer.config",
+];
 
-/// `text` without the credentials of URLs, or the strings that follow the name of a secret.
-pub(super) fn mask(text: &str) -> String {
-    mask_named_strings(&mask_credentials(text))
+/// `text` without the credentials of URLs, the strings that follow the name of a secret, or the
+/// settings of a Kafka client.
+pub(crate) fn mask(text: &str) -> String {
+    mask_named_strings(&mask_credentials(&mask_kafka_config(text)))
+}
+
+/// Cuts a Kafka step off at `config =`, since any expression after that may spell a secret.
+fn mask_kafka_config(text: &str) -> String {
+    const OPTION: &str = "config";
+    let step = text.find("kafka").unwrap_or(text.len());
+    let mut options = text[step..].match_indices(OPTION).map(|(at, _)| step + at + OPTION.len());
+    let is_assigned = |&end: &usize| {
+        text[end..].trim_start().strip_prefix('=').is_some_and(|value| !value.starts_with('='))
+    };
+    options
+        .find(is_assigned)
+        .map_or_else(|| text.to_owned(), |end| format!("{} = {MASK})", &text[..end]))
 }
 
 /// `https://***@host` for `https://user:password@host`.
@@ -35,7 +60,7 @@ fn mask_named_strings(mut text: &str) -> String {
             continue;
         }
         let (string, rest) = rest.split_at(string_length(rest));
-        masked += if ends_with_name(&masked) { MASK } else { string };
+        masked += if names_secret(&masked) { MASK } else { string };
         text = rest.strip_prefix('"').inspect(|_| masked.push('"')).unwrap_or(rest);
     }
     masked + text
@@ -52,7 +77,8 @@ fn string_length(text: &str) -> usize {
     end.unwrap_or(text.len())
 }
 
-fn ends_with_name(code: &str) -> bool {
+/// Whether `code` ends with the name of a secret.
+pub(crate) fn names_secret(code: &str) -> bool {
     let code =
         code.trim_end_matches(|c: char| c.is_whitespace() || "\"=:,(".contains(c)).as_bytes();
     let ending = |length: usize| &code[code.len().saturating_sub(length)..];
