@@ -25,6 +25,8 @@
 
 #[cfg(feature = "parallel")]
 pub use dataflow_runtime::Cluster;
+#[cfg(feature = "kafka")]
+pub use dataflow_runtime::KafkaMessage;
 pub use dataflow_runtime::{
     Activity, BadRecord, CheckpointMetrics, Context, DashboardAddress, Either, Error, EventTime,
     Failure, Graph, InputMetrics, InputState, Job, JobFuture, JobHandle, JobState, Metrics, Result,
@@ -102,3 +104,7 @@ mod docs {
         SourcesAndSinks = "../docs/sources-and-sinks.md",
     }
 }
+
+#[cfg(all(doctest, feature = "kafka", feature = "full"))]
+#[doc = include_str!("../docs/kafka.md")]
+struct Kafka;

@@ -33,6 +33,7 @@ fn context() -> Context {
         ("checkpoint", cfg!(feature = "checkpoint")),
         ("csv", cfg!(feature = "csv")),
         ("json", cfg!(feature = "json")),
+        ("kafka", cfg!(feature = "kafka")),
         ("parallel", cfg!(feature = "parallel")),
     ];
     Context {

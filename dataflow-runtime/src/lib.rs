@@ -15,6 +15,8 @@ mod error;
 mod graph;
 mod job;
 mod json;
+#[cfg(feature = "kafka")]
+mod kafka;
 mod keys;
 mod metrics;
 mod net;
@@ -34,6 +36,8 @@ pub use either::Either;
 pub use error::{BadRecord, Error, Result};
 pub use graph::{Graph, Role, Transformation};
 pub use job::{DashboardAddress, Job, JobFuture, JobHandle};
+#[cfg(feature = "kafka")]
+pub use kafka::KafkaMessage;
 pub use metrics::{
     Activity, CheckpointMetrics, EventTime, Failure, InputMetrics, InputState, JobState, Metrics,
     StepMetrics, WorkerMetrics,

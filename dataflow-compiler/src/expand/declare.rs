@@ -92,9 +92,11 @@ impl Expander<'_> {
         match node.call.step.helper {
             Helper::None => Vec::new(),
             Helper::Own => vec![self.owner(id); node.inputs.len()],
-            Helper::Show => {
+            helper @ (Helper::Show | Helper::ShowOrBytes) => {
                 let line = self.local("line", span);
-                vec![code!(span=> |#record, #line| #rt::show!(#record).write(#record, #line))]
+                let show = code!(span=> |#record, #line| #rt::show!(#record).write(#record, #line));
+                let bytes = code!(span=> |#record| #rt::bytes!(#record));
+                if helper == Helper::Show { vec![show] } else { vec![show, bytes] }
             }
             Helper::Clock if node.time == Time::None => vec![quote!(#rt::Untimed)],
             Helper::Clock if node.call.given("on_timer").is_none() => vec![quote!(#rt::Timed)],

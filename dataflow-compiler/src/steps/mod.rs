@@ -94,6 +94,8 @@ pub(crate) enum Helper {
     Own,
     /// A closure that writes a record as text.
     Show,
+    /// As `Show`, and then a closure that finds the bytes of a record that is bytes.
+    ShowOrBytes,
     /// A marker that says whether there are event time and timers.
     Clock,
 }

@@ -24,6 +24,9 @@ const CSV_OPTIONS: &[Parameter] = &[
     ERRORS,
     REPLAY,
 ];
+const CONFIG: Parameter = defaulted("config", Value, "[(\"\", \"\"); 0]");
+const TIMEOUT: Parameter = defaulted("timeout", PositiveDuration, "30s");
+const TOPIC: &[Parameter] = &[required("brokers", Borrowed), required("topic", Borrowed)];
 const FUNCTION: &[Parameter] = &[required("f", Closure)];
 const PATH: &[Parameter] = &[required("path", Borrowed)];
 const ADDRESS: &[Parameter] = &[required("host", Borrowed), required("port", Port)];
@@ -48,6 +51,13 @@ pub(crate) static STEPS: &[Step] = &[
     values("stream(stream)").takes(&[required("stream", Kind::Gated("asynchronous"))]),
     values("channel(receiver)").takes(&[required("receiver", Value)]),
     values("interval(1s)").takes(&[required("period", PositiveDuration)]).replays(),
+    values("kafka(brokers, topic, group = name)").takes(TOPIC)
+        .options(&[
+            required("group", Borrowed),
+            defaulted("yields", Choice(&["text", "bytes", "messages"]), "text"),
+            CONFIG, TIMEOUT, ERRORS,
+        ])
+        .method("messages").replays().feature("kafka"),
 
     new("union(a, b, …)", Role::Union, Form::Through),
     new("connect(a, b)", Role::Pair, Form::Through),
@@ -99,6 +109,13 @@ pub(crate) static STEPS: &[Step] = &[
     line_sink("write(path)").takes(PATH),
     line_sink("send_to(host, port)").takes(ADDRESS).options(&[defaulted("retries", Value, "0")]),
     sink("write_csv(path)").takes(PATH).state().saved(true).feature("csv"),
+    sink("kafka_sink(brokers, topic)").takes(TOPIC)
+        .options(&[
+            defaulted("key", Projection, "|_| ()"),
+            defaulted("payload", Projection, "|_| ()"),
+            CONFIG, TIMEOUT,
+        ])
+        .state().helper(Helper::ShowOrBytes).feature("kafka"),
     sink("for_each(|record| …)").takes(FUNCTION),
     sink("collect").state().saved(true).helper(Helper::Own),
     sink("send(sender)").takes(&[required("sender", Value)]).state().helper(Helper::Own),

@@ -30,6 +30,26 @@ struct Snapshot {
     parts: Vec<Part>,
 }
 
+impl Snapshot {
+    fn encode(&self) -> postcard::Result<Vec<u8>> {
+        let partitions: Vec<_> = self.inputs.iter().map(|input| &input.partitions).collect();
+        if partitions.iter().all(|partitions| partitions.is_empty()) {
+            return postcard::to_stdvec(self);
+        }
+        postcard::to_stdvec(&(self, partitions))
+    }
+
+    fn decode(bytes: &[u8]) -> postcard::Result<Self> {
+        let (mut snapshot, rest): (Self, _) = postcard::take_from_bytes(bytes)?;
+        let partitions: Vec<_> =
+            if rest.is_empty() { Vec::new() } else { postcard::from_bytes(rest)? };
+        for (input, partitions) in snapshot.inputs.iter_mut().zip(partitions) {
+            input.partitions = partitions;
+        }
+        Ok(snapshot)
+    }
+}
+
 pub(crate) struct Keeper {
     folder: PathBuf,
     every: Duration,
@@ -114,7 +134,7 @@ impl Keeper {
         engine: &mut Engine<'_>,
     ) -> Result<Resumed, String> {
         let Snapshot { is_finished, steps, inputs, outputs, parts } =
-            postcard::from_bytes(saved).map_err(|error| error.to_string())?;
+            Snapshot::decode(saved).map_err(|error| error.to_string())?;
         same_list(
             "steps with state",
             steps.iter().map(|step| &*step.0),
@@ -206,6 +226,7 @@ impl Keeper {
         started: Instant,
     ) -> Flow {
         self.await_writer(worker)?;
+        worker.confirm()?;
         let (mut outputs, mut files) = (Vec::new(), Vec::new());
         for outlet in &worker.outlets {
             let outlet = &mut *outlet.borrow_mut();
@@ -242,6 +263,7 @@ impl Keeper {
         let written =
             writer.join().unwrap_or_else(|_| Err(io::Error::other("its thread panicked")));
         self.store = Some(written.map_err(|error| self.cannot_save(worker, &error))?);
+        positions::note_saved(worker);
         Ok(())
     }
 
@@ -268,7 +290,7 @@ fn write(store: &mut Store, outputs: &[(PathBuf, File)], snapshot: &Snapshot) ->
         std::path::absolute(path)?.parent().map_or(Ok(()), sync_folder)?;
     }
     (store.on_step)(SavingStep::OutputsSynced);
-    let contents = postcard::to_stdvec(snapshot).map_err(io::Error::other)?;
+    let contents = snapshot.encode().map_err(io::Error::other)?;
     store.save(&contents).map(|()| contents.len() as u64)
 }
 

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::engine::{Engine, Input, Party, Phase, Worker};
+use crate::engine::{Engine, Input, Party, Phase, Position, Worker};
 use crate::sources::lines::Bookmark;
 
 #[derive(Serialize, Deserialize)]
@@ -12,6 +12,9 @@ pub(super) struct InputPosition {
     records: u64,
     has_ended: bool,
     bookmark: Option<Bookmark>,
+    /// A Kafka topic's. They follow the rest of a checkpoint, if any input has some.
+    #[serde(skip)]
+    pub partitions: Vec<Position>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -29,6 +32,9 @@ pub(super) fn start_marking(
     let nodes: Vec<usize> = engine.worker.inputs.borrow().iter().map(|input| input.node).collect();
     let names = nodes.into_iter().enumerate().map(|(index, node)| {
         let kind = control.graph.nodes[node].kind;
+        if kind == "kafka" {
+            return Ok(format!("{kind}({})", engine.worker.inputs.borrow()[index].name));
+        }
         let Some(reader) = engine.reader(index).filter(|_| !fleeting.contains(&node)) else {
             return Ok(kind.to_owned());
         };
@@ -50,8 +56,19 @@ pub(super) fn of_inputs(worker: &Worker, names: &[String]) -> Vec<InputPosition>
         records: input.volume.records,
         has_ended: input.phase == Phase::Ended && input.party == Party::Alone,
         bookmark: input.bookmark.clone(),
+        partitions: input.partitions.read.clone(),
     };
+    for input in worker.inputs.borrow_mut().iter_mut() {
+        input.partitions.saving.clone_from(&input.partitions.read);
+    }
     worker.inputs.borrow().iter().zip(names).map(position).collect()
+}
+
+/// Notes that the positions last taken have reached the disk.
+pub(super) fn note_saved(worker: &Worker) {
+    for input in worker.inputs.borrow_mut().iter_mut() {
+        input.partitions.saved = std::mem::take(&mut input.partitions.saving);
+    }
 }
 
 /// An error says what differs.
@@ -61,7 +78,8 @@ pub(super) fn resume_inputs(
     saved: Vec<InputPosition>,
 ) -> Result<(), String> {
     same_list("inputs", saved.iter().map(|input| &*input.name), names.iter().map(String::as_str))?;
-    for (index, InputPosition { records, has_ended, bookmark, .. }) in saved.into_iter().enumerate()
+    for (index, InputPosition { records, has_ended, bookmark, partitions, .. }) in
+        saved.into_iter().enumerate()
     {
         let node = engine.worker.inputs.borrow()[index].node;
         // The header, and a row that spans lines, make a CSV file readable only from its start.
@@ -82,6 +100,7 @@ pub(super) fn resume_inputs(
             .map_or(records, |bookmark| if rereads { bookmark.lines_read } else { 0 });
         (input.volume.records, input.bookmark) = (records, bookmark);
         drop(inputs);
+        partitions.into_iter().for_each(|position| engine.worker.seat_partition(index, position));
         if has_ended {
             engine.end_input(index);
         }

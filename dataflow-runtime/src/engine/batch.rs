@@ -17,6 +17,10 @@ pub struct Batch<'b> {
     pub(crate) turn: Option<Turn>,
     /// Whole lines, each with its line break.
     pub(crate) text: &'b str,
+    #[cfg(feature = "kafka")]
+    pub(crate) messages: Option<&'b crate::kafka::Messages>,
+    /// For messages: their topic's input, and their partition.
+    pub(crate) partition: Option<(usize, i32)>,
     /// A line that the source could not read.
     pub(crate) rejected: Option<&'b BadRecord>,
     /// The number of the last line that was fed.
@@ -41,7 +45,8 @@ pub struct Batch<'b> {
 #[cfg_attr(feature = "parallel", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Place {
     input: usize,
-    /// 0 if the input has no lines.
+    partition: Option<i32>,
+    /// 0 if the input has no lines. In a partition, the offset after the record.
     line: u64,
 }
 
@@ -63,6 +68,9 @@ impl<'b> Batch<'b> {
             worker,
             turn: None,
             text: "",
+            #[cfg(feature = "kafka")]
+            messages: None,
+            partition: None,
             rejected: None,
             line: Cell::new(0),
             line_start: Cell::new(0),
@@ -105,7 +113,8 @@ impl<'b> Batch<'b> {
     pub(crate) fn place(&self) -> Option<Place> {
         match self.turn {
             Some(turn) if self.feeding.get() => {
-                Some(Place { input: turn.input, line: self.line.get() })
+                let (topic, partition) = self.partition.unzip();
+                Some(Place { input: topic.unwrap_or(turn.input), partition, line: self.line.get() })
             }
             _ => self.resumed.get(),
         }
@@ -126,9 +135,21 @@ impl<'b> Batch<'b> {
     pub(crate) fn bad_record(&self, cause: impl Display) -> BadRecord {
         let place = self.place();
         let text = self.text[self.line_start.get()..].lines().next().filter(|_| self.feeding.get());
+        // Only the leader of a parallel job knows the clients of a `listen`.
+        let name = |place: Place| {
+            let name = self.worker.inputs.borrow().get(place.input)?.name.clone();
+            Some(match place.partition {
+                Some(partition) => {
+                    format!("{name}, partition {partition}, offset {}", place.line - 1)
+                }
+                None => name,
+            })
+        };
         BadRecord {
-            input: place.map(|place| self.worker.inputs.borrow()[place.input].name.clone()),
-            line: place.map(|place| place.line).filter(|&line| line > 0),
+            input: place.and_then(name),
+            line: place
+                .filter(|place| place.partition.is_none() && place.line > 0)
+                .map(|place| place.line),
             text: text.map(str::to_owned),
             cause: cause.to_string(),
         }

@@ -47,6 +47,8 @@ pub(crate) enum Intake {
     None,
     Lines(LineReader),
     Clients(Box<Listener>),
+    #[cfg(feature = "kafka")]
+    Topic(Box<crate::kafka::Topic>),
 }
 
 impl Blueprint {

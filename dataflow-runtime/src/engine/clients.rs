@@ -98,7 +98,8 @@ impl Engine<'_> {
             };
             let reader = client.map_err(|cause| worker.fail_openly(turn.node, cause))?;
             let seat = self.seats.take(reader.name(), turn, worker);
-            put(&mut self.intakes, Some(seat), Intake::Lines(reader));
+            self.intakes.resize_with(self.intakes.len().max(seat + 1), || Intake::None);
+            self.intakes[seat] = Intake::Lines(reader);
         }
         Ok(())
     }

@@ -14,12 +14,16 @@ pub(crate) enum Phase {
     Ready,
     /// It had none, and has not woken the engine since.
     Waiting,
+    /// As `Waiting`, but its broker may have records, so it is not silent.
+    #[cfg_attr(not(feature = "kafka"), allow(dead_code))]
+    Behind,
     /// It is read no further in this run, but a checkpoint has it go on in the next.
     Suspended,
     Ended,
 }
 
-/// An input's part in a `listen` source.
+/// An input's part in a `listen` source. A Kafka topic is a listener too, and its partitions
+/// are clients that keep their places.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Party {
     /// None: it belongs to another source.
@@ -49,6 +53,12 @@ pub(crate) struct Input {
     pub resumes_after: u64,
     #[cfg(feature = "checkpoint")]
     pub bookmark: Option<crate::sources::lines::Bookmark>,
+    /// If it is a topic.
+    #[cfg(any(feature = "checkpoint", feature = "kafka"))]
+    pub partitions: super::partitions::Partitions,
+    /// If it is a partition, its place among those of its topic.
+    #[cfg(any(feature = "checkpoint", feature = "kafka"))]
+    pub partition: Option<usize>,
     pub signal: Arc<InputSignal>,
 }
 
@@ -68,6 +78,10 @@ impl Input {
             resumes_after: 0,
             #[cfg(feature = "checkpoint")]
             bookmark: None,
+            #[cfg(any(feature = "checkpoint", feature = "kafka"))]
+            partitions: Default::default(),
+            #[cfg(any(feature = "checkpoint", feature = "kafka"))]
+            partition: None,
             signal: InputSignal::new(Arc::clone(control)),
         }
     }

@@ -12,9 +12,13 @@ mod input;
 mod outlet;
 mod overwrite;
 mod pace;
+#[cfg(any(feature = "checkpoint", feature = "kafka"))]
+mod partitions;
 mod report;
 #[cfg(feature = "parallel")]
 mod sharing;
+#[cfg(feature = "kafka")]
+mod topics;
 mod turn;
 mod worker;
 
@@ -38,6 +42,8 @@ pub(crate) use input::{Party, Phase};
 pub(crate) use outlet::Destination;
 pub(crate) use pace::Choice;
 use pace::Pace;
+#[cfg(any(feature = "checkpoint", feature = "kafka"))]
+pub(crate) use partitions::Position;
 use report::Reporter;
 #[cfg(feature = "checkpoint")]
 pub(crate) use turn::guarded;
@@ -73,11 +79,13 @@ pub(crate) struct Engine<'a> {
     pub cluster: Option<crate::Cluster>,
     #[cfg(feature = "parallel")]
     pub batch_limit: Option<usize>,
-    /// One for each input.
+    /// One for each input, but for a topic's partitions, which may have none.
     intakes: Vec<Intake>,
     seats: Seats,
     /// Where every reader's bytes land before they are decoded.
     bytes: Vec<u8>,
+    #[cfg(feature = "kafka")]
+    messages: crate::kafka::Messages,
     pace: Pace,
     reporter: Reporter,
     stop_signals: Vec<StopSignal<'a>>,
@@ -93,6 +101,8 @@ impl<'a> Engine<'a> {
         for input in blueprint.inputs {
             let party = match input.intake {
                 Intake::Clients(_) => Party::Listener { clients: 0 },
+                #[cfg(feature = "kafka")]
+                Intake::Topic(_) => Party::Listener { clients: 0 },
                 _ => Party::Alone,
             };
             worker.add_input(input.node, input.name, party);
@@ -113,6 +123,8 @@ impl<'a> Engine<'a> {
             intakes,
             seats: Seats::default(),
             bytes,
+            #[cfg(feature = "kafka")]
+            messages: Default::default(),
             pace,
             reporter,
             stop_signals,
@@ -148,10 +160,13 @@ impl<'a> Engine<'a> {
         let handle = self.worker.runtime.get_or_init(|| runtime).handle().clone();
         let entered = handle.enter();
 
-        // Why the job halted does not matter here: if it failed, the worker holds the error.
-        let _halted = rounds(self);
+        // If the job has failed, the worker holds the error.
+        let flow = rounds(self);
         self.reporter.publish(&self.worker);
-        let _halted = self.close();
+        let _is_complete = flow.and(self.close()).is_ok();
+        #[cfg(feature = "kafka")]
+        self.finish_topics(_is_complete);
+        self.intakes.clear();
 
         drop(entered);
         if let Some(runtime) = self.worker.runtime.take() {
@@ -181,9 +196,11 @@ impl<'a> Engine<'a> {
     }
 
     fn close(&mut self) -> Flow {
-        self.intakes.clear();
+        let is_read =
+            |intake: &&mut Intake| matches!(intake, Intake::Lines(_) | Intake::Clients(_));
+        self.intakes.iter_mut().filter(is_read).for_each(|intake| *intake = Intake::None);
         self.stop_signals.clear();
-        let _halted = self.worker.flush();
+        let _halted = self.worker.confirm();
         if self.worker.failure.borrow().is_some() {
             return Err(Halt::Job);
         }
@@ -249,10 +266,13 @@ impl<'a> Engine<'a> {
         let worker = &self.worker;
         let is_ready = |input: &input::Input| match input.phase {
             Phase::Ready => true,
-            Phase::Waiting => is_closing(worker, input.node),
+            Phase::Waiting | Phase::Behind => is_closing(worker, input.node),
             Phase::Suspended | Phase::Ended => false,
         };
         worker.is_stopping.set(control.is_stopping());
+        if !worker.suspends {
+            worker.is_saving.set(false);
+        }
         let busy = busy || inputs.borrow().iter().any(is_ready);
         self.reporter.publish(worker);
         let wait = async {
@@ -270,7 +290,12 @@ impl<'a> Engine<'a> {
         worker.is_stopping.set(control.is_stopping());
         worker.rounds.set(worker.rounds.get() + 1);
         for input in inputs.borrow_mut().iter_mut() {
-            if input.phase == Phase::Waiting && (input.signal.take() || is_ready(input)) {
+            if input.phase == Phase::Behind {
+                input.polled_at = worker.now.get();
+            }
+            if matches!(input.phase, Phase::Waiting | Phase::Behind)
+                && (input.signal.take() || is_ready(input))
+            {
                 input.phase = Phase::Ready;
             }
         }

@@ -40,6 +40,27 @@ pub(crate) trait Destination: Send {
     /// Writes whole lines, and blocks until they are taken.
     fn write(&mut self, lines: &str, worker: &Worker) -> io::Result<()>;
 
+    /// Takes a message, and blocks while too many are on their way.
+    #[cfg(feature = "kafka")]
+    fn send(
+        &mut self,
+        _key: Option<&[u8]>,
+        _payload: Option<&[u8]>,
+        _worker: &Worker,
+    ) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    /// Fails if something that it has taken has since been lost.
+    fn check(&self) -> io::Result<()> {
+        Ok(())
+    }
+
+    /// Blocks until all that it has taken has arrived, if a write does not.
+    fn confirm(&mut self, _worker: &Worker) -> io::Result<()> {
+        Ok(())
+    }
+
     /// Called when the job has ended without an error.
     fn close(&mut self, _worker: &Worker) -> io::Result<()> {
         Ok(())
@@ -92,7 +113,7 @@ impl Outlet {
     #[inline(never)]
     pub fn flush(&mut self, worker: &Worker) -> Flow {
         if self.whole == 0 {
-            return Ok(());
+            return self.report(self.destination.check(), worker);
         }
         let write = || self.destination.write(&self.buffer[..self.whole], worker);
         let written = worker.sheet.during(Activity::Blocked(self.node), write);
@@ -100,6 +121,18 @@ impl Outlet {
         self.buffer.clear();
         self.buffer.shrink_to(4 * FLUSH_AT);
         self.report(written, worker)
+    }
+
+    #[cfg(feature = "kafka")]
+    pub fn send(&mut self, key: Option<&[u8]>, payload: Option<&[u8]>, worker: &Worker) -> Flow {
+        let sent = self.destination.send(key, payload, worker);
+        self.report(sent, worker)
+    }
+
+    pub fn confirm(&mut self, worker: &Worker) -> Flow {
+        let confirmed =
+            worker.sheet.during(Activity::Blocked(self.node), || self.destination.confirm(worker));
+        self.report(confirmed, worker)
     }
 
     pub fn close(&mut self, worker: &Worker) -> Flow {

@@ -83,12 +83,17 @@ fn update(report: &mut InputReport, input: &Input, now: Instant) {
     if report.volume != input.volume {
         (report.volume, report.heard_at) = (input.volume, now);
     }
-    report.is_waiting = input.phase == Phase::Waiting;
+    report.is_waiting = matches!(input.phase, Phase::Waiting | Phase::Behind);
     report.state = match input.phase {
         Phase::Suspended | Phase::Ended => InputState::Ended,
         _ if input.is_connecting => InputState::Connecting,
         _ => InputState::Reading,
     };
+    #[cfg(feature = "kafka")]
+    if !input.partitions.read.is_empty() {
+        report.clients = None;
+        return;
+    }
     if let Party::Listener { clients } = input.party {
         report.clients = Some(clients);
     }
@@ -105,9 +110,11 @@ impl Engine<'_> {
         let owner = if let Party::Client { listener } = party { listener } else { index };
         let input = &mut self.worker.inputs.borrow_mut()[owner];
         input.volume.records += records;
-        input.is_connecting = false;
-        if let (Intake::Lines(reader), Party::Alone) = (&self.intakes[index], party) {
-            input.note_reader(reader);
+        match self.intakes.get(index) {
+            Some(Intake::Lines(reader)) if party == Party::Alone => input.note_reader(reader),
+            #[cfg(feature = "kafka")]
+            Some(Intake::Topic(_)) | None => {}
+            _ => input.is_connecting = false,
         }
         flow
     }

@@ -25,7 +25,13 @@ impl Engine<'_> {
         let mut cx = Context::from_waker(&waker);
         let mut batch = Batch { turn: Some(turn), ..Batch::empty(worker) };
         let party = worker.inputs.borrow()[index].party;
+        #[cfg(feature = "kafka")]
+        if let Some(partition) = { worker.inputs.borrow()[index].partition } {
+            return self.read_partition(turn, partition, body);
+        }
         let reader = match &mut self.intakes[index] {
+            #[cfg(feature = "kafka")]
+            Intake::Topic(_) => return self.tend_topic(turn, &mut cx),
             Intake::None => return timed(&mut self.pace, || call(body, &batch)),
             Intake::Clients(_) => return self.admit(turn, &mut cx),
             Intake::Lines(reader) => reader,
@@ -79,7 +85,7 @@ pub(super) fn is_closing(worker: &Worker, source: usize) -> bool {
 }
 
 /// Uses the system's clock even where a test has paused tokio's.
-fn timed(pace: &mut Pace, turn: impl FnOnce() -> Flow) -> Flow {
+pub(super) fn timed(pace: &mut Pace, turn: impl FnOnce() -> Flow) -> Flow {
     let started = std::time::Instant::now();
     let flow = turn();
     pace.record(started.elapsed());

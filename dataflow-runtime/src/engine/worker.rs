@@ -47,7 +47,7 @@ pub(crate) struct Worker {
     pub is_stopping: Cell<bool>,
     /// Whether a stop suspends the inputs, and so fires no window.
     pub suspends: bool,
-    /// Whether a checkpoint follows this round, so that nothing may stay on its way.
+    /// Whether a checkpoint or a commit follows this round, so that nothing may stay on its way.
     pub is_saving: Cell<bool>,
 }
 
@@ -145,11 +145,11 @@ impl Worker {
 
     #[cfg(feature = "checkpoint")]
     pub fn planned_inputs(&self) -> usize {
-        self.inputs
-            .borrow()
-            .iter()
-            .filter(|input| !matches!(input.party, Party::Client { .. }))
-            .count()
+        // A partition keeps its place through a restart, as if it had been planned.
+        let lasts = |input: &Input| {
+            input.partition.is_some() || !matches!(input.party, Party::Client { .. })
+        };
+        self.inputs.borrow().iter().rposition(lasts).map_or(0, |last| last + 1)
     }
 
     /// Origins number the nodes first, then the inputs.
@@ -201,6 +201,12 @@ impl Worker {
     pub fn flush(&self) -> Flow {
         let free = self.outlets.iter().filter_map(|outlet| outlet.try_borrow_mut().ok());
         free.map(|mut outlet| outlet.flush(self)).fold(Ok(()), Flow::and)
+    }
+
+    /// Flushes every outlet, and waits until what they have taken has arrived.
+    pub fn confirm(&self) -> Flow {
+        let flushed = self.flush();
+        self.outlets.iter().map(|outlet| outlet.borrow_mut().confirm(self)).fold(flushed, Flow::and)
     }
 
     pub fn runtime(&self) -> &Runtime {

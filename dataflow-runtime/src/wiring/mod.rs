@@ -33,6 +33,8 @@ pub use stream::{Flow, GO_ON, Halt, Next, Stamp, Stream, proceed};
 #[cfg(feature = "checkpoint")]
 pub use crate::checkpoint::SavingStep;
 pub use crate::engine::{Batch, Step};
+#[cfg(feature = "kafka")]
+pub use crate::kafka::setup::*;
 pub use crate::keys::KeyKind;
 pub use crate::operators::setup::*;
 #[cfg(feature = "parallel")]

@@ -1,0 +1,50 @@
+//! Makes each partition of a Kafka topic an input, and keeps its offset.
+
+use super::Worker;
+use super::input::{Input, Party, Phase};
+
+/// How far a partition has been read.
+#[derive(Clone, Copy)]
+#[cfg_attr(feature = "checkpoint", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct Position {
+    pub partition: i32,
+    /// The offset to read next.
+    pub offset: i64,
+    /// Its place among the inputs, by which steps know its watermark. A restart keeps it.
+    pub seat: usize,
+}
+
+/// The partitions of a topic's input.
+#[derive(Default)]
+pub(crate) struct Partitions {
+    pub read: Vec<Position>,
+    /// As of the checkpoint that is being written.
+    #[cfg(feature = "checkpoint")]
+    pub saving: Vec<Position>,
+    /// As of the last checkpoint that has reached the disk.
+    pub saved: Vec<Position>,
+}
+
+impl Worker {
+    /// Makes a partition of the input `topic` an input of its own.
+    pub(crate) fn seat_partition(&self, topic: usize, position: Position) {
+        let mut inputs = self.inputs.borrow_mut();
+        let Input { node, round, .. } = inputs[topic];
+        let name = format!("{}, partition {}", inputs[topic].name, position.partition);
+        let party = Party::Client { listener: topic };
+        let new =
+            |phase| Input { party, phase, ..Input::new(node, round, name.clone(), &self.control) };
+        // The seats before it were clients', or go to other topics' partitions.
+        while inputs.len() <= position.seat {
+            inputs.push(new(Phase::Ended));
+        }
+        let partition = Some(inputs[topic].partitions.read.len());
+        inputs[position.seat] = Input { partition, ..new(Phase::Ready) };
+        inputs[topic].partitions.read.push(position);
+        if let Party::Listener { clients } = &mut inputs[topic].party {
+            *clients += 1;
+        }
+        self.nodes[node].open_inputs.update(|open| open + 1);
+        self.topology.update(|topology| topology + 1);
+    }
+}

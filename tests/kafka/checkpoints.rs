@@ -1,0 +1,84 @@
+use std::path::Path;
+
+use dataflow::{JobHandle, dataflow};
+
+use crate::support::{Topic, await_read, eventually};
+
+/// Sums each key's numbers by window, where a number is its own time.
+fn sums(topic: &Topic, folder: &Path, workers: usize) -> JobHandle {
+    let ((brokers, name), state, output) =
+        (topic.address(), folder.join("state"), folder.join("sums"));
+    macro_rules! job {
+        ($($setting:tt)*) => {
+            dataflow! {
+                $($setting)*
+                #![checkpoint(state, every = 20ms)]
+                kafka(brokers, name, group = name) -> parse::<i64> -> timestamps(|time| *time)
+                    -> key_by(|time| time % 2) -> window(tumbling(100ms), late = drop) -> sum(|time| *time)
+                    -> map(|(key, window, sum)| format!("{} {key} {sum}", window.start)) -> write(output)
+            }
+        };
+    }
+    if workers == 1 { job!().spawn() } else { job!(#![parallel(workers)]).spawn() }
+}
+
+fn written(folder: &Path) -> Vec<String> {
+    let text = std::fs::read_to_string(folder.join("sums")).unwrap_or_default();
+    let mut lines: Vec<_> = text.lines().map(String::from).collect();
+    lines.sort();
+    lines
+}
+
+#[test]
+fn results_are_written_once_however_the_runs_end() {
+    let (topic, folder, mut rng) =
+        (Topic::new(3), tempfile::tempdir().unwrap(), fastrand::Rng::with_seed(3));
+    for run in 0..6 {
+        for partition in 0..3 {
+            topic.send_singly(partition, (run * 150..(run + 1) * 150).step_by(25));
+        }
+        let job = sums(&topic, folder.path(), rng.usize(1..4));
+        await_read(&job, run * 18 + rng.u64(1..=18));
+        if run % 3 == 2 {
+            job.stop()
+        } else {
+            job.cancel()
+        }
+        let _cancelled = job.join();
+        // The checkpoint counts, whatever the group says.
+        topic.commit(0, 0);
+    }
+    (0..3).for_each(|partition| topic.send(partition, [5000]));
+    let job = sums(&topic, folder.path(), 1);
+    eventually(|| topic.committed() == [37; 3]);
+    job.stop();
+    job.join().unwrap();
+
+    let sum = |start: u64, key| {
+        3 * (start..start + 100).step_by(25).filter(|time| time % 2 == key).sum::<u64>()
+    };
+    let windows = (0..900)
+        .step_by(100)
+        .flat_map(|start| [0, 1].map(|key| format!("{start} {key} {}", sum(start, key))));
+    let mut expected: Vec<_> = windows.collect();
+    expected.sort();
+    assert_eq!(written(folder.path()), expected);
+}
+
+#[test]
+fn a_silent_partition_keeps_its_watermark_through_a_restart() {
+    let (topic, folder) = (Topic::new(2), tempfile::tempdir().unwrap());
+    topic.send(0, [2]);
+    topic.send(1, [4, 900]);
+    let job = sums(&topic, folder.path(), 1);
+    await_read(&job, 3);
+    job.stop();
+    job.join().unwrap();
+    assert_eq!((written(folder.path()), topic.committed()), (vec![], vec![1, 2]));
+
+    topic.send(0, [200]);
+    let job = sums(&topic, folder.path(), 1);
+    eventually(|| written(folder.path()) == ["0 0 6"]);
+    job.stop();
+    job.join().unwrap();
+}
