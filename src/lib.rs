@@ -22,6 +22,7 @@
 //! | `parallel` | `#![parallel]`, and clusters |
 //! | `checkpoint` | `#![checkpoint(folder)]` |
 //! | `full` | all of the above |
+//! | `kafka` | `kafka` and `kafka_sink` |
 
 #[cfg(feature = "parallel")]
 pub use dataflow_runtime::Cluster;
