@@ -2,13 +2,19 @@
 
 use std::net::TcpListener;
 use std::process::{Command, Stdio};
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 /// `host:port` for so many processes, separated by commas.
 pub fn hosts(processes: usize) -> String {
-    let listeners: Vec<_> =
-        (0..processes).map(|_| TcpListener::bind("127.0.0.1:0").unwrap()).collect();
-    let addresses: Vec<_> =
-        listeners.iter().map(|port| port.local_addr().unwrap().to_string()).collect();
+    // Ports that the system hands out could go to any connection while no job listens on them.
+    static NEXT: AtomicU32 = AtomicU32::new(0);
+    let ports = std::iter::repeat_with(|| {
+        10_000 + (std::process::id() % 50 * 200 + NEXT.fetch_add(1, Relaxed)) % 10_000
+    });
+    let free = ports
+        .map(|port| format!("127.0.0.1:{port}"))
+        .filter(|address| TcpListener::bind(address).is_ok());
+    let addresses: Vec<_> = free.take(processes).collect();
     addresses.join(",")
 }
 

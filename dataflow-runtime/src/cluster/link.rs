@@ -27,7 +27,7 @@ pub(crate) struct Link {
     shared: Arc<Shared>,
     threads: Vec<JoinHandle<()>>,
     timely_threads: Option<CommsGuard>,
-    _door: Door,
+    door: Option<Door>,
 }
 
 struct Shared {
@@ -67,7 +67,7 @@ impl Link {
         let farewells = vec![Farewell::default(); cluster.hosts.len()];
         let state = Mutex::new(State { farewells, ..State::default() });
         let shared = Arc::new(Shared { cluster, on_event, state, changed: Condvar::new() });
-        Self { shared, threads: Vec::new(), timely_threads: None, _door: door }
+        Self { shared, threads: Vec::new(), timely_threads: None, door: Some(door) }
     }
 
     /// Starts to watch a peer, and returns timely's view of it.
@@ -119,6 +119,8 @@ impl Link {
     /// fails the peers, and is the only way to end one that still waits for this process's data.
     /// Either way, an error that it returns is a failure that began elsewhere.
     pub fn finish(mut self, outcome: Result<(), &str>) -> Result<(), String> {
+        // Before the goodbye, after which a peer may call this address for its next job.
+        self.door = None;
         let failed_first = match outcome {
             Ok(()) => {
                 self.shared.update(|state| state.succeeded = true);
