@@ -200,6 +200,10 @@ impl Keeper {
     /// Whether to save after the round that is about to start. Call it once for each.
     pub fn is_due(&mut self, worker: &Worker) -> Flow<bool> {
         let has_worked = std::mem::replace(&mut self.is_stale, true);
+        if worker.rounds.get() <= 1 {
+            // The time that restoring has taken is no reason to save.
+            self.due_at = Instant::now().checked_add(self.every).unwrap_or(self.due_at);
+        }
         if self.writer.as_ref().is_some_and(JoinHandle::is_finished) {
             self.await_writer(worker)?;
         }
