@@ -3,6 +3,8 @@
 mod cli;
 pub mod input;
 pub mod logic;
+#[cfg(feature = "nexmark")]
+pub mod nexmark;
 pub mod state;
 mod tally;
 
