@@ -20,8 +20,9 @@ impl Expander<'_> {
             }
             (_, Form::Lines) => code!(span=> let (_, #stream) = #step.lines();),
             (_, Form::Values) if self.sharing(id) == Sharing::Handle => {
-                let shift = &self.shift;
-                code!(span=> let (mut #operator, #stream) = #step.shared_iter(#shift, #state);)
+                let (rt, shift) = (self.at(&self.rt, id), &self.shift);
+                let call = code!(span=> #step.shared_iter(#shift, #rt::portions!(#state), #state));
+                code!(span=> let (mut #operator, #stream) = #call;)
             }
             (_, Form::Values) => {
                 let method = Ident::new(node.call.step.method.unwrap_or("values"), span);

@@ -16,6 +16,8 @@ pub(super) enum Sharing {
     Leader,
     /// It is made once, and each worker has a handle on it.
     Handle,
+    /// It is made once, and each worker has a clone.
+    Clones,
     /// It is made for each worker, from copies of its arguments.
     Copies,
 }
@@ -26,7 +28,8 @@ impl Expander<'_> {
         match node.role() {
             _ if self.job.parallel.is_none() || self.is_in_loop(id) => Sharing::None,
             Role::Source if node.form() == Form::Lines => Sharing::None,
-            Role::Source if node.site == Site::Spread => Sharing::Handle,
+            Role::Source if node.site == Site::Spread && node.kind == "iter" => Sharing::Handle,
+            Role::Source if node.site == Site::Spread => Sharing::Clones,
             Role::Source | Role::Sink if node.call.step.has_state => Sharing::Leader,
             _ if node.each.is_some() => Sharing::Leader,
             _ => Sharing::Copies,

@@ -57,7 +57,7 @@ pub(crate) static STEPS: &[Step] = &[
             defaulted("yields", Choice(&["text", "bytes", "messages"]), "text"),
             CONFIG, TIMEOUT, ERRORS,
         ])
-        .method("messages").replays().feature("kafka"),
+        .method("messages").shared(true).replays().feature("kafka"),
 
     new("union(a, b, …)", Role::Union, Form::Through),
     new("connect(a, b)", Role::Pair, Form::Through),

@@ -9,6 +9,7 @@ use std::io::{self, BufReader, Read, Write};
 use std::net::{Shutdown, TcpStream};
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::task::{Wake, Waker};
 use std::thread::{self, JoinHandle};
 
 use timely::communication::allocator::zero_copy::initialize::CommsGuard;
@@ -44,8 +45,8 @@ struct State {
     /// The local workers have ended well.
     succeeded: bool,
     failure: Option<String>,
-    /// Process 0 has yet to be told of a request to stop.
-    stop_unsent: bool,
+    /// What process 0 has yet to be told.
+    requests: Vec<Kind>,
     farewells: Vec<Farewell>,
 }
 
@@ -109,8 +110,13 @@ impl Link {
         if self.process() == 0 {
             (self.shared.on_event)(Event::StopRequested);
         } else {
-            self.shared.update(|state| state.stop_unsent = true);
+            self.shared.request(Kind::STOP);
         }
+    }
+
+    /// From another process, gives process 0 an [`Event::Woken`] without waiting for the network.
+    pub fn waker(&self) -> Waker {
+        Waker::from(Arc::clone(&self.shared))
     }
 
     /// Leaves the cluster, once the local workers have been dropped.
@@ -169,10 +175,23 @@ impl Shared {
         result
     }
 
+    fn request(&self, kind: Kind) {
+        self.update(|state| {
+            state.requests.retain(|earlier| *earlier != kind);
+            state.requests.push(kind);
+        });
+    }
+
     fn peer_failed(&self, failure: String) {
         if self.update(|state| state.fail(&failure) && state.started) {
             (self.on_event)(Event::Failed(failure));
         }
+    }
+}
+
+impl Wake for Shared {
+    fn wake(self: Arc<Self>) {
+        self.request(Kind::WAKE);
     }
 }
 
@@ -188,8 +207,8 @@ impl State {
         self.farewells[process].said && self.farewells[process].heard
     }
 
-    fn owes_stop(&self, process: usize) -> bool {
-        self.stop_unsent && process == 0
+    fn owes_request(&self, process: usize) -> bool {
+        process == 0 && !self.requests.is_empty()
     }
 
     fn owes_goodbye(&self, process: usize) -> bool {
@@ -221,9 +240,12 @@ impl Line {
     fn send(&self, kind: Kind, payload: &[u8]) {
         let mut sealer = self.sealer.lock().unwrap_or_else(PoisonError::into_inner);
         let mut write = |kind, payload| (&self.socket).write_all(sealer.seal(kind, payload)?);
-        // The lock is not fair, so a request to stop goes out with whichever frame is next.
-        let stop = self.process == 0 && std::mem::take(&mut self.shared.state().stop_unsent);
-        let sent = if stop { write(Kind::STOP, &[]) } else { Ok(()) };
+        // The lock is not fair, so requests go out with whichever frame is next.
+        let requests = match self.process {
+            0 => std::mem::take(&mut self.shared.state().requests),
+            _ => Vec::new(),
+        };
+        let sent = requests.into_iter().try_for_each(|request| write(request, &[]));
         if sent.and_then(|()| write(kind, payload)).is_err() {
             // What has arrived may say why, so the verdict is left to the hearing thread.
             let _ = self.socket.shutdown(Shutdown::Write);
@@ -235,7 +257,7 @@ impl Line {
         let nothing_to_say = |state: &mut State| {
             state.failure.is_none()
                 && !state.parted_from(*process)
-                && !state.owes_stop(*process)
+                && !state.owes_request(*process)
                 && !state.owes_goodbye(*process)
         };
         let interval = shared.cluster.patience / HEARTBEATS;
@@ -293,6 +315,7 @@ impl Line {
                 Kind::DATA => inbox.deliver(payload),
                 Kind::HEARTBEAT => {}
                 Kind::STOP => (self.shared.on_event)(Event::StopRequested),
+                Kind::WAKE => (self.shared.on_event)(Event::Woken),
                 Kind::GOODBYE => {
                     self.shared.update(|state| state.farewells[self.process].heard = true);
                 }

@@ -41,6 +41,8 @@ pub(crate) enum Event {
     /// Some process called [`Link::request_stop`]. Only process 0 gets it, possibly before
     /// [`connect`] returns.
     StopRequested,
+    /// Some process has woken its [`Link::waker`]. Only process 0 gets it.
+    Woken,
 }
 
 /// This process's part of a complete cluster.

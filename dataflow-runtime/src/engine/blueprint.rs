@@ -49,6 +49,8 @@ pub(crate) enum Intake {
     Clients(Box<Listener>),
     #[cfg(feature = "kafka")]
     Topic(Box<crate::kafka::Topic>),
+    #[cfg(feature = "kafka")]
+    Partition(crate::kafka::Partition),
 }
 
 impl Blueprint {

@@ -5,12 +5,14 @@ use std::task::{Context, Poll};
 use super::input::{Input, Party, Phase};
 use super::{Batch, Body, Engine, Intake, Turn, Worker, call};
 use crate::BadRecord;
-use crate::sources::lines::READ_SIZE;
+use crate::sources::lines::LEAST_READ_SIZE;
 use crate::wiring::Flow;
 
+/// The most that one read takes: small enough to stay in the processor's cache while it is used.
+const READ_SIZE: usize = 128 * 1024;
 /// What all clients together read in one turn each.
 const READ_BUDGET: usize = 8 << 20;
-const LEAST_READ_SIZE: usize = 4096;
+
 /// The unfinished lines of all clients may take this much, or four times `max_line`.
 const UNFINISHED_BUDGET: usize = 64 << 20;
 /// So many clients are let in at a time, so that a flood of them starves no input.

@@ -9,6 +9,7 @@ use super::control::{Control, InputSignal};
 use crate::metrics::Volume;
 
 #[derive(Clone, Copy, PartialEq)]
+#[cfg_attr(feature = "parallel", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) enum Phase {
     /// It may have records.
     Ready,

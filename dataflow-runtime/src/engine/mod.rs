@@ -42,6 +42,8 @@ pub(crate) use input::{Party, Phase};
 pub(crate) use outlet::Destination;
 pub(crate) use pace::Choice;
 use pace::Pace;
+#[cfg(any(feature = "kafka", feature = "parallel"))]
+pub(crate) use partitions::Assignment;
 #[cfg(any(feature = "checkpoint", feature = "kafka"))]
 pub(crate) use partitions::Position;
 use report::Reporter;
@@ -51,7 +53,7 @@ pub(crate) use turn::panic_message;
 use turn::{call, is_closing};
 pub(crate) use worker::Worker;
 
-use crate::sources::lines::READ_SIZE;
+use crate::sources::lines::Buffer;
 use crate::wiring::{Flow, Halt};
 use crate::{Activity, Error, Graph, Result};
 
@@ -82,8 +84,7 @@ pub(crate) struct Engine<'a> {
     /// One for each input, but for a topic's partitions, which may have none.
     intakes: Vec<Intake>,
     seats: Seats,
-    /// Where every reader's bytes land before they are decoded.
-    bytes: Vec<u8>,
+    buffer: Buffer,
     #[cfg(feature = "kafka")]
     messages: crate::kafka::Messages,
     pace: Pace,
@@ -108,8 +109,6 @@ impl<'a> Engine<'a> {
             worker.add_input(input.node, input.name, party);
             intakes.push(input.intake);
         }
-        let reads = intakes.iter().any(|intake| !matches!(intake, Intake::None));
-        let bytes = vec![0; if reads { READ_SIZE } else { 0 }];
         let mut reporter = Reporter::new(&worker);
         reporter.publish(&worker);
         Self {
@@ -122,7 +121,7 @@ impl<'a> Engine<'a> {
             batch_limit: blueprint.batch_limit,
             intakes,
             seats: Seats::default(),
-            bytes,
+            buffer: Buffer::default(),
             #[cfg(feature = "kafka")]
             messages: Default::default(),
             pace,

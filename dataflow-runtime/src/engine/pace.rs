@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::input::{Input, Phase};
 use crate::Graph;
+use crate::time::BEGINNING;
 
 /// Batches grow until one takes this long, which bounds what a quiet input waits for a busy one.
 const TURN_TARGET: Duration = Duration::from_micros(500);
@@ -26,8 +27,25 @@ pub(super) struct Pace {
     slowest_turn: Duration,
     /// For each node, the lowest id in its connected part of the graph.
     parts: Vec<usize>,
-    /// For each part, the lowest watermark among its ready inputs.
-    lowest: Vec<i64>,
+    /// One for each part.
+    fronts: Vec<Front>,
+}
+
+/// The lowest watermark among the ready inputs of a part.
+#[derive(Clone, Copy)]
+struct Front {
+    now: i64,
+    /// In the last round in which it had any.
+    before: i64,
+}
+
+impl Front {
+    /// Whether an input is further ahead than the slowest is likely to come in one round.
+    fn is_passed_by(self, watermark: i64) -> bool {
+        let has_history = self.before != BEGINNING;
+        let stride = if has_history { self.now.saturating_sub(self.before).max(0) } else { 0 };
+        watermark > self.now.saturating_add(stride)
+    }
 }
 
 impl Pace {
@@ -37,7 +55,7 @@ impl Pace {
             ceiling: ceiling.unwrap_or(MAX_RECORDS).max(1),
             slowest_turn: Duration::ZERO,
             parts: connected_parts(graph),
-            lowest: vec![i64::MAX; graph.nodes.len()],
+            fronts: vec![Front { now: i64::MAX, before: BEGINNING }; graph.nodes.len()],
         }
     }
 
@@ -54,14 +72,20 @@ impl Pace {
             _ => self.ceiling.min(self.limit + self.limit / 16 + 1),
         };
         let ready = || inputs.iter().enumerate().filter(|(_, input)| input.phase == Phase::Ready);
-        ready().for_each(|(_, input)| self.lowest[self.parts[input.node]] = i64::MAX);
         for (_, input) in ready() {
-            let lowest = &mut self.lowest[self.parts[input.node]];
-            *lowest = input.watermark.unwrap_or(i64::MAX).min(*lowest);
+            let front = &mut self.fronts[self.parts[input.node]];
+            if front.now != i64::MAX {
+                *front = Front { now: i64::MAX, before: front.now };
+            }
+        }
+        for (_, input) in ready() {
+            let front = &mut self.fronts[self.parts[input.node]];
+            front.now = input.watermark.unwrap_or(i64::MAX).min(front.now);
         }
         turns.clear();
         for (index, input) in ready() {
-            if input.watermark.is_none_or(|own| own == self.lowest[self.parts[input.node]]) {
+            let front = self.fronts[self.parts[input.node]];
+            if !input.watermark.is_some_and(|own| front.is_passed_by(own)) {
                 turns.push(Choice { input: index, is_ahead: false });
             } else if round.is_multiple_of(AHEAD_EVERY) {
                 turns.push(Choice { input: index, is_ahead: true });

@@ -14,6 +14,18 @@ pub(crate) struct Position {
     pub seat: usize,
 }
 
+/// A partition that is to be read.
+#[cfg(any(feature = "kafka", feature = "parallel"))]
+#[derive(Clone, Copy)]
+#[cfg_attr(feature = "parallel", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct Assignment {
+    /// The input of its topic.
+    pub topic: usize,
+    pub position: Position,
+    /// Whether it is known to have no message there.
+    pub is_at_end: bool,
+}
+
 /// The partitions of a topic's input.
 #[derive(Default)]
 pub(crate) struct Partitions {
@@ -23,12 +35,18 @@ pub(crate) struct Partitions {
     pub saving: Vec<Position>,
     /// As of the last checkpoint that has reached the disk.
     pub saved: Vec<Position>,
+    /// If workers share them: those that have been found, and not yet given to any.
+    #[cfg(any(feature = "kafka", feature = "parallel"))]
+    pub unassigned: Option<Vec<Assignment>>,
 }
 
 impl Worker {
-    /// Makes a partition of the input `topic` an input of its own.
+    /// Makes a partition of the input `topic` an input of its own, unless it is one.
     pub(crate) fn seat_partition(&self, topic: usize, position: Position) {
         let mut inputs = self.inputs.borrow_mut();
+        if inputs.get(position.seat).is_some_and(|seated| seated.partition.is_some()) {
+            return;
+        }
         let Input { node, round, .. } = inputs[topic];
         let name = format!("{}, partition {}", inputs[topic].name, position.partition);
         let party = Party::Client { listener: topic };

@@ -65,9 +65,12 @@ impl Reporter {
 
     fn trace_dropped(&mut self, worker: &Worker) {
         let graph = worker.graph();
-        for (node, counters) in graph.nodes.iter().zip(&worker.sheet.counters) {
-            let (late, traced) = (counters.late.get(), &mut self.traced[node.id]);
-            let total = late + counters.bad.get();
+        for node in &graph.nodes {
+            let counters =
+                worker.control.ledger.sheets.iter().map(|sheet| &sheet.counters[node.id]);
+            let late: u64 = counters.clone().map(|counters| counters.late.get()).sum();
+            let total = late + counters.map(|counters| counters.bad.get()).sum::<u64>();
+            let traced = &mut self.traced[node.id];
             let count = total - std::mem::replace(traced, total);
             let has_failed = worker.failed_at.get() == Some(node.id);
             if count > 0 && !has_failed && !has_side_output(graph, node.id) {

@@ -3,35 +3,39 @@
 use std::sync::Arc;
 use std::task::Waker;
 
-use super::{Engine, Intake, Worker};
-use crate::sources::lines::LineReader;
+use super::{Assignment, Engine, Intake, Party, Position, Worker};
 
 impl Engine<'_> {
-    /// Gives up the inputs of the sources that `is_shared`: for each, its reader and its waker.
+    /// Gives up the open inputs of the sources that `is_shared`, each with its index and waker.
+    /// Topics stay, and from now on keep the partitions that they find for the leader to assign.
     pub fn share_inputs(
         &mut self,
         is_shared: impl Fn(usize) -> bool,
-    ) -> Vec<Option<(Option<LineReader>, Waker)>> {
-        let inputs = self.worker.inputs.borrow();
-        let shared = inputs.iter().zip(&mut self.intakes).map(|(input, intake)| {
-            is_shared(input.node).then(|| match std::mem::replace(intake, Intake::None) {
-                Intake::Lines(reader) => (Some(reader), input.waker()),
-                _ => (None, input.waker()),
-            })
-        });
-        shared.collect()
+    ) -> Vec<(usize, Intake, Waker)> {
+        let mut shared = Vec::new();
+        let mut inputs = self.worker.inputs.borrow_mut();
+        for (index, (input, intake)) in inputs.iter_mut().zip(&mut self.intakes).enumerate() {
+            match input.party {
+                _ if !is_shared(input.node) => {}
+                Party::Alone => {
+                    shared.push((index, std::mem::replace(intake, Intake::None), input.waker()));
+                }
+                _ => input.partitions.unassigned = Some(Vec::new()),
+            }
+        }
+        shared
     }
 }
 
 impl Worker {
-    /// What makes worker `index` of this process: it knows the same inputs, and has no outlets.
+    /// What makes worker `index` of this process: it knows the planned inputs, and has no outlets.
     pub fn replica(&self, index: usize) -> impl FnOnce() -> Self + Send + use<> {
         let control = Arc::clone(&self.control);
         let timings: Vec<_> = self.nodes.iter().map(|node| node.timing).collect();
-        let inputs: Vec<_> = self
-            .inputs
-            .borrow()
+        let inputs = self.inputs.borrow();
+        let inputs: Vec<_> = inputs
             .iter()
+            .take_while(|input| !matches!(input.party, Party::Client { .. }))
             .map(|input| (input.node, input.name.clone(), input.party, input.resumes_after))
             .collect();
         move || {
@@ -42,5 +46,19 @@ impl Worker {
             }
             worker
         }
+    }
+
+    /// The partitions that have seats, each with the input of its topic.
+    pub fn seated_partitions(&self) -> Vec<(usize, Position)> {
+        let inputs = self.inputs.borrow();
+        let topics = inputs.iter().map(|input| &input.partitions.read).enumerate();
+        topics.flat_map(|(topic, read)| read.iter().map(move |&at| (topic, at))).collect()
+    }
+
+    /// The partitions of shared topics that have been found since it was last asked.
+    pub fn take_unassigned(&self) -> Vec<Assignment> {
+        let mut inputs = self.inputs.borrow_mut();
+        let found = inputs.iter_mut().filter_map(|input| input.partitions.unassigned.as_mut());
+        found.flat_map(std::mem::take).collect()
     }
 }

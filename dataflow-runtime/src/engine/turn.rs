@@ -26,18 +26,20 @@ impl Engine<'_> {
         let mut batch = Batch { turn: Some(turn), ..Batch::empty(worker) };
         let party = worker.inputs.borrow()[index].party;
         #[cfg(feature = "kafka")]
-        if let Some(partition) = { worker.inputs.borrow()[index].partition } {
-            return self.read_partition(turn, partition, body);
+        if worker.inputs.borrow()[index].partition.is_some() {
+            return self.read_partition(turn, body);
         }
         let reader = match &mut self.intakes[index] {
             #[cfg(feature = "kafka")]
             Intake::Topic(_) => return self.tend_topic(turn, &mut cx),
+            #[cfg(feature = "kafka")]
+            Intake::Partition(_) => unreachable!("it has had its turn"),
             Intake::None => return timed(&mut self.pace, || call(body, &batch)),
             Intake::Clients(_) => return self.admit(turn, &mut cx),
             Intake::Lines(reader) => reader,
         };
         let chunk = if worker.nodes[turn.node].wanted.get() {
-            reader.poll_chunk(&mut cx, &mut self.bytes[..self.seats.read_size(party)], turn)
+            reader.poll_chunk(&mut cx, &mut self.buffer, self.seats.read_size(party), turn)
         } else {
             Poll::Ready(Ok(Chunk::End))
         };
@@ -66,8 +68,7 @@ impl Engine<'_> {
                 batch.text = text;
                 batch.line.set(lines_before);
                 timed(&mut self.pace, || call(body, &batch))?;
-                let lines = batch.line.get();
-                reader.set_lines_read(lines);
+                reader.set_lines_read(batch.line.get());
             }
         }
         Ok(())

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use rdkafka::consumer::base_consumer::PartitionQueue;
-use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer, ConsumerContext};
+use rdkafka::consumer::{CommitMode, Consumer, ConsumerContext};
 use rdkafka::error::{KafkaError, KafkaResult, RDKafkaErrorCode as Code};
 use rdkafka::{ClientContext, Offset, TopicPartitionList};
 use tokio::sync::mpsc::UnboundedSender;
 
-use super::client::{ATTEMPT, Address, Complaints, Trouble};
+use super::client::{ATTEMPT, Complaints, Trouble};
+use super::partition::Client;
 use crate::error::warn;
 
 /// How often the client's events are served.
@@ -20,7 +20,7 @@ const TICK: Duration = Duration::from_millis(250);
 /// For each partition, the offset to read next.
 pub(crate) type Offsets = BTreeMap<i32, i64>;
 
-pub(super) struct Context(Arc<Complaints>);
+pub(super) struct Context(pub Arc<Complaints>);
 
 impl ClientContext for Context {
     fn error(&self, error: KafkaError, reason: &str) {
@@ -30,52 +30,47 @@ impl ClientContext for Context {
 
 impl ConsumerContext for Context {}
 
-/// A partition that is being fetched.
-pub(super) struct Found {
+/// A partition, and where to start in it.
+pub(crate) struct Found {
     pub partition: i32,
     pub offset: i64,
     pub is_at_end: bool,
-    pub queue: PartitionQueue<Context>,
 }
 
 /// Offsets for the group, and who waits to hear that they are stored.
 pub(super) struct Commit(pub Offsets, pub Option<std::sync::mpsc::Sender<()>>);
 
 pub(super) struct Agent {
-    pub address: Address,
+    pub client: Client,
     /// Where a partition starts that has no offset yet.
     pub starts_at_end: bool,
-    /// The offsets of a checkpoint, which count for more than the group's.
-    pub resumed: Offsets,
+    /// The offsets of a checkpoint, which count for more than the group's. `None` if it is another
+    /// process that finds the partitions.
+    pub resumed: Option<Offsets>,
     pub complaints: Arc<Complaints>,
     pub news: UnboundedSender<Result<Vec<Found>, String>>,
     pub commits: Receiver<Commit>,
 }
 
-type Link = Arc<BaseConsumer<Context>>;
-
 impl Agent {
     /// Runs until the job drops its end of `commits`.
     pub fn run(self) {
-        let context = Context(Arc::clone(&self.complaints));
-        let consumer = self.address.config.create_with_context(context).map(Arc::new);
-        let served = consumer.as_ref().map_err(|error| self.address.explain(error));
-        if let Err(cause) = served.and_then(|consumer| self.serve(consumer)) {
+        if let Err(cause) = self.serve() {
             let _job_has_ended = self.news.send(Err(cause));
         }
         // The consumer may block as it closes, so the job must let go of it first.
         self.commits.iter().for_each(drop);
     }
 
-    fn serve(&self, consumer: &Link) -> Result<(), String> {
-        let interval = self.address.config.get("topic.metadata.refresh.interval.ms");
+    fn serve(&self) -> Result<(), String> {
+        let interval = self.client.address.config.get("topic.metadata.refresh.interval.ms");
         let interval = interval
             .and_then(|millis| millis.parse().ok())
             .map_or(Duration::MAX, Duration::from_millis);
         let mut known = Vec::new();
-        self.address.insist(&self.complaints, || {
-            let found = self.discover(consumer, &mut known);
-            self.serve_events(consumer).map_err(Trouble::Lasting).and(found)
+        self.client.address.insist(&self.complaints, || {
+            let found = self.discover(&mut known);
+            self.serve_events().map_err(Trouble::Lasting).and(found)
         })?;
         let (mut looked_at, mut is_down, mut unstored, mut is_refused) =
             (Instant::now(), false, None, false);
@@ -86,8 +81,10 @@ impl Agent {
                 Err(RecvTimeoutError::Disconnected) => return Ok(()),
             }
             if let Some(Commit(offsets, _)) = &unstored {
-                let stored = self.list(offsets.iter().map(|(&id, &at)| (id, Offset::Offset(at))));
-                let stored = stored.and_then(|list| consumer.commit(&list, CommitMode::Sync));
+                let stored =
+                    self.client.list(offsets.iter().map(|(&id, &at)| (id, Offset::Offset(at))));
+                let stored =
+                    stored.and_then(|list| self.client.consumer.commit(&list, CommitMode::Sync));
                 match &stored {
                     Ok(()) => unstored
                         .take()
@@ -97,16 +94,16 @@ impl Agent {
                     Err(_) if is_refused => {}
                     Err(error) => warn(format_args!(
                         "cannot commit offsets of {}, trying again: {error}",
-                        self.address
+                        self.client.address
                     )),
                 }
                 is_refused = stored.is_err();
             }
-            if self.serve_events(consumer)? && !std::mem::replace(&mut is_down, true) {
-                warn(format_args!("lost every broker of {}; waiting for one", self.address));
+            if self.serve_events()? && !std::mem::replace(&mut is_down, true) {
+                warn(format_args!("lost every broker of {}; waiting for one", self.client.address));
             }
             if is_down || looked_at.elapsed() >= interval {
-                match self.discover(consumer, &mut known) {
+                match self.discover(&mut known) {
                     Ok(()) => (is_down, looked_at) = (false, Instant::now()),
                     Err(Trouble::Passing(_)) => looked_at = Instant::now(),
                     Err(Trouble::Lasting(cause)) => return Err(cause),
@@ -116,14 +113,14 @@ impl Agent {
     }
 
     /// Returns whether the client has found every broker down.
-    fn serve_events(&self, consumer: &Link) -> Result<bool, String> {
+    fn serve_events(&self) -> Result<bool, String> {
         let mut is_down = false;
         // With no time at all, a line of the client's log would end the poll.
-        while let Some(event) = consumer.poll(Duration::from_millis(1)) {
+        while let Some(event) = self.client.consumer.poll(Duration::from_millis(1)) {
             match event {
                 Ok(_) => return Err("a message has bypassed its partition's queue".into()),
                 Err(error @ KafkaError::MessageConsumptionFatal(_)) => {
-                    return Err(self.address.explain(&error));
+                    return Err(self.client.address.explain(&error));
                 }
                 Err(error) => is_down |= error.rdkafka_error_code() == Some(Code::AllBrokersDown),
             }
@@ -131,10 +128,12 @@ impl Agent {
         Ok(is_down)
     }
 
-    /// Starts to fetch the partitions that are not yet `known`, and hands them to the job.
-    fn discover(&self, consumer: &Link, known: &mut Vec<i32>) -> Result<(), Trouble> {
-        let mut new = self.address.partitions(consumer.client())?;
-        if let Some(lost) = self.resumed.keys().find(|id| new.binary_search(id).is_err()) {
+    /// Tells the job of the partitions that are not yet `known`.
+    fn discover(&self, known: &mut Vec<i32>) -> Result<(), Trouble> {
+        let Client { address, consumer } = &self.client;
+        let mut new = address.partitions(consumer.client())?;
+        let Some(resumed) = &self.resumed else { return Ok(()) };
+        if let Some(lost) = resumed.keys().find(|id| new.binary_search(id).is_err()) {
             return Err(Trouble::Lasting(format!(
                 "the checkpoint has a partition {lost}, but the topic has not"
             )));
@@ -143,52 +142,31 @@ impl Agent {
         if new.is_empty() {
             return Ok(());
         }
-        let all_at = |offset| self.list(new.iter().map(|&id| (id, offset)));
+        let all_at = |offset| self.client.list(new.iter().map(|&id| (id, offset)));
         let committed = offsets(&consumer.committed_offsets(all_at(Offset::Invalid)?, ATTEMPT)?)?;
         let firsts = offsets(&consumer.offsets_for_times(all_at(Offset::Beginning)?, ATTEMPT)?)?;
         let ends = offsets(&consumer.offsets_for_times(all_at(Offset::End)?, ATTEMPT)?)?;
         // A partition that is added later has nothing from before the job's start.
-        let skips = self.starts_at_end
-            && known.is_empty()
-            && self.resumed.is_empty()
-            && committed.is_empty();
+        let skips =
+            self.starts_at_end && known.is_empty() && resumed.is_empty() && committed.is_empty();
 
         let mut found = Vec::new();
         for &partition in &new {
             let unknown = || KafkaError::MetadataFetch(Code::UnknownPartition);
             let (&first, &end) =
                 firsts.get(&partition).zip(ends.get(&partition)).ok_or_else(unknown)?;
-            let stored = self.resumed.get(&partition).or(committed.get(&partition));
+            let stored = resumed.get(&partition).or(committed.get(&partition));
             let offset = stored.copied().unwrap_or(if skips { end } else { first });
-            // Split off before the partition is assigned, the queue gets every message.
-            let queue = consumer
-                .split_partition_queue(&self.address.topic, partition)
-                .ok_or_else(unknown)?;
             // Some brokers understate the end, so an offset beyond it is left for a fetch to find.
             if offset < first {
                 return Err(Trouble::Lasting(out_of_range(partition, offset)));
             }
-            found.push(Found { partition, offset, is_at_end: first == end, queue });
+            found.push(Found { partition, offset, is_at_end: first == end });
         }
-        consumer
-            .incremental_assign(&self.list(
-                found.iter().map(|found| (found.partition, Offset::Offset(found.offset))),
-            )?)?;
         known.extend(new);
         known.sort_unstable();
         let _job_has_ended = self.news.send(Ok(found));
         Ok(())
-    }
-
-    fn list(
-        &self,
-        offsets: impl Iterator<Item = (i32, Offset)>,
-    ) -> KafkaResult<TopicPartitionList> {
-        let mut list = TopicPartitionList::new();
-        for (partition, offset) in offsets {
-            list.add_partition_offset(&self.address.topic, partition, offset)?;
-        }
-        Ok(list)
     }
 }
 

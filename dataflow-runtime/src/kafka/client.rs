@@ -72,6 +72,10 @@ impl Address {
         }
     }
 
+    pub fn cannot_read(&self, cause: impl fmt::Display) -> String {
+        format!("cannot read {self}: {cause}")
+    }
+
     /// The client's error, without any secret that it quotes.
     pub fn explain(&self, error: &KafkaError) -> String {
         self.without_secrets(match error {

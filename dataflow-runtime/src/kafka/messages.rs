@@ -5,6 +5,7 @@ use std::ops::Range;
 use rdkafka::Message;
 
 use crate::BadRecord;
+use crate::engine::{Batch, Turn, Worker};
 use crate::metrics::Tally;
 use crate::operators::Rejects;
 use crate::wiring::{Flow, Next, Step, Stream};
@@ -14,11 +15,14 @@ const BATCH_BYTES: usize = 256 << 10;
 
 /// A record of `kafka(…, yields = messages)`. It borrows from its batch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "parallel", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct KafkaMessage<'a> {
     /// Its key, if it has one.
+    #[cfg_attr(feature = "parallel", serde(borrow, with = "serde_bytes"))]
     pub key: Option<&'a [u8]>,
     /// `None` for a tombstone.
+    #[cfg_attr(feature = "parallel", serde(borrow, with = "serde_bytes"))]
     pub payload: Option<&'a [u8]>,
     /// The partition that it is in.
     pub partition: i32,
@@ -30,6 +34,8 @@ pub struct KafkaMessage<'a> {
 
 #[derive(Default)]
 pub(crate) struct Messages {
+    /// The input of their topic.
+    topic: usize,
     partition: i32,
     bytes: Vec<u8>,
     entries: Vec<Entry>,
@@ -43,8 +49,8 @@ struct Entry {
 }
 
 impl Messages {
-    pub(super) fn clear(&mut self, partition: i32) {
-        self.partition = partition;
+    pub(super) fn clear(&mut self, topic: usize, partition: i32) {
+        (self.topic, self.partition) = (topic, partition);
         self.entries.clear();
         self.bytes.clear();
         self.bytes.shrink_to(4 * BATCH_BYTES);
@@ -62,6 +68,19 @@ impl Messages {
         let (key, payload) = (message.key().map(&mut keep), message.payload().map(keep));
         let (offset, timestamp) = (message.offset(), message.timestamp().to_millis());
         self.entries.push(Entry { key, payload, offset, timestamp });
+    }
+
+    #[cfg(feature = "parallel")]
+    pub fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    /// Them as a batch, if there are any. Its line is the offset after the last that it has fed.
+    pub fn batch<'b>(&'b self, worker: &'b Worker, turn: Turn) -> Option<Batch<'b>> {
+        let (messages, partition) = (Some(self), Some((self.topic, self.partition)));
+        let batch = Batch { turn: Some(turn), messages, partition, ..Batch::empty(worker) };
+        batch.line.set(self.entries.first()?.offset.cast_unsigned());
+        Some(batch)
     }
 
     /// The offset after the last message, if there is one.
@@ -93,10 +112,13 @@ pub trait Reading {
 #[allow(non_snake_case, reason = "an expansion names them as it does an enum's variants")]
 pub mod Yields {
     /// Payloads as `&str`.
+    #[derive(Clone)]
     pub struct Text;
     /// Payloads as `&[u8]`.
+    #[derive(Clone)]
     pub struct Bytes;
     /// Whole messages.
+    #[derive(Clone)]
     pub struct Messages;
 }
 
@@ -153,7 +175,7 @@ impl<R> Rejects for MessageSource<'_, R> {
 }
 
 impl<'b, R: Reading> MessageSource<'b, R> {
-    /// Feeds the batch's messages to `next`. The batch's line is the offset after the last fed.
+    /// Feeds the batch's messages to `next`.
     #[inline(always)]
     pub fn feed(
         &mut self,

@@ -1,18 +1,16 @@
 //! `kafka(brokers, topic, group = g)`: the job's side of a topic that it reads.
 
-use std::collections::BTreeMap;
 use std::sync::{Arc, mpsc};
-use std::task::{Context, Poll, Waker, ready};
+use std::task::{Context, Poll, ready};
 use std::time::{Duration, Instant};
 
-use rdkafka::consumer::base_consumer::PartitionQueue;
-use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
-use super::agent::{self, Agent, Commit, Found, Offsets, out_of_range};
+use super::agent::{self, Agent, Commit, Found, Offsets};
 use super::client::{Address, Complaints, Errand, GRACE, Setting};
 use super::commits::Commits;
-use super::messages::{Messages, Reading};
+use super::messages::Reading;
+use super::partition::Client;
 use crate::engine::{Intake, Worker};
 use crate::error::warn;
 use crate::wiring::{Flow, Setup};
@@ -50,8 +48,9 @@ pub fn kafka<R: Reading>(
     // The client would otherwise skip what retention has deleted.
     address.config.set("auto.offset.reset", "error");
     let name = format!("topic {}", address.topic);
+    let commits = Commits::default();
     let topic =
-        Topic { address, starts_at_end, link: None, commits: Commits::default(), deadline: None };
+        Topic { address, starts_at_end, link: None, is_connected: false, commits, deadline: None };
     setup.input(name, Intake::Topic(Box::new(topic)));
     reading
 }
@@ -61,113 +60,54 @@ pub(crate) struct Topic {
     starts_at_end: bool,
     /// Made when the job runs.
     link: Option<Link>,
+    /// Whether it has found its partitions.
+    pub is_connected: bool,
     commits: Commits,
     /// Until when the end of the job waits for the brokers.
     deadline: Option<Instant>,
 }
 
 struct Link {
-    /// Each partition's queue, and whether the last that it brought was the partition's end.
-    queues: BTreeMap<i32, (PartitionQueue<agent::Context>, bool)>,
+    client: Client,
     news: UnboundedReceiver<Result<Vec<Found>, String>>,
     commits: mpsc::Sender<Commit>,
     complaints: Arc<Complaints>,
     agent: Errand,
 }
 
-/// What is left of a partition after a batch.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Fetched {
-    More,
-    /// Nothing for now, but the broker may have more.
-    Behind,
-    All,
-}
-
 impl Topic {
-    fn cannot_read(&self, cause: impl std::fmt::Display) -> String {
-        format!("cannot read {}: {cause}", self.address)
+    /// Connects, unless it has. See [`Agent::resumed`].
+    pub fn start(&mut self, resumed: impl FnOnce() -> Option<Offsets>) -> Result<&Client, String> {
+        let link = match self.link.take() {
+            Some(link) => link,
+            None => self.connect(resumed()).map_err(|cause| self.address.cannot_read(cause))?,
+        };
+        Ok(&self.link.insert(link).client)
     }
 
-    pub fn is_connected(&self) -> bool {
-        self.link.as_ref().is_some_and(|link| !link.queues.is_empty())
-    }
-
-    /// Connects, unless it has. `resumed` has the offsets of a checkpoint.
-    pub fn start(&mut self, resumed: impl FnOnce() -> Offsets) -> Result<(), String> {
-        if self.link.is_some() {
-            return Ok(());
-        }
+    fn connect(&self, resumed: Option<Offsets>) -> Result<Link, String> {
         let ((sender, news), (commits, receiver)) = (unbounded_channel(), mpsc::channel());
         let complaints = Arc::<Complaints>::default();
+        let client = Client::new(&self.address, agent::Context(Arc::clone(&complaints)))?;
         let agent = Agent {
-            address: self.address.clone(),
+            client: client.clone(),
             starts_at_end: self.starts_at_end,
-            resumed: resumed(),
+            resumed,
             complaints: Arc::clone(&complaints),
             news: sender,
             commits: receiver,
         };
-        let agent = Errand::start(|| agent.run()).map_err(|error| self.cannot_read(error))?;
-        self.link = Some(Link { queues: Default::default(), news, commits, complaints, agent });
-        Ok(())
+        let agent = Errand::start(|| agent.run()).map_err(|error| error.to_string())?;
+        Ok(Link { client, news, commits, complaints, agent })
     }
 
-    /// Takes in new partitions. `seat` is given each with its first offset, and returns its waker.
-    pub fn poll_partitions(
-        &mut self,
-        cx: &mut Context<'_>,
-        mut seat: impl FnMut(i32, i64) -> Waker,
-    ) -> Poll<String> {
-        while let Some(link) = &mut self.link {
-            let news = ready!(link.news.poll_recv(cx));
-            let found = match news.unwrap_or_else(|| Err("the client's thread has panicked".into()))
-            {
-                Ok(found) => found,
-                Err(cause) => return Poll::Ready(self.cannot_read(cause)),
-            };
-            for Found { partition, offset, is_at_end, mut queue } in found {
-                let waker = seat(partition, offset);
-                waker.wake_by_ref();
-                queue.set_nonempty_callback(move || waker.wake_by_ref());
-                link.queues.insert(partition, (queue, is_at_end));
-            }
-        }
-        Poll::Pending
-    }
-
-    /// Fills `messages` with at most `limit` of a partition, which has been read up to `offset`.
-    /// After an error it has those before the error.
-    pub fn fetch(
-        &mut self,
-        partition: i32,
-        offset: i64,
-        limit: usize,
-        messages: &mut Messages,
-    ) -> Result<Fetched, String> {
-        messages.clear(partition);
-        let queue = self.link.as_mut().and_then(|link| link.queues.get_mut(&partition));
-        let Some((queue, is_at_end)) = queue else { return Ok(Fetched::Behind) };
-        let error = loop {
-            if messages.is_full(limit) {
-                return Ok(Fetched::More);
-            }
-            match queue.poll(Duration::ZERO) {
-                Some(Ok(message)) => {
-                    messages.push(&message);
-                    *is_at_end = false;
-                }
-                Some(Err(KafkaError::PartitionEOF(_))) => *is_at_end = true,
-                Some(Err(error)) => break error,
-                None => return Ok(if *is_at_end { Fetched::All } else { Fetched::Behind }),
-            }
-        };
-        Err(self.cannot_read(match error.rdkafka_error_code() {
-            Some(Code::AutoOffsetReset | Code::OffsetOutOfRange) => {
-                out_of_range(partition, messages.end().unwrap_or(offset))
-            }
-            _ => format!("partition {partition}: {}", self.address.explain(&error)),
-        }))
+    /// The next partitions that the agent has found, or why it has given up.
+    pub fn poll_found(&mut self, cx: &mut Context<'_>) -> Poll<Result<Vec<Found>, String>> {
+        let Some(link) = &mut self.link else { return Poll::Pending };
+        let news = ready!(link.news.poll_recv(cx));
+        let found = news.unwrap_or_else(|| Err("the client's thread has panicked".into()));
+        self.is_connected |= found.is_ok();
+        Poll::Ready(found.map_err(|cause| self.address.cannot_read(cause)))
     }
 
     /// Gives the group the offsets that have become safe. `input` is the topic's own.
@@ -177,7 +117,7 @@ impl Topic {
         input: usize,
         cx: &mut Context<'_>,
     ) -> Flow {
-        let Some(link) = self.link.as_ref().filter(|link| !link.queues.is_empty()) else {
+        let Some(link) = self.link.as_ref().filter(|_| self.is_connected) else {
             return Ok(());
         };
         if let Some(offsets) = self.commits.poll(worker, input, cx)? {
@@ -196,8 +136,7 @@ impl Topic {
     pub fn finish(&mut self, worker: &Worker, input: usize, is_complete: bool, deadline: Instant) {
         self.deadline = Some(deadline);
         let offsets: Offsets = self.commits.last(worker, input, is_complete);
-        let Some(link) =
-            self.link.as_ref().filter(|link| !link.queues.is_empty() && !offsets.is_empty())
+        let Some(link) = self.link.as_ref().filter(|_| self.is_connected && !offsets.is_empty())
         else {
             return;
         };
@@ -219,11 +158,11 @@ impl Topic {
 
 impl Drop for Topic {
     fn drop(&mut self) {
-        let Some(Link { queues, news, commits, complaints, agent }) = self.link.take() else {
+        let Some(Link { client, news, commits, complaints, agent }) = self.link.take() else {
             return;
         };
         complaints.abandon();
-        drop((queues, news, commits));
+        drop((client, news, commits));
         agent.wait_until(self.deadline.unwrap_or_else(Self::deadline));
     }
 }

@@ -1,154 +1,160 @@
-//! The inputs that workers share, and how much each draws at a time.
+//! The first part of a round: a worker draws chunks of input, and runs the `Spread` steps on them.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::task::{Context, Poll, Waker};
-use std::time::Duration;
+use std::sync::{Mutex, MutexGuard};
+use std::time::{Duration, Instant};
 
-use super::letters::{self, Offer};
-use crate::engine::{Phase, Turn, Worker};
-use crate::sources::lines::{BYTES_PER_RECORD, Chunk, LineReader};
+use super::hand::Hand;
+use super::letters::{ChunkId, Heading, Offer};
+use super::lock;
+use super::shift::Duty;
+use super::supply::Supply;
+use crate::engine::{Batch, Intake, Phase, Worker};
+use crate::sources::lines::BYTES_PER_RECORD;
 
-/// An input that any worker of the leader's process may draw from.
-pub(super) struct SharedInput {
-    is_lines: bool,
-    drawing: Mutex<Drawing>,
-}
-
-pub(super) struct Drawing {
-    /// `None` for an iterator, which the job's closure draws from.
-    reader: Option<LineReader>,
-    waker: Waker,
-    chunks: u64,
-    pub records: u64,
-    /// What has been found in this round. Nothing is drawn unless it is `Ready`.
-    pub phase: Phase,
-    pub is_paused: bool,
-}
-
-impl SharedInput {
-    pub fn new(reader: Option<LineReader>, waker: Waker) -> Self {
-        let is_lines = reader.is_some();
-        let drawing = Mutex::new(Drawing {
-            reader,
-            waker,
-            chunks: 0,
-            records: 0,
-            phase: Phase::Ready,
-            is_paused: false,
-        });
-        Self { is_lines, drawing }
-    }
-
-    /// The limit for one chunk. More of an iterator's items would not fit the processor's cache.
-    pub fn portion(&self, limit: usize) -> usize {
-        const MAX_ITEMS: usize = 1 << 14;
-        if self.is_lines { limit } else { limit.min(MAX_ITEMS) }
-    }
-
-    pub fn lock(&self) -> MutexGuard<'_, Drawing> {
-        self.drawing.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-impl Drawing {
-    /// Tells the leader what the round has found, and gets ready for the next.
-    pub fn end_round(&mut self, index: usize, worker: &Worker) {
-        let phase = std::mem::replace(&mut self.phase, Phase::Ready);
-        worker.set_phase(index, phase);
-        let input = &mut worker.inputs.borrow_mut()[index];
-        input.volume.records += std::mem::take(&mut self.records);
-        (input.is_connecting, self.is_paused) = (false, false);
-        self.reader.iter().for_each(|reader| input.note_reader(reader));
-        self.reader.take_if(|_| phase == Phase::Ended);
-    }
-
-    pub fn is_lines(&self) -> bool {
-        self.reader.is_some()
-    }
-
-    pub fn has_more(&self) -> bool {
-        self.phase == Phase::Ready && !self.is_paused
-    }
-
-    /// Fills `chunk` with about `limit` records' worth of lines, or with as many as are ready.
-    /// An error comes after the lines that are in `chunk`.
-    pub fn draw_lines(
-        &mut self,
-        offer: Offer,
-        limit: usize,
-        bytes: &mut [u8],
-        chunk: &mut letters::Chunk,
-    ) -> Result<(), String> {
-        chunk.text.clear();
-        (chunk.input, chunk.node, chunk.number, chunk.rejected) =
-            (offer.input, offer.node, self.chunks, None);
-        self.chunks += 1;
-        let mut cx = Context::from_waker(&self.waker);
-        let mut left = limit;
-        while let Some(reader) =
-            self.reader.as_mut().filter(|_| self.phase == Phase::Ready && left > 0)
-        {
-            let turn = Turn {
-                input: offer.input,
-                node: offer.node,
-                round: 0,
-                limit: left,
-                closing: offer.closing,
-            };
-            match reader.poll_chunk(&mut cx, bytes, turn) {
-                Poll::Pending => self.phase = Phase::Waiting,
-                Poll::Ready(Ok(Chunk::End)) => self.phase = Phase::Ended,
-                Poll::Ready(Err(cause)) => {
-                    self.is_paused = true;
-                    return Err(cause);
-                }
-                // Another input's turn may be due.
-                Poll::Ready(Ok(Chunk::Incomplete)) => left /= 2,
-                Poll::Ready(Ok(Chunk::Bad(bad))) => (chunk.rejected, left) = (Some(bad), 0),
-                Poll::Ready(Ok(Chunk::Lines { text, lines_before })) => {
-                    if chunk.text.is_empty() {
-                        chunk.lines_before = lines_before;
-                    }
-                    chunk.text.push_str(text);
-                    left = left.saturating_sub(text.len().div_ceil(BYTES_PER_RECORD) + limit / 64);
-                    let lines = memchr::memchr_iter(b'\n', text.as_bytes()).count() as u64;
-                    self.records += lines;
-                    reader.set_lines_read(lines_before + lines);
-                }
+impl Hand<'_> {
+    /// Draws from the offered inputs in turn: from each once, and on until the time has run out.
+    pub fn draw(&mut self, worker: &Worker, offers: &[Offer], time: Duration) {
+        let (started, is_first) = (Instant::now(), self.is_first_in_process());
+        let offers = offers.iter().filter(|offer| is_first || !offer.is_ahead);
+        let mut open: Vec<_> = offers
+            .filter_map(|&offer| Some((offer, self.layout.supplies.get(offer.input)?)))
+            .collect();
+        // Workers start at different inputs, and no input is always the last.
+        let mut next = self.post.index() + self.desk.rounds.get() as usize * self.post.workers();
+        let mut undrawn = open.len();
+        self.drawn = 0;
+        while !open.is_empty() && !self.has_failed() {
+            let left = time.saturating_sub(started.elapsed());
+            if left <= time / 64 && undrawn == 0 {
+                break;
+            }
+            (next, undrawn) = (next % open.len(), undrawn.saturating_sub(1));
+            let (offer, supply) = &open[next];
+            let limit = if offer.is_ahead { 1 } else { self.appetite.limit(left) };
+            let before = Instant::now();
+            let drawn = self.draw_once(worker, *offer, supply, limit);
+            if drawn > 0 {
+                self.appetite.record(limit, drawn, before.elapsed());
+                self.drawn += drawn;
+            }
+            if offer.is_ahead || !lock(supply).has_more() {
+                open.remove(next);
+            } else {
+                next += 1;
             }
         }
-        Ok(())
     }
-}
 
-/// Sizes a worker's chunks, so that all workers finish a round at about the same time.
-pub(super) struct Appetite {
-    ceiling: usize,
-    limit: usize,
-    /// What the last chunk took for each record of its limit.
-    seconds_per_record: f64,
-}
-
-impl Appetite {
-    /// Large chunks combine better. This is 2 MiB of lines.
-    const MAX_RECORDS: usize = 1 << 17;
-
-    pub fn new(ceiling: Option<usize>) -> Self {
-        Self {
-            ceiling: ceiling.unwrap_or(Self::MAX_RECORDS).max(1),
-            limit: 1,
-            seconds_per_record: 0.0,
+    /// Runs one chunk of an input, and returns how many records' worth it had.
+    fn draw_once(
+        &mut self,
+        worker: &Worker,
+        offer: Offer,
+        shared: &Mutex<Supply>,
+        limit: usize,
+    ) -> usize {
+        let mut supply = lock(shared);
+        match supply.intake {
+            _ if !supply.has_more() => 0,
+            Intake::Lines(_) => self.draw_lines(worker, offer, supply, limit),
+            _ if offer.closing => {
+                supply.harvest.phase = Phase::Ended;
+                0
+            }
+            #[cfg(feature = "kafka")]
+            Intake::Partition(_) => self.draw_messages(worker, offer, supply, limit),
+            _ => {
+                drop(supply);
+                self.draw_items(worker, offer, shared, limit)
+            }
         }
     }
 
-    /// The limit for a chunk that should take no longer than `time`.
-    pub fn limit(&self, time: Duration) -> usize {
-        let affordable = time.as_secs_f64() / self.seconds_per_record;
-        (affordable as usize).clamp(1, self.limit)
+    fn draw_lines(
+        &mut self,
+        worker: &Worker,
+        offer: Offer,
+        mut supply: MutexGuard<'_, Supply>,
+        limit: usize,
+    ) -> usize {
+        let mut buffer = std::mem::take(&mut self.buffer);
+        let (heading, text) = supply.draw_lines(offer, limit, &mut buffer);
+        drop(supply);
+        let text = self.or_fail(worker, offer, heading.id, text);
+        self.run_lines(worker, &heading, text);
+        let drawn = text.len().div_ceil(BYTES_PER_RECORD);
+        self.buffer = buffer;
+        drawn
     }
 
-    pub fn record(&mut self, limit: usize, took: Duration) {
-        self.seconds_per_record = took.as_secs_f64() / limit as f64;
-        self.limit = self.limit.max(2 * limit).min(self.ceiling);
+    fn draw_items(
+        &mut self,
+        worker: &Worker,
+        offer: Offer,
+        supply: &Mutex<Supply>,
+        limit: usize,
+    ) -> usize {
+        self.desk.order.set(0);
+        let batch = Batch { turn: Some(offer.turn(limit)), ..Batch::empty(worker) };
+        let flow = self.call(&batch, Duty::Draw);
+        let drawn = self.desk.drawn.take();
+        let number = drawn.map_or(u64::MAX, |drawn| drawn.number);
+        self.finish_call(worker, flow, ChunkId::Drawn { input: offer.input, number });
+        let (mut supply, records) = (lock(supply), drawn.map_or(0, |drawn| drawn.records));
+        supply.harvest.records += records as u64;
+        supply.is_paused |= drawn.is_none_or(|drawn| drawn.pauses);
+        if drawn.is_some_and(|drawn| drawn.ended) {
+            supply.harvest.phase = Phase::Ended;
+        }
+        records
+    }
+
+    /// As many lines as this worker got through in the last round.
+    pub fn draw_for_another_process(
+        &mut self,
+        worker: &Worker,
+        offers: &[Offer],
+        time: Duration,
+    ) -> Vec<(Heading, String)> {
+        let (limit, mut chunks) = (self.appetite.limit(time), Vec::new());
+        let offers = offers.iter().filter(|offer| !offer.is_ahead);
+        let first = self.desk.rounds.get() as usize % offers.clone().count().max(1);
+        let mut buffer = std::mem::take(&mut self.buffer);
+        for &offer in offers.cycle().skip(first).take(self.drawn.div_ceil(limit).max(1)) {
+            let Some(supply) = self.layout.supplies.get(offer.input) else { continue };
+            let mut supply = lock(&supply);
+            if matches!(supply.intake, Intake::Lines(_)) && supply.has_more() {
+                let (heading, text) = supply.draw_lines(offer, limit, &mut buffer);
+                let text = self.or_fail(worker, offer, heading.id, text).to_owned();
+                chunks.push((heading, text));
+            }
+        }
+        self.buffer = buffer;
+        chunks
+    }
+
+    pub fn run_lines(&mut self, worker: &Worker, heading: &Heading, text: &str) {
+        let (turn, rejected) = (Some(heading.offer.turn(1)), heading.rejected.as_ref());
+        if !text.is_empty() || rejected.is_some() {
+            let batch = Batch { turn, text, rejected, ..Batch::empty(worker) };
+            batch.line.set(heading.lines_before);
+            self.desk.order.set(0);
+            self.run(&batch, Duty::Draw, heading.id);
+        }
+    }
+
+    /// If an input has an error, fails the job once the records of `chunk` have gone through.
+    pub fn or_fail<T: Default>(
+        &mut self,
+        worker: &Worker,
+        offer: Offer,
+        chunk: ChunkId,
+        result: Result<T, String>,
+    ) -> T {
+        result.unwrap_or_else(|cause| {
+            self.desk.order.set(i64::MAX);
+            self.finish_call(worker, Err(worker.fail_openly(offer.node, cause)), chunk);
+            T::default()
+        })
     }
 }

@@ -1,17 +1,19 @@
 //! One worker's part in a round. The leader has such a part too.
 
 use std::collections::HashMap;
-use std::time::Duration;
+use std::task::Waker;
 
 use tokio::time::Instant;
 
-use super::draw::{Appetite, SharedInput};
-use super::letters::{Chunk, ChunkId, Failure, Letter, Offer, Orders, Report, Run};
+use super::appetite::Appetite;
+use super::letters::{ChunkId, Failure, Letter, Orders, Report, Run};
+use super::lock;
 use super::post::Post;
 use super::shift::{Desk, Duty, Reached, Shift, Site};
-use crate::engine::{self, Batch, Phase, Timing, Turn, Worker};
+use super::supply::Supplies;
+use crate::engine::{self, Batch, Timing, Turn, Worker};
 use crate::metrics::TimeReport;
-use crate::sources::lines::READ_SIZE;
+use crate::sources::lines::Buffer;
 use crate::time::Progress;
 use crate::wiring::Flow;
 use crate::{Activity, Role};
@@ -22,8 +24,13 @@ pub(super) type Body<'a> = dyn for<'b> FnMut(&'b Batch<'b>, Shift<'b>) -> Flow +
 /// What every worker of a process knows of the job.
 pub(super) struct Layout {
     pub sites: Vec<Site>,
-    /// One for each input of the plan; `None` if only the leader reads it. In other processes, none.
-    pub inputs: Vec<Option<SharedInput>>,
+    /// How many workers each process has.
+    pub local_workers: usize,
+    pub supplies: Supplies,
+    #[cfg(feature = "kafka")]
+    pub topics: super::topics::Topics,
+    /// `None` in the leader's process.
+    pub leader_waker: Option<Waker>,
     pub batch_limit: Option<usize>,
 }
 
@@ -41,9 +48,9 @@ pub(super) struct Hand<'a> {
     pub failures: Vec<Failure>,
     /// The watermark that all chunks so far have reached, by origin and `timestamps` step.
     watermarks: HashMap<usize, Vec<(usize, i64)>>,
-    pub bytes: Vec<u8>,
-    /// Kept from round to round for its memory.
-    chunk: Chunk,
+    pub buffer: Buffer,
+    #[cfg(feature = "kafka")]
+    pub messages: crate::kafka::Messages,
     /// How many records' worth this worker has drawn in the last round.
     pub drawn: usize,
     /// The nodes whose state a checkpoint holds.
@@ -70,11 +77,21 @@ impl<'a> Hand<'a> {
             report: Report::default(),
             failures: Vec::new(),
             watermarks: HashMap::new(),
-            bytes: vec![0; READ_SIZE],
-            chunk: Chunk::default(),
+            buffer: Buffer::default(),
+            #[cfg(feature = "kafka")]
+            messages: Default::default(),
             drawn: 0,
             stateful: Vec::new(),
         }
+    }
+
+    pub fn is_first_in_process(&self) -> bool {
+        self.post.index().is_multiple_of(self.layout.local_workers)
+    }
+
+    /// The process that fetches the partition in `seat`.
+    pub fn reader_of(&self, seat: usize) -> usize {
+        seat % (self.post.workers() / self.layout.local_workers)
     }
 
     /// The life of a worker other than the leader.
@@ -82,19 +99,24 @@ impl<'a> Hand<'a> {
         loop {
             let orders = match self.collect(worker)?.pop() {
                 Some(Letter::Orders(orders)) => orders,
-                Some(Letter::Resume(stateful, parts)) => {
-                    self.restore(worker, stateful, &parts);
+                Some(Letter::Resume(resume)) => {
+                    resume
+                        .partitions
+                        .iter()
+                        .for_each(|&(topic, at)| worker.seat_partition(topic, at));
+                    self.restore(worker, resume.stateful, &resume.parts);
                     continue;
                 }
                 _ => return Ok(()),
             };
+            orders.assignments.iter().for_each(|at| worker.seat_partition(at.topic, at.position));
             worker.is_saving.set(orders.saves);
             worker.now.set(Instant::now());
             // As on the leader, a round starts with an empty batch, for what time has done.
             self.desk.order.set(0);
             self.run(&Batch::empty(worker), Duty::Draw, ChunkId::Released);
             self.work(worker, orders)?;
-            if !self.layout.inputs.is_empty() {
+            if self.layout.leader_waker.is_none() {
                 self.publish_due_times(worker);
             }
         }
@@ -118,12 +140,21 @@ impl<'a> Hand<'a> {
 
     /// Runs a round from its orders on. Returns the reports that the `Tail` is to take.
     pub fn work(&mut self, worker: &Worker, orders: Orders) -> Flow<Vec<Report>> {
-        for chunk in &orders.chunks {
-            self.run_lines(worker, chunk);
+        #[cfg(feature = "kafka")]
+        if self.is_first_in_process() {
+            self.open_partitions(worker, &orders.assignments);
+        }
+        for (heading, text) in &orders.chunks {
+            self.run_lines(worker, heading, text);
         }
         self.draw(worker, &orders.offers, orders.time_to_draw);
         self.desk.rounds.update(|rounds| rounds + 1);
         let mut reports = self.exchange_reports(worker, Site::Spread)?;
+        if self.is_first_in_process() {
+            let drawn =
+                orders.offers.iter().filter_map(|offer| self.layout.supplies.get(offer.input));
+            self.report.harvests = drawn.map(|supply| lock(&supply).reap()).collect();
+        }
         let earlier = self.note_watermarks(&reports);
         self.deliver(worker, &mut reports, Site::Keyed, &earlier);
 
@@ -143,96 +174,6 @@ impl<'a> Hand<'a> {
         Ok(reports)
     }
 
-    /// Draws from the offered inputs in turn, until they or the time have run out.
-    fn draw(&mut self, worker: &Worker, offers: &[Offer], time: Duration) {
-        let started = std::time::Instant::now();
-        let (mut offers, mut chunk) = (offers.to_vec(), std::mem::take(&mut self.chunk));
-        let (mut next, mut undrawn) = (self.post.index(), offers.len());
-        self.drawn = 0;
-        while !offers.is_empty() && self.report.failure.is_none() {
-            let left = time.saturating_sub(started.elapsed());
-            if left <= time / 16 && undrawn == 0 {
-                break;
-            }
-            (next, undrawn) = (next % offers.len(), undrawn.saturating_sub(1));
-            let (limit, before) = (self.appetite.limit(left), std::time::Instant::now());
-            let input = self.layout.inputs[offers[next].input].as_ref();
-            let limit = input.map_or(limit, |input| input.portion(limit));
-            if self.draw_once(worker, offers[next], limit, &mut chunk) {
-                self.appetite.record(limit, before.elapsed());
-                self.drawn += limit;
-                next += 1;
-            } else {
-                offers.remove(next);
-            }
-        }
-        self.chunk = chunk;
-    }
-
-    /// Runs one chunk of an input. Returns whether it may have more.
-    pub fn draw_once(
-        &mut self,
-        worker: &Worker,
-        offer: Offer,
-        limit: usize,
-        chunk: &mut Chunk,
-    ) -> bool {
-        let Some(input) = &self.layout.inputs[offer.input] else { return false };
-        let mut drawing = input.lock();
-        if !drawing.has_more() {
-            return false;
-        }
-        if drawing.is_lines() {
-            let drawn = drawing.draw_lines(offer, limit, &mut self.bytes, chunk);
-            drop(drawing);
-            self.run_lines(worker, chunk);
-            drawn.unwrap_or_else(|cause| self.fail_after(worker, chunk, &cause));
-        } else if offer.closing {
-            drawing.phase = Phase::Ended;
-            return false;
-        } else {
-            drop(drawing);
-            let turn =
-                Turn { input: offer.input, node: offer.node, round: 0, limit, closing: false };
-            self.desk.order.set(0);
-            let flow = self.call(&Batch { turn: Some(turn), ..Batch::empty(worker) }, Duty::Draw);
-            let drawn = self.desk.drawn.take();
-            let number = drawn.map_or(u64::MAX, |drawn| drawn.number);
-            self.finish_call(worker, flow, ChunkId::Drawn { input: offer.input, number });
-            let mut drawing = input.lock();
-            drawing.records += drawn.map_or(0, |drawn| drawn.records);
-            drawing.is_paused |= drawn.is_none_or(|drawn| drawn.pauses);
-            if drawn.is_some_and(|drawn| drawn.ended) {
-                drawing.phase = Phase::Ended;
-            }
-        }
-        input.lock().has_more()
-    }
-
-    /// Fails the job, once the lines of `chunk` have gone through.
-    pub fn fail_after(&mut self, worker: &Worker, chunk: &Chunk, cause: &str) {
-        self.desk.order.set(i64::MAX);
-        self.finish_call(worker, Err(worker.fail_openly(chunk.node, cause)), chunk.id());
-    }
-
-    fn run_lines(&mut self, worker: &Worker, chunk: &Chunk) {
-        let turn =
-            Some(Turn { input: chunk.input, node: chunk.node, round: 0, limit: 1, closing: false });
-        self.desk.order.set(0);
-        if !chunk.text.is_empty() {
-            let batch = Batch { turn, text: &chunk.text, ..Batch::empty(worker) };
-            batch.line.set(chunk.lines_before);
-            self.run(&batch, Duty::Draw, chunk.id());
-        }
-        if let Some(bad) = &chunk.rejected {
-            self.run(
-                &Batch { turn, rejected: Some(bad), ..Batch::empty(worker) },
-                Duty::Draw,
-                chunk.id(),
-            );
-        }
-    }
-
     /// Calls the closure, unless this worker has failed, and files what it has sent under `chunk`.
     pub fn run(&mut self, batch: &Batch<'_>, duty: Duty, chunk: ChunkId) {
         if self.report.failure.is_none() {
@@ -241,7 +182,7 @@ impl<'a> Hand<'a> {
         }
     }
 
-    fn call(&mut self, batch: &Batch<'_>, duty: Duty) -> Flow {
+    pub fn call(&mut self, batch: &Batch<'_>, duty: Duty) -> Flow {
         let shift = Shift::new(duty, &self.desk);
         engine::guarded(batch, || (self.body)(batch, shift))
     }

@@ -1,15 +1,18 @@
 //! Worker 0: the embedded engine, which starts a round whenever it has something to do.
 
+use std::collections::HashMap;
 use std::time::Duration;
 
 use tokio::time::Instant;
 
 use super::hand::Hand;
-use super::letters::{Chunk, ChunkId, Letter, Offer, Orders};
+use super::letters::{ChunkId, Harvest, Letter, Offer, Orders, Resume};
+use super::lock;
 use super::shift::{Duty, Site};
+use super::team::Wakers;
 use crate::Error;
 use crate::checkpoint::{Keeper, Part};
-use crate::engine::{Batch, Choice, Engine, Worker};
+use crate::engine::{Assignment, Batch, Choice, Engine, Intake, Party, Phase, Turn, Worker};
 use crate::wiring::{Flow, Halt};
 
 /// Long enough that waiting for the slowest worker costs little.
@@ -23,8 +26,9 @@ const ROUNDS_TO_SETTLE: u32 = 2;
 
 pub(super) struct Leader<'a> {
     hand: Hand<'a>,
-    /// How many workers share the leader's process.
-    local_workers: usize,
+    /// For each input that workers share, the process that reads it.
+    readers: HashMap<usize, usize>,
+    distant_inputs: Wakers,
     led_batches: u64,
     time_to_draw: Duration,
     unsettled: u32,
@@ -32,10 +36,11 @@ pub(super) struct Leader<'a> {
 }
 
 impl<'a> Leader<'a> {
-    pub fn new(hand: Hand<'a>, local_workers: usize) -> Self {
+    pub fn new(hand: Hand<'a>, distant_inputs: Wakers) -> Self {
         Self {
+            readers: hand.layout.supplies.inputs().into_iter().map(|input| (input, 0)).collect(),
             hand,
-            local_workers,
+            distant_inputs,
             led_batches: 0,
             time_to_draw: LONGEST_DRAW / 64,
             unsettled: 1,
@@ -49,12 +54,15 @@ impl<'a> Leader<'a> {
         let shared = parts
             .iter()
             .filter(|part| matches!(sites[keeper.stateful[part.step]], Site::Spread | Site::Keyed));
+        let resume = Resume {
+            stateful: keeper.stateful.clone(),
+            parts: shared.cloned().collect(),
+            partitions: worker.seated_partitions(),
+        };
         for to in 1..self.hand.post.workers() {
-            self.hand.post.send(
-                to,
-                Letter::Resume(keeper.stateful.clone(), shared.clone().cloned().collect()),
-            );
+            self.hand.post.send(to, Letter::Resume(resume.clone()));
         }
+        drop(resume);
         self.hand.collect(worker)?;
         self.hand.restore(worker, keeper.stateful.clone(), parts);
         self.keeper = Some(keeper);
@@ -90,22 +98,14 @@ impl<'a> Leader<'a> {
         if saves {
             turns = &[];
         }
+        let assignments = self.assign_partitions(&engine.worker);
         let offers = self.lead(engine, turns);
+        let orders = self.give_orders(&engine.worker, &offers, &assignments, saves);
+        self.hand.collect(&engine.worker)?;
+        let reports = self.hand.work(&engine.worker, orders)?;
+        let harvests = reports.iter().flat_map(|report| &report.harvests);
+        let has_drawn = harvests.clone().any(|harvest| harvest.records > 0);
         let worker = &engine.worker;
-        let orders = Orders { offers, time_to_draw: self.time_to_draw, chunks: Vec::new(), saves };
-        for to in 1..self.hand.post.workers() {
-            let orders = match to < self.local_workers {
-                true => orders.clone(),
-                false => Orders {
-                    chunks: self.draw_for_another_process(worker, &orders.offers),
-                    saves,
-                    ..Orders::default()
-                },
-            };
-            self.hand.post.send(to, Letter::Orders(orders));
-        }
-        self.hand.collect(worker)?;
-        let reports = self.hand.work(worker, orders)?;
 
         if let Some(failure) = self
             .hand
@@ -116,7 +116,8 @@ impl<'a> Leader<'a> {
             worker.failure.replace(failure.message.as_ref().map(Error::new));
             return Err(Halt::Job);
         }
-        let flushing = Instant::now();
+        harvests.for_each(|&harvest| self.note_harvest(engine, harvest));
+        let (worker, flushing) = (&engine.worker, Instant::now());
         worker.flush()?;
         let busy = reports.iter().map(|report| report.busy).max().unwrap_or_default();
         let busy = busy + flushing.elapsed();
@@ -133,20 +134,84 @@ impl<'a> Leader<'a> {
             }
             keeper.set_alarm(worker);
         }
-        for turn in turns {
-            if let Some(Some(input)) = self.hand.layout.inputs.get(turn.input) {
-                input.lock().end_round(turn.input, worker);
-            }
-        }
         self.time_to_draw = match busy {
             took if took > LONGEST_ROUND => {
                 self.time_to_draw.mul_f64(LONGEST_ROUND.div_duration_f64(2 * took))
             }
-            _ if self.hand.drawn == 0 => self.time_to_draw,
+            _ if !has_drawn => self.time_to_draw,
             _ => self.time_to_draw * 3 / 2,
         }
         .clamp(SHORTEST_DRAW, LONGEST_DRAW);
         Ok(())
+    }
+
+    /// Gives each partition that has been found to a process.
+    fn assign_partitions(&mut self, worker: &Worker) -> Vec<Assignment> {
+        let assignments = worker.take_unassigned();
+        for seat in assignments.iter().map(|assignment| assignment.position.seat) {
+            let (process, waker) =
+                (self.hand.reader_of(seat), worker.inputs.borrow()[seat].waker());
+            self.readers.insert(seat, process);
+            waker.wake_by_ref();
+            lock(&self.distant_inputs).extend((process > 0).then_some(waker));
+        }
+        assignments
+    }
+
+    /// Sends every other worker its orders, and returns the leader's own.
+    fn give_orders(
+        &mut self,
+        worker: &Worker,
+        offers: &[Offer],
+        assignments: &[Assignment],
+        saves: bool,
+    ) -> Orders {
+        let (readers, time_to_draw) = (&self.readers, self.time_to_draw);
+        let orders_for = |process| Orders {
+            assignments: assignments.to_vec(),
+            offers: offers
+                .iter()
+                .copied()
+                .filter(|offer| readers[&offer.input] == process)
+                .collect(),
+            time_to_draw,
+            chunks: Vec::new(),
+            saves,
+        };
+        let own = orders_for(0);
+        for to in 1..self.hand.post.workers() {
+            let process = to / self.hand.layout.local_workers;
+            let mut orders = orders_for(process);
+            if process > 0 {
+                orders.chunks =
+                    self.hand.draw_for_another_process(worker, &own.offers, time_to_draw);
+            }
+            self.hand.post.send(to, Letter::Orders(orders));
+        }
+        own
+    }
+
+    /// Tells the engine what a round has found of an input.
+    fn note_harvest(&self, engine: &mut Engine<'_>, harvest: Harvest) {
+        let Harvest { input: index, phase, records, .. } = harvest;
+        let party = engine.worker.inputs.borrow()[index].party;
+        let owner = if let Party::Client { listener } = party { listener } else { index };
+        engine.worker.inputs.borrow_mut()[owner].volume.records += records;
+        #[cfg(feature = "kafka")]
+        if owner != index {
+            return engine.note_fetch(index, phase, harvest.offset);
+        }
+        engine.worker.set_phase(index, phase);
+        let input = &mut engine.worker.inputs.borrow_mut()[index];
+        input.is_connecting = false;
+        let Some(supply) = self.hand.layout.supplies.get(index) else { return };
+        let intake = &mut lock(&supply).intake;
+        if let Intake::Lines(reader) = intake {
+            input.note_reader(reader);
+        }
+        if phase == Phase::Ended {
+            *intake = Intake::None;
+        }
     }
 
     /// Runs the `Head`, and returns the inputs that all workers are to draw from.
@@ -159,19 +224,14 @@ impl<'a> Leader<'a> {
             if self.hand.has_failed() {
                 return Vec::new();
             }
-            if self.hand.layout.inputs.get(choice.input).is_none_or(Option::is_none) {
+            if !self.readers.contains_key(&choice.input) {
                 let chunk = self.next_led_batch();
                 let flow = engine.measure_turn(choice, &mut |batch| self.hand.lead(batch));
                 self.hand.finish_call(&engine.worker, flow, chunk);
                 continue;
             }
-            let turn = engine.begin_turn(choice);
-            let offer = Offer { input: turn.input, node: turn.node, closing: turn.closing };
-            if choice.is_ahead {
-                self.hand.draw_once(&engine.worker, offer, 1, &mut Chunk::default());
-            } else {
-                offers.push(offer);
-            }
+            let Turn { input, node, closing, .. } = engine.begin_turn(choice);
+            offers.push(Offer { input, node, closing, is_ahead: choice.is_ahead });
         }
         offers
     }
@@ -180,27 +240,5 @@ impl<'a> Leader<'a> {
         self.led_batches += 1;
         self.hand.desk.order.set(0);
         ChunkId::Led(self.led_batches)
-    }
-
-    /// As many lines as the leader itself got through in the last round.
-    fn draw_for_another_process(&mut self, worker: &Worker, offers: &[Offer]) -> Vec<Chunk> {
-        let limit = self.hand.appetite.limit(self.time_to_draw);
-        let mut chunks = Vec::new();
-        let draws = self.hand.drawn.div_ceil(limit).max(1);
-        for &offer in offers
-            .iter()
-            .cycle()
-            .skip(worker.rounds.get() as usize % offers.len().max(1))
-            .take(draws)
-        {
-            let Some(input) = &self.hand.layout.inputs[offer.input] else { continue };
-            let (mut drawing, mut chunk) = (input.lock(), Chunk::default());
-            if drawing.is_lines() && drawing.has_more() {
-                let drawn = drawing.draw_lines(offer, limit, &mut self.hand.bytes, &mut chunk);
-                drawn.unwrap_or_else(|cause| self.hand.fail_after(worker, &chunk, &cause));
-                chunks.push(chunk);
-            }
-        }
-        chunks
     }
 }

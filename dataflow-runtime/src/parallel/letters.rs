@@ -8,13 +8,13 @@ use tokio::time::Instant;
 use super::shift::Reached;
 use crate::BadRecord;
 use crate::checkpoint::Part;
+use crate::engine::{Assignment, Phase, Position, Turn};
 use crate::time::Progress;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) enum Letter {
-    /// From the leader of a job with checkpoints, before the first round: the nodes that have
-    /// state, and the state to resume with.
-    Resume(Vec<usize>, Vec<Part>),
+    /// From the leader of a job with checkpoints, before the first round.
+    Resume(Resume),
     /// From the leader, to start a round.
     Orders(Orders),
     /// From the leader, in place of orders.
@@ -23,13 +23,24 @@ pub(super) enum Letter {
     Report(Report),
 }
 
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Resume {
+    /// The nodes that have state.
+    pub stateful: Vec<usize>,
+    pub parts: Vec<Part>,
+    /// The partitions that the state may refer to, each with the input of its topic.
+    pub partitions: Vec<(usize, Position)>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Orders {
-    /// For a worker of the leader's process: the inputs to draw from, and for how long.
+    /// The partitions that have been found since the last round.
+    pub assignments: Vec<Assignment>,
+    /// The inputs of this worker's process to draw from, and for how long.
     pub offers: Vec<Offer>,
     pub time_to_draw: Duration,
-    /// For a worker of another process: what the leader has drawn for it.
-    pub chunks: Vec<Chunk>,
+    /// For a worker of another process: the lines that the leader has drawn for it.
+    pub chunks: Vec<(Heading, String)>,
     /// Whether a checkpoint follows the round.
     pub saves: bool,
 }
@@ -39,6 +50,30 @@ pub(super) struct Offer {
     pub input: usize,
     pub node: usize,
     pub closing: bool,
+    /// Whether it is ahead in event time, and yields only one record.
+    pub is_ahead: bool,
+}
+
+impl Offer {
+    pub fn turn(self, limit: usize) -> Turn {
+        Turn { input: self.input, node: self.node, round: 0, limit, closing: self.closing }
+    }
+}
+
+/// What the workers of a process have drawn from an input in one round.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(super) struct Harvest {
+    pub input: usize,
+    pub phase: Phase,
+    pub records: u64,
+    /// For a partition that has had messages: the offset to read next.
+    pub offset: Option<i64>,
+}
+
+impl Harvest {
+    pub fn new(input: usize) -> Self {
+        Self { input, phase: Phase::Ready, records: 0, offset: None }
+    }
 }
 
 /// Names a batch. Those of one input are numbered in its order.
@@ -54,14 +89,12 @@ pub(super) enum ChunkId {
     Released,
 }
 
-/// Lines drawn from an input.
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub(super) struct Chunk {
-    pub input: usize,
-    pub node: usize,
-    pub number: u64,
+/// What goes with a chunk of lines.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Heading {
+    pub offer: Offer,
+    pub id: ChunkId,
     pub lines_before: u64,
-    pub text: String,
     /// A line that could not be read. The chunk then has no text.
     pub rejected: Option<BadRecord>,
 }
@@ -77,6 +110,8 @@ pub(super) struct Report {
     /// How long the steps after an exchange have taken.
     pub busy: Duration,
     pub failure: Option<Failure>,
+    /// From the first worker of each process.
+    pub harvests: Vec<Harvest>,
     /// For a checkpoint: the state of this worker's keys.
     pub parts: Vec<Part>,
 }
@@ -133,11 +168,5 @@ pub(crate) mod as_age {
     ) -> Result<Instant, D::Error> {
         let now = Instant::now();
         Ok(now.checked_sub(Duration::deserialize(deserializer)?).unwrap_or(now))
-    }
-}
-
-impl Chunk {
-    pub fn id(&self) -> ChunkId {
-        ChunkId::Drawn { input: self.input, number: self.number }
     }
 }

@@ -5,7 +5,8 @@
 //!
 //! 1. Worker 0, the leader, is the embedded engine. It waits for input, runs the `Head`, and
 //!    offers the sources that can be shared. Every worker draws numbered chunks from them and runs
-//!    the `Spread` steps.
+//!    the `Spread` steps. Other processes get chunks of lines from the leader, and fetch their
+//!    own Kafka partitions.
 //! 2. Every worker takes the records of its keys, chunk by chunk in their order, through the
 //!    `Keyed` steps.
 //! 3. The leader merges what is left back into the order of the input, and runs the `Tail`.
@@ -13,6 +14,7 @@
 //! So each operator sees its records as it would on one worker. Nothing is read during the last
 //! two, which bounds memory, and between rounds no record is on its way.
 
+mod appetite;
 mod combine;
 mod crossing;
 mod draw;
@@ -26,7 +28,12 @@ mod program;
 mod saving;
 mod shared_iter;
 mod shift;
+mod supply;
 mod team;
+#[cfg(feature = "kafka")]
+mod topics;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub(crate) use letters::as_age;
 pub use shift::{Shift, Site};
@@ -35,6 +42,12 @@ pub use shift::{Shift, Site};
 pub(crate) mod setup {
     pub use super::combine::{combine, combine_all};
     pub use super::on_leader::{sink_on_leader, source_on_leader};
-    pub use super::shared_iter::shared_iter;
+    pub use super::shared_iter::{Portions, shared_iter};
     pub use super::{Shift, Site};
+    pub use crate::__portions as portions;
+}
+
+/// A panic under a lock has failed the job already, so the others only need to reach its end.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -4,7 +4,7 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::thread::{self, Thread};
 use std::time::Duration;
 
@@ -16,6 +16,7 @@ use timely::dataflow::{InputHandle, ProbeHandle};
 use timely::worker::ProgressMode;
 
 use super::letters::Letter;
+use super::lock;
 use crate::wiring::{Flow, Halt};
 
 /// Stops workers from waiting for one that will never answer.
@@ -35,11 +36,7 @@ impl Alarm {
 
     pub fn release(&self) {
         self.is_released.store(true, Ordering::Release);
-        self.sleepers
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .iter()
-            .for_each(Thread::unpark);
+        lock(&self.sleepers).iter().for_each(Thread::unpark);
     }
 
     pub fn cause(&self) -> Option<&str> {
@@ -67,7 +64,7 @@ impl Post {
     pub fn new(allocator: AllocatorBuilder, alarm: &Arc<Alarm>) -> Self {
         // About what it costs to park a thread and wake it again.
         const SPIN: Duration = Duration::from_micros(50);
-        alarm.sleepers.lock().unwrap_or_else(PoisonError::into_inner).push(thread::current());
+        lock(&alarm.sleepers).push(thread::current());
         let config = WorkerConfig::default().progress_mode(ProgressMode::Eager).idle_spin(SPIN);
         let mut worker = crate::cluster::build_worker(allocator, config);
         let (mut input, probe) = (InputHandle::new(), ProbeHandle::new());

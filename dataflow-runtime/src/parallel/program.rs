@@ -8,12 +8,14 @@ use std::thread::{self, Scope};
 
 use timely::communication::AllocatorBuilder;
 
-use super::draw::SharedInput;
 use super::hand::{Hand, Layout};
 use super::leader::Leader;
 use super::post::{Alarm, Post};
 use super::shift::{Desk, Duty, Shift, Site};
+use super::supply::Supplies;
 use super::team::Team;
+#[cfg(feature = "kafka")]
+use super::topics::Topics;
 use crate::checkpoint::{Keeper, Resumed};
 use crate::engine::{self, Engine, Worker};
 use crate::job::{Program, worker_thread};
@@ -100,7 +102,8 @@ fn run_process(mut engine: Engine<'_>, sites: Vec<Site>, bodies: Vec<SendBody<'_
         let (joined, allocators) = Team::join(engine, bodies.len(), &alarm)?;
         let team = team.insert(joined);
         let crew = Crew { sites, bodies, allocators, alarm: &alarm };
-        let flow = if team.is_led_here() { crew.lead(engine) } else { crew.follow(engine, team) };
+        let flow =
+            if team.is_led_here() { crew.lead(engine, team) } else { crew.follow(engine, team) };
         is_complete = flow.is_ok();
         if let Some(cause) = alarm.cause().filter(|_| !is_complete) {
             engine.worker.failure.borrow_mut().get_or_insert_with(|| Error::new(cause));
@@ -123,16 +126,12 @@ struct Crew<'a> {
 
 impl Crew<'_> {
     /// Runs the leader on this thread, and the other workers beside it.
-    fn lead(self, engine: &mut Engine<'_>) -> Flow {
+    fn lead(self, engine: &mut Engine<'_>, team: &Team) -> Flow {
         let Self { sites, mut bodies, allocators, alarm } = self;
         // timely needs every worker to start, even if the job has failed by then.
         let opened = open(engine, &mut bodies[0]);
-        let inputs = engine.share_inputs(|node| sites[node] == Site::Spread);
-        let inputs = inputs
-            .into_iter()
-            .map(|input| input.map(|(reader, waker)| SharedInput::new(reader, waker)));
-        let layout = Layout { inputs: inputs.collect(), batch_limit: engine.batch_limit, sites };
-        let (local_workers, running) = (allocators.len(), AtomicUsize::new(0));
+        let (layout, connected) = lay_out(engine, team, sites, allocators.len());
+        let running = AtomicUsize::new(0);
         let mut members = bodies.into_iter().zip(allocators).enumerate();
         let (_, (mut body, allocator)) = members.next().ok_or(Halt::Job)?;
         thread::scope(|scope| {
@@ -141,8 +140,9 @@ impl Crew<'_> {
                 .for_each(|member| start(scope, &engine.worker, member, &layout, alarm, &running));
             let mut post = Post::new(allocator, alarm);
             let checkpoint = opened?;
+            connected?;
             let hand = Hand::new(&mut post, &layout, &engine.worker, &mut *body);
-            let mut leader = Leader::new(hand, local_workers);
+            let mut leader = Leader::new(hand, Arc::clone(&team.distant_inputs));
             if let Some((keeper, Resumed { parts, is_finished })) = checkpoint {
                 leader.resume(&engine.worker, keeper, &parts)?;
                 if is_finished {
@@ -156,7 +156,7 @@ impl Crew<'_> {
     /// Runs the workers of a process other than the first, and passes a request to stop on.
     fn follow(self, engine: &mut Engine<'_>, team: &Team) -> Flow {
         let Self { sites, bodies, allocators, alarm } = self;
-        let layout = Layout { inputs: Vec::new(), batch_limit: None, sites };
+        let (layout, connected) = lay_out(engine, team, sites, allocators.len());
         let running = AtomicUsize::new(0);
         // Only the first process knows the inputs and their times. Here they would look stalled.
         *engine.worker.sheet.report() = Default::default();
@@ -165,8 +165,11 @@ impl Crew<'_> {
             let members = bodies.into_iter().zip(allocators).enumerate();
             members
                 .for_each(|member| start(scope, &engine.worker, member, &layout, alarm, &running));
+            connected?;
             let control = engine.control();
             while running.load(Ordering::Acquire) > 0 && !control.is_cancelled() {
+                #[cfg(feature = "kafka")]
+                layout.topics.watch(engine)?;
                 engine.poll_stop_signals();
                 if control.is_stopping() {
                     team.request_stop();
@@ -176,6 +179,29 @@ impl Crew<'_> {
             if control.is_cancelled() || alarm.cause().is_some() { Err(Halt::Job) } else { Ok(()) }
         })
     }
+}
+
+/// Takes the inputs that workers share from the engine, and says whether the job is still sound.
+fn lay_out(
+    engine: &mut Engine<'_>,
+    team: &Team,
+    sites: Vec<Site>,
+    local_workers: usize,
+) -> (Layout, Flow) {
+    let supplies = Supplies::default();
+    for (input, intake, waker) in engine.share_inputs(|node| sites[node] == Site::Spread) {
+        supplies.add(input, intake, waker);
+    }
+    let layout = Layout {
+        sites,
+        local_workers,
+        supplies,
+        #[cfg(feature = "kafka")]
+        topics: Topics::connect(engine, team.is_led_here()),
+        leader_waker: team.leader_waker(),
+        batch_limit: engine.batch_limit,
+    };
+    (layout, if engine.worker.failure.borrow().is_some() { Err(Halt::Job) } else { Ok(()) })
 }
 
 /// Opens the job's checkpoint, if it keeps any, and its outputs.

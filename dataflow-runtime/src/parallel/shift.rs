@@ -104,7 +104,7 @@ pub(super) struct Desk {
 #[derive(Clone, Copy)]
 pub(super) struct Drawn {
     pub number: u64,
-    pub records: u64,
+    pub records: usize,
     pub ended: bool,
     /// Whether to draw no more in this round, because that might block.
     pub pauses: bool,

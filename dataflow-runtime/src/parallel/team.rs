@@ -1,9 +1,11 @@
 //! The other processes of a cluster, if there are any.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
+use std::task::Waker;
 
 use timely::communication::AllocatorBuilder;
 
+use super::lock;
 use super::post::Alarm;
 use crate::cluster::{self, Event, Link};
 use crate::engine::Engine;
@@ -11,7 +13,13 @@ use crate::keys::route_of;
 use crate::wiring::{Flow, Halt};
 use crate::{Error, Graph, Result};
 
-pub(super) struct Team(Option<Link>);
+pub(super) struct Team {
+    link: Option<Link>,
+    /// In the first process: the inputs that others read, to be woken when any of them calls.
+    pub distant_inputs: Wakers,
+}
+
+pub(super) type Wakers = Arc<Mutex<Vec<Waker>>>;
 
 impl Team {
     /// Connects this process's workers to each other and to the cluster's. Returns an allocator
@@ -22,12 +30,15 @@ impl Team {
         alarm: &Arc<Alarm>,
     ) -> Flow<(Self, Vec<AllocatorBuilder>)> {
         let control = engine.control();
+        let distant_inputs = Wakers::default();
         let joined = match engine.cluster.take() {
-            None => Ok((Self(None), cluster::local_allocators(workers))),
+            None => Ok((None, cluster::local_allocators(workers))),
             Some(cluster) => {
                 let (alarm, events) = (Arc::clone(alarm), Arc::clone(&control));
+                let distant = Arc::clone(&distant_inputs);
                 let on_event = Arc::new(move |event| match event {
                     Event::StopRequested => events.stop(),
+                    Event::Woken => lock(&distant).iter().for_each(Waker::wake_by_ref),
                     Event::Failed(cause) => {
                         alarm.raise(cause);
                         events.cancel();
@@ -41,9 +52,10 @@ impl Team {
                     &|| control.is_cancelled(),
                     on_event,
                 );
-                connected.map(|connected| (Self(Some(connected.link)), connected.allocators))
+                connected.map(|connected| (Some(connected.link), connected.allocators))
             }
         };
+        let joined = joined.map(|(link, allocators)| (Self { link, distant_inputs }, allocators));
         joined.map_err(|cause| {
             if !control.is_cancelled() || alarm.cause().is_some() {
                 control.ledger.note_failure(None, cause.clone());
@@ -54,16 +66,21 @@ impl Team {
     }
 
     pub fn is_led_here(&self) -> bool {
-        self.0.as_ref().is_none_or(|link| link.process() == 0)
+        self.link.as_ref().is_none_or(|link| link.process() == 0)
+    }
+
+    /// In a process other than the first: has the leader start a round for the inputs read here.
+    pub fn leader_waker(&self) -> Option<Waker> {
+        self.link.as_ref().filter(|_| !self.is_led_here()).map(Link::waker)
     }
 
     pub fn request_stop(&self) {
-        self.0.iter().for_each(Link::request_stop);
+        self.link.iter().for_each(Link::request_stop);
     }
 
     /// Tells the others how this process has ended, and waits to hear the same of them.
     pub fn leave(self, outcome: Result<()>, is_complete: bool) -> Result<()> {
-        let Some(link) = self.0 else { return outcome };
+        let Some(link) = self.link else { return outcome };
         match &outcome {
             Ok(()) if is_complete => return link.finish(Ok(())).map_err(Error::new),
             Ok(()) => drop(link.finish(Err("it was cancelled, or its output was closed"))),

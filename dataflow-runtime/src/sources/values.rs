@@ -70,11 +70,16 @@ impl<I: Iterator> Values for Items<I> {
         skip(&mut self.0, count);
     }
 
-    /// One that knows nothing of its length may be waiting on something, as a receiver's does.
     #[inline]
     fn may_block(&self) -> bool {
-        self.0.size_hint() == (0, None)
+        may_block(&self.0)
     }
+}
+
+/// An iterator that knows nothing of its length may be waiting on something, as a receiver's does.
+#[inline]
+pub(crate) fn may_block(items: &impl Iterator) -> bool {
+    items.size_hint() == (0, None)
 }
 
 /// The items of a `futures::Stream`.

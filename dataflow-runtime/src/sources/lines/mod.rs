@@ -15,7 +15,7 @@ use encoding_rs::Encoding;
 pub(crate) use known::KnownBytes;
 #[cfg(feature = "parallel")]
 pub(crate) use reader::BYTES_PER_RECORD;
-pub(crate) use reader::{Chunk, LineReader, READ_SIZE};
+pub(crate) use reader::{Buffer, Chunk, LEAST_READ_SIZE, LineReader};
 
 use crate::engine::Intake;
 use crate::wiring::Setup;

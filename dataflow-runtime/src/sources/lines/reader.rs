@@ -5,18 +5,26 @@ use std::ops::Range;
 use std::path::Path;
 use std::task::{Context, Poll, ready};
 
-use encoding_rs::{Decoder, DecoderResult};
+use encoding_rs::{Decoder, DecoderResult, UTF_8};
 use memchr::{memchr, memrchr};
 
 use super::{ByteSource, Format, Invalid, Read};
 use crate::BadRecord;
 use crate::engine::Turn;
 
-/// The most that one read takes: small enough to stay in the processor's cache while it is used.
-pub(crate) const READ_SIZE: usize = 128 * 1024;
-const FIRST_READ_SIZE: usize = 4 * 1024;
+/// A quiet input, or one whose lines are slow to process, is read no less at a time.
+pub(crate) const LEAST_READ_SIZE: usize = 4 * 1024;
+/// Room for what the decoder has held back from the last read.
+const SLACK: usize = 16;
 /// Turns a limit in records into one in bytes.
 pub(crate) const BYTES_PER_RECORD: usize = 16;
+
+/// Where a batch's lines lie while it runs. One serves all the inputs that a worker reads.
+#[derive(Default)]
+pub(crate) struct Buffer {
+    bytes: Vec<u8>,
+    text: String,
+}
 
 pub(crate) enum Chunk<'t> {
     /// Whole lines, each with its line break.
@@ -77,7 +85,7 @@ impl LineReader {
             lines_read: 0,
             bytes_read: 0,
             restarting: false,
-            read_size: FIRST_READ_SIZE,
+            read_size: LEAST_READ_SIZE,
             ended: false,
         }
     }
@@ -117,13 +125,14 @@ impl LineReader {
         self.lines_read = lines;
     }
 
-    /// The next batch. It reads at most once, into `bytes`, and only if no whole line is left.
-    pub fn poll_chunk(
+    /// The next batch. It reads once, at most `most` bytes, and only if no whole line is left.
+    pub fn poll_chunk<'t>(
         &mut self,
         cx: &mut Context<'_>,
-        bytes: &mut [u8],
+        buffer: &'t mut Buffer,
+        most: usize,
         turn: Turn,
-    ) -> Poll<Result<Chunk<'_>, String>> {
+    ) -> Poll<Result<Chunk<'t>, String>> {
         // What has been read but not used will be read again.
         #[cfg(feature = "checkpoint")]
         if turn.closing && self.marker.is_some() {
@@ -135,63 +144,98 @@ impl LineReader {
             if self.ended || turn.closing {
                 return Poll::Ready(Ok(Chunk::End));
             }
-            ready!(self.poll_read(cx, bytes))?;
+            let size = self.read_size.min(budget).max(LEAST_READ_SIZE).min(most);
+            let fresh = ready!(self.poll_read(cx, &mut buffer.bytes, size))?;
+            if let Some(text) = self.take_in(&mut buffer.bytes, fresh, budget) {
+                return Poll::Ready(Ok(Chunk::Lines { text, lines_before: self.lines_read }));
+            }
             cut = self.cut(budget);
         }
         Poll::Ready(Ok(match cut {
             Some(Cut::Lines(range)) => {
-                Chunk::Lines { text: &self.text[range], lines_before: self.lines_read }
+                buffer.text.clear();
+                buffer.text.shrink_to(range.len().max(4 * budget));
+                buffer.text.push_str(&self.text[range]);
+                Chunk::Lines { text: &buffer.text, lines_before: self.lines_read }
             }
             Some(Cut::Bad(bad)) => Chunk::Bad(bad),
             None => Chunk::Incomplete,
         }))
     }
 
-    fn poll_read(&mut self, cx: &mut Context<'_>, bytes: &mut [u8]) -> Poll<Result<(), String>> {
+    /// Returns where in `bytes` it has read to: after room for the unfinished line, if that is short.
+    fn poll_read(
+        &mut self,
+        cx: &mut Context<'_>,
+        bytes: &mut Vec<u8>,
+        size: usize,
+    ) -> Poll<Result<Range<usize>, String>> {
         self.text.drain(..self.start);
         self.damage.iter_mut().for_each(|position| *position -= self.start);
         self.start = 0;
-        if self.text.len() < bytes.len() {
-            self.text.shrink_to(4 * bytes.len());
+        if self.text.len() < size {
+            self.text.shrink_to(4 * size);
         }
         if std::mem::take(&mut self.restarting) {
             (self.lines_read, self.bytes_read, self.skipping) = (0, 0, 0);
             #[cfg(feature = "checkpoint")]
             self.marker.iter_mut().for_each(|marker| *marker = Default::default());
         }
-        self.read_size = self.read_size.min(bytes.len());
-        match ready!(self.source.poll_read(cx, &mut bytes[..self.read_size]))? {
+        let room = (self.text.len().min(size) + SLACK).next_multiple_of(64);
+        bytes.resize(bytes.len().max(room + size), 0);
+        match ready!(self.source.poll_read(cx, &mut bytes[room..room + size]))? {
             Read::Bytes(count) => {
                 self.bytes_read += count as u64;
-                if count == self.read_size {
-                    self.read_size = READ_SIZE.min(2 * count);
-                }
-                self.decode(&bytes[..count], false);
-                #[cfg(feature = "checkpoint")]
-                if let Some(marker) = &mut self.marker {
-                    marker.note(
-                        &bytes[..count],
-                        self.lines_read - self.skipping,
-                        self.decoder.encoding(),
-                    );
-                }
+                self.read_size = self.read_size.max(2 * count);
+                return Poll::Ready(Ok(room..room + count));
             }
-            Read::Break => self.end_last_line(),
-            Read::Restart => {
-                self.end_last_line();
-                self.restarting = true;
-            }
-            Read::End => {
-                self.end_last_line();
-                self.ended = true;
-            }
+            Read::Break => {}
+            Read::Restart => self.restarting = true,
+            Read::End => self.ended = true,
         }
-        Poll::Ready(Ok(()))
+        self.end_last_line();
+        Poll::Ready(Ok(0..0))
+    }
+
+    /// Decodes the `fresh` bytes. Whole lines that are UTF-8 already stay where they are: they are
+    /// returned, with the line that they finish put before them.
+    fn take_in<'t>(
+        &mut self,
+        bytes: &'t mut [u8],
+        fresh: Range<usize>,
+        budget: usize,
+    ) -> Option<&'t str> {
+        if fresh.is_empty() {
+            return None;
+        }
+        let read = &bytes[fresh.clone()];
+        let [first_end, last_end] = [memchr(b'\n', read), memrchr(b'\n', read)]
+            .map(|line_break| line_break.map_or(fresh.end, |index| fresh.start + index + 1));
+        self.decode(&bytes[fresh.start..first_end], false);
+        #[cfg(feature = "checkpoint")]
+        if let Some(marker) = &mut self.marker {
+            marker.note(read, self.lines_read - self.skipping, self.decoder.encoding());
+        }
+        let start = first_end.checked_sub(self.text.len()).filter(|&start| {
+            self.decoder.encoding() == UTF_8
+                && (self.skipping, self.damage.len()) == (0, 0)
+                && self.text.ends_with('\n')
+                && fresh.len() <= budget
+                && last_end - start <= self.format.max_line
+        });
+        if let Some(start) = start {
+            bytes[start..first_end].copy_from_slice(self.text.as_bytes());
+        }
+        let lines =
+            start.and_then(|start| simdutf8::basic::from_utf8(&bytes[start..last_end]).ok());
+        if lines.is_some() {
+            self.take(self.text.len());
+        }
+        self.decode(&bytes[if lines.is_some() { last_end } else { first_end }..fresh.end], false);
+        lines
     }
 
     fn decode(&mut self, mut bytes: &[u8], last: bool) {
-        // Room for what the decoder has held back from the last read.
-        const SLACK: usize = 16;
         loop {
             self.text.reserve(bytes.len() + SLACK);
             let (result, read) =
