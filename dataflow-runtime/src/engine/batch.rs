@@ -41,13 +41,13 @@ pub struct Batch<'b> {
 }
 
 /// Where a record came from.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[cfg_attr(feature = "parallel", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Place {
-    input: usize,
-    partition: Option<i32>,
+    pub input: usize,
+    pub partition: Option<i32>,
     /// 0 if the input has no lines. In a partition, the offset after the record.
-    line: u64,
+    pub line: u64,
 }
 
 /// An input's turn to yield records.

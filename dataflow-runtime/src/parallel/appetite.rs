@@ -11,8 +11,8 @@ pub(super) struct Appetite {
 }
 
 impl Appetite {
-    /// Large chunks combine better. This is 2 MiB of lines.
-    const MAX_RECORDS: usize = 1 << 17;
+    /// Large chunks combine better. This is 4 MiB of lines.
+    const MAX_RECORDS: usize = 1 << 18;
 
     pub fn new(ceiling: Option<usize>) -> Self {
         Self {

@@ -23,6 +23,8 @@ use crate::wiring::{Flow, Next, Setup, Stamp, Step, Stream};
 /// `window(all)` sends its partial results on when it has taken so many keys.
 const MAX_KEYS: usize = 1 << 18;
 
+const NO_TIMES: (Range<i64>, (i64, i64)) = (i64::MIN..i64::MIN, (0, 0));
+
 /// The aggregate of so many records.
 #[derive(Serialize, Deserialize)]
 pub struct Partial<S> {
@@ -71,7 +73,7 @@ impl<'b, T, A: Merge<T>> Combiner<'b, T, A> {
 
 /// The partial results of time windows.
 pub fn combine<K, S>(grid: Grid, _: Setup<'_>) -> Partials<K, S> {
-    Partials { grid, panes: Panes::default(), clock: None, recent: (0..0, (0, 0)) }
+    Partials { grid, panes: Panes::default(), clock: None, recent: NO_TIMES }
 }
 
 pub struct Partials<K, S> {
@@ -80,7 +82,7 @@ pub struct Partials<K, S> {
     panes: Panes<(i64, i64), K, Partial<S>>,
     /// The `timestamps` step by whose watermark they are late or not.
     clock: Option<usize>,
-    /// Times that are all in the same windows, and the first and last of those.
+    /// The latest times that are all in the same windows, and the first and last of those.
     recent: (Range<i64>, (i64, i64)),
 }
 
@@ -99,7 +101,7 @@ impl<K, S> Partials<K, S> {
     fn look_up(&mut self, time: i64, watermark: i64) -> Option<(i64, i64)> {
         let windows = Some(self.grid.open_windows(time, watermark)).filter(|open| !open.is_empty());
         let (first, last) = windows?.into_inner();
-        if time > watermark {
+        if time > watermark && time >= self.recent.0.end {
             let window = |index| self.grid.window(index).0;
             let from = window(last).start.max(window(first.saturating_sub(1)).end);
             let until = window(first).end.min(window(last.saturating_add(1)).start);
@@ -173,7 +175,8 @@ impl<T, K: Key, A: Merge<T>> Combine<'_, T, K, A> {
 
     #[inline]
     pub fn advance(&mut self, next: &mut impl Next<Partial<A::State>, K>) -> Flow {
-        let Partials { grid, panes, clock, .. } = self.state;
+        let Partials { grid, panes, clock, recent } = self.state;
+        *recent = NO_TIMES;
         while let Some(((first, last), partials)) = panes.close_if(|_| true) {
             // The stamp of a record that has just these windows open.
             let (time, watermark) =

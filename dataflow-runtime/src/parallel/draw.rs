@@ -25,7 +25,7 @@ impl Hand<'_> {
         self.drawn = 0;
         while !open.is_empty() && !self.has_failed() {
             let left = time.saturating_sub(started.elapsed());
-            if left <= time / 64 && undrawn == 0 {
+            if left <= time / 32 && undrawn == 0 {
                 break;
             }
             (next, undrawn) = (next % open.len(), undrawn.saturating_sub(1));

@@ -1,8 +1,7 @@
 //! An exchange: the way out of one site, and the way into a later one.
 
-use serde::{Deserialize, Serialize};
-
-use super::crossing::{Crosses, decode, encode};
+use super::crossing::Crosses;
+use super::header::{Header, Lineage, Outbox};
 use super::shift::{Duty, Shift, Site};
 use crate::engine::Place;
 use crate::keys::{Key, owner};
@@ -13,16 +12,6 @@ const MAX_RUN: usize = 1 << 30;
 /// Ends each record. The format has no field names, so this is how a type that reads back other
 /// than it was written is noticed.
 const SEAL: [u8; 4] = [0xD7, 0x1E, 0xA9, 0x62];
-
-/// What goes before each record's key.
-#[derive(Serialize, Deserialize)]
-struct Header {
-    order: i64,
-    place: Option<Place>,
-    origin: usize,
-    /// The time, how far the watermark is behind it, and the step that gave the watermark.
-    time: Option<(i64, i64, Option<usize>)>,
-}
 
 #[allow(clippy::type_complexity, reason = "each declaration returns an operator and a stream")]
 impl<T, K> Stream<T, K> {
@@ -87,10 +76,18 @@ impl<'b, T, K, U, L> Exchange<'b, T, K, U, L> {
             Duty::Deliver => desk.order.get(),
             Duty::Advance(_) => stamp.time,
         };
-        let is_timed = (stamp.time, stamp.watermark) != (i64::MIN, i64::MIN);
-        let time =
-            is_timed.then_some((stamp.time, stamp.time.wrapping_sub(stamp.watermark), stamp.clock));
-        let header = Header { order, place: self.step.batch.place(), origin: stamp.origin, time };
+        let place = self.step.batch.place();
+        let header = Header {
+            order,
+            line: place.map_or(0, |place| place.line.cast_signed()),
+            time: stamp.time,
+            watermark: stamp.watermark,
+            lineage: Lineage {
+                place: place.map(|place| Place { line: 0, ..place }),
+                origin: stamp.origin,
+                clock: stamp.clock,
+            },
+        };
 
         let mut outbox = desk.outboxes[self.step.id].borrow_mut();
         let to = if self.site == Site::Keyed {
@@ -98,10 +95,10 @@ impl<'b, T, K, U, L> Exchange<'b, T, K, U, L> {
         } else {
             0
         };
-        let bytes = &mut outbox[to];
+        let Outbox { bytes, last } = &mut outbox[to];
         let start = bytes.len();
         let encoded =
-            encode(&header, bytes).and_then(|()| (self.codec.encode)(stamp.key, &record, bytes));
+            last.write(header, bytes).and_then(|()| (self.codec.encode)(stamp.key, &record, bytes));
         if let Err(error) = encoded {
             bytes.truncate(start);
             return Err(self.cannot_cross(error));
@@ -123,29 +120,26 @@ impl<'b, T, K, U, L> Exchange<'b, T, K, U, L> {
         let mut received = self.step.tally();
         let mut heads = Vec::with_capacity(runs.len());
         for &(mut run) in runs {
-            heads
-                .push((decode::<Header>(&mut run).map_err(|error| self.cannot_cross(error))?, run));
+            let mut header = Header::default();
+            header.read(&mut run).map_err(|error| self.cannot_cross(error))?;
+            heads.push((header, run));
         }
         while let Some(first) = (0..heads.len()).min_by_key(|&index| heads[index].0.order) {
-            let (Header { order, place, origin, time }, run) = &mut heads[first];
-            if *order > last_order {
+            let (header, run) = &mut heads[first];
+            let Header { order, line, time, watermark, lineage } = *header;
+            if order > last_order {
                 break;
             }
-            desk.order.set(*order);
+            desk.order.set(order);
             let (key, record) = self.open(run)?;
             received.add(1);
-            let mut stamp = Stamp::untimed(*origin).with_key(&key);
-            if let Some((time, lag, clock)) = *time {
-                // The worker that drew the chunk knew nothing of the chunks before it.
-                let earlier = watermarks
-                    .iter()
-                    .find(|(step, _)| Some(*step) == clock)
-                    .map_or(i64::MIN, |(_, earlier)| *earlier);
-                stamp =
-                    Stamp { time, watermark: time.wrapping_sub(lag).max(earlier), clock, ..stamp };
-            }
+            // The worker that drew the chunk knew nothing of the chunks before it.
+            let earlier = watermarks.iter().find(|(step, _)| Some(*step) == lineage.clock);
+            let watermark = earlier.map_or(watermark, |(_, earlier)| watermark.max(*earlier));
+            let stamp =
+                Stamp { time, watermark, clock: lineage.clock, key: &key, origin: lineage.origin };
             self.step.batch.resume(
-                *place,
+                lineage.place.map(|place| Place { line: line.cast_unsigned(), ..place }),
                 #[inline(always)]
                 || next(record, stamp),
             )?;
@@ -153,7 +147,7 @@ impl<'b, T, K, U, L> Exchange<'b, T, K, U, L> {
             if run.is_empty() {
                 heads.remove(first);
             } else {
-                heads[first].0 = decode::<Header>(run).map_err(|error| self.cannot_cross(error))?;
+                header.read(run).map_err(|error| self.cannot_cross(error))?;
             }
         }
         Ok(())

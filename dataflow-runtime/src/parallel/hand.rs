@@ -6,6 +6,7 @@ use std::task::Waker;
 use tokio::time::Instant;
 
 use super::appetite::Appetite;
+use super::header::Outbox;
 use super::letters::{ChunkId, Failure, Letter, Orders, Report, Run};
 use super::lock;
 use super::post::Post;
@@ -65,7 +66,8 @@ impl<'a> Hand<'a> {
         body: &'a mut Body<'a>,
     ) -> Self {
         let workers = post.workers();
-        let outbox = |kind| vec![Vec::new(); if kind == "exchange" { workers } else { 0 }].into();
+        let outbox =
+            |kind| vec![Outbox::default(); if kind == "exchange" { workers } else { 0 }].into();
         let outboxes = worker.graph().nodes.iter().map(|node| outbox(node.kind)).collect();
         Self {
             post,
@@ -198,9 +200,9 @@ impl<'a> Hand<'a> {
                 .runs
                 .iter_mut()
                 .zip(outbox.get_mut())
-                .filter(|(_, records)| !records.is_empty());
-            filled.for_each(|(runs, records)| {
-                runs.push(Run { exchange, chunk, records: std::mem::take(records) })
+                .filter(|(_, outbox)| !outbox.bytes.is_empty());
+            filled.for_each(|(runs, outbox)| {
+                runs.push(Run { exchange, chunk, records: std::mem::take(outbox).bytes })
             });
         }
         self.report

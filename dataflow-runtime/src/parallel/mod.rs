@@ -20,6 +20,7 @@ mod crossing;
 mod draw;
 mod exchange;
 mod hand;
+mod header;
 mod leader;
 mod letters;
 mod on_leader;

@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 
+use super::header::Outbox;
 use super::letters::{ChunkId, Cutoff};
 
 /// Where a node runs. Records only move down this list.
@@ -88,7 +89,7 @@ pub(super) struct Reached {
 #[derive(Default)]
 pub(super) struct Desk {
     /// For each node that is an exchange, the encoded records for each worker.
-    pub outboxes: Vec<RefCell<Vec<Vec<u8>>>>,
+    pub outboxes: Vec<RefCell<Vec<Outbox>>>,
     /// The place within its chunk of the record that is on its way.
     pub order: Cell<i64>,
     /// The watermarks of the chunk that has just been drawn.
