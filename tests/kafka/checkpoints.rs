@@ -1,11 +1,12 @@
 use std::path::Path;
 
-use dataflow::{JobHandle, dataflow};
+use dataflow::{Job, dataflow};
 
+use crate::sharing::spawn_cluster;
 use crate::support::{Topic, await_read, eventually};
 
 /// Sums each key's numbers by window, where a number is its own time.
-fn sums(topic: &Topic, folder: &Path, workers: usize) -> JobHandle {
+fn sums(topic: &Topic, folder: &Path, workers: usize) -> Job<'static> {
     let ((brokers, name), state, output) =
         (topic.address(), folder.join("state"), folder.join("sums"));
     macro_rules! job {
@@ -19,7 +20,7 @@ fn sums(topic: &Topic, folder: &Path, workers: usize) -> JobHandle {
             }
         };
     }
-    if workers == 1 { job!().spawn() } else { job!(#![parallel(workers)]).spawn() }
+    if workers == 1 { job!() } else { job!(#![parallel(workers)]) }
 }
 
 fn written(folder: &Path) -> Vec<String> {
@@ -37,19 +38,22 @@ fn results_are_written_once_however_the_runs_end() {
         for partition in 0..3 {
             topic.send_singly(partition, (run * 150..(run + 1) * 150).step_by(25));
         }
-        let job = sums(&topic, folder.path(), rng.usize(1..4));
-        await_read(&job, run * 18 + rng.u64(1..=18));
-        if run % 3 == 2 {
-            job.stop()
+        let jobs = match [1, 0, 2, 0, 0, 3][run as usize] {
+            0 => spawn_cluster(rng.usize(2..4), |_| sums(&topic, folder.path(), 2)),
+            workers => vec![sums(&topic, folder.path(), workers).spawn()],
+        };
+        await_read(&jobs[0], run * 18 + rng.u64(1..=18));
+        if run % 3 == 2 || run == 3 {
+            jobs[0].stop();
         } else {
-            job.cancel()
+            jobs[rng.usize(..jobs.len())].cancel();
         }
-        let _cancelled = job.join();
+        jobs.into_iter().for_each(|job| drop(job.join()));
         // The checkpoint counts, whatever the group says.
         topic.commit(0, 0);
     }
     (0..3).for_each(|partition| topic.send(partition, [5000]));
-    let job = sums(&topic, folder.path(), 1);
+    let job = sums(&topic, folder.path(), 1).spawn();
     eventually(|| topic.committed() == [37; 3]);
     job.stop();
     job.join().unwrap();
@@ -70,14 +74,14 @@ fn a_silent_partition_keeps_its_watermark_through_a_restart() {
     let (topic, folder) = (Topic::new(2), tempfile::tempdir().unwrap());
     topic.send(0, [2]);
     topic.send(1, [4, 900]);
-    let job = sums(&topic, folder.path(), 1);
+    let job = sums(&topic, folder.path(), 1).spawn();
     await_read(&job, 3);
     job.stop();
     job.join().unwrap();
     assert_eq!((written(folder.path()), topic.committed()), (vec![], vec![1, 2]));
 
     topic.send(0, [200]);
-    let job = sums(&topic, folder.path(), 1);
+    let job = sums(&topic, folder.path(), 1).spawn();
     eventually(|| written(folder.path()) == ["0 0 6"]);
     job.stop();
     job.join().unwrap();

@@ -2,9 +2,14 @@
 //! mock cluster. Outages always use the mock.
 
 mod checkpoints;
+#[allow(dead_code, reason = "here the processes are threads")]
+#[path = "../support/cluster.rs"]
+mod cluster;
 mod commits;
 mod failures;
 mod reading;
+mod sharing;
 mod support;
 mod time;
+mod tls;
 mod writing;

@@ -110,7 +110,13 @@ impl Topic {
 }
 
 fn config(brokers: &str) -> ClientConfig {
-    ClientConfig::from_iter([("bootstrap.servers".into(), brokers.into())])
+    security().into_iter().chain([("bootstrap.servers".into(), brokers.into())]).collect()
+}
+
+/// The settings for TLS, if there is a certificate to trust.
+pub fn security() -> Vec<(String, String)> {
+    let Ok(certificate) = std::env::var("KAFKA_CERTIFICATE") else { return Vec::new() };
+    vec![("security.protocol".into(), "ssl".into()), ("ssl.ca.location".into(), certificate)]
 }
 
 #[track_caller]

@@ -60,7 +60,8 @@ pub(crate) struct Keeper {
     pub stateful: Vec<usize>,
     steps: Vec<(String, String)>,
     input_names: Vec<String>,
-    due_at: Instant,
+    /// When the last checkpoint was taken, or the job got going.
+    waits_since: Instant,
     /// Whether a round has passed since the last checkpoint, so that an idle job saves nothing.
     is_stale: bool,
 }
@@ -99,7 +100,6 @@ impl Keeper {
         store.on_step = on_step;
         engine.worker.suspends = true;
         let saved = store.load().map_err(|error| error.to_string());
-        let due_at = Instant::now().checked_add(every).unwrap_or_else(Instant::now);
         let keeper = Self {
             folder,
             every,
@@ -108,7 +108,7 @@ impl Keeper {
             stateful,
             steps,
             input_names,
-            due_at,
+            waits_since: Instant::now(),
             is_stale: false,
         };
         let resumed = saved.and_then(|saved| {
@@ -146,13 +146,7 @@ impl Keeper {
                 (node.summary(), node.location(), &steps[index].1, &self.steps[index].1);
             return Err(format!("`{step}` at {at} was saved with {then}; now it has {now}"));
         }
-        positions::resume_inputs(engine, &self.input_names, inputs)?;
-        let mut inputs = engine.worker.inputs.borrow_mut();
-        inputs
-            .iter_mut()
-            .filter(|input| fleeting.contains(&input.node))
-            .for_each(|input| input.resumes_after = 0);
-        drop(inputs);
+        positions::resume_inputs(engine, &self.input_names, fleeting, inputs)?;
         if is_finished {
             engine.worker.outlets.clear();
         } else {
@@ -202,18 +196,18 @@ impl Keeper {
         let has_worked = std::mem::replace(&mut self.is_stale, true);
         if worker.rounds.get() <= 1 {
             // The time that restoring has taken is no reason to save.
-            self.due_at = Instant::now().checked_add(self.every).unwrap_or(self.due_at);
+            self.waits_since = Instant::now();
         }
         if self.writer.as_ref().is_some_and(JoinHandle::is_finished) {
             self.await_writer(worker)?;
         }
-        Ok(has_worked && self.writer.is_none() && self.due_at <= Instant::now())
+        Ok(has_worked && self.writer.is_none() && self.waits_since.elapsed() >= self.every)
     }
 
     /// Has the engine wake for the next checkpoint, if there is anything to save.
     pub fn set_alarm(&self, worker: &Worker) {
-        if self.is_stale {
-            let due_at = self.due_at.max(Instant::now() + RETRY);
+        if let Some(due_at) = self.waits_since.checked_add(self.every).filter(|_| self.is_stale) {
+            let due_at = due_at.max(Instant::now() + RETRY);
             worker
                 .deadline
                 .set(Some(worker.deadline.get().map_or(due_at, |other| other.min(due_at))));
@@ -257,8 +251,7 @@ impl Keeper {
             written.map(|_| store)
         });
         self.writer = Some(writer.map_err(|error| self.cannot_save(worker, &error))?);
-        (self.due_at, self.is_stale) =
-            (Instant::now().checked_add(self.every).unwrap_or(self.due_at), false);
+        (self.waits_since, self.is_stale) = (Instant::now(), false);
         if is_last { self.await_writer(worker) } else { Ok(()) }
     }
 

@@ -75,6 +75,7 @@ pub(super) fn note_saved(worker: &Worker) {
 pub(super) fn resume_inputs(
     engine: &mut Engine<'_>,
     names: &[String],
+    fleeting: &[usize],
     saved: Vec<InputPosition>,
 ) -> Result<(), String> {
     same_list("inputs", saved.iter().map(|input| &*input.name), names.iter().map(String::as_str))?;
@@ -95,9 +96,11 @@ pub(super) fn resume_inputs(
         }
         let mut inputs = engine.worker.inputs.borrow_mut();
         let input = &mut inputs[index];
-        input.resumes_after = bookmark
-            .as_ref()
-            .map_or(records, |bookmark| if rereads { bookmark.lines_read } else { 0 });
+        input.resumes_after = match &bookmark {
+            Some(bookmark) if rereads => bookmark.lines_read,
+            None if !fleeting.contains(&node) => records,
+            _ => 0,
+        };
         (input.volume.records, input.bookmark) = (records, bookmark);
         drop(inputs);
         partitions.into_iter().for_each(|position| engine.worker.seat_partition(index, position));

@@ -22,11 +22,18 @@ pub enum SavingStep {
 pub(super) struct Store {
     folder: PathBuf,
     /// Locked for as long as the job runs. The system frees it however the process ends.
-    _lock: File,
+    lock: File,
     /// The number of the last checkpoint that is known to be whole.
     good: Option<u64>,
     next: u64,
     pub on_step: fn(SavingStep),
+}
+
+/// Closing is not enough: a child that another thread is just starting has a copy of the descriptor.
+impl Drop for Store {
+    fn drop(&mut self) {
+        let _freed_on_closing = self.lock.unlock();
+    }
 }
 
 impl Store {
@@ -39,7 +46,7 @@ impl Store {
             TryLockError::WouldBlock => io::Error::other("another job is using that folder"),
             TryLockError::Error(error) => error,
         })?;
-        Ok(Self { folder, _lock: lock, good: None, next: 1, on_step: |_| {} })
+        Ok(Self { folder, lock, good: None, next: 1, on_step: |_| {} })
     }
 
     fn path(&self, number: u64) -> PathBuf {

@@ -1,14 +1,10 @@
-//! One call of the job's closure, and each step's view of it.
+//! One call of the job's closure.
 
-use std::any::type_name;
 use std::cell::{Cell, RefCell};
 use std::fmt::Display;
-use std::mem;
 
-use super::Worker;
-use crate::metrics::{Counters, Spread, Tally};
-use crate::text::Surroundings;
-use crate::wiring::{Flow, Halt, Next, Stamp, Stream};
+use super::{Step, Worker};
+use crate::wiring::{Flow, Halt, Stamp};
 use crate::{BadRecord, Graph};
 
 /// What has arrived from one input; or nothing, when only time has passed.
@@ -55,7 +51,8 @@ pub(crate) struct Place {
 pub(crate) struct Turn {
     pub input: usize,
     pub node: usize,
-    pub round: usize,
+    /// See [`super::input::Input::member`].
+    pub member: usize,
     /// The most records to yield.
     pub limit: usize,
     /// Whether it is to yield only what it has already accepted, and end.
@@ -81,6 +78,10 @@ impl<'b> Batch<'b> {
             #[cfg(feature = "checkpoint")]
             archive: None,
         }
+    }
+
+    pub(crate) fn of(worker: &'b Worker, turn: Turn) -> Self {
+        Self { turn: Some(turn), ..Self::empty(worker) }
     }
 
     /// The view of the node with this id.
@@ -153,153 +154,5 @@ impl<'b> Batch<'b> {
             text: text.map(str::to_owned),
             cause: cause.to_string(),
         }
-    }
-}
-
-/// One node's view of a [`Batch`].
-#[derive(Clone, Copy)]
-pub struct Step<'b> {
-    pub(crate) batch: &'b Batch<'b>,
-    pub(crate) id: usize,
-}
-
-impl<'b> Step<'b> {
-    #[inline(always)]
-    pub(crate) fn worker(self) -> &'b Worker {
-        self.batch.worker
-    }
-
-    #[inline(always)]
-    pub(crate) fn counters(self) -> &'b Counters {
-        &self.worker().sheet.counters[self.id]
-    }
-
-    #[inline(always)]
-    pub(crate) fn surroundings(self) -> Surroundings<'b> {
-        Surroundings::new(self.batch.text)
-    }
-
-    /// The stream that this node yields.
-    #[inline(always)]
-    pub(crate) fn yields<T, K>(self) -> Stream<T, K> {
-        self.describe(type_name::<T>());
-        Stream::new()
-    }
-
-    /// Notes the type of the records that this sink takes.
-    #[inline(always)]
-    pub(crate) fn takes<T>(self) {
-        self.describe(type_name::<T>());
-    }
-
-    fn describe(self, element_type: &str) {
-        if let Some(graph) = self.batch.description {
-            graph.borrow_mut().nodes[self.id].element_type =
-                crate::graph::short_type_name(element_type);
-        }
-    }
-
-    /// The count of what this node yields, for a step that does not yield one record for each.
-    #[inline]
-    pub(crate) fn tally(self) -> Tally<'b> {
-        if let Some(graph) = self.batch.description {
-            graph.borrow_mut().nodes[self.id].counts = true;
-        }
-        Tally::new(&self.counters().emitted)
-    }
-
-    /// Runs a user's code, so that a panic in it names this step. It costs nothing otherwise.
-    #[inline(always)]
-    pub(crate) fn call<R>(self, code: impl FnOnce() -> R) -> R {
-        struct Blame<'b>(Step<'b>);
-
-        impl Drop for Blame<'_> {
-            #[inline(always)]
-            fn drop(&mut self) {
-                self.0.worker().blamed.set(Some(self.0.id));
-            }
-        }
-
-        let blame = Blame(self);
-        let result = code();
-        mem::forget(blame);
-        result
-    }
-
-    /// Fails the job, naming this step and the record that is on its way.
-    #[cold]
-    pub(crate) fn fail(self, cause: impl Display) -> Halt {
-        self.worker().fail_over(self.id, "an error", self.batch.bad_record(cause))
-    }
-
-    /// Tells the metrics that `origin` keeps this step's watermark from passing `watermark`.
-    pub(crate) fn note_holder(self, origin: usize, watermark: i64) {
-        let (spread, own) = (&self.worker().nodes[self.id].spread, Spread::of(origin, watermark));
-        spread.set(Some(spread.get().map_or(own, |others| others.merge(own))));
-    }
-
-    /// Halts a step that could otherwise go on for long after the job is cancelled.
-    #[inline(always)]
-    pub(crate) fn check_cancelled(self) -> Flow {
-        if self.worker().control.is_cancelled() { Err(Halt::Job) } else { Ok(()) }
-    }
-
-    /// Passes on a record that is late.
-    #[inline]
-    pub(crate) fn late<T, K>(
-        self,
-        record: T,
-        stamp: Stamp<'_, K>,
-        late: &mut impl Next<T>,
-    ) -> Flow {
-        self.counters().late.add(1);
-        late(record, stamp.unkeyed())
-    }
-
-    /// Passes on a record that is bad.
-    #[inline]
-    pub(crate) fn reject<K>(
-        self,
-        bad: BadRecord,
-        stamp: Stamp<'_, K>,
-        errors: &mut impl Next<BadRecord>,
-    ) -> Flow {
-        self.counters().bad.add(1);
-        errors(bad, stamp.unkeyed())
-    }
-
-    /// Declares the stream of another node's late or bad records.
-    #[inline(always)]
-    pub fn side<T>(self, _operator: &impl crate::operators::Rejects<Rejected = T>) -> Stream<T> {
-        self.yields()
-    }
-
-    /// What happens to bad records when the job does not say.
-    #[inline(always)]
-    pub fn failing(self) -> impl Next<BadRecord> {
-        move |bad, _: Stamp<'_>| Err(self.worker().fail_over(self.id, "a bad record", bad))
-    }
-
-    /// What happens to late records on a stream that should have none.
-    #[inline(always)]
-    pub fn never_late<T>(self) -> impl Next<T> {
-        move |_, _: Stamp<'_>| Err(self.fail("a record is late: say `late = drop` or `late = name`"))
-    }
-
-    /// `late = drop` or `errors = drop`. The step has counted the record.
-    #[inline(always)]
-    pub fn dropping<T>(self) -> impl Next<T> + use<T> {
-        |_, _: Stamp<'_>| Ok(())
-    }
-
-    /// Sends a record down the branch that starts at `consumer`, unless a `take` has ended it.
-    /// This node halts when all its branches have.
-    #[inline(always)]
-    pub fn branch(self, consumer: usize, send: impl FnOnce() -> Flow) -> Flow {
-        let nodes = &self.worker().nodes;
-        if nodes[consumer].wanted.get() {
-            crate::wiring::proceed(send())?;
-        }
-        if nodes[self.id].wanted.get() { Ok(()) } else { Err(Halt::Branch) }
     }
 }

@@ -43,7 +43,7 @@ pub(crate) struct PlannedInput {
 /// What the engine holds of an input.
 #[allow(clippy::large_enum_variant, reason = "most inputs are lines")]
 pub(crate) enum Intake {
-    /// Nothing: the job's closure polls it, or it has ended.
+    /// Nothing: the job's closure polls it, workers share it, or it has ended.
     None,
     Lines(LineReader),
     Clients(Box<Listener>),

@@ -3,13 +3,12 @@
 use std::task::{Context, Poll};
 
 use super::input::{Input, Party, Phase};
+use super::turn::READ_SIZE;
 use super::{Batch, Body, Engine, Intake, Turn, Worker, call};
-use crate::BadRecord;
-use crate::sources::lines::LEAST_READ_SIZE;
+
+use crate::sources::lines::{LEAST_READ_SIZE, LineReader, Snag};
 use crate::wiring::Flow;
 
-/// The most that one read takes: small enough to stay in the processor's cache while it is used.
-const READ_SIZE: usize = 128 * 1024;
 /// What all clients together read in one turn each.
 const READ_BUDGET: usize = 8 << 20;
 
@@ -28,13 +27,6 @@ pub(super) struct Seats {
 }
 
 impl Seats {
-    pub fn read_size(&self, party: Party) -> usize {
-        match party {
-            Party::Alone => READ_SIZE,
-            _ => (READ_BUDGET / self.connected).clamp(LEAST_READ_SIZE, READ_SIZE),
-        }
-    }
-
     /// Frees the seats that no record refers to. Operators must be advanced before one is taken.
     pub fn vacate(&mut self, worker: &Worker) {
         let is_free = |seat: &mut usize| !worker.in_flight.holds(worker.origin_of_input(*seat));
@@ -44,7 +36,7 @@ impl Seats {
     /// Seats a client of the listener whose turn it is, and returns the index of its input.
     fn take(&mut self, name: String, turn: Turn, worker: &Worker) -> usize {
         let party = Party::Client { listener: turn.input };
-        let client = Input { party, ..Input::new(turn.node, turn.round, name, &worker.control) };
+        let client = Input { party, ..Input::new(turn.node, turn.member, name, &worker.control) };
         let mut inputs = worker.inputs.borrow_mut();
         if let Party::Listener { clients } = &mut inputs[turn.input].party {
             *clients += 1;
@@ -106,33 +98,41 @@ impl Engine<'_> {
         Ok(())
     }
 
-    /// Closes the client whose turn it is, and reports why.
-    pub(super) fn dismiss(&mut self, turn: Turn, bad: BadRecord, body: &mut Body<'_>) -> Flow {
-        call(
-            body,
-            &Batch { turn: Some(turn), rejected: Some(&bad), ..Batch::empty(&self.worker) },
-        )?;
+    /// A client's turn. Whatever is wrong with it closes it, and the job goes on.
+    pub(super) fn read_client(
+        &mut self,
+        turn: Turn,
+        cx: &mut Context<'_>,
+        body: &mut Body<'_>,
+    ) -> Flow {
+        let most = (READ_BUDGET / self.seats.connected).clamp(LEAST_READ_SIZE, READ_SIZE);
+        let Some(snag) = self.read_lines(turn, most, cx, body)? else { return Ok(()) };
+        let Intake::Lines(reader) = &self.intakes[turn.input] else { return Ok(()) };
+        let bad = match snag {
+            Snag::End => None,
+            Snag::Bad(bad) => Some(bad),
+            Snag::Broken(cause) => Some(reader.abandon(cause)),
+            Snag::Incomplete => match self.overdraft(reader) {
+                Some(cause) => Some(reader.abandon(cause)),
+                None => return Ok(()),
+            },
+        };
+        if bad.is_some() {
+            call(body, &Batch { rejected: bad.as_ref(), ..Batch::of(&self.worker, turn) })?;
+        }
         self.end_input(turn.input);
         Ok(())
     }
 
-    /// Dismisses a client that has added to its unfinished line, if such lines take too much
-    /// memory and its own has more than an even share.
-    pub(super) fn ration(&mut self, turn: Turn, body: &mut Body<'_>) -> Flow {
-        let Intake::Lines(reader) = &self.intakes[turn.input] else { return Ok(()) };
+    /// A complaint, if unfinished lines take too much memory and this one has more than an even share.
+    fn overdraft(&self, reader: &LineReader) -> Option<String> {
         let budget = UNFINISHED_BUDGET.max(reader.max_line().saturating_mul(4));
-        if reader.unread() <= budget / self.seats.connected {
-            return Ok(());
-        }
         let unread = self.intakes.iter().map(|intake| match intake {
             Intake::Lines(reader) => reader.unread(),
             _ => 0,
         });
-        if unread.sum::<usize>() <= budget {
-            return Ok(());
-        }
-        let cause = format!("the clients' unfinished lines take more than {budget} bytes together");
-        let bad = reader.abandon(cause);
-        self.dismiss(turn, bad, body)
+        (reader.unread() > budget / self.seats.connected && unread.sum::<usize>() > budget).then(
+            || format!("the clients' unfinished lines take more than {budget} bytes together"),
+        )
     }
 }

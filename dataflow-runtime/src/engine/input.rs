@@ -37,12 +37,12 @@ pub(crate) enum Party {
 
 pub(crate) struct Input {
     pub node: usize,
-    /// Which round of a `union(for …)` loop made it; 0 outside one.
-    pub round: usize,
+    /// Which member of a `union(for …)` it is; 0 outside one.
+    pub member: usize,
     pub name: String,
     pub party: Party,
     pub phase: Phase,
-    /// How often it has been polled, and in which round last. A `timestamps` step measures
+    /// How often it has been polled, and when last. A `timestamps` step measures
     /// silence by these, so that an input which the engine was too busy to ask is never idle.
     pub polls: u64,
     pub polled_at: Instant,
@@ -55,19 +55,19 @@ pub(crate) struct Input {
     #[cfg(feature = "checkpoint")]
     pub bookmark: Option<crate::sources::lines::Bookmark>,
     /// If it is a topic.
-    #[cfg(any(feature = "checkpoint", feature = "kafka"))]
     pub partitions: super::partitions::Partitions,
     /// If it is a partition, its place among those of its topic.
-    #[cfg(any(feature = "checkpoint", feature = "kafka"))]
+
+    #[cfg_attr(not(any(feature = "checkpoint", feature = "kafka")), allow(dead_code))]
     pub partition: Option<usize>,
     pub signal: Arc<InputSignal>,
 }
 
 impl Input {
-    pub fn new(node: usize, round: usize, name: String, control: &Arc<Control>) -> Self {
+    pub fn new(node: usize, member: usize, name: String, control: &Arc<Control>) -> Self {
         Self {
             node,
-            round,
+            member,
             name,
             party: Party::Alone,
             phase: Phase::Ready,
@@ -79,9 +79,9 @@ impl Input {
             resumes_after: 0,
             #[cfg(feature = "checkpoint")]
             bookmark: None,
-            #[cfg(any(feature = "checkpoint", feature = "kafka"))]
+
             partitions: Default::default(),
-            #[cfg(any(feature = "checkpoint", feature = "kafka"))]
+
             partition: None,
             signal: InputSignal::new(Arc::clone(control)),
         }

@@ -1,6 +1,9 @@
 //! The embedded engine: one thread that polls the inputs in rounds and hands each batch to the
 //! job's closure.
 //!
+//! This file has its life from start to close. [`rounds`] has the loop, and [`turn`] reads one batch.
+//! The closure then gets a batch's lines through `sources/lines/feed.rs`.
+//!
 //! tokio only drives I/O and timers. The closure runs outside it, so users' code may block.
 
 mod batch;
@@ -12,11 +15,12 @@ mod input;
 mod outlet;
 mod overwrite;
 mod pace;
-#[cfg(any(feature = "checkpoint", feature = "kafka"))]
 mod partitions;
 mod report;
+mod rounds;
 #[cfg(feature = "parallel")]
 mod sharing;
+mod step;
 #[cfg(feature = "kafka")]
 mod topics;
 mod turn;
@@ -26,12 +30,10 @@ use std::cell::RefCell;
 
 use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{Context, Waker};
+
 use std::time::Duration;
 
-use tokio::time::Instant;
-
-pub use batch::{Batch, Step};
+pub use batch::Batch;
 pub(crate) use batch::{Place, Turn};
 pub(crate) use blueprint::{Blueprint, Intake, Timing};
 use clients::Seats;
@@ -47,15 +49,16 @@ pub(crate) use partitions::Assignment;
 #[cfg(any(feature = "checkpoint", feature = "kafka"))]
 pub(crate) use partitions::Position;
 use report::Reporter;
+pub use step::Step;
+use turn::call;
 #[cfg(feature = "checkpoint")]
 pub(crate) use turn::guarded;
 pub(crate) use turn::panic_message;
-use turn::{call, is_closing};
 pub(crate) use worker::Worker;
 
 use crate::sources::lines::Buffer;
 use crate::wiring::{Flow, Halt};
-use crate::{Activity, Error, Graph, Result};
+use crate::{Error, Graph, Result};
 
 /// The job's closure, with its state.
 pub(crate) type Body<'a> = dyn for<'b> FnMut(&'b Batch<'b>) -> Flow + 'a;
@@ -162,9 +165,9 @@ impl<'a> Engine<'a> {
         // If the job has failed, the worker holds the error.
         let flow = rounds(self);
         self.reporter.publish(&self.worker);
-        let _is_complete = flow.and(self.close()).is_ok();
+        let _closed = flow.and(self.close());
         #[cfg(feature = "kafka")]
-        self.finish_topics(_is_complete);
+        self.finish_topics(_closed.is_ok());
         self.intakes.clear();
 
         drop(entered);
@@ -206,101 +209,11 @@ impl<'a> Engine<'a> {
         self.worker.outlets.iter().try_for_each(|outlet| outlet.borrow_mut().close(&self.worker))
     }
 
-    fn run_rounds(&mut self, body: &mut Body<'_>) -> Flow {
-        let mut turns = Vec::new();
-        loop {
-            self.tick(body)?;
-            if self.has_ended() {
-                return Ok(());
-            }
-            self.round(&mut turns, body)?;
-        }
-    }
-
-    /// Lets operators see the inputs that have ended or fallen silent, and flushes the sinks.
-    pub fn tick(&mut self, body: &mut Body<'_>) -> Flow {
-        self.vacate_seats();
-        call(body, &Batch::empty(&self.worker))?;
-        self.worker.flush()
-    }
-
-    /// Gives each input that is ready its turn. `turns` only lends its allocation.
-    pub fn round(&mut self, turns: &mut Vec<Choice>, body: &mut Body<'_>) -> Flow {
-        self.start_round(false, turns);
-        turns.iter().try_for_each(|&choice| self.measure_turn(choice, body))
-    }
-
     #[cfg(feature = "checkpoint")]
     pub fn reader(&mut self, input: usize) -> Option<&mut crate::sources::lines::LineReader> {
         match &mut self.intakes[input] {
             Intake::Lines(reader) => Some(reader),
             _ => None,
         }
-    }
-
-    pub fn vacate_seats(&mut self) {
-        self.seats.vacate(&self.worker);
-    }
-
-    pub fn has_ended(&self) -> bool {
-        let inputs = self.worker.inputs.borrow();
-        inputs.iter().all(|input| matches!(input.phase, Phase::Suspended | Phase::Ended))
-            && self.worker.in_flight.is_empty()
-    }
-
-    pub fn poll_stop_signals(&mut self) {
-        let waker = Waker::from(self.control());
-        let mut cx = Context::from_waker(&waker);
-        if self.stop_signals.iter_mut().any(|signal| signal.as_mut().poll(&mut cx).is_ready()) {
-            self.stop_signals.clear();
-            self.worker.control.stop();
-        }
-    }
-
-    /// Waits until there is something to do, unless `busy` says that there is, and fills `turns`
-    /// with the inputs to read.
-    pub fn start_round(&mut self, busy: bool, turns: &mut Vec<Choice>) {
-        self.poll_stop_signals();
-        let Worker { control, inputs, .. } = &self.worker;
-        let worker = &self.worker;
-        let is_ready = |input: &input::Input| match input.phase {
-            Phase::Ready => true,
-            Phase::Waiting | Phase::Behind => is_closing(worker, input.node),
-            Phase::Suspended | Phase::Ended => false,
-        };
-        worker.is_stopping.set(control.is_stopping());
-        if !worker.suspends {
-            worker.is_saving.set(false);
-        }
-        let busy = busy || inputs.borrow().iter().any(is_ready);
-        self.reporter.publish(worker);
-        let wait = async {
-            match worker.deadline.get() {
-                _ if busy => {}
-                Some(deadline) => drop(tokio::time::timeout_at(deadline, control.rung()).await),
-                None => control.rung().await,
-            }
-            worker.now.set(Instant::now());
-            // Yielding makes tokio poll for I/O, so that no input with data is still waiting.
-            tokio::task::yield_now().await;
-        };
-        let activity = if busy { Activity::Computing } else { Activity::Waiting };
-        worker.sheet.during(activity, || worker.runtime().block_on(wait));
-        worker.is_stopping.set(control.is_stopping());
-        worker.rounds.set(worker.rounds.get() + 1);
-        for input in inputs.borrow_mut().iter_mut() {
-            if input.phase == Phase::Behind {
-                input.polled_at = worker.now.get();
-            }
-            if matches!(input.phase, Phase::Waiting | Phase::Behind)
-                && (input.signal.take() || is_ready(input))
-            {
-                input.phase = Phase::Ready;
-            }
-        }
-        if !busy {
-            self.reporter.publish(worker);
-        }
-        self.pace.choose(&inputs.borrow(), worker.rounds.get(), turns);
     }
 }

@@ -1,5 +1,7 @@
 //! Makes each partition of a Kafka topic an input, and keeps its offset.
 
+#![cfg_attr(not(all(feature = "kafka", feature = "parallel")), allow(dead_code))]
+
 use super::Worker;
 use super::input::{Input, Party, Phase};
 
@@ -15,7 +17,7 @@ pub(crate) struct Position {
 }
 
 /// A partition that is to be read.
-#[cfg(any(feature = "kafka", feature = "parallel"))]
+
 #[derive(Clone, Copy)]
 #[cfg_attr(feature = "parallel", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Assignment {
@@ -31,12 +33,10 @@ pub(crate) struct Assignment {
 pub(crate) struct Partitions {
     pub read: Vec<Position>,
     /// As of the checkpoint that is being written.
-    #[cfg(feature = "checkpoint")]
     pub saving: Vec<Position>,
     /// As of the last checkpoint that has reached the disk.
     pub saved: Vec<Position>,
     /// If workers share them: those that have been found, and not yet given to any.
-    #[cfg(any(feature = "kafka", feature = "parallel"))]
     pub unassigned: Option<Vec<Assignment>>,
 }
 
@@ -47,11 +47,11 @@ impl Worker {
         if inputs.get(position.seat).is_some_and(|seated| seated.partition.is_some()) {
             return;
         }
-        let Input { node, round, .. } = inputs[topic];
+        let Input { node, member, .. } = inputs[topic];
         let name = format!("{}, partition {}", inputs[topic].name, position.partition);
         let party = Party::Client { listener: topic };
         let new =
-            |phase| Input { party, phase, ..Input::new(node, round, name.clone(), &self.control) };
+            |phase| Input { party, phase, ..Input::new(node, member, name.clone(), &self.control) };
         // The seats before it were clients', or go to other topics' partitions.
         while inputs.len() <= position.seat {
             inputs.push(new(Phase::Ended));

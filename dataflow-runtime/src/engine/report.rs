@@ -5,10 +5,10 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::input::{Input, Party, Phase};
-use super::{Body, Choice, Engine, Intake, Timing, Worker};
+use super::{Engine, Intake, Timing, Worker};
 use crate::metrics::{InputReport, TimeReport, Volume, has_side_output};
 use crate::sources::lines::LineReader;
-use crate::wiring::Flow;
+
 use crate::{InputState, Role};
 
 pub(super) struct Reporter {
@@ -42,7 +42,7 @@ impl Reporter {
         let own = inputs.iter().filter(|input| !matches!(input.party, Party::Client { .. }));
         for (index, input) in own.enumerate() {
             if index == report.inputs.len() {
-                report.inputs.push(InputReport::new(input.node, input.round, &input.name, now));
+                report.inputs.push(InputReport::new(input.node, input.member, &input.name, now));
             }
             update(&mut report.inputs[index], input, now);
         }
@@ -92,7 +92,6 @@ fn update(report: &mut InputReport, input: &Input, now: Instant) {
         _ if input.is_connecting => InputState::Connecting,
         _ => InputState::Reading,
     };
-    #[cfg(feature = "kafka")]
     if !input.partitions.read.is_empty() {
         report.clients = None;
         return;
@@ -103,13 +102,9 @@ fn update(report: &mut InputReport, input: &Input, now: Instant) {
 }
 
 impl Engine<'_> {
-    /// Gives an input its turn, and notes what it yielded. A client's records are its listener's.
-    pub fn measure_turn(&mut self, choice: Choice, body: &mut Body<'_>) -> Flow {
-        let index = choice.input;
-        let Input { node, party, .. } = self.worker.inputs.borrow()[index];
-        let before = self.worker.sheet.counters[node].emitted.get();
-        let flow = self.take_turn(choice, body);
-        let records = self.worker.sheet.counters[node].emitted.get() - before;
+    /// Notes what an input has yielded. A client's records are its listener's.
+    pub(super) fn note_volume(&self, index: usize, records: u64) {
+        let party = self.worker.inputs.borrow()[index].party;
         let owner = if let Party::Client { listener } = party { listener } else { index };
         let input = &mut self.worker.inputs.borrow_mut()[owner];
         input.volume.records += records;
@@ -119,7 +114,6 @@ impl Engine<'_> {
             Some(Intake::Topic(_)) | None => {}
             _ => input.is_connecting = false,
         }
-        flow
     }
 }
 

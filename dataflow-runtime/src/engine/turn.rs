@@ -6,8 +6,11 @@ use std::task::{Context, Poll};
 
 use super::{Batch, Body, Choice, Engine, Intake, Pace, Party, Phase, Turn, Worker};
 use crate::Error;
-use crate::sources::lines::Chunk;
+use crate::sources::lines::{Chunk, Snag};
 use crate::wiring::{Flow, Halt};
+
+/// The most that one read takes: small enough to stay in the processor's cache while it is used.
+pub(super) const READ_SIZE: usize = 128 * 1024;
 
 impl Engine<'_> {
     /// Notes that an input is about to be polled.
@@ -15,63 +18,76 @@ impl Engine<'_> {
         let input = &mut self.worker.inputs.borrow_mut()[choice.input];
         input.polls += 1;
         input.polled_at = self.worker.now.get();
-        let (node, round, limit) = (input.node, input.round, self.pace.limit(choice));
-        Turn { input: choice.input, node, round, limit, closing: is_closing(&self.worker, node) }
+        let (node, member, limit) = (input.node, input.member, self.pace.limit(choice));
+        Turn { input: choice.input, node, member, limit, closing: is_closing(&self.worker, node) }
     }
 
-    pub(super) fn take_turn(&mut self, choice: Choice, body: &mut Body<'_>) -> Flow {
-        let (worker, index, turn) = (&self.worker, choice.input, self.begin_turn(choice));
-        let waker = worker.inputs.borrow()[index].waker();
-        let mut cx = Context::from_waker(&waker);
-        let mut batch = Batch { turn: Some(turn), ..Batch::empty(worker) };
-        let party = worker.inputs.borrow()[index].party;
-        #[cfg(feature = "kafka")]
-        if worker.inputs.borrow()[index].partition.is_some() {
-            return self.read_partition(turn, body);
+    pub fn take_turn(&mut self, choice: Choice, body: &mut Body<'_>) -> Flow {
+        let turn = self.begin_turn(choice);
+        let emitted = |engine: &Self| engine.worker.sheet.counters[turn.node].emitted.get();
+        let before = emitted(self);
+        let flow = self.read(turn, body);
+        self.note_volume(turn.input, emitted(self) - before);
+        flow
+    }
+
+    fn read(&mut self, turn: Turn, body: &mut Body<'_>) -> Flow {
+        let inputs = self.worker.inputs.borrow();
+        let (party, waker) = (inputs[turn.input].party, inputs[turn.input].waker());
+        drop(inputs);
+        let cx = &mut Context::from_waker(&waker);
+        match (self.intakes.get(turn.input), party) {
+            (Some(Intake::Lines(_)), Party::Alone) => self.read_source(turn, cx, body),
+            (Some(Intake::Lines(_)), _) => self.read_client(turn, cx, body),
+            (Some(Intake::Clients(_)), _) => self.admit(turn, cx),
+            #[cfg(feature = "kafka")]
+            (Some(Intake::Topic(_)), _) => self.tend_topic(turn, cx),
+            #[cfg(feature = "kafka")]
+            (_, Party::Client { .. }) => self.read_partition(turn, body),
+            _ => timed(&mut self.pace, || call(body, &Batch::of(&self.worker, turn))),
         }
-        let reader = match &mut self.intakes[index] {
-            #[cfg(feature = "kafka")]
-            Intake::Topic(_) => return self.tend_topic(turn, &mut cx),
-            #[cfg(feature = "kafka")]
-            Intake::Partition(_) => unreachable!("it has had its turn"),
-            Intake::None => return timed(&mut self.pace, || call(body, &batch)),
-            Intake::Clients(_) => return self.admit(turn, &mut cx),
-            Intake::Lines(reader) => reader,
-        };
-        let chunk = if worker.nodes[turn.node].wanted.get() {
-            reader.poll_chunk(&mut cx, &mut self.buffer, self.seats.read_size(party), turn)
-        } else {
-            Poll::Ready(Ok(Chunk::End))
-        };
-        match chunk {
-            Poll::Pending => worker.set_phase(index, Phase::Waiting),
-            Poll::Ready(Err(cause)) if party == Party::Alone => {
-                return Err(worker.fail_openly(turn.node, cause));
-            }
-            Poll::Ready(Err(cause)) => {
-                let bad = reader.abandon(cause);
-                return self.dismiss(turn, bad, body);
-            }
-            Poll::Ready(Ok(Chunk::Incomplete)) if party == Party::Alone => {}
-            Poll::Ready(Ok(Chunk::Incomplete)) => return self.ration(turn, body),
-            Poll::Ready(Ok(Chunk::End)) => {
-                if !turn.closing && party == Party::Alone {
+    }
+
+    fn read_source(&mut self, turn: Turn, cx: &mut Context<'_>, body: &mut Body<'_>) -> Flow {
+        let snag = self.read_lines(turn, READ_SIZE, cx, body)?;
+        let batch = Batch::of(&self.worker, turn);
+        match snag {
+            None | Some(Snag::Incomplete) => Ok(()),
+            Some(Snag::Bad(bad)) => call(body, &Batch { rejected: Some(&bad), ..batch }),
+            Some(Snag::Broken(cause)) => Err(self.worker.fail_openly(turn.node, cause)),
+            Some(Snag::End) => {
+                if !turn.closing {
                     call(body, &Batch { is_last: true, ..batch })?;
                 }
-                self.end_input(index);
+                self.end_input(turn.input);
+                Ok(())
             }
-            Poll::Ready(Ok(Chunk::Bad(bad))) if party == Party::Alone => {
-                call(body, &Batch { rejected: Some(&bad), ..batch })?
-            }
-            Poll::Ready(Ok(Chunk::Bad(bad))) => return self.dismiss(turn, bad, body),
-            Poll::Ready(Ok(Chunk::Lines { text, lines_before })) => {
-                batch.text = text;
+        }
+    }
+
+    /// Reads at most `most` bytes, and runs the job on the lines that this completes.
+    pub(super) fn read_lines(
+        &mut self,
+        turn: Turn,
+        most: usize,
+        cx: &mut Context<'_>,
+        body: &mut Body<'_>,
+    ) -> Flow<Option<Snag>> {
+        let is_wanted = self.worker.nodes[turn.node].wanted.get();
+        let (Intake::Lines(reader), true) = (&mut self.intakes[turn.input], is_wanted) else {
+            return Ok(Some(Snag::End));
+        };
+        match reader.poll_chunk(cx, &mut self.buffer, most, turn) {
+            Poll::Pending => self.worker.set_phase(turn.input, Phase::Waiting),
+            Poll::Ready(Err(snag)) => return Ok(Some(snag)),
+            Poll::Ready(Ok(Chunk { text, lines_before })) => {
+                let batch = Batch { text, ..Batch::of(&self.worker, turn) };
                 batch.line.set(lines_before);
                 timed(&mut self.pace, || call(body, &batch))?;
                 reader.set_lines_read(batch.line.get());
             }
         }
-        Ok(())
+        Ok(None)
     }
 
     pub fn end_input(&mut self, index: usize) {

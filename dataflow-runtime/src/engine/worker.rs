@@ -123,9 +123,9 @@ impl Worker {
 
     pub fn add_input(&self, node: usize, name: String, party: Party) {
         let source = &self.nodes[node];
-        let round = source.open_inputs.replace(source.open_inputs.get() + 1);
+        let member = source.open_inputs.replace(source.open_inputs.get() + 1);
         source.progress.set(Progress { sole: party == Party::Alone, ..Progress::START });
-        let input = Input { party, ..Input::new(node, round, name, &self.control) };
+        let input = Input { party, ..Input::new(node, member, name, &self.control) };
         self.inputs.borrow_mut().push(input);
     }
 

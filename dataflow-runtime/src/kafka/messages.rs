@@ -78,7 +78,7 @@ impl Messages {
     /// Them as a batch, if there are any. Its line is the offset after the last that it has fed.
     pub fn batch<'b>(&'b self, worker: &'b Worker, turn: Turn) -> Option<Batch<'b>> {
         let (messages, partition) = (Some(self), Some((self.topic, self.partition)));
-        let batch = Batch { turn: Some(turn), messages, partition, ..Batch::empty(worker) };
+        let batch = Batch { messages, partition, ..Batch::of(worker, turn) };
         batch.line.set(self.entries.first()?.offset.cast_unsigned());
         Some(batch)
     }

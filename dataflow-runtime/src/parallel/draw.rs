@@ -95,7 +95,7 @@ impl Hand<'_> {
         limit: usize,
     ) -> usize {
         self.desk.order.set(0);
-        let batch = Batch { turn: Some(offer.turn(limit)), ..Batch::empty(worker) };
+        let batch = Batch::of(worker, offer.turn(limit));
         let flow = self.call(&batch, Duty::Draw);
         let drawn = self.desk.drawn.take();
         let number = drawn.map_or(u64::MAX, |drawn| drawn.number);
@@ -134,9 +134,9 @@ impl Hand<'_> {
     }
 
     pub fn run_lines(&mut self, worker: &Worker, heading: &Heading, text: &str) {
-        let (turn, rejected) = (Some(heading.offer.turn(1)), heading.rejected.as_ref());
+        let rejected = heading.rejected.as_ref();
         if !text.is_empty() || rejected.is_some() {
-            let batch = Batch { turn, text, rejected, ..Batch::empty(worker) };
+            let batch = Batch { text, rejected, ..Batch::of(worker, heading.offer.turn(1)) };
             batch.line.set(heading.lines_before);
             self.desk.order.set(0);
             self.run(&batch, Duty::Draw, heading.id);

@@ -316,8 +316,8 @@ impl<'a> Hand<'a> {
                 last_order,
                 ..Shift::new(Duty::Deliver, &self.desk)
             };
-            let turn = Turn { input: 0, node: exchange, round: 0, limit: 1, closing: false };
-            let batch = Batch { turn: Some(turn), ..Batch::empty(worker) };
+            let turn = Turn { input: 0, node: exchange, member: 0, limit: 1, closing: false };
+            let batch = Batch::of(worker, turn);
             let flow = engine::guarded(&batch, || (self.body)(&batch, shift));
             self.finish_call(worker, flow, chunk);
         }

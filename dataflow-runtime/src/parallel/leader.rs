@@ -226,7 +226,7 @@ impl<'a> Leader<'a> {
             }
             if !self.readers.contains_key(&choice.input) {
                 let chunk = self.next_led_batch();
-                let flow = engine.measure_turn(choice, &mut |batch| self.hand.lead(batch));
+                let flow = engine.take_turn(choice, &mut |batch| self.hand.lead(batch));
                 self.hand.finish_call(&engine.worker, flow, chunk);
                 continue;
             }

@@ -56,7 +56,7 @@ pub(super) struct Offer {
 
 impl Offer {
     pub fn turn(self, limit: usize) -> Turn {
-        Turn { input: self.input, node: self.node, round: 0, limit, closing: self.closing }
+        Turn { input: self.input, node: self.node, member: 0, limit, closing: self.closing }
     }
 }
 

@@ -7,14 +7,14 @@ use std::task::{Context, Poll, Waker};
 use super::letters::{ChunkId, Harvest, Heading, Offer};
 use super::lock;
 use crate::engine::{Intake, Phase};
-use crate::sources::lines::{Buffer, Chunk};
+use crate::sources::lines::{Buffer, Chunk, Snag};
 
 /// By the index of their input. A partition is here once it has been assigned to this process.
 #[derive(Default)]
 pub(super) struct Supplies(Mutex<HashMap<usize, Arc<Mutex<Supply>>>>);
 
 pub(super) struct Supply {
-    /// `None` for an iterator, which the job's closure draws from.
+    /// `Intake::None` for an iterator, which the job's closure draws from.
     pub intake: Intake,
     waker: Waker,
     chunks: u64,
@@ -69,16 +69,16 @@ impl Supply {
         let mut cx = Context::from_waker(&self.waker);
         match reader.poll_chunk(&mut cx, buffer, usize::MAX, offer.turn(limit)) {
             Poll::Pending => self.harvest.phase = Phase::Waiting,
-            Poll::Ready(Ok(Chunk::End)) => self.harvest.phase = Phase::Ended,
-            Poll::Ready(Ok(Chunk::Incomplete)) => {}
-            Poll::Ready(Ok(Chunk::Bad(bad))) => heading.rejected = Some(bad),
-            Poll::Ready(Ok(Chunk::Lines { text, lines_before })) => {
+            Poll::Ready(Err(Snag::End)) => self.harvest.phase = Phase::Ended,
+            Poll::Ready(Err(Snag::Incomplete)) => {}
+            Poll::Ready(Err(Snag::Bad(bad))) => heading.rejected = Some(bad),
+            Poll::Ready(Ok(Chunk { text, lines_before })) => {
                 let lines = memchr::memchr_iter(b'\n', text.as_bytes()).count() as u64;
                 self.harvest.records += lines;
                 reader.set_lines_read(lines_before + lines);
                 return (Heading { lines_before, ..heading }, Ok(text));
             }
-            Poll::Ready(Err(cause)) => {
+            Poll::Ready(Err(Snag::Broken(cause))) => {
                 self.is_paused = true;
                 return (heading, Err(cause));
             }

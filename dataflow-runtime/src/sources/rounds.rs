@@ -38,7 +38,7 @@ impl<'b> Step<'b> {
     {
         let Rounds { variables, states } = rounds;
         let mut round =
-            variables.iter().zip(states).nth(self.batch.turn.map_or(0, |turn| turn.round));
+            variables.iter().zip(states).nth(self.batch.turn.map_or(0, |turn| turn.member));
         if let Some((variables, state)) = round.take_if(|_| self.batch.description.is_some()) {
             let _nothing_is_fed = body(variables, state, &mut |_, _: Stamp<'_>| Ok(()));
         }

@@ -25,7 +25,12 @@ pub fn socket(host: &(impl Host + ?Sized), port: u16) -> Lines<Socket> {
 impl Lines<Socket> {
     /// How often in all to try again, after a refusal, a reset or a close.
     pub fn retries(mut self, retries: impl TryInto<u64>) -> Self {
-        self.source.retries = retries.try_into().unwrap_or(0);
+        match retries.try_into() {
+            Ok(retries) => self.source.retries = retries,
+            Err(_) => {
+                self.refusal = Some("`retries` cannot be negative. For no limit, say `u64::MAX`")
+            }
+        }
         self
     }
 }

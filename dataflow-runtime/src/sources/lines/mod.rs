@@ -15,7 +15,7 @@ use encoding_rs::Encoding;
 pub(crate) use known::KnownBytes;
 #[cfg(feature = "parallel")]
 pub(crate) use reader::BYTES_PER_RECORD;
-pub(crate) use reader::{Buffer, Chunk, LEAST_READ_SIZE, LineReader};
+pub(crate) use reader::{Buffer, Chunk, LEAST_READ_SIZE, LineReader, Snag};
 
 use crate::engine::Intake;
 use crate::wiring::Setup;
@@ -93,6 +93,8 @@ impl<S: ByteSource + 'static> Origin for S {
 /// A source of lines, with its options.
 pub struct Lines<S> {
     pub(super) source: S,
+    /// What is wrong with an option.
+    pub(super) refusal: Option<&'static str>,
     encoding: String,
     invalid: Invalid,
     max_line: usize,
@@ -100,7 +102,13 @@ pub struct Lines<S> {
 
 impl<S: Origin> Lines<S> {
     pub(crate) fn new(source: S) -> Self {
-        Self { source, encoding: "utf-8".into(), invalid: Invalid::Error, max_line: 16 << 20 }
+        Self {
+            source,
+            refusal: None,
+            encoding: "utf-8".into(),
+            invalid: Invalid::Error,
+            max_line: 16 << 20,
+        }
     }
 
     /// The WHATWG label of the encoding. A byte order mark overrides it.
@@ -119,7 +127,8 @@ impl<S: Origin> Lines<S> {
     }
 
     pub(crate) fn add_to(self, setup: &mut Setup<'_>) {
-        let Self { source, encoding: label, invalid, max_line } = self;
+        let Self { source, refusal, encoding: label, invalid, max_line } = self;
+        refusal.into_iter().for_each(|cause| setup.refuse(cause));
         match Encoding::for_label_no_replacement(label.as_bytes()) {
             Some(encoding) => source.add_to(setup, Format { encoding, invalid, max_line }),
             None => setup.refuse(format_args!(

@@ -26,16 +26,20 @@ pub(crate) struct Buffer {
     text: String,
 }
 
-pub(crate) enum Chunk<'t> {
-    /// Whole lines, each with its line break.
-    Lines {
-        text: &'t str,
-        lines_before: u64,
-    },
-    /// One line that cannot be read.
-    Bad(BadRecord),
+/// Whole lines, each with its line break.
+pub(crate) struct Chunk<'t> {
+    pub text: &'t str,
+    pub lines_before: u64,
+}
+
+/// Why a reader has no lines to give.
+pub(crate) enum Snag {
     /// Only part of a line has come. More may be there already.
     Incomplete,
+    /// One line cannot be read.
+    Bad(BadRecord),
+    /// The input cannot be read, for this cause.
+    Broken(String),
     End,
 }
 
@@ -62,11 +66,6 @@ pub(crate) struct LineReader {
     /// Grows while reads fill it, so that a quiet input holds little memory.
     read_size: usize,
     ended: bool,
-}
-
-enum Cut {
-    Lines(Range<usize>),
-    Bad(BadRecord),
 }
 
 impl LineReader {
@@ -132,35 +131,31 @@ impl LineReader {
         buffer: &'t mut Buffer,
         most: usize,
         turn: Turn,
-    ) -> Poll<Result<Chunk<'t>, String>> {
+    ) -> Poll<Result<Chunk<'t>, Snag>> {
         // What has been read but not used will be read again.
         #[cfg(feature = "checkpoint")]
         if turn.closing && self.marker.is_some() {
-            return Poll::Ready(Ok(Chunk::End));
+            return Poll::Ready(Err(Snag::End));
         }
         let budget = (turn.limit - 1) * BYTES_PER_RECORD;
         let mut cut = self.cut(budget);
-        if cut.is_none() {
+        if matches!(cut, Err(Snag::Incomplete)) {
             if self.ended || turn.closing {
-                return Poll::Ready(Ok(Chunk::End));
+                return Poll::Ready(Err(Snag::End));
             }
             let size = self.read_size.min(budget).max(LEAST_READ_SIZE).min(most);
-            let fresh = ready!(self.poll_read(cx, &mut buffer.bytes, size))?;
+            let fresh =
+                ready!(self.poll_read(cx, &mut buffer.bytes, size)).map_err(Snag::Broken)?;
             if let Some(text) = self.take_in(&mut buffer.bytes, fresh, budget) {
-                return Poll::Ready(Ok(Chunk::Lines { text, lines_before: self.lines_read }));
+                return Poll::Ready(Ok(Chunk { text, lines_before: self.lines_read }));
             }
             cut = self.cut(budget);
         }
-        Poll::Ready(Ok(match cut {
-            Some(Cut::Lines(range)) => {
-                buffer.text.clear();
-                buffer.text.shrink_to(range.len().max(4 * budget));
-                buffer.text.push_str(&self.text[range]);
-                Chunk::Lines { text: &buffer.text, lines_before: self.lines_read }
-            }
-            Some(Cut::Bad(bad)) => Chunk::Bad(bad),
-            None => Chunk::Incomplete,
-        }))
+        let lines = &self.text[cut?];
+        buffer.text.clear();
+        buffer.text.shrink_to(lines.len().max(4 * budget));
+        buffer.text.push_str(lines);
+        Poll::Ready(Ok(Chunk { text: &buffer.text, lines_before: self.lines_read }))
     }
 
     /// Returns where in `bytes` it has read to: after room for the unfinished line, if that is short.
@@ -264,7 +259,7 @@ impl LineReader {
     }
 
     /// Takes whole lines of about `budget` bytes, or one bad line, from the text.
-    fn cut(&mut self, budget: usize) -> Option<Cut> {
+    fn cut(&mut self, budget: usize) -> Result<Range<usize>, Snag> {
         while self.skipping > 0 && self.start < self.text.len() {
             let line_break = memchr(b'\n', &self.text.as_bytes()[self.start..]);
             self.skipping -= u64::from(line_break.is_some());
@@ -275,7 +270,7 @@ impl LineReader {
         // No line that ends within `max_line` bytes can be too long.
         let unchecked = rest[..sound.min(budget).min(self.format.max_line)].get(self.searched..);
         if let Some(index) = unchecked.and_then(|bytes| memrchr(b'\n', bytes)) {
-            return Some(Cut::Lines(self.take(self.searched + index + 1)));
+            return Ok(self.take(self.searched + index + 1));
         }
 
         let line_break = memchr(b'\n', &rest[self.searched..]).map(|index| self.searched + index);
@@ -287,18 +282,18 @@ impl LineReader {
                 "the line is not valid {encoding} (name the input's encoding, as in \
                  `encoding = \"windows-1252\"`, or say `invalid = replace`)"
             );
-            Some(self.reject(length, cause))
+            Err(self.reject(length, cause))
         } else if length > self.format.max_line {
             let limit = self.format.max_line;
-            Some(self.reject(
+            Err(self.reject(
                 length,
                 format!("the line is longer than `max_line`, which is {limit} bytes"),
             ))
         } else if line_break.is_some() {
-            Some(Cut::Lines(self.take(end + 1)))
+            Ok(self.take(end + 1))
         } else {
             self.searched = end;
-            None
+            Err(Snag::Incomplete)
         }
     }
 
@@ -310,11 +305,11 @@ impl LineReader {
     }
 
     /// Reports the line at `start`, of which `length` bytes have come, and skips it.
-    fn reject(&mut self, length: usize, cause: String) -> Cut {
+    fn reject(&mut self, length: usize, cause: String) -> Snag {
         let bad = self.bad_line(length, cause);
         self.skipping = 1;
         self.lines_read += 1;
-        Cut::Bad(bad)
+        Snag::Bad(bad)
     }
 
     fn bad_line(&self, length: usize, cause: String) -> BadRecord {
