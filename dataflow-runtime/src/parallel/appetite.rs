@@ -11,15 +11,11 @@ pub(super) struct Appetite {
 }
 
 impl Appetite {
-    /// Large chunks combine better. This is 4 MiB of lines.
-    const MAX_RECORDS: usize = 1 << 18;
-
-    pub fn new(ceiling: Option<usize>) -> Self {
-        Self {
-            ceiling: ceiling.unwrap_or(Self::MAX_RECORDS).max(1),
-            limit: 1,
-            seconds_per_record: 0.0,
-        }
+    /// `combines` says that the job has time windows, whose partial results are sent after each chunk.
+    pub fn new(ceiling: Option<usize>, combines: bool) -> Self {
+        // As lines, these are 4 MiB, which combine well, and 256 KiB, which stay in the cache.
+        let most = if combines { 1 << 18 } else { 1 << 14 };
+        Self { ceiling: ceiling.unwrap_or(most).max(1), limit: 1, seconds_per_record: 0.0 }
     }
 
     /// The limit for a chunk that should take no longer than `time`.

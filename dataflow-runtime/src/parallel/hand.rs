@@ -17,7 +17,7 @@ use crate::metrics::TimeReport;
 use crate::sources::lines::Buffer;
 use crate::time::Progress;
 use crate::wiring::Flow;
-use crate::{Activity, Role};
+use crate::{Activity, Role, Transformation};
 
 /// The job's closure, with one worker's state.
 pub(super) type Body<'a> = dyn for<'b> FnMut(&'b Batch<'b>, Shift<'b>) -> Flow + 'a;
@@ -68,13 +68,17 @@ impl<'a> Hand<'a> {
         let workers = post.workers();
         let outbox =
             |kind| vec![Outbox::default(); if kind == "exchange" { workers } else { 0 }].into();
-        let outboxes = worker.graph().nodes.iter().map(|node| outbox(node.kind)).collect();
+        let mut nodes = worker.graph().nodes.iter();
+        let outboxes = nodes.clone().map(|node| outbox(node.kind)).collect();
+        let combines_by_chunk = |node: &Transformation| {
+            node.kind == "combine" && worker.nodes[node.id].timing == Timing::Passes
+        };
         Self {
             post,
             layout,
             body,
             desk: Desk { outboxes, ..Desk::default() },
-            appetite: Appetite::new(layout.batch_limit),
+            appetite: Appetite::new(layout.batch_limit, nodes.any(combines_by_chunk)),
             runs: vec![Vec::new(); workers],
             report: Report::default(),
             failures: Vec::new(),

@@ -39,8 +39,6 @@ pub fn shared_iter<I: IntoIterator>(mut setup: Setup<'_>, items: I) -> SharedIte
 /// A way to take a worker's portion off the front of an iterator.
 pub trait Portioning<I: Iterator> {
     type Portion: Iterator<Item = I::Item>;
-    /// The most items in a portion.
-    const MOST: usize;
 
     /// A portion of at most `limit` items, and its length.
     fn take(items: &mut I, limit: usize) -> (Self::Portion, usize);
@@ -51,8 +49,6 @@ pub struct ByCollecting;
 
 impl<I: Iterator> Portioning<I> for ByCollecting {
     type Portion = vec::IntoIter<I::Item>;
-    /// More would not fit the processor's cache.
-    const MOST: usize = 1 << 14;
 
     fn take(items: &mut I, limit: usize) -> (Self::Portion, usize) {
         let portion = Vec::from_iter(items.take(limit)).into_iter();
@@ -66,7 +62,6 @@ pub struct BySkipping;
 
 impl<I: Iterator + Clone> Portioning<I> for BySkipping {
     type Portion = Take<I>;
-    const MOST: usize = usize::MAX;
 
     fn take(items: &mut I, limit: usize) -> (Take<I>, usize) {
         let (portion, length) = (items.clone().take(limit), limit.min(items.size_hint().0));
@@ -154,7 +149,7 @@ impl<I: Iterator, W: Portioning<I>> IterSource<'_, I, W> {
             self.step.call(|| skip(items, skipped));
         }
         let (pauses, desk) = (may_block(items), self.shift.desk);
-        let limit = if pauses { 1 } else { turn.limit.min(W::MOST) };
+        let limit = if pauses { 1 } else { turn.limit };
         // Waiting twice in a round would hold back the item that another worker has just drawn.
         if *has_ended || pauses && paused_in.replace(desk.rounds.get()) == Some(desk.rounds.get()) {
             return None;
