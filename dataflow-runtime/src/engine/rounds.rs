@@ -4,7 +4,7 @@ use std::task::{Context, Waker};
 
 use tokio::time::Instant;
 
-use super::turn::{call, is_closing};
+use super::turn::call;
 use super::{Batch, Body, Choice, Engine, Phase};
 use crate::Activity;
 use crate::wiring::Flow;
@@ -99,7 +99,7 @@ impl Engine<'_> {
                 input.polled_at = worker.now.get();
             }
             if matches!(input.phase, Phase::Waiting | Phase::Behind)
-                && (input.signal.take() || is_closing(worker, input.node))
+                && (input.signal.take() || worker.is_closing(input.node))
             {
                 input.phase = Phase::Ready;
             }

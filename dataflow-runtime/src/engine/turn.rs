@@ -4,7 +4,7 @@ use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::task::{Context, Poll};
 
-use super::{Batch, Body, Choice, Engine, Intake, Pace, Party, Phase, Turn, Worker};
+use super::{Batch, Body, Choice, Engine, Intake, Pace, Party, Phase, Turn};
 use crate::Error;
 use crate::sources::lines::{Chunk, Snag};
 use crate::wiring::{Flow, Halt};
@@ -19,7 +19,7 @@ impl Engine<'_> {
         input.polls += 1;
         input.polled_at = self.worker.now.get();
         let (node, member, limit) = (input.node, input.member, self.pace.limit(choice));
-        Turn { input: choice.input, node, member, limit, closing: is_closing(&self.worker, node) }
+        Turn { input: choice.input, node, member, limit, closing: self.worker.is_closing(node) }
     }
 
     pub fn take_turn(&mut self, choice: Choice, body: &mut Body<'_>) -> Flow {
@@ -95,10 +95,6 @@ impl Engine<'_> {
         self.worker.set_phase(index, Phase::Ended);
         self.seats.leave(index, &self.worker);
     }
-}
-
-pub(super) fn is_closing(worker: &Worker, source: usize) -> bool {
-    worker.is_stopping.get() || !worker.nodes[source].wanted.get()
 }
 
 /// Uses the system's clock even where a test has paused tokio's.

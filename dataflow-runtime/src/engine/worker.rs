@@ -152,6 +152,11 @@ impl Worker {
         self.inputs.borrow().iter().rposition(lasts).map_or(0, |last| last + 1)
     }
 
+    /// Whether a source is to yield only what it has already accepted, and end.
+    pub fn is_closing(&self, source: usize) -> bool {
+        self.is_stopping.get() || !self.nodes[source].wanted.get()
+    }
+
     /// Origins number the nodes first, then the inputs.
     pub fn origin_of_input(&self, input: usize) -> usize {
         self.nodes.len() + input

@@ -116,6 +116,10 @@ impl<'a> Hand<'a> {
                 _ => return Ok(()),
             };
             orders.assignments.iter().for_each(|at| worker.seat_partition(at.topic, at.position));
+            orders
+                .progress
+                .iter()
+                .for_each(|&(id, progress)| worker.nodes[id].progress.set(progress));
             worker.is_saving.set(orders.saves);
             worker.now.set(Instant::now());
             // As on the leader, a round starts with an empty batch, for what time has done.
@@ -230,8 +234,7 @@ impl<'a> Hand<'a> {
     /// Sends what the steps up to `site` have made, and takes in what other workers' have.
     fn exchange_reports(&mut self, worker: &Worker, site: Site) -> Flow<Vec<Report>> {
         let mut report = std::mem::take(&mut self.report);
-        let published = (0..worker.nodes.len()).filter(|&id| self.publishes(worker, id, site));
-        report.progress = published.map(|id| (id, worker.nodes[id].progress.get())).collect();
+        report.progress = self.progress(worker, site);
         for to in 0..if site == Site::Keyed { 1 } else { self.runs.len() } {
             let runs = std::mem::take(&mut self.runs[to]);
             let parts = std::mem::take(&mut report.parts);
@@ -256,7 +259,12 @@ impl<'a> Hand<'a> {
         Ok(reports)
     }
 
-    /// Whether this worker's report after `site` has a node's progress.
+    /// What this worker has to tell the others of the nodes up to `site`.
+    pub fn progress(&self, worker: &Worker, site: Site) -> Vec<(usize, Progress)> {
+        let published = (0..worker.nodes.len()).filter(|&id| self.publishes(worker, id, site));
+        published.map(|id| (id, worker.nodes[id].progress.get())).collect()
+    }
+
     fn publishes(&self, worker: &Worker, id: usize, site: Site) -> bool {
         let node = &worker.graph().nodes[id];
         let has_progress = node.role == Role::Source || worker.nodes[id].timing != Timing::Passes;

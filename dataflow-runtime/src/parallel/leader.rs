@@ -12,11 +12,11 @@ use super::shift::{Duty, Site};
 use super::team::Wakers;
 use crate::Error;
 use crate::checkpoint::{Keeper, Part};
-use crate::engine::{Assignment, Batch, Choice, Engine, Intake, Party, Phase, Turn, Worker};
+use crate::engine::{Assignment, Batch, Choice, Engine, Intake, Party, Phase, Worker};
 use crate::wiring::{Flow, Halt};
 
 /// Long enough that waiting for the slowest worker costs little.
-const LONGEST_DRAW: Duration = Duration::from_millis(16);
+const LONGEST_DRAW: Duration = Duration::from_millis(32);
 const SHORTEST_DRAW: Duration = Duration::from_micros(1);
 /// When the steps after an exchange take longer, as a slow sink does, the next round draws less.
 /// Waiting does not count: behind a slow network, smaller rounds would be no shorter.
@@ -42,7 +42,7 @@ impl<'a> Leader<'a> {
             hand,
             distant_inputs,
             led_batches: 0,
-            time_to_draw: LONGEST_DRAW / 64,
+            time_to_draw: LONGEST_DRAW / 128,
             unsettled: 1,
             keeper: None,
         }
@@ -99,9 +99,9 @@ impl<'a> Leader<'a> {
             turns = &[];
         }
         let assignments = self.assign_partitions(&engine.worker);
-        let offers = self.lead(engine, turns);
-        let orders = self.give_orders(&engine.worker, &offers, &assignments, saves);
+        let orders = self.give_orders(&engine.worker, turns, &assignments, saves);
         self.hand.collect(&engine.worker)?;
+        self.lead(engine, turns);
         let reports = self.hand.work(&engine.worker, orders)?;
         let harvests = reports.iter().flat_map(|report| &report.harvests);
         let has_drawn = harvests.clone().any(|harvest| harvest.records > 0);
@@ -139,7 +139,7 @@ impl<'a> Leader<'a> {
                 self.time_to_draw.mul_f64(LONGEST_ROUND.div_duration_f64(2 * took))
             }
             _ if !has_drawn => self.time_to_draw,
-            _ => self.time_to_draw * 3 / 2,
+            _ => self.time_to_draw * 2,
         }
         .clamp(SHORTEST_DRAW, LONGEST_DRAW);
         Ok(())
@@ -162,18 +162,21 @@ impl<'a> Leader<'a> {
     fn give_orders(
         &mut self,
         worker: &Worker,
-        offers: &[Offer],
+        turns: &[Choice],
         assignments: &[Assignment],
         saves: bool,
     ) -> Orders {
         let (readers, time_to_draw) = (&self.readers, self.time_to_draw);
+        let shared = turns.iter().filter(|choice| readers.contains_key(&choice.input));
+        let offers = shared.map(|&Choice { input, is_ahead }| {
+            let node = worker.inputs.borrow()[input].node;
+            Offer { input, node, closing: worker.is_closing(node), is_ahead }
+        });
+        let progress = self.hand.progress(worker, Site::Spread);
         let orders_for = |process| Orders {
+            progress: progress.clone(),
             assignments: assignments.to_vec(),
-            offers: offers
-                .iter()
-                .copied()
-                .filter(|offer| readers[&offer.input] == process)
-                .collect(),
+            offers: offers.clone().filter(|offer| readers[&offer.input] == process).collect(),
             time_to_draw,
             chunks: Vec::new(),
             saves,
@@ -214,26 +217,20 @@ impl<'a> Leader<'a> {
         }
     }
 
-    /// Runs the `Head`, and returns the inputs that all workers are to draw from.
-    fn lead(&mut self, engine: &mut Engine<'_>, turns: &[Choice]) -> Vec<Offer> {
+    /// Runs the `Head`, while the other workers are drawing already.
+    fn lead(&mut self, engine: &mut Engine<'_>, turns: &[Choice]) {
         engine.vacate_seats();
         let chunk = self.next_led_batch();
         self.hand.run(&Batch::empty(&engine.worker), Duty::Lead, chunk);
-        let mut offers = Vec::new();
         for &choice in turns {
-            if self.hand.has_failed() {
-                return Vec::new();
-            }
-            if !self.readers.contains_key(&choice.input) {
+            if self.readers.contains_key(&choice.input) {
+                engine.begin_turn(choice);
+            } else if !self.hand.has_failed() {
                 let chunk = self.next_led_batch();
                 let flow = engine.take_turn(choice, &mut |batch| self.hand.lead(batch));
                 self.hand.finish_call(&engine.worker, flow, chunk);
-                continue;
             }
-            let Turn { input, node, closing, .. } = engine.begin_turn(choice);
-            offers.push(Offer { input, node, closing, is_ahead: choice.is_ahead });
         }
-        offers
     }
 
     fn next_led_batch(&mut self) -> ChunkId {

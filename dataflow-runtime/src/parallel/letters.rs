@@ -36,6 +36,8 @@ pub(super) struct Resume {
 pub(super) struct Orders {
     /// The partitions that have been found since the last round.
     pub assignments: Vec<Assignment>,
+    /// That of the sources and `Spread` steps, so that all workers see an input end at once.
+    pub progress: Vec<(usize, Progress)>,
     /// The inputs of this worker's process to draw from, and for how long.
     pub offers: Vec<Offer>,
     pub time_to_draw: Duration,
