@@ -7,6 +7,7 @@ mod jobs;
 mod large;
 mod lines;
 mod processes;
+mod skipping;
 mod sockets;
 mod steps;
 mod support;

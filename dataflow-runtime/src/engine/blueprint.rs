@@ -1,7 +1,7 @@
 //! A job's parts before it runs.
 
 use super::outlet::{Destination, Outlet};
-use crate::sources::lines::LineReader;
+use crate::sources::lines::{LineReader, Needles};
 use crate::sources::listen::Listener;
 use crate::{Error, Graph};
 
@@ -12,6 +12,7 @@ pub(crate) struct Blueprint {
     pub timings: Vec<Timing>,
     pub inputs: Vec<PlannedInput>,
     pub outlets: Vec<Outlet>,
+    pub needles: Needles,
     /// The first argument that a step refused.
     pub refusal: Option<Error>,
     pub batch_limit: Option<usize>,

@@ -5,14 +5,18 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::Wake;
 use std::time::Duration;
 
+use memchr::memmem::Finder;
 use tokio::sync::Notify;
 
 use crate::metrics::Ledger;
+use crate::sources::lines::Needles;
 use crate::{Graph, Metrics};
 
 pub(crate) struct Control {
     pub graph: Graph,
     pub ledger: Ledger,
+    /// See [`Needles::into_sieves`].
+    pub sieves: Vec<Option<Finder<'static>>>,
     stopping: AtomicBool,
     cancelled: AtomicBool,
     bell: Notify,
@@ -20,9 +24,10 @@ pub(crate) struct Control {
 
 impl Control {
     /// For a process that runs so many `workers`.
-    pub fn new(graph: Graph, workers: usize) -> Arc<Self> {
+    pub fn new(graph: Graph, needles: Needles, workers: usize) -> Arc<Self> {
         Arc::new(Self {
             ledger: Ledger::new(graph.nodes.len(), workers),
+            sieves: needles.into_sieves(&graph),
             graph,
             stopping: AtomicBool::new(false),
             cancelled: AtomicBool::new(false),

@@ -56,7 +56,7 @@ pub(crate) use turn::guarded;
 pub(crate) use turn::panic_message;
 pub(crate) use worker::Worker;
 
-use crate::sources::lines::Buffer;
+use crate::sources::lines::{Buffer, Needles};
 use crate::wiring::{Flow, Halt};
 use crate::{Error, Graph, Result};
 
@@ -70,7 +70,8 @@ const SHUTDOWN_GRACE: Duration = Duration::from_millis(100);
 /// Fills in the graph's element types, by a call of `body` that stops after the declarations.
 pub(crate) fn describe(blueprint: &mut Blueprint, body: &mut Body<'_>) {
     let passing = vec![Timing::Passes; blueprint.timings.len()];
-    let worker = Worker::new(Control::new(blueprint.graph.clone(), 1), 0, &passing, Vec::new());
+    let control = Control::new(blueprint.graph.clone(), Needles::default(), 1);
+    let worker = Worker::new(control, 0, &passing, Vec::new());
     let graph: RefCell<Graph> = RefCell::new(std::mem::take(&mut blueprint.graph));
     let _halted = body(&Batch { description: Some(&graph), ..Batch::empty(&worker) });
     blueprint.graph = graph.into_inner();
@@ -98,7 +99,8 @@ pub(crate) struct Engine<'a> {
 impl<'a> Engine<'a> {
     pub fn new(blueprint: Blueprint, stop_signals: Vec<StopSignal<'a>>) -> Self {
         let pace = Pace::new(&blueprint.graph, blueprint.batch_limit);
-        let control = Control::new(blueprint.graph, blueprint.workers.unwrap_or(1));
+        let control =
+            Control::new(blueprint.graph, blueprint.needles, blueprint.workers.unwrap_or(1));
         let worker = Worker::new(control, 0, &blueprint.timings, blueprint.outlets);
         worker.failure.replace(blueprint.refusal);
         let mut intakes = Vec::new();

@@ -6,8 +6,10 @@ use crate::text::Line;
 use crate::wiring::{Setup, Step, Stream};
 
 /// What to search for.
-pub fn contains(_: Setup<'_>, text: &(impl AsRef<str> + ?Sized)) -> Finder<'static> {
-    Finder::new(text.as_ref()).into_owned()
+pub fn contains(mut setup: Setup<'_>, text: &(impl AsRef<str> + ?Sized)) -> Finder<'static> {
+    let finder = Finder::new(text.as_ref()).into_owned();
+    setup.requires_needle(&finder);
+    finder
 }
 
 impl<T, K> Stream<T, K> {

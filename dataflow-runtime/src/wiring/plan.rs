@@ -156,6 +156,11 @@ impl Setup<'_> {
         self.blueprint.add_input(self.node, name, intake);
     }
 
+    /// Says that this step drops every line in which `finder` finds nothing.
+    pub(crate) fn requires_needle(&mut self, finder: &memchr::memmem::Finder<'static>) {
+        self.blueprint.needles.add(self.node, finder);
+    }
+
     /// Adds an outlet, and returns its index.
     pub(crate) fn outlet(&mut self, destination: impl Destination + 'static) -> usize {
         self.blueprint.add_outlet(self.node, Box::new(destination))

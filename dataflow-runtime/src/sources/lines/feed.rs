@@ -1,5 +1,6 @@
 //! Feeds a batch of text to the job, a line at a time.
 
+use super::sieve::next_stretch;
 use crate::BadRecord;
 use crate::engine::{Party, Turn};
 use crate::operators::Rejects;
@@ -55,15 +56,23 @@ impl<'b> Batch<'b> {
             #[inline(always)]
             |turn, stamp| {
                 let mut fed = self.step(turn.node).tally();
+                let sieve = self.worker.control.sieves[turn.node].as_ref();
                 let (mut start, mut number) = (0, self.line.get());
-                for end in positions(b'\n', text.as_bytes(), Surroundings::new(text)) {
-                    number += 1;
+                while start < text.len() {
+                    let (stretch, skipped) = next_stretch(text.as_bytes(), start, sieve);
+                    (start, number) = (stretch.start, number + skipped);
                     self.line.set(number);
-                    self.line_start.set(start);
-                    fed.add(1);
-                    let line = &text[start..end];
-                    start = end + 1;
-                    next(line.strip_suffix('\r').unwrap_or(line), stamp)?;
+                    fed.add(skipped);
+                    let (offset, lines) = (start, &text.as_bytes()[stretch]);
+                    for end in positions(b'\n', lines, Surroundings::new(text)) {
+                        number += 1;
+                        self.line.set(number);
+                        self.line_start.set(start);
+                        fed.add(1);
+                        let line = &text[start..offset + end];
+                        start = offset + end + 1;
+                        next(line.strip_suffix('\r').unwrap_or(line), stamp)?;
+                    }
                 }
                 Ok(())
             },

@@ -5,6 +5,7 @@ mod bookmark;
 mod feed;
 mod known;
 mod reader;
+mod sieve;
 
 use std::path::Path;
 use std::task::{Context, Poll};
@@ -16,6 +17,7 @@ pub(crate) use known::KnownBytes;
 #[cfg(feature = "parallel")]
 pub(crate) use reader::BYTES_PER_RECORD;
 pub(crate) use reader::{Buffer, Chunk, LEAST_READ_SIZE, LineReader, Snag};
+pub(crate) use sieve::Needles;
 
 use crate::engine::Intake;
 use crate::wiring::Setup;
