@@ -4,47 +4,54 @@
 //! the line of code above it, and `//v` for one on the line below. That holds on any compiler.
 //! The exact text changes with the compiler, so `.ci/checks/compile-errors` compares that.
 
-use std::path::{Path, PathBuf};
-use std::process::{Command, Output};
-use std::{env, fs};
+#[path = "support/rustc.rs"]
+mod rustc;
+
+use std::fs;
+use std::path::Path;
 
 use serde_json::Value;
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
-#[test]
-fn each_mistake_gives_one_error() {
-    compare_with_comments("tests/ui", &[]);
+/// A test for each file of mistakes.
+macro_rules! files {
+    ($($(#[$condition:meta])? $test:ident = $path:literal,)*) => {$(
+        #[test]
+        $(#[$condition])?
+        fn $test() {
+            compare_with_comments($path);
+        }
+    )*};
 }
 
-#[test]
-#[ignore = "builds timely once more; run by .ci/checks/compile-errors"]
-fn each_mistake_under_a_setting_gives_one_error() {
-    compare_with_comments("tests/ui/settings", &["checkpoint", "parallel"]);
+files! {
+    closures = "closures.rs",
+    event_time = "event_time.rs",
+    names = "names.rs",
+    records = "records.rs",
+    state = "state.rs",
+    syntax = "syntax.rs",
+    union_types = "union_types.rs",
+    unused = "unused.rs",
+    #[cfg(feature = "full")]
+    checkpoint = "full/checkpoint.rs",
+    #[cfg(feature = "full")]
+    parallel = "full/parallel.rs",
 }
 
-fn compare_with_comments(folder: &str, features: &[&str]) {
-    let cases = fs::read_dir(Path::new(ROOT).join(folder)).unwrap();
-    let cases = cases.map(|entry| entry.unwrap().path());
-    let cases: Vec<_> = cases.filter(|path| path.extension() == Some("rs".as_ref())).collect();
-    let output = check(&folder.replace('/', "-"), "dataflow", features, &cases);
-
-    let mut errors = diagnostics(&output);
+fn compare_with_comments(case: &str) {
+    let mut errors = diagnostics(case, "dataflow");
     errors.retain(|diagnostic| diagnostic.is_error);
-    assert!(!errors.is_empty(), "{}", String::from_utf8_lossy(&output.stderr));
+    let source = fs::read_to_string(Path::new(ROOT).join("tests/ui").join(case)).unwrap();
     let mut faults = Vec::new();
-    for case in &cases {
-        let source = fs::read_to_string(case).unwrap();
-        for (line, phrases) in expected_errors(&source) {
-            let is_it = |error: &Diagnostic| {
-                error.file == *case
-                    && error.line == line
-                    && phrases.split(" ~ ").all(|phrase| error.words.contains(phrase))
-            };
-            match errors.iter().position(is_it) {
-                Some(found) => drop(errors.remove(found)),
-                None => faults.push(format!("missing at {}:{line}: {phrases}", case.display())),
-            }
+    for (line, phrases) in expected_errors(&source) {
+        let is_it = |error: &Diagnostic| {
+            error.line == line && phrases.split(" ~ ").all(|phrase| error.words.contains(phrase))
+        };
+        match errors.iter().position(is_it) {
+            Some(found) => drop(errors.remove(found)),
+            None => faults.push(format!("missing at {case}:{line}: {phrases}")),
         }
     }
     faults.extend(errors.iter().map(|error| format!("unexpected {}", error.rendered)));
@@ -53,67 +60,50 @@ fn compare_with_comments(folder: &str, features: &[&str]) {
 
 #[test]
 fn a_renamed_dependency_compiles_without_a_warning() {
-    let output = check("renamed", "flow", &[], &[Path::new(ROOT).join("tests/ui/pass/renamed.rs")]);
-    let rendered: String = diagnostics(&output).into_iter().map(|each| each.rendered).collect();
-    assert_eq!(rendered, "");
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let diagnostics = diagnostics("pass/renamed.rs", "flow");
+    assert_eq!(diagnostics.into_iter().map(|each| each.rendered).collect::<String>(), "");
 }
 
 #[test]
-#[ignore = "holds for one version of rustc; run by .ci/checks/compile-errors"]
+#[ignore = "holds for one version of rustc, and no features; run by .ci/checks/compile-errors"]
 fn errors_match_their_snapshots() {
     trybuild::TestCases::new().compile_fail("tests/ui/*.rs");
 }
 
-/// Checks `programs` in a package of their own, which knows the library as `dependency`.
-fn check(package: &str, dependency: &str, features: &[&str], programs: &[PathBuf]) -> Output {
-    let scratch = Path::new(env!("CARGO_TARGET_TMPDIR")).join("ui");
-    let folder = scratch.join(package);
-    let mut manifest = format!(
-        "[workspace]\n[package]\nname = {package:?}\nedition = \"2024\"\n\
-         [dependencies]\n{dependency} = {{ package = \"dataflow-dsl\", path = {ROOT:?}, features = {features:?} }}\n"
-    );
-    for path in programs {
-        manifest += &format!("[[bin]]\nname = {:?}\npath = {path:?}\n", path.file_stem().unwrap());
-    }
-    fs::create_dir_all(&folder).unwrap();
-    fs::write(folder.join("Cargo.toml"), manifest).unwrap();
-    fs::copy(Path::new(ROOT).join("Cargo.lock"), folder.join("Cargo.lock")).unwrap();
-    Command::new(env!("CARGO"))
-        .args(["check", "--offline", "--keep-going", "--message-format=json", "--target-dir"])
-        .arg(scratch.join("target"))
-        .current_dir(folder)
-        .output()
-        .unwrap()
-}
-
 struct Diagnostic {
     is_error: bool,
-    file: PathBuf,
+
     line: usize,
     /// The message, labels and notes, without the code that they quote.
     words: String,
     rendered: String,
 }
 
-fn diagnostics(output: &Output) -> Vec<Diagnostic> {
-    let events = serde_json::Deserializer::from_slice(&output.stdout).into_iter::<Value>();
-    let diagnostics = events.filter_map(|event| {
-        let event = event.unwrap();
-        let message = &event["message"];
+/// What rustc says of a file in `tests/ui`, which knows the library as `library`.
+fn diagnostics(case: &str, library: &str) -> Vec<Diagnostic> {
+    let (path, folder) =
+        (Path::new(ROOT).join("tests/ui").join(case), tempfile::tempdir().unwrap());
+    let mut command = rustc::rustc(&path, library, folder.path());
+    let output = command.args(["--emit=metadata", "--error-format=json"]).output().unwrap();
+    let messages = serde_json::Deserializer::from_slice(&output.stderr).into_iter::<Value>();
+    let diagnostics = messages.filter_map(|message| {
+        let message = message.unwrap();
         let spans = message["spans"].as_array()?;
         let primary = spans.iter().find(|span| span["is_primary"] == true)?;
         let notes = message["children"].as_array()?.iter().map(|child| &child["message"]);
         let words = spans.iter().map(|span| &span["label"]).chain(notes);
         Some(Diagnostic {
             is_error: message["level"] == "error",
-            file: event["target"]["src_path"].as_str()?.into(),
+
             line: outermost(primary)["line_start"].as_u64()? as usize,
             words: words.chain([&message["message"]]).filter_map(Value::as_str).collect(),
             rendered: message["rendered"].as_str()?.to_owned(),
         })
     });
-    diagnostics.collect()
+    let diagnostics: Vec<_> = diagnostics.collect();
+    let has_errors = diagnostics.iter().any(|diagnostic| diagnostic.is_error);
+    assert_ne!(has_errors, output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    diagnostics
 }
 
 /// Follows a span out of the library's macros, as rustc does when it shows one.

@@ -1,7 +1,5 @@
 //! Reports the steps that lack event time or a key, and the sources that cannot replay.
 
-mod captures;
-
 use crate::diagnostic::Diagnostics;
 use crate::job::{Job, Node, Side, Time};
 use crate::steps::{KeyRule, Role, TimeRule};
@@ -13,7 +11,7 @@ pub(crate) fn check(job: &mut Job, errors: &mut Diagnostics) {
     if job.checkpoint.is_some() {
         check_replay(&job.nodes, errors);
     }
-    captures::check(job, errors);
+
     let key_is_needed = needed_keys(&job.nodes);
     for (id, is_needed) in key_is_needed.into_iter().enumerate() {
         let (before, node) = (&job.nodes[..id], &job.nodes[id]);
@@ -28,8 +26,12 @@ fn check_replay(nodes: &[Node], errors: &mut Diagnostics) {
     for Node { call, kind, .. } in
         sources.filter(|node| !node.call.step.replays && !node.call.is_fleeting)
     {
-        errors.add(call.place, format_args!("`{kind}` cannot replay its records after a crash, as `#![checkpoint]` needs"))
-.help(format_args!("read a file, or write `{kind}(…, replay = false)` to accept the loss of what came since the last checkpoint"));
+        let message =
+            format!("`{kind}` cannot replay its records after a crash, as `#![checkpoint]` needs");
+        errors.add(call.place, message).help(format_args!(
+            "read a file, or write `{kind}(…, replay = false)` \
+             to accept the loss of what came since the last checkpoint"
+        ));
     }
 }
 

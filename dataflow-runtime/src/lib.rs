@@ -1,7 +1,7 @@
 //! The sources, operators, sinks and engine behind the `dataflow!` macro.
 //!
-//! Depend on `dataflow-dsl`, which re-exports what users need. [`wiring`] explains the protocol
-//! between an expansion and this crate.
+//! Depend on `dataflow-dsl`, which re-exports what users need. The source of the hidden module
+//! `wiring` explains the protocol between an expansion and this crate.
 
 #[cfg(feature = "checkpoint")]
 mod checkpoint;
@@ -28,6 +28,7 @@ mod sinks;
 mod sources;
 mod text;
 mod time;
+#[doc(hidden)]
 pub mod wiring;
 
 #[cfg(feature = "parallel")]

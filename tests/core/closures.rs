@@ -90,3 +90,15 @@ fn a_job_lets_go_of_its_captures_when_it_ends() {
     job.spawn().join().unwrap();
     assert_eq!(Arc::into_inner(seen).unwrap().into_inner(), 5);
 }
+
+#[test]
+fn a_capturing_closure_infers_and_coerces_its_result() {
+    let (offset, names) = (1, ["zero".to_owned(), "one".to_owned(), "two".to_owned()]);
+    let job = dataflow! {
+        elements(0u8, 1) -> timestamps(|n| (n + offset).into())
+            -> map(|n| &names[usize::from(n + offset)])
+            -> window(all) -> fold(&[][..], |_, name| if offset > 0 { &[1, 2] } else { name.as_bytes() })
+            -> map(<[u8]>::len) -> collect
+    };
+    assert_eq!(job.run().unwrap(), [2]);
+}

@@ -103,25 +103,10 @@ fn serve(text: &'static str) -> u16 {
     port
 }
 
-/// Links against the library that cargo has just built. A package of its own would build all the
-/// dependencies again.
 fn run_as_a_program(main: &str) -> String {
-    let built = env::current_exe().unwrap().parent().unwrap().to_owned();
-    let libraries = fs::read_dir(&built).unwrap().map(Result::unwrap).filter(|file| {
-        let name = file.file_name().to_string_lossy().into_owned();
-        name.starts_with("libdataflow-") && name.ends_with(".rlib")
-    });
-    let library = libraries.max_by_key(|file| file.metadata().unwrap().modified().unwrap());
-
     let folder = tempfile::tempdir().unwrap();
-    fs::write(folder.path().join("printed.rs"), format!("fn main() {{\n{main}}}\n")).unwrap();
-    output_of(
-        Command::new(env::var_os("RUSTC").unwrap_or("rustc".into()))
-            .args(["--edition", "2024", "--extern"])
-            .arg(format!("dataflow={}", library.unwrap().path().display()))
-            .arg(format!("-Ldependency={}", built.display()))
-            .arg("--out-dir")
-            .args([folder.path(), &folder.path().join("printed.rs")]),
-    );
+    let program = folder.path().join("printed.rs");
+    fs::write(&program, format!("fn main() {{\n{main}}}\n")).unwrap();
+    output_of(&mut crate::rustc::rustc(&program, "dataflow", folder.path()));
     output_of(&mut Command::new(folder.path().join("printed")))
 }

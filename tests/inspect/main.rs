@@ -3,6 +3,8 @@
 mod expansion;
 mod graph;
 mod pictures;
+#[path = "../support/rustc.rs"]
+mod rustc;
 
 use std::process::Command;
 

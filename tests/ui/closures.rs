@@ -66,7 +66,7 @@ fn change_without_move() {
         elements(1)
             -> map(move |n| n + step)
             -> for_each(|n| total += n)
-        //~ `total` ~ move
+        //~ only a copy ~ move
     }
     .run();
 }
@@ -74,7 +74,7 @@ fn change_without_move() {
 fn call_that_changes_without_move() {
     let (step, mut all) = (1, Vec::new());
     let _ = dataflow! { elements(1) -> map(move |n| n + step) -> for_each(|n| all.push(n)) }.run();
-    //~ cannot borrow `all` as mutable
+    //~ only a copy ~ move
 }
 
 fn filter_of_another_type() {
@@ -125,8 +125,42 @@ fn two_closures_change_one_local() {
 
 fn capture_that_is_not_send() {
     let shared = std::rc::Rc::new(1);
-    let _ = dataflow! { elements(1) -> map(|n| n + *shared) -> print }.run();
-    //~ Rc<i32> ~ between threads
+    let _ = dataflow! {
+        elements(1) -> map(|n| n + 1)
+            -> map(|n| n + *shared)
+            //~ Rc<i32> ~ between threads
+            -> inspect(|n| println!("{n} {}", n.to_string()))
+            -> print
+    };
+}
+
+fn capture_that_is_given_away() {
+    let (prefix, suffix) = (String::new(), String::new());
+    let _ = dataflow! {
+        stdin
+            -> map(|line| prefix + line)
+            //~ gives away ~ clone
+            -> print
+    };
+    let _ = dataflow! { stdin -> key_by(move |_| suffix) -> count -> print };
+    //~ gives away ~ clone
+}
+
+fn borrowed_capture_in_a_spawned_job() {
+    let limit = 3;
+    let _ = dataflow! {
+        stdin
+            -> filter(|line| line.len() > limit)
+            //~ borrows `limit` ~ use the `move` keyword
+            -> print
+    }
+    .spawn();
+}
+
+fn capturing_filter_without_a_bool() {
+    let extra = 3usize;
+    let _ = dataflow! { stdin -> filter(|line| line.len() + extra) -> print }.run();
+    //~ expected `bool`
 }
 
 fn closure_in_a_job_with_another_mistake() {

@@ -118,18 +118,6 @@ fn name_in_a_step_that_is_unknown() {
     .run();
 }
 
-fn step_without_its_feature() {
-    let _ = dataflow! { stdin -> json::<u8> -> print }.run();
-    //~ needs the feature `json`
-}
-
-fn settings_without_their_features() {
-    let _ = dataflow! { #![parallel] stdin -> print }.run();
-    //~ needs the feature `parallel`
-    let _ = dataflow! { #![checkpoint("saved")] elements(1) -> print }.run();
-    //~ needs the feature `checkpoint`
-}
-
 fn unknown_settings() {
     let _ = dataflow! { #![paralel] stdin -> print }.run();
     //~ did you mean `parallel`?

@@ -122,7 +122,7 @@ fn option_with_a_colon() {
 
 fn delimiter_as_a_char() {
     let _ = dataflow! { stdin -> fields::<(u8, u8)>(',') -> print }.run();
-    //~ prefix with `b`
+    //~ expected a byte ~ `b','`
 }
 
 fn named_sink() {
@@ -169,6 +169,11 @@ fn several_mistakes() {
 fn step_inside_another() {
     let _ = dataflow! { stdin -> map(|line| line.len() -> print) }.run();
     //~ expected `)` before `-> print`
+}
+
+fn retries_for_ever_as_in_flink() {
+    let _ = dataflow! { socket("localhost", 8888, retries = -1) -> print }.run();
+    //~ at least 0 ~ u64::MAX
 }
 
 fn main() {}

@@ -1,4 +1,4 @@
-//! Users' arguments, as the runtime takes them.
+//! The arguments of a step's state, as the runtime takes them.
 
 use proc_macro2::{Group, Ident, Literal, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
@@ -10,11 +10,7 @@ use crate::duration;
 use crate::job::Bound;
 use crate::steps::Kind;
 
-pub(super) fn says_move(value: &Expr) -> bool {
-    matches!(value, Expr::Closure(closure) if closure.capture.is_some())
-}
-
-fn first_span(value: &Expr) -> proc_macro2::Span {
+pub(super) fn first_span(value: &Expr) -> proc_macro2::Span {
     let first = value.to_token_stream().into_iter().next();
     generated(first.map_or_else(proc_macro2::Span::call_site, |token| token.span()))
 }
@@ -88,81 +84,5 @@ impl Expander<'_> {
             _ => tree.into(),
         });
         rewritten.collect()
-    }
-
-    /// The name under which an argument is kept in the state, if it must be evaluated only once.
-    ///
-    /// A closure is made anew for each batch, and a path to a function is named anew, so that they
-    /// can take records that borrow from it. A lone lower-case name may be a local, though.
-    pub(super) fn hoisted(&self, id: usize, bound: &Bound) -> Option<Ident> {
-        let is_local =
-            |name: &Ident| name != "drop" && !name.to_string().starts_with(char::is_uppercase);
-        let is_hoisted = match &bound.value {
-            _ if !bound.parameter.kind.is_closure() => bound.parameter.kind == Kind::Initial,
-            Expr::Closure(_) | Expr::Verbatim(_) => false,
-            Expr::Path(path) => path.qself.is_none() && path.path.get_ident().is_some_and(is_local),
-            _ => true,
-        };
-        is_hoisted.then(|| {
-            self.local(&format!("{}_{id}", bound.parameter.name), first_span(&bound.value))
-        })
-    }
-
-    /// The arguments that a step's operator takes.
-    pub(super) fn operator_arguments(&self, id: usize) -> Vec<TokenStream> {
-        let arguments = self.node(id).call.arguments.iter();
-        arguments.filter_map(|bound| self.operator_argument(id, bound)).collect()
-    }
-
-    fn operator_argument(&self, id: usize, bound: &Bound) -> Option<TokenStream> {
-        let span = first_span(&bound.value);
-        let (rt, record) = (self.at(&self.rt, id), self.at(&self.record, id));
-        let function = match (self.hoisted(id, bound), &bound.value) {
-            (Some(name), _) if self.job.closures_are_pure() => code!(span=> &*#name),
-            (Some(name), _) => code!(span=> &mut *#name),
-            // The job's own closure takes the captures, and so keeps them from batch to batch.
-            (None, Expr::Closure(closure)) => {
-                syn::ExprClosure { capture: None, ..closure.clone() }.into_token_stream()
-            }
-            (None, value) => value.to_token_stream(),
-        };
-        let (caller, parameters) = self.caller(bound).unzip();
-        let apply = Ident::new(caller.as_deref().unwrap_or("apply_1"), span);
-        let (value, slot) = (self.local("value", span), self.local("slot", span));
-        Some(match (bound.parameter.kind, parameters) {
-            (Kind::Key, _) => code!(span=> |#record, #slot| {
-                let #value = #rt::keyable(#rt::#apply(#record, #function));
-                let (kind, own) = #rt::key!(#value);
-                kind.store(#value, own, #slot)
-            }),
-            (Kind::Projection, _) => code!(span=> |#record| {
-                let #value = #rt::#apply(#record, #function);
-                #rt::owned!(#value)
-            }),
-            (Kind::Closure, Some(count)) => {
-                let names: Vec<_> =
-                    ["a", "b", "c"][..count].iter().map(|name| self.local(name, span)).collect();
-                code!(span=> |#(#names),*| #rt::#apply(#(#names,)* #function))
-            }
-            (Kind::Closure, _) if matches!(bound.value, Expr::Closure(_)) => function,
-            // In braces, rustc blames the step for a wrong type, and so reports it once.
-            (Kind::Closure | Kind::Initial, _) => code!(self.span(id)=> { #function }),
-            _ => return None,
-        })
-    }
-
-    /// The runtime's function that a closure is called through, and its number of parameters.
-    /// Behind one, a wrong type on a parameter is one error, however often the step names it.
-    fn caller(&self, bound: &Bound) -> Option<(String, usize)> {
-        let Expr::Closure(closure) = &bound.value else { return None };
-        let name = match closure.capture {
-            None if self.moves && !bound.is_default && !self.job.closures_are_pure() => {
-                "unchanging"
-            }
-            _ if closure.inputs.iter().any(|input| matches!(input, syn::Pat::Type(_))) => "apply",
-            _ => return None,
-        };
-        let count = closure.inputs.len();
-        (1..=3).contains(&count).then(|| (format!("{name}_{count}"), count))
     }
 }

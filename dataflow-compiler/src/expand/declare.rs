@@ -4,8 +4,8 @@ use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
 
 use super::parallel::Sharing;
-use super::{Expander, Scope, code, generated};
-use crate::job::{Each, Side, Site, Time};
+use super::{Expander, code, generated};
+use crate::job::{Side, Site, Time};
 use crate::steps::{Form, Helper, Role};
 
 impl Expander<'_> {
@@ -109,26 +109,5 @@ impl Expander<'_> {
     pub(super) fn owner(&self, id: usize) -> TokenStream {
         let (rt, record) = (self.at(&self.rt, id), self.at(&self.record, id));
         code!(self.span(id)=> |#record| #rt::owned!(#record))
-    }
-
-    fn declare_loop(&self, id: usize, each: &Each) -> TokenStream {
-        let (rt, step, operator, stream) =
-            (&self.rt, self.step(id), self.operator(id), self.stream(id));
-        let scope: Scope = each.body.clone().collect();
-        let (rounds, (_, state), body) = (self.state(id), self.setup(&scope), self.body(&scope));
-        let (variables, entrance) = (self.loop_variables(each), self.entrance(id));
-        let call = code! {self.span(id)=>
-            #step.rounds(#rounds, |(#(#variables,)*), (#(#state,)*), #entrance| {
-                #(#[allow(unused_variables)] let #variables = #rt::per_round!(#variables);)*
-                #body
-            })
-        };
-        let call = self.on_leader(id, call);
-        code!(self.span(id)=> let (mut #operator, #stream) = #call;)
-    }
-
-    /// The segment by which records enter a combiner.
-    pub(super) fn entrance(&self, id: usize) -> Ident {
-        self.numbered(&format!("into_{}", self.node(id).kind), id)
     }
 }

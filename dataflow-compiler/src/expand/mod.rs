@@ -1,16 +1,21 @@
 //! From a checked job to Rust. The runtime's `wiring` module explains the code that results.
 
 mod arguments;
-mod blame;
+mod captures;
 mod checkpoint;
 mod combine;
 mod declare;
+mod each;
+mod functions;
+mod names;
+mod outlets;
 mod parallel;
 mod setup;
 mod window;
 mod wire;
 
-use proc_macro2::{Ident, Literal, Span, TokenStream};
+use names::{fresh, generated};
+use proc_macro2::{Ident, Span, TokenStream};
 use quote::{quote, quote_spanned};
 
 use crate::job::{Job, Node};
@@ -57,7 +62,7 @@ impl<'j> Expander<'j> {
         Self {
             job,
             moves: arguments.any(|bound| {
-                bound.parameter.kind.is_closure() && arguments::says_move(&bound.value)
+                bound.parameter.kind.is_closure() && matches!(&bound.value, syn::Expr::Closure(closure) if closure.capture.is_some())
             }),
             has_headings: false,
             rt: local("rt"),
@@ -100,22 +105,15 @@ impl<'j> Expander<'j> {
         let Self { plan, batch, .. } = self;
         let (setup, state) = self.setup(scope);
         let setup = self.section("Inputs, outputs and state, made once.", setup);
-        let moves = self.moves.then(|| quote!(move));
+        let run = self.job_closure(quote!(#batch, (#(#state,)*)), body);
         let finish = self.finish(scope, &state);
         let method =
             if self.job.checkpoint.is_some() { quote!(checkpointed_job) } else { quote!(job) };
         let job = code! {Span::mixed_site()=>
-            #plan.#method((#(#state,)*), #moves |#batch, (#(#state,)*)| { #body }, #finish)
+            #plan.#method((#(#state,)*), #run, #finish)
         };
         let job = self.section("The engine calls the closure for each batch.", job);
         quote!(#setup #job)
-    }
-
-    fn is_in_loop(&self, id: usize) -> bool {
-        self.job.nodes[id..]
-            .iter()
-            .find_map(|node| node.each.as_ref())
-            .is_some_and(|each| each.body.contains(&id))
     }
 
     /// What a scope's closure does with one batch.
@@ -152,58 +150,4 @@ impl<'j> Expander<'j> {
     fn node(&self, id: usize) -> &'j Node {
         &self.job.nodes[id]
     }
-
-    /// Errors in code with this span point at the node, yet lints know that a macro wrote it.
-    fn span(&self, id: usize) -> Span {
-        generated(self.node(id).call.place.start)
-    }
-
-    fn local(&self, name: &str, span: Span) -> Ident {
-        fresh(self.job, name.to_owned(), span)
-    }
-
-    fn numbered(&self, name: &str, id: usize) -> Ident {
-        fresh(self.job, format!("{name}_{id}"), self.span(id))
-    }
-
-    /// The node's handle while the graph is built, and its operator in the closure.
-    fn operator(&self, id: usize) -> Ident {
-        self.numbered(self.node(id).kind, id)
-    }
-
-    fn state(&self, id: usize) -> Ident {
-        self.numbered(&format!("{}_state", self.node(id).kind), id)
-    }
-
-    fn stream(&self, id: usize) -> Ident {
-        match &self.node(id).name {
-            Some(name) => self.numbered(&format!("{}_stream", name.trim_start_matches("r#")), id),
-            None => self.numbered("records", id),
-        }
-    }
-
-    /// `batch.step(id)`.
-    fn step(&self, id: usize) -> TokenStream {
-        let (batch, number) = (self.at(&self.batch, id), Literal::usize_unsuffixed(id));
-        code!(self.span(id)=> #batch.step(#number))
-    }
-
-    /// A shared local, placed at a node so that errors about it point there.
-    fn at(&self, local: &Ident, id: usize) -> Ident {
-        let mut local = local.clone();
-        local.set_span(self.span(id));
-        local
-    }
-}
-
-fn generated(place: Span) -> Span {
-    Span::mixed_site().located_at(place)
-}
-
-/// Hygiene hides locals but not items, and neither in an expansion that has been printed.
-fn fresh(job: &Job, mut name: String, span: Span) -> Ident {
-    while job.user_names.contains(&name) {
-        name.push('_');
-    }
-    Ident::new(&name, span)
 }

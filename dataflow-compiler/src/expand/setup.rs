@@ -1,14 +1,12 @@
 //! The code that runs once: the graph, and the state of each step.
 
 use proc_macro2::{Ident, Literal, TokenStream};
-use quote::{ToTokens, quote};
-use syn::visit::Visit;
+use quote::quote;
 
 use super::parallel::Sharing;
 use super::{Expander, Scope, code};
-use crate::job::{BoundCall, Each};
-use crate::steps::{Form, Kind, Presence, Role};
-use crate::syntax::identifiers;
+use crate::job::BoundCall;
+use crate::steps::{Form, Presence, Role};
 
 impl Expander<'_> {
     /// Adds a node to the graph.
@@ -96,9 +94,7 @@ impl Expander<'_> {
                 if is_array { quote!(::<#ty, _>) } else { quote!(::<#ty>) }
             });
         let (mut arguments, mut options) = (Vec::from_iter(setup), TokenStream::new());
-        for bound in call.arguments.iter().filter(|bound| {
-            !bound.parameter.kind.is_closure() && bound.parameter.kind != Kind::Initial
-        }) {
+        for bound in call.arguments.iter().filter(|bound| bound.parameter.kind.is_for_state()) {
             let value = self.value(id, bound);
             match bound.parameter.presence {
                 Presence::Optional => {
@@ -109,43 +105,5 @@ impl Expander<'_> {
             }
         }
         code!(span=> #rt::#name #(#generics)* (#(#arguments),*) #options)
-    }
-
-    fn setup_loop(&self, id: usize, each: &Each) -> TokenStream {
-        let (rt, rounds) = (&self.rt, self.state(id));
-        let Each { pattern, items, body } = each;
-        let (setup, state) = self.setup(&body.clone().collect());
-        let variables = self.loop_variables(each);
-        code! {self.span(id)=>
-            let mut #rounds = #rt::Rounds::default();
-            for #pattern in #items {
-                #setup
-                #rounds.push((#(#variables,)*), (#(#state,)*));
-            }
-        }
-    }
-
-    /// The loop's variables that its closures use. The source may have taken the others.
-    pub(super) fn loop_variables(&self, each: &Each) -> Vec<Ident> {
-        struct Bindings(Vec<Ident>);
-
-        impl Visit<'_> for Bindings {
-            fn visit_pat_ident(&mut self, binding: &syn::PatIdent) {
-                self.0.push(binding.ident.clone());
-                syn::visit::visit_pat_ident(self, binding);
-            }
-        }
-
-        let closures = each.body.clone().flat_map(|id| {
-            let inline = move |bound: &&crate::job::Bound| {
-                bound.parameter.kind.is_closure() && self.hoisted(id, bound).is_none()
-            };
-            self.node(id).call.arguments.iter().filter(inline)
-        });
-        let used = identifiers(closures.flat_map(|bound| bound.value.to_token_stream()).collect());
-        let mut bindings = Bindings(Vec::new());
-        bindings.visit_pat(&each.pattern);
-        bindings.0.retain(|name| used.contains(&name.to_string()));
-        bindings.0
     }
 }

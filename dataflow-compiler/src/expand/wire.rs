@@ -10,8 +10,8 @@ use proc_macro2::{Ident, Literal, Span, TokenStream};
 use quote::{ToTokens, quote};
 
 use super::{Expander, Scope, code, generated};
-use crate::job::{Side, Site};
-use crate::steps::{Form, Role, TimeRule};
+use crate::job::Side;
+use crate::steps::{Form, Role};
 
 /// A segment that stands for more steps than this, once inlined, is called through `dyn`.
 const MAX_WEIGHT: usize = 32;
@@ -21,7 +21,8 @@ const MAX_TOTAL_WEIGHT: usize = 256;
 pub(super) fn wire(expander: &Expander<'_>, scope: &Scope) -> TokenStream {
     let mut wirer = Wirer::new(expander);
     scope.iter().rev().for_each(|&id| wirer.wire(id));
-    let advances: Vec<_> = scope.iter().filter_map(|&id| wirer.advance(id)).collect();
+    let advances: Vec<_> =
+        scope.iter().filter_map(|&id| expander.advance(id, wirer.may_halt[id])).collect();
     let arms = wirer.arms.iter().rev().map(|(sources, feed)| {
         let sources = sources.iter().rev().map(|&id| Literal::usize_unsuffixed(id));
         quote!(#(#sources)|* => #feed,)
@@ -120,14 +121,14 @@ impl<'e> Wirer<'e> {
                 if self.is_guarded(id - 1) {
                     route = self.guarded(id - 1, id, route);
                 }
-                self.weights[id] = self.segment(&self.after(id), &e.stream(id), route, 2);
+                self.weights[id] = self.segment(&e.after(id), &e.stream(id), route, 2);
             }
             Form::Through => self.entrance(id, route),
             Form::Push | Form::Aggregate { .. } | Form::Combine | Form::Window => {
                 let callers = 1 + usize::from(node.advances());
-                let weight = self.segment(&self.after(id), &e.stream(id), route, callers);
+                let weight = self.segment(&e.after(id), &e.stream(id), route, callers);
                 let weight = weight + if self.has_side(id) { self.weights[id + 1] } else { 0 };
-                let outlets = self.outlets(id);
+                let outlets = e.outlets(id);
                 let tail = code!(span=> #operator.push(#record, #stamp, #outlets));
                 let route = Route { tail, weight, ..Route::default() };
                 if node.role() == Role::Pair {
@@ -282,30 +283,6 @@ impl<'e> Wirer<'e> {
         }
     }
 
-    fn after(&self, id: usize) -> Ident {
-        self.expander.numbered(&format!("after_{}", self.expander.node(id).kind), id)
-    }
-
-    /// What an operator sends its records to, and those that it rejects.
-    fn outlets(&self, id: usize) -> TokenStream {
-        let (after, rejected) = (self.after(id), self.rejected(id).into_iter());
-        code!(self.expander.span(id)=> &mut #after #(, &mut #rejected)*)
-    }
-
-    fn rejected(&self, id: usize) -> Option<TokenStream> {
-        let (call, step, span) =
-            (&self.expander.node(id).call, self.expander.step(id), self.expander.span(id));
-        Some(match (&call.side, call.side_option()?) {
-            (Side::Named(_), _) => self.after(id + 1).into_token_stream(),
-            (Side::Drop, _) if self.expander.node(id).combiner.is_some() => {
-                code!(span=> #step.dropping_partials())
-            }
-            (Side::Drop, _) => code!(span=> #step.dropping()),
-            (Side::Unsaid, "late") => code!(span=> #step.never_late()),
-            (Side::Unsaid, _) => code!(span=> #step.failing()),
-        })
-    }
-
     /// Adds the arm that feeds a source's batch down `route`.
     fn feed(&mut self, id: usize, route: Route) {
         let e = self.expander;
@@ -315,11 +292,11 @@ impl<'e> Wirer<'e> {
         let feed = match (node.form(), &node.call.side) {
             (Form::Lines, Side::Unsaid) => code!(span=> #batch.lines(#closure)?),
             (Form::Lines, _) => {
-                let rejected = self.rejected(id);
+                let rejected = e.rejected(id);
                 code!(span=> { #batch.bad_line(&mut #rejected)?; #batch.good_lines(#closure)?; })
             }
             _ => {
-                let rejected = self.rejected(id).into_iter();
+                let rejected = e.rejected(id).into_iter();
                 code!(span=> #operator.feed(#closure #(, &mut #rejected)*)?)
             }
         };
@@ -328,24 +305,5 @@ impl<'e> Wirer<'e> {
             Some((sources, same)) if same.to_string() == feed.to_string() => sources.push(source),
             _ => self.arms.push((vec![source], feed)),
         }
-    }
-
-    fn advance(&self, id: usize) -> Option<TokenStream> {
-        let e = self.expander;
-        let (node, rt, span, operator) = (e.node(id), &e.rt, e.span(id), e.operator(id));
-        let outlets = (node.form() != Form::Stamp).then(|| self.outlets(id));
-        let advance = match (node.call.step.time, node.site) {
-            (TimeRule::Gives, Site::Spread) => {
-                let shift = &e.shift;
-                code!(span=> #operator.advance_shared(#shift))
-            }
-            _ => code!(span=> #operator.advance(#outlets)),
-        };
-        let statement = if self.may_halt[id] {
-            code!(span=> #rt::proceed(#advance)?;)
-        } else {
-            code!(span=> #advance?;)
-        };
-        node.advances().then(|| e.when_due(id, statement))
     }
 }

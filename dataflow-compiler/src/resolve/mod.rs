@@ -4,21 +4,24 @@
 //! of its own, but adds no nodes.
 
 mod bind;
+mod look_up;
 mod names;
 mod settings;
+mod unions;
 mod values;
 
 use std::rc::Rc;
 
 use names::Names;
 use proc_macro2::TokenStream;
+use unions::is_union;
 
 use crate::Context;
 use crate::diagnostic::{Diagnostics, Place};
-use crate::job::{BoundCall, Each, Edge, Job, Node, Side};
-use crate::steps::{self, Form, Role, SIDE_OUTPUT, Step};
+use crate::job::{BoundCall, Edge, Job, Node, Side};
+use crate::steps::{Form, Role, SIDE_OUTPUT, Step};
 use crate::syntax::shorten;
-use crate::syntax::tree::{Call, Loop, Operand, Pipeline, Statement, Tree};
+use crate::syntax::tree::{Call, Operand, Pipeline, Statement, Tree};
 
 /// Returns the graph, and the user's closures for an editor to work on if it has mistakes.
 pub(crate) fn resolve(
@@ -105,11 +108,7 @@ impl Resolver<'_> {
     fn pipeline(&mut self, pipeline: &Pipeline) -> Option<Value> {
         let mut value = match &pipeline.operands[..] {
             [operand] => self.operand(operand),
-            operands => {
-                let mut inputs = Vec::new();
-                operands.iter().for_each(|operand| self.union_operand(operand, &mut inputs));
-                self.union(inputs, operands[0].place().to(operands[operands.len() - 1].place()))
-            }
+            operands => self.union_of(operands),
         };
         let mut place = pipeline.operands[0].place();
         for step in &pipeline.steps {
@@ -117,40 +116,6 @@ impl Resolver<'_> {
             place = step.place;
         }
         value
-    }
-
-    /// Adds the inputs that `operand` gives a union: its own, if it is a union too.
-    fn union_operand(&mut self, operand: &Operand, inputs: &mut Vec<Option<Edge>>) {
-        match operand {
-            Operand::Parenthesized(pipeline) => self.union_pipeline(pipeline, inputs),
-            Operand::Call(call) if is_union(call) => {
-                call.streams.iter().for_each(|stream| self.union_pipeline(stream, inputs));
-            }
-            _ => {
-                let value = self.operand(operand);
-                inputs.push(self.edge(value, operand.place(), operand.to_string()));
-            }
-        }
-    }
-
-    fn union_pipeline(&mut self, pipeline: &Pipeline, inputs: &mut Vec<Option<Edge>>) {
-        if pipeline.steps.is_empty() {
-            pipeline.operands.iter().for_each(|operand| self.union_operand(operand, inputs));
-        } else {
-            inputs.push(self.input(pipeline));
-        }
-    }
-
-    fn union(&mut self, inputs: Vec<Option<Edge>>, place: Place) -> Option<Value> {
-        let inputs: Vec<Edge> = inputs.into_iter().collect::<Option<_>>()?;
-        if let [only] = &inputs[..] {
-            return Some(Value::Stream(only.from));
-        }
-        Some(self.add(Node::new(
-            BoundCall::bare(steps::find("union")?, place),
-            "union".into(),
-            inputs,
-        )))
     }
 
     fn input(&mut self, pipeline: &Pipeline) -> Option<Edge> {
@@ -162,10 +127,12 @@ impl Resolver<'_> {
     fn edge(&mut self, value: Option<Value>, place: Place, text: String) -> Option<Edge> {
         match value? {
             Value::Stream(from) => return Some(Edge { from, place, text: shorten(&text) }),
-            Value::Windowed(_) => self
-                .errors
-                .add(place, "expected an aggregate after `window`")
-                .help("follow it with `count`, `sum`, `min`, `max`, `reduce` or `fold`"),
+            Value::Windowed(_) => {
+                self.errors.add(place, "expected an aggregate after `window`").help(
+                    "follow it with `count`, `sum`, `min`, `max`, `reduce` or `fold`; \
+                 other steps, such as `key_by`, go before it",
+                )
+            }
             Value::Ended(sink) => {
                 let sink = self.nodes[sink].kind;
                 self.errors.add(place, format_args!("expected a stream, but `{sink}` is a sink and ends its pipeline"))
@@ -188,9 +155,7 @@ impl Resolver<'_> {
         }
         let step = self.look_up(call, true)?;
         if is_union(call) {
-            let mut inputs = Vec::new();
-            self.union_operand(operand, &mut inputs);
-            return self.union(inputs, call.place);
+            return self.union_of(std::slice::from_ref(operand));
         }
         let inputs: Vec<_> = call.streams.iter().map(|stream| self.input(stream)).collect();
         let bound = self.bind(call, step);
@@ -205,38 +170,6 @@ impl Resolver<'_> {
                 _ => "…".to_owned(),
             });
         Some(self.add(Node::new(bound, call.text_with(names), inputs)))
-    }
-
-    fn each(&mut self, each: &Loop) -> Option<Value> {
-        let (first, closures) = (self.nodes.len(), self.closures.len());
-        let last = self.input(&each.body);
-        // Outside their loop, they would not find its variables.
-        self.closures.truncate(closures);
-        let (last, body) = (last?, first..self.nodes.len());
-        let is_source =
-            |operand: &Operand| matches!(operand, Operand::Call(call) if call.streams.is_empty());
-        let starts_here = self.nodes.get(first).is_some_and(|node| node.role() == Role::Source);
-        if !matches!(&each.body.operands[..], [only] if is_source(only) && starts_here) {
-            self.errors.add(each.body.place, "expected one source at the start of the loop")
-                .help("write `union(for port in ports { socket(host, port) })`, and union other streams with that");
-            return None;
-        }
-        if let Some(node) =
-            self.nodes[first + 1..].iter().find(|node| !node.call.step.is_stateless())
-        {
-            let text = shorten(&node.text);
-            self.errors
-                .add(
-                    node.call.place,
-                    format_args!("expected a stateless step inside the loop, found `{text}`"),
-                )
-                .help("move that step after `union(…)`, where it serves every source of the loop");
-            return None;
-        }
-        let call = BoundCall::bare(steps::find("union")?, each.place);
-        let mut node = Node::new(call, format!("union({})", each.header()), vec![last]);
-        node.each = Some(Each { pattern: each.pattern.clone(), items: each.items.clone(), body });
-        Some(self.add(node))
     }
 
     fn step(&mut self, input: Option<Value>, input_place: Place, call: &Call) -> Option<Value> {
@@ -269,59 +202,6 @@ impl Resolver<'_> {
             })));
         }
         Some(self.add(node))
-    }
-
-    /// Finds the row of a call that starts a pipeline, or follows `->`.
-    fn look_up(&mut self, call: &Call, starts: bool) -> Option<&'static Step> {
-        self.closures.extend(call.closures());
-        let name = call.name.to_string();
-        let fits =
-            |step: &Step| matches!(step.role, Role::Source | Role::Union | Role::Pair) == starts;
-        let step = steps::find(&name);
-        if step.is_some_and(fits) {
-            return step;
-        }
-        let place = call.name_place();
-        match step {
-            Some(step) if starts => {
-                let what = if step.role == Role::Sink { "a sink" } else { "a step" };
-                self.errors
-                    .add(
-                        place,
-                        format_args!("expected a source or a named stream, but `{name}` is {what}"),
-                    )
-                    .help(format_args!("give it an input, as in `stdin -> {}`", step.usage));
-            }
-            Some(step) if step.role == Role::Source => {
-                self.errors
-                    .add(
-                        place,
-                        format_args!(
-                            "expected a step or a sink after `->`, but `{name}` is a source"
-                        ),
-                    )
-                    .help("to merge two streams, write `a | b`");
-            }
-            Some(step) => {
-                self.errors
-                    .add(
-                        place,
-                        format_args!(
-                            "expected a step or a sink after `->`, but `{name}` combines streams"
-                        ),
-                    )
-                    .help(format_args!("start a pipeline with it: `{} -> …`", step.usage));
-            }
-            None => self.names.report_unknown(
-                call,
-                starts,
-                steps::suggest_step(&name, fits),
-                self.errors,
-            ),
-        }
-        self.names.use_all_in(call);
-        self.broken(call);
-        None
     }
 
     fn bind(&mut self, call: &Call, step: &'static Step) -> Option<BoundCall> {
@@ -358,10 +238,6 @@ impl Resolver<'_> {
         }
         if call.step.role == Role::Sink { Value::Ended(id) } else { Value::Stream(id) }
     }
-}
-
-fn is_union(call: &Call) -> bool {
-    call.name == "union" && !call.streams.is_empty() && call.type_argument.is_none()
 }
 
 impl Windowed {

@@ -75,6 +75,12 @@ pub(super) fn check_value(
         {
             errors.add(place, format_args!("expected a port from 1 to 65535, {}", found(value)));
         }
+        Kind::Byte if matches!(literal(value), Some(Lit::Str(_) | Lit::Char(_))) => errors
+            .add(place, format_args!("expected a byte for `{name}`, {}", found(value)))
+            .help("write one ASCII character with a `b` in front, as in `b','` or `b'\\t'`"),
+        Kind::Number if duration::signed(value).0 => errors
+            .add(place, format_args!("expected at least 0 for `{name}`, {}", found(value)))
+            .help("for no limit, write `u64::MAX`"),
         Kind::Count if integer == Some(0) => {
             _ = errors.add(place, format_args!("expected at least 1 for `{name}`"))
         }

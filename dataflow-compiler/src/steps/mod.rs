@@ -148,6 +148,10 @@ pub(crate) enum Kind {
     /// A value that the job only looks at.
     Borrowed,
     Port,
+    /// A `u8` that stands for a character.
+    Byte,
+    /// A number that is at least 0.
+    Number,
     /// A number that is at least 1.
     Count,
     Duration,
@@ -178,6 +182,11 @@ pub(crate) enum Presence {
 impl Kind {
     pub fn is_closure(self) -> bool {
         matches!(self, Self::Closure | Self::Projection | Self::Key)
+    }
+
+    /// Whether it goes to the step's state, and not to its operator.
+    pub fn is_for_state(self) -> bool {
+        !self.is_closure() && self != Self::Initial
     }
 }
 

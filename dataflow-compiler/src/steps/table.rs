@@ -2,8 +2,8 @@
 
 use super::Form::{Aggregate, Filter, Map, Push, Stamp};
 use super::Kind::{
-    Borrowed, Choice, Closure, Count, Duration, Initial, Key, Port, PositiveDuration, Projection,
-    Range, Side, Value, Window,
+    Borrowed, Byte, Choice, Closure, Count, Duration, Initial, Key, Number, Port, PositiveDuration,
+    Projection, Range, Side, Value, Window,
 };
 use super::{Form, Helper, KeyRule, Kind, Parameter, Presence, Role, Step, TimeRule};
 
@@ -19,7 +19,7 @@ const CSV_OPTIONS: &[Parameter] = &[
     defaulted(ENCODING.name, ENCODING.kind, "\"utf-8\""),
     defaulted(INVALID.name, INVALID.kind, "error"),
     defaulted(MAX_LINE.name, MAX_LINE.kind, "16 << 20"),
-    optional("delimiter", Value),
+    optional("delimiter", Byte),
     optional("header", Value),
     ERRORS,
     REPLAY,
@@ -37,7 +37,7 @@ const OFFSET: &[Parameter] = &[defaulted("offset", Duration, "0ms")];
 #[rustfmt::skip]
 pub(crate) static STEPS: &[Step] = &[
     lines("socket(host, port)").takes(ADDRESS)
-        .options(&[optional("retries", Value), ENCODING, INVALID, MAX_LINE, ERRORS, REPLAY]),
+        .options(&[optional("retries", Number), ENCODING, INVALID, MAX_LINE, ERRORS, REPLAY]),
     lines("listen(address)").shared(false).takes(&[required("address", Borrowed)])
         .options(&[optional("max_clients", Count), ENCODING, INVALID, MAX_LINE, ERRORS, REPLAY]),
     lines("stdin"),
@@ -74,7 +74,7 @@ pub(crate) static STEPS: &[Step] = &[
     step("contains(text)", Filter).takes(&[required("text", Borrowed)]).state(),
     step("words", Push),
     step("fields::<(i64, &str)>(b',')", Push).typed(Presence::Required)
-        .takes(&[required("delimiter", Value)]).options(&[ERRORS]).state(),
+        .takes(&[required("delimiter", Byte)]).options(&[ERRORS]).state(),
     step("try_map(|record| …)", Push).takes(FUNCTION).options(&[ERRORS]),
     step("parse::<i64>", Push).typed(Presence::Required).options(&[ERRORS]),
     step("json::<Event>", Push).typed(Presence::Required).options(&[ERRORS]).feature("json"),
@@ -107,7 +107,7 @@ pub(crate) static STEPS: &[Step] = &[
     line_sink("print").takes(LABEL),
     line_sink("eprint").takes(LABEL),
     line_sink("write(path)").takes(PATH),
-    line_sink("send_to(host, port)").takes(ADDRESS).options(&[defaulted("retries", Value, "0")]),
+    line_sink("send_to(host, port)").takes(ADDRESS).options(&[defaulted("retries", Number, "0")]),
     sink("write_csv(path)").takes(PATH).state().saved(true).feature("csv"),
     sink("kafka_sink(brokers, topic)").takes(TOPIC)
         .options(&[

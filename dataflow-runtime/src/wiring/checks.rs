@@ -6,29 +6,6 @@ use super::{Step, Stream};
 use crate::Either;
 use crate::keys::Key;
 
-macro_rules! callers {
-    ($($apply:ident, $unchanging:ident($($argument:ident: $Type:ident),*);)*) => {$(
-        /// Calls a user's closure at one lifetime, so that its result may borrow from the record.
-        #[inline(always)]
-        pub fn $apply<$($Type,)* V>($($argument: $Type,)* closure: impl FnOnce($($Type),*) -> V) -> V {
-            closure($($argument),*)
-        }
-
-        /// Calls a closure that does not say `move`, in a job that owns its captures. The `Fn`
-        /// bound refuses a change that would only reach the job's copy.
-        #[inline(always)]
-        pub fn $unchanging<$($Type,)* V>($($argument: $Type,)* closure: impl Fn($($Type),*) -> V) -> V {
-            closure($($argument),*)
-        }
-    )*};
-}
-
-callers! {
-    apply_1, unchanging_1(a: A);
-    apply_2, unchanging_2(a: A, b: B);
-    apply_3, unchanging_3(a: A, b: B, c: C);
-}
-
 /// Nothing implements it.
 pub trait Never {}
 

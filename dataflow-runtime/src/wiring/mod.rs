@@ -15,6 +15,7 @@
 //! borrow from the batch. What must last is in the state that they borrow.
 
 mod checks;
+mod closures;
 mod owning;
 mod plan;
 mod showing;
@@ -25,6 +26,7 @@ pub use std::option::Option::{None, Some};
 pub use std::time::Duration;
 
 pub use checks::*;
+pub use closures::*;
 pub use owning::{Own, Shape, Tag};
 pub use plan::{Node, Plan, Setup};
 pub use showing::Show;

@@ -9,13 +9,23 @@ use dataflow::dataflow;
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 struct Local(usize);
 
+fn closure_that_assigns() {
+    let mut total = 0;
+    let _ = dataflow! {
+        #![parallel]
+        stdin -> map(|line| line.len())
+            -> for_each(|length| total += length)
+        //~ changes ~ `#![parallel]` ~ `process` ~ atomic
+    };
+}
+
 fn closure_that_changes_by_a_method() {
     let mut seen = std::collections::HashSet::new();
     let _ = dataflow! {
         #![parallel]
         stdin
             -> filter(move |line| seen.insert(line.len()))
-            //~ as mutable ~ `Fn` closure
+            //~ changes ~ `#![parallel]` ~ `process`
             -> print
     };
 }

@@ -7,13 +7,23 @@ use dataflow::dataflow;
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 struct Local(u8);
 
+fn closure_that_assigns() {
+    let mut total = 0;
+    let _ = dataflow! {
+        #![checkpoint("saved")]
+        iter(0..9)
+            -> for_each(|n| total += n)
+        //~ changes ~ `#![checkpoint]` ~ `process`
+    };
+}
+
 fn closure_that_changes_by_a_method() {
     let mut seen = std::collections::HashSet::new();
     let _ = dataflow! {
         #![checkpoint("saved")]
         iter(0..9)
             -> filter(|n| seen.insert(*n))
-            //~ as mutable ~ `Fn` closure
+            //~ changes ~ `#![checkpoint]` ~ `process`
             -> print
     };
 }

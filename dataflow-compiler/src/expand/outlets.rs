@@ -1,0 +1,49 @@
+//! Where an operator sends records: when it is given one, and when time advances.
+
+use proc_macro2::TokenStream;
+use quote::ToTokens;
+
+use super::{Expander, code};
+use crate::job::{Side, Site};
+use crate::steps::{Form, TimeRule};
+
+impl Expander<'_> {
+    /// What an operator sends its records to, and those that it rejects.
+    pub(super) fn outlets(&self, id: usize) -> TokenStream {
+        let (after, rejected) = (self.after(id), self.rejected(id).into_iter());
+        code!(self.span(id)=> &mut #after #(, &mut #rejected)*)
+    }
+
+    pub(super) fn rejected(&self, id: usize) -> Option<TokenStream> {
+        let (call, step, span) = (&self.node(id).call, self.step(id), self.span(id));
+        Some(match (&call.side, call.side_option()?) {
+            (Side::Named(_), _) => self.after(id + 1).into_token_stream(),
+            (Side::Drop, _) if self.node(id).combiner.is_some() => {
+                code!(span=> #step.dropping_partials())
+            }
+            (Side::Drop, _) => code!(span=> #step.dropping()),
+            (Side::Unsaid, "late") => code!(span=> #step.never_late()),
+            (Side::Unsaid, _) => code!(span=> #step.failing()),
+        })
+    }
+
+    /// The statement that lets a node emit what is due, if it holds records back.
+    pub(super) fn advance(&self, id: usize, may_halt: bool) -> Option<TokenStream> {
+        let (node, rt, span, operator) =
+            (self.node(id), &self.rt, self.span(id), self.operator(id));
+        let outlets = (node.form() != Form::Stamp).then(|| self.outlets(id));
+        let advance = match (node.call.step.time, node.site) {
+            (TimeRule::Gives, Site::Spread) => {
+                let shift = &self.shift;
+                code!(span=> #operator.advance_shared(#shift))
+            }
+            _ => code!(span=> #operator.advance(#outlets)),
+        };
+        let statement = if may_halt {
+            code!(span=> #rt::proceed(#advance)?;)
+        } else {
+            code!(span=> #advance?;)
+        };
+        node.advances().then(|| self.when_due(id, statement))
+    }
+}

@@ -1,0 +1,87 @@
+//! Unions, in their three forms: `a | b`, `union(a, b)` and `union(for …)`.
+
+use super::{Resolver, Value};
+use crate::diagnostic::Place;
+use crate::job::{BoundCall, Each, Edge, Node};
+use crate::steps::{self, Role};
+use crate::syntax::shorten;
+use crate::syntax::tree::{Call, Loop, Operand, Pipeline};
+
+pub(super) fn is_union(call: &Call) -> bool {
+    call.name == "union" && !call.streams.is_empty() && call.type_argument.is_none()
+}
+
+impl Resolver<'_> {
+    /// One node for all of `operands`, however their unions nest.
+    pub(super) fn union_of(&mut self, operands: &[Operand]) -> Option<Value> {
+        let mut inputs = Vec::new();
+        operands.iter().for_each(|operand| self.union_operand(operand, &mut inputs));
+        self.union(inputs, operands.first()?.place().to(operands.last()?.place()))
+    }
+
+    /// Adds the inputs that `operand` gives a union: its own, if it is a union too.
+    fn union_operand(&mut self, operand: &Operand, inputs: &mut Vec<Option<Edge>>) {
+        match operand {
+            Operand::Parenthesized(pipeline) => self.union_pipeline(pipeline, inputs),
+            Operand::Call(call) if is_union(call) => {
+                call.streams.iter().for_each(|stream| self.union_pipeline(stream, inputs));
+            }
+            _ => {
+                let value = self.operand(operand);
+                inputs.push(self.edge(value, operand.place(), operand.to_string()));
+            }
+        }
+    }
+
+    fn union_pipeline(&mut self, pipeline: &Pipeline, inputs: &mut Vec<Option<Edge>>) {
+        if pipeline.steps.is_empty() {
+            pipeline.operands.iter().for_each(|operand| self.union_operand(operand, inputs));
+        } else {
+            inputs.push(self.input(pipeline));
+        }
+    }
+
+    pub(super) fn union(&mut self, inputs: Vec<Option<Edge>>, place: Place) -> Option<Value> {
+        let inputs: Vec<Edge> = inputs.into_iter().collect::<Option<_>>()?;
+        if let [only] = &inputs[..] {
+            return Some(Value::Stream(only.from));
+        }
+        Some(self.add(Node::new(
+            BoundCall::bare(steps::find("union")?, place),
+            "union".into(),
+            inputs,
+        )))
+    }
+
+    pub(super) fn each(&mut self, each: &Loop) -> Option<Value> {
+        let (first, closures) = (self.nodes.len(), self.closures.len());
+        let last = self.input(&each.body);
+        // Outside their loop, they would not find its variables.
+        self.closures.truncate(closures);
+        let (last, body) = (last?, first..self.nodes.len());
+        let is_source =
+            |operand: &Operand| matches!(operand, Operand::Call(call) if call.streams.is_empty());
+        let starts_here = self.nodes.get(first).is_some_and(|node| node.role() == Role::Source);
+        if !matches!(&each.body.operands[..], [only] if is_source(only) && starts_here) {
+            self.errors.add(each.body.place, "expected one source at the start of the loop")
+                .help("write `union(for port in ports { socket(host, port) })`, and union other streams with that");
+            return None;
+        }
+        if let Some(node) =
+            self.nodes[first + 1..].iter().find(|node| !node.call.step.is_stateless())
+        {
+            let text = shorten(&node.text);
+            self.errors
+                .add(
+                    node.call.place,
+                    format_args!("expected a stateless step inside the loop, found `{text}`"),
+                )
+                .help("move that step after `union(…)`, where it serves every source of the loop");
+            return None;
+        }
+        let call = BoundCall::bare(steps::find("union")?, each.place);
+        let mut node = Node::new(call, format!("union({})", each.header()), vec![last]);
+        node.each = Some(Each { pattern: each.pattern.clone(), items: each.items.clone(), body });
+        Some(self.add(node))
+    }
+}

@@ -1,0 +1,97 @@
+//! How an expansion calls a user's closure where a mistake in it would otherwise be hard to read.
+
+use std::marker::PhantomData;
+
+/// The parameters of a closure, as a tuple, and its result.
+pub struct Signature<A, V>(PhantomData<fn(A) -> V>);
+
+/// A signature for rustc to infer.
+#[inline(always)]
+pub fn signature<A, V>() -> Signature<A, V> {
+    Signature(PhantomData)
+}
+
+macro_rules! callers {
+    ($($apply:ident($($argument:ident: $Type:ident),*);)*) => {$(
+        /// Calls a user's closure at one lifetime, so that its result may borrow from the record.
+        #[inline(always)]
+        pub fn $apply<$($Type,)* V>($($argument: $Type,)* closure: impl FnOnce($($Type),*) -> V) -> V {
+            closure($($argument),*)
+        }
+
+        impl<$($Type,)* V> Signature<($($Type,)*), V> {
+            /// Calls a user's closure, which infers its types from this signature.
+            #[inline(always)]
+            pub fn apply(&self, ($($argument,)*): ($($Type,)*), closure: impl FnOnce($($Type),*) -> V) -> V {
+                closure($($argument),*)
+            }
+        }
+    )*};
+}
+
+callers! {
+    apply_1(a: A);
+    apply_2(a: A, b: B);
+    apply_3(a: A, b: B, c: C);
+}
+
+/// Declares functions that call a closure if it is of a kind. Given a plain `Fn` bound, rustc would
+/// take the kind for granted and leave a breach to the borrow checker, in its words. Behind a trait
+/// it infers the kind, but not the types: those come from the [`Signature`].
+macro_rules! rules {
+    ($(#[$wording:meta] $rule:ident: $Rule:ident = $Kind:ident;)*) => {$(
+        #[doc = concat!("What [`", stringify!($rule), "`] asks for.")]
+        #[$wording]
+        pub trait $Rule<A, V> {
+            /// Calls `self`.
+            fn run(&mut self, arguments: A) -> V;
+        }
+
+        #[diagnostic::do_not_recommend]
+        impl<A, V, F: $Kind(A) -> V> $Rule<A, V> for F {
+            #[inline(always)]
+            fn run(&mut self, arguments: A) -> V {
+                self(arguments)
+            }
+        }
+
+        #[doc = concat!("Calls `closure`, which must be `", stringify!($Kind), "`.")]
+        #[inline(always)]
+        pub fn $rule<A, V>(_: &Signature<A, V>, arguments: A, mut closure: impl $Rule<A, V>) -> V {
+            closure.run(arguments)
+        }
+    )*};
+}
+
+rules! {
+    #[diagnostic::on_unimplemented(
+        message = "this closure gives away a variable that it captures, but it runs for every record",
+        label = "the first record would use it up",
+        note = "borrow the variable with `&`, or give away a `.clone()` of it"
+    )]
+    repeatable: Repeatable = FnMut;
+
+    #[diagnostic::on_unimplemented(
+        message = "this closure changes or gives away a variable that it captures, but the job has only a copy of it",
+        label = "a `move` on another closure makes the job own all that it captures",
+        note = "to change the job's copy, say `move` on this closure too; to change your own variable, remove every `move`",
+        note = "to use the value, borrow it or `.clone()` it"
+    )]
+    unchanging: Unchanging = Fn;
+
+    #[diagnostic::on_unimplemented(
+        message = "this closure changes or gives away a variable that it captures, but with `#![parallel]` all workers share it",
+        label = "workers may only read a capture",
+        note = "keep state in `process`, `fold` or another aggregate, and gather records with `collect`",
+        note = "for a side effect, use an atomic or a `Mutex`; to use the value, borrow it or `.clone()` it"
+    )]
+    shared_by_workers: SharedByWorkers = Fn;
+
+    #[diagnostic::on_unimplemented(
+        message = "this closure changes or gives away a variable that it captures, but `#![checkpoint]` cannot save it",
+        label = "a restart would lose the change",
+        note = "keep state in `process`, `fold` or another aggregate, and gather records with `collect`",
+        note = "for a side effect, use an atomic or a `Mutex`; to use the value, borrow it or `.clone()` it"
+    )]
+    not_saved: NotSaved = Fn;
+}
