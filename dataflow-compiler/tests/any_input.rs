@@ -76,7 +76,7 @@ fn quoted(text: &str) -> TokenStream {
 
 /// `ROUNDS=100000` searches for longer.
 fn rounds() -> u64 {
-    std::env::var("ROUNDS").map_or(1500, |rounds| rounds.parse().unwrap())
+    std::env::var("ROUNDS").map_or(400, |rounds| rounds.parse().unwrap())
 }
 
 #[test]

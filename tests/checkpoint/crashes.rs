@@ -4,18 +4,31 @@ use std::fs;
 use std::io::{BufRead, BufReader};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
+use std::sync::LazyLock;
 
 use crate::every_step::{OUTPUTS, write_inputs};
-use crate::{Desk, checkpoints};
+use crate::{Desk, checkpoints, effort};
 
 const LINES: usize = 900;
 /// Stands for the embedded engine.
 const EMBEDDED: usize = 0;
 
-fn process(desk: &Desk, workers: usize) -> Command {
+/// Runs an ignored test of this binary in `desk`.
+pub fn test_process(test: &str, desk: &Desk) -> Command {
     let mut command = Command::new(std::env::current_exe().unwrap());
-    command.args(["every_step::process", "--ignored", "--nocapture"]).current_dir(desk.0.path());
-    command.env("WORKERS", workers.to_string()).stdout(Stdio::null()).stderr(Stdio::piped());
+    command.args([test, "--ignored", "--nocapture"]).current_dir(desk.0.path());
+    command.stdout(Stdio::null()).stderr(Stdio::piped());
+    command
+}
+
+/// What such a test is told by its environment.
+pub fn number(name: &str) -> Option<usize> {
+    std::env::var(name).ok()?.parse().ok()
+}
+
+fn process(desk: &Desk, workers: usize) -> Command {
+    let mut command = test_process("every_step::process", desk);
+    command.env("WORKERS", workers.to_string());
     command
 }
 
@@ -31,7 +44,7 @@ fn watch(child: &mut Child) -> Option<String> {
     Some(said).filter(|said| said != "now")
 }
 
-fn run(command: &mut Command) -> Option<String> {
+pub fn run(command: &mut Command) -> Option<String> {
     watch(&mut command.spawn().unwrap())
 }
 
@@ -56,9 +69,13 @@ fn written(desk: &Desk, is_embedded: bool) -> [Vec<String>; 5] {
 }
 
 fn assert_undisturbed(desk: &Desk, collected: &str, is_embedded: bool) {
-    let calm = prepared();
-    assert_eq!(collected, run(&mut process(&calm, EMBEDDED)).unwrap());
-    let (found, expected) = (written(desk, is_embedded), written(&calm, is_embedded));
+    static CALM: LazyLock<(String, [[Vec<String>; 5]; 2])> = LazyLock::new(|| {
+        let calm = prepared();
+        let collected = run(&mut process(&calm, EMBEDDED)).unwrap();
+        (collected, [false, true].map(|is_embedded| written(&calm, is_embedded)))
+    });
+    assert_eq!(collected, CALM.0);
+    let (found, expected) = (written(desk, is_embedded), &CALM.1[usize::from(is_embedded)]);
     for (index, name) in OUTPUTS.iter().enumerate() {
         let difference =
             found[index].iter().zip(&expected[index]).find(|(found, expected)| found != expected);
@@ -96,13 +113,13 @@ fn doomed(desk: &Desk, workers: usize, rng: &mut fastrand::Rng) -> Command {
 
 #[test]
 fn one_worker_survives_kills_at_any_record() {
-    survive(120, true, |desk, rng| run(&mut doomed(desk, EMBEDDED, rng)));
+    survive(effort(16, 120), true, |desk, rng| run(&mut doomed(desk, EMBEDDED, rng)));
 }
 
 #[test]
 fn one_worker_survives_kills_at_each_step_of_saving_and_pruning() {
     let mut step = 0;
-    survive(40, true, |desk, _| {
+    survive(effort(13, 40), true, |desk, _| {
         step = (step + 1) % 13;
         run(process(desk, EMBEDDED).env("SLOW", "1").env("DIE_AT_STEP", step.to_string()))
     });
@@ -111,13 +128,13 @@ fn one_worker_survives_kills_at_each_step_of_saving_and_pruning() {
 #[cfg(feature = "parallel")]
 #[test]
 fn each_run_may_have_another_number_of_workers() {
-    survive(80, false, |desk, rng| run(&mut doomed(desk, rng.usize(0..5), rng)));
+    survive(effort(8, 80), false, |desk, rng| run(&mut doomed(desk, rng.usize(0..5), rng)));
 }
 
 #[cfg(feature = "parallel")]
 #[test]
 fn a_cluster_survives_the_loss_of_any_process() {
-    survive(16, false, |desk, rng| {
+    survive(effort(3, 16), false, |desk, rng| {
         let (hosts, victim) = (crate::cluster::hosts(2), rng.usize(0..2));
         let mut members = [0, 1].map(|index| {
             let mut command = if index == victim { doomed(desk, 2, rng) } else { process(desk, 2) };

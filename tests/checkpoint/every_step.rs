@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::crashes::number;
+
 pub const OUTPUTS: [&str; 5] =
     ["windows.txt", "sessions.txt", "joins.txt", "timers.txt", "running.txt"];
 
@@ -89,9 +91,6 @@ fn process() {
 
     static RECORDS: AtomicUsize = AtomicUsize::new(0);
     static STEPS: AtomicUsize = AtomicUsize::new(0);
-    fn number(name: &str) -> Option<usize> {
-        std::env::var(name).ok()?.parse().ok()
-    }
     /// Asks to be killed.
     fn call_for_death() {
         eprintln!("now");

@@ -7,6 +7,11 @@
 #[allow(dead_code, reason = "it only borrows ports")]
 mod cluster;
 mod crashes;
+#[cfg(feature = "csv")]
+mod csv_crashes;
+#[path = "../support/effort.rs"]
+mod effort;
+
 mod every_step;
 mod refusals;
 mod resuming;
@@ -14,6 +19,8 @@ mod resuming;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+
+use effort::effort;
 
 /// A folder for one job's inputs, outputs and checkpoints.
 struct Desk(tempfile::TempDir);

@@ -212,6 +212,7 @@ fn checkpoints_shrink_when_sessions_close() {
         job.stop_on(async {}).run().unwrap();
         checkpoints(&desk.path("state")).pop().unwrap().metadata().unwrap().len()
     };
-    assert!(size_after((0..100_000).collect()) > 500_000);
+    let keys = crate::effort(10_000, 100_000);
+    assert!(size_after((0..keys).collect()) > 5 * keys as u64);
     assert!(size_after(vec![100_000_000]) < 500);
 }

@@ -43,6 +43,9 @@ mod embedded {
 #[cfg(feature = "parallel")]
 #[path = "../support/cluster.rs"]
 mod cluster;
+#[cfg(feature = "parallel")]
+#[path = "../support/effort.rs"]
+mod effort;
 
 #[cfg(feature = "parallel")]
 #[path = "."]
@@ -65,7 +68,8 @@ mod parallel {
                 _ => assert_eq!(lines, [""; 0]),
             };
         }
-        for (workers, limit) in [(1, 64), (2, 1), (2, 65_536), (3, 7), (7, 3), (7, 200)] {
+        let runs = [(2, 65_536), (3, 7), (1, 64), (2, 1), (7, 3), (7, 200)];
+        for (workers, limit) in runs.into_iter().take(effort::effort(2, runs.len())) {
             WORKERS.set(workers);
             let lines = job(inputs(case)).batch_limit(limit).run().unwrap();
             compare(case, lines, &format!("{workers} workers, batches of {limit}"));

@@ -9,7 +9,6 @@ use fastrand::Rng;
 use futures::Stream;
 use serde::{Deserialize, Serialize};
 
-const SEEDS: u64 = 40;
 const RUNS_PER_SEED: u64 = 2;
 
 /// Short and long, with some that differ only in their last byte or their length.
@@ -103,7 +102,7 @@ impl Case {
 
 /// A case for each seed, with so many inputs.
 pub fn cases(inputs: std::ops::RangeInclusive<usize>) -> impl Iterator<Item = Case> {
-    (0..SEEDS).map(move |seed| Case {
+    (0..crate::seeds()).map(move |seed| Case {
         interleaving: seed * RUNS_PER_SEED,
         ..Case::new(seed, inputs.clone())
     })

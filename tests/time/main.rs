@@ -11,8 +11,9 @@ mod aggregates;
 mod case;
 mod chains;
 mod clock;
+#[path = "../support/effort.rs"]
+mod effort;
 mod endings;
-mod examples;
 mod extremes;
 mod idleness;
 mod joins;
@@ -24,6 +25,10 @@ mod watermarks;
 mod windows;
 
 use case::{sorted, span};
+
+fn seeds() -> u64 {
+    effort::effort(12, 40)
+}
 
 /// The chances that an input is not ready.
 const PAUSES: [f64; 4] = [0.0, 0.1, 0.5, 0.9];

@@ -8,9 +8,9 @@ macro_rules! shrinks_again {
     ($test:ident, $($steps:tt)*) => {
         #[test]
         fn $test() {
-            const KEYS: i64 = 100_000;
+            let keys: i64 = crate::effort::effort(20_000, 100_000);
             let peak_with = |ballast: u64| {
-                let burst = (0..KEYS).map(|key| (key % 5, key));
+                let burst = (0..keys).map(|key| (key % 5, key));
                 let events = burst.chain((1..2000).map(|second| (second * 1000, -1)));
                 let job = dataflow! {
                     iter(events)

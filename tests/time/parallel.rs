@@ -27,6 +27,10 @@ mod model;
 
 use case::{sorted, span};
 
+fn seeds() -> u64 {
+    40
+}
+
 /// The chances that an input is not ready. Each pause costs all workers a round.
 const PAUSES: [f64; 3] = [0.0, 0.1, 0.3];
 

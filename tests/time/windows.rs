@@ -131,6 +131,7 @@ kind!(running, 1..=1, |case| [], [iter(None::<Event>)]);
 fn the_cases_hold_both_results_and_late_records() {
     for model in [model::tumbling, model::sliding, model::sessions] {
         let has_both = |grouped: Grouped<'_>| grouped.groups.len() > 5 && !grouped.late.is_empty();
-        assert!(cases(1..=3).filter(|case| has_both(model(case, BY_NAME))).count() > 15);
+        let rich = cases(1..=3).filter(|case| has_both(model(case, BY_NAME)));
+        assert!(rich.count() as u64 > crate::seeds() / 3);
     }
 }

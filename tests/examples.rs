@@ -1,4 +1,4 @@
-//! The examples about keys and time print what they should.
+//! The examples print what they should. `.ci/checks/examples` runs this, as cargo builds them again.
 
 use std::process::Command;
 
@@ -6,20 +6,32 @@ use std::process::Command;
 fn run(example: &str) -> (String, String) {
     let mut cargo = Command::new(env!("CARGO"));
     cargo.current_dir(env!("CARGO_MANIFEST_DIR")).args(["run", "--quiet", "--example", example]);
-    // With the features of this test, the example has already been built.
-    if cfg!(feature = "full") {
-        cargo.args(["--features", "full"]);
-    }
     let output = cargo.output().unwrap();
     let [stdout, stderr] = [output.stdout, output.stderr].map(|b| String::from_utf8(b).unwrap());
     assert!(output.status.success(), "{stderr}");
     (stdout, stderr)
 }
 
+fn sorted_lines(example: &str) -> String {
+    let mut lines: Vec<_> = run(example).0.lines().map(str::to_owned).collect();
+    lines.sort();
+    lines.join(", ")
+}
+
+#[test]
+fn union() {
+    assert_eq!(sorted_lines("union"), "blue, green, one, red, three, two");
+}
+
+#[test]
+fn self_union() {
+    assert!(run("self_union").0.ends_with("\nred\nred\ngreen\ngreen\nblue\nblue\n"));
+}
+
 #[test]
 fn word_count() {
     let expected = "be: 1, be: 2, not: 1, not: 2, or: 1, or: 2, see: 1, to: 1, to: 2, to: 3";
-    assert_eq!(crate::sorted(run("word_count").0.lines().collect()).join(", "), expected);
+    assert_eq!(sorted_lines("word_count"), expected);
 }
 
 #[test]
