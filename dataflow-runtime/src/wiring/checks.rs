@@ -9,12 +9,12 @@ use crate::keys::Key;
 /// Nothing implements it.
 pub trait Never {}
 
-/// Declares functions that return their argument if its type has a bound. If not, the type of the
+/// Declares traits that pass a value on if its type has a bound. If not, the type of the
 /// result stays unknown, so that nothing which uses it is an error too. That takes two impls:
 /// rustc trusts a lone one for its associated type, even where its bound does not hold.
 macro_rules! gates {
-    ($(#[$wording:meta] $gate:ident: $Gate:ident = [$($bound:tt)*];)*) => {$(
-        #[doc = concat!("What [`", stringify!($gate), "`] asks for.")]
+    ($(#[$wording:meta] $Gate:ident = [$($bound:tt)*];)*) => {$(
+        #[doc = concat!("A type that is `", stringify!($($bound)*), "`.")]
         #[$wording]
         pub trait $Gate<Proof> {
             /// `Self`.
@@ -26,12 +26,6 @@ macro_rules! gates {
 
         gates!(@impl $Gate<()> = $($bound)*);
         gates!(@impl $Gate<bool> = Never);
-
-        #[doc = concat!("Returns `value`, which must be `", stringify!($($bound)*), "`.")]
-        #[inline(always)]
-        pub fn $gate<T: $Gate<Proof, Same = Same>, Proof, Same>(value: T) -> Same {
-            value.pass()
-        }
     )*};
     (@impl $Gate:path = $($bound:tt)*) => {
         #[diagnostic::do_not_recommend]
@@ -52,35 +46,67 @@ gates! {
         label = "expected something that a `for` loop takes",
         note = "single values go in `elements(…)`, and a `futures::Stream` in `stream(…)`"
     )]
-    iterable: Iterable = [IntoIterator];
+    Iterable = [IntoIterator];
 
     #[diagnostic::on_unimplemented(
         message = "`stream` takes a `futures::Stream`, found `{Self}`",
         label = "expected a `futures::Stream`",
         note = "an iterator or a collection goes in `iter(…)`, and a tokio receiver in `channel(…)`"
     )]
-    asynchronous: Asynchronous = [futures_core::Stream];
+    Asynchronous = [futures_core::Stream];
 
     #[diagnostic::on_unimplemented(
         message = "`flat_map` needs a closure that returns something to iterate over, not `{Self}`",
         label = "expected an iterator, a collection or an `Option`",
         note = "to turn each record into one other, use `map`"
     )]
-    many: Many = [IntoIterator];
+    Many = [IntoIterator];
 
     #[diagnostic::on_unimplemented(
         message = "`{Self}` cannot be a key",
         label = "a key must be `Hash + Eq + Clone`",
         note = "derive those traits, or key by something that has them, such as `x.to_bits()` for a float"
     )]
-    keyable: Keyable = [Hash + Eq + Clone];
+    Keyable = [Hash + Eq + Clone];
 
     #[diagnostic::on_unimplemented(
         message = "`map_async` needs a closure that returns a future, not `{Self}`",
         label = "expected `|record| async move {{ … }}`",
         note = "if there is nothing to await, use `map`"
     )]
-    awaitable: Awaitable = [Future];
+    Awaitable = [Future];
+}
+
+// rustc quotes these under each error. From inside the macro it would quote the other messages too.
+
+/// Passes the argument of `iter`.
+#[inline(always)]
+pub fn iterable<T: Iterable<Proof, Same = Same>, Proof, Same>(value: T) -> Same {
+    value.pass()
+}
+
+/// Passes the argument of `stream`.
+#[inline(always)]
+pub fn asynchronous<T: Asynchronous<Proof, Same = Same>, Proof, Same>(value: T) -> Same {
+    value.pass()
+}
+
+/// Passes what the closure of `flat_map` returns.
+#[inline(always)]
+pub fn many<T: Many<Proof, Same = Same>, Proof, Same>(value: T) -> Same {
+    value.pass()
+}
+
+/// Passes a key.
+#[inline(always)]
+pub fn keyable<T: Keyable<Proof, Same = Same>, Proof, Same>(value: T) -> Same {
+    value.pass()
+}
+
+/// Passes what the closure of `map_async` returns.
+#[inline(always)]
+pub fn awaitable<T: Awaitable<Proof, Same = Same>, Proof, Same>(value: T) -> Same {
+    value.pass()
 }
 
 /// Gives an error a call to underline, which can span a whole operand.

@@ -35,12 +35,12 @@ callers! {
     apply_3(a: A, b: B, c: C);
 }
 
-/// Declares functions that call a closure if it is of a kind. Given a plain `Fn` bound, rustc would
+/// Declares traits for closures of a kind. Given a plain `Fn` bound, rustc would
 /// take the kind for granted and leave a breach to the borrow checker, in its words. Behind a trait
 /// it infers the kind, but not the types: those come from the [`Signature`].
 macro_rules! rules {
-    ($(#[$wording:meta] $rule:ident: $Rule:ident = $Kind:ident;)*) => {$(
-        #[doc = concat!("What [`", stringify!($rule), "`] asks for.")]
+    ($(#[$wording:meta] $Rule:ident = $Kind:ident;)*) => {$(
+        #[doc = concat!("A closure that is `", stringify!($Kind), "`.")]
         #[$wording]
         pub trait $Rule<A, V> {
             /// Calls `self`.
@@ -54,12 +54,6 @@ macro_rules! rules {
                 self(arguments)
             }
         }
-
-        #[doc = concat!("Calls `closure`, which must be `", stringify!($Kind), "`.")]
-        #[inline(always)]
-        pub fn $rule<A, V>(_: &Signature<A, V>, arguments: A, mut closure: impl $Rule<A, V>) -> V {
-            closure.run(arguments)
-        }
     )*};
 }
 
@@ -69,7 +63,7 @@ rules! {
         label = "the first record would use it up",
         note = "borrow the variable with `&`, or give away a `.clone()` of it"
     )]
-    repeatable: Repeatable = FnMut;
+    Repeatable = FnMut;
 
     #[diagnostic::on_unimplemented(
         message = "this closure changes or gives away a variable that it captures, but the job has only a copy of it",
@@ -77,7 +71,7 @@ rules! {
         note = "to change the job's copy, say `move` on this closure too; to change your own variable, remove every `move`",
         note = "to use the value, borrow it or `.clone()` it"
     )]
-    unchanging: Unchanging = Fn;
+    Unchanging = Fn;
 
     #[diagnostic::on_unimplemented(
         message = "this closure changes or gives away a variable that it captures, but with `#![parallel]` all workers share it",
@@ -85,7 +79,7 @@ rules! {
         note = "keep state in `process`, `fold` or another aggregate, and gather records with `collect`",
         note = "for a side effect, use an atomic or a `Mutex`; to use the value, borrow it or `.clone()` it"
     )]
-    shared_by_workers: SharedByWorkers = Fn;
+    SharedByWorkers = Fn;
 
     #[diagnostic::on_unimplemented(
         message = "this closure changes or gives away a variable that it captures, but `#![checkpoint]` cannot save it",
@@ -93,5 +87,35 @@ rules! {
         note = "keep state in `process`, `fold` or another aggregate, and gather records with `collect`",
         note = "for a side effect, use an atomic or a `Mutex`; to use the value, borrow it or `.clone()` it"
     )]
-    not_saved: NotSaved = Fn;
+    NotSaved = Fn;
+}
+
+// rustc quotes these under each error. From inside the macro it would quote the other messages too.
+
+/// Calls a closure in any job.
+#[inline(always)]
+pub fn repeatable<A, V>(_: &Signature<A, V>, all: A, mut closure: impl Repeatable<A, V>) -> V {
+    closure.run(all)
+}
+
+/// Calls a closure that lacks `move` in a job that has one.
+#[inline(always)]
+pub fn unchanging<A, V>(_: &Signature<A, V>, all: A, mut closure: impl Unchanging<A, V>) -> V {
+    closure.run(all)
+}
+
+/// Calls a closure in a parallel job.
+#[inline(always)]
+pub fn shared_by_workers<A, V>(
+    _: &Signature<A, V>,
+    all: A,
+    mut closure: impl SharedByWorkers<A, V>,
+) -> V {
+    closure.run(all)
+}
+
+/// Calls a closure in a checkpointed job.
+#[inline(always)]
+pub fn not_saved<A, V>(_: &Signature<A, V>, all: A, mut closure: impl NotSaved<A, V>) -> V {
+    closure.run(all)
 }
