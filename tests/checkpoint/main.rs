@@ -13,6 +13,7 @@ mod csv_crashes;
 mod effort;
 
 mod every_step;
+mod many_keys;
 mod refusals;
 mod resuming;
 

@@ -1,14 +1,19 @@
-//! Keys, and the table that holds state for each.
+//! Keys, and the tables that hold state for each.
 //!
 //! `key_by` writes each record's key into a reused [`Slot`], in its owned form. Later steps see a
 //! reference to it, and copy it only to add it to a [`Table`]. So a look-up allocates nothing.
 
+mod backlog;
+mod growing;
+mod long;
 mod table;
 mod text;
 mod totals;
 
 use std::hash::{BuildHasher, Hash};
 
+pub(crate) use growing::GrowingTable;
+use long::Long;
 pub(crate) use table::Table;
 use text::Text;
 pub(crate) use totals::{OpenTotals, Totals};
@@ -31,6 +36,18 @@ pub trait Key: Hash + Eq + Clone {
     /// A hash that is the same in every process, which picks the worker that owns the key.
     fn route(&self) -> u64 {
         route_of(self)
+    }
+
+    /// Whether it is known to keep its contents elsewhere in memory.
+    #[inline(always)]
+    fn is_long(&self) -> bool {
+        false
+    }
+
+    /// Reads the key, only to bring it into the cache.
+    #[inline(always)]
+    fn touch(&self) -> u8 {
+        foldhash::fast::FixedState::default().hash_one(self) as u8
     }
 
     fn into_owned(self) -> Self::Owned;
@@ -99,6 +116,16 @@ impl Key for Text {
         self.with_str(route_of)
     }
 
+    #[inline(always)]
+    fn is_long(&self) -> bool {
+        self.long().is_some()
+    }
+
+    #[inline(always)]
+    fn touch(&self) -> u8 {
+        self.long().map_or(0, Long::touch)
+    }
+
     #[inline]
     fn into_owned(self) -> String {
         self.into_string()
@@ -106,9 +133,21 @@ impl Key for Text {
 }
 
 /// Any key but a string.
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "checkpoint", derive(serde::Serialize, serde::Deserialize))]
 pub struct Plain<O>(O);
+
+impl<O: Clone> Clone for Plain<O> {
+    #[inline(always)]
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+
+    #[inline(always)]
+    fn clone_from(&mut self, source: &Self) {
+        self.0.clone_from(&source.0);
+    }
+}
 
 impl<O: Hash + Eq + Clone> Key for Plain<O> {
     type Owned = O;

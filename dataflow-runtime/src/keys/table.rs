@@ -1,203 +1,296 @@
-//! A hash table for keyed state.
+//! A hash table for keyed state that comes and goes, or is large.
 //!
-//! It probes linearly and keeps each entry in its slot, so most look-ups touch one cache line: on
-//! a word count that is 1.4 times as fast as `hashbrown`, and twice as fast as an indexed table.
-//! Its hasher is seeded at random, yet its order depends only on what was done to it, so results
-//! come out in the same order on every run.
+//! Its entries lie side by side in the order of their arrival, and a sparse index of four bytes a
+//! slot finds them. Its hasher is seeded at random, yet its order depends only on what was done to
+//! it, so results come out in the same order on every run.
 
 use std::hash::{BuildHasher, Hash};
+use std::hint::black_box;
 
 use foldhash::fast::RandomState;
 
+/// So many keys are asked of memory at once.
+pub(super) const FETCHED_TOGETHER: usize = 64;
+const EMPTY: u32 = 0;
+
 pub(crate) struct Table<K, V> {
-    /// A power of two of them, or none. At least a quarter are empty.
-    slots: Vec<Option<(K, V)>>,
-    /// The full slots, in the order of their entries' arrival.
-    order: Vec<u32>,
-    /// For each full slot, its position in `order`.
-    ranks: Vec<u32>,
+    entries: Vec<(K, V)>,
+    /// A power of two of them, or none, probed linearly. A full one holds its entry's position,
+    /// plus one, and its key's tag in the bits that no position needs.
+    slots: Vec<u32>,
     hasher: RandomState,
+}
+
+/// A search for one key.
+#[derive(Clone, Copy, Default)]
+struct Probe {
+    slot: usize,
+    /// Other bits of the hash than those that chose the first slot.
+    tag: u32,
+}
+
+impl Probe {
+    /// The position that a slot holds if it has this tag, or else one past every entry.
+    #[inline(always)]
+    fn position(self, held: u32) -> u32 {
+        (held ^ self.tag).wrapping_sub(1)
+    }
+
+    /// What a slot holds for the entry at `position`.
+    #[inline(always)]
+    fn pointing_at(self, position: usize) -> u32 {
+        self.tag | (position as u32 + 1)
+    }
 }
 
 impl<K, V> Default for Table<K, V> {
     fn default() -> Self {
-        let hasher = RandomState::default();
-        Self { slots: Vec::new(), order: Vec::new(), ranks: Vec::new(), hasher }
+        Self { entries: Vec::new(), slots: Vec::new(), hasher: RandomState::default() }
     }
 }
 
 impl<K: Hash + Eq + Clone, V> Table<K, V> {
-    #[cfg(feature = "parallel")]
     pub fn len(&self) -> usize {
-        self.order.len()
+        self.entries.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_empty()
     }
 
     #[cfg(feature = "checkpoint")]
     pub fn iter(&self) -> impl Iterator<Item = (&K, &V)> {
-        self.order
-            .iter()
-            .filter_map(|&slot| self.slots[slot as usize].as_ref())
-            .map(|(key, value)| (key, value))
+        self.entries.iter().map(|(key, value)| (key, value))
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.order.is_empty()
+    pub fn into_entries(self) -> Vec<(K, V)> {
+        self.entries
     }
 
-    /// The slot at which the search for `key` starts.
     #[inline(always)]
-    fn home(&self, key: &K) -> usize {
-        self.hasher.hash_one(key) as usize & self.slots.len().wrapping_sub(1)
+    fn mask(&self) -> usize {
+        self.slots.len().wrapping_sub(1)
     }
 
-    /// The slot that holds `key`, or else the empty one where it would go.
     #[inline(always)]
-    fn search(&self, key: &K) -> Result<usize, usize> {
-        let mut slot = self.home(key);
-        while let Some(Some((held, _))) = self.slots.get(slot) {
-            if held == key {
-                return Ok(slot);
+    fn probe(&self, key: &K) -> Probe {
+        let hash = self.hasher.hash_one(key);
+        Probe { slot: hash as usize & self.mask(), tag: (hash >> 32) as u32 & !self.mask() as u32 }
+    }
+
+    /// Moves `probe` on to the first entry with its tag that `is_wanted`, or else to an empty slot.
+    #[inline(always)]
+    fn search(&self, probe: &mut Probe, is_wanted: impl Fn(usize, &K) -> bool) -> Option<usize> {
+        loop {
+            let held = *self.slots.get(probe.slot)?;
+            let position = probe.position(held) as usize;
+            match self.entries.get(position) {
+                Some((key, _)) if is_wanted(position, key) => return Some(position),
+                _ if held == EMPTY => return None,
+                _ => probe.slot = (probe.slot + 1) & self.mask(),
             }
-            slot = (slot + 1) & (self.slots.len() - 1);
         }
-        Err(slot)
     }
 
     #[inline(always)]
-    fn value_at(&mut self, slot: usize) -> &mut V {
-        &mut self.slots[slot].as_mut().expect("the slot is full").1
+    fn position(&self, key: &K) -> Option<usize> {
+        // The key of a stream that has none needs no hash.
+        if size_of::<K>() == 0 {
+            return (!self.is_empty()).then_some(0);
+        }
+        self.search(&mut self.probe(key), |_, held| held == key)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get_mut(&mut self, key: &K) -> Option<&mut V> {
-        self.search(key).ok().map(|slot| self.value_at(slot))
+        self.position(key).map(|position| &mut self.entries[position].1)
     }
 
     /// The value for `key`, which is copied only if it is new.
     #[inline(always)]
     pub fn entry(&mut self, key: &K, new: impl FnOnce() -> V) -> &mut V {
-        match self.search(key) {
-            Ok(slot) => self.value_at(slot),
-            Err(slot) => self.insert(slot, key, new()),
+        match self.position(key) {
+            Some(position) => &mut self.entries[position].1,
+            None => self.insert(key, new()),
         }
     }
 
-    #[inline(never)]
-    fn insert(&mut self, mut slot: usize, key: &K, value: V) -> &mut V {
-        if slots_for(self.order.len() + 1) > self.slots.len() {
-            self.resize(self.order.len() + 1);
-            slot = self.search(key).expect_err("the key is new");
+    /// As [`Self::get_mut`], with a position from [`Self::fetch`].
+    #[inline(always)]
+    pub(super) fn get_guessed(&mut self, guess: u32, key: &K) -> Option<&mut V> {
+        match self.entries.get(guess as usize) {
+            Some((held, _)) if held == key => Some(&mut self.entries[guess as usize].1),
+            _ => self.get_mut(key),
         }
-        self.order.push(0);
-        self.place(slot, self.order.len() as u32 - 1, (key.clone(), value));
-        self.value_at(slot)
     }
 
-    #[inline]
-    fn place(&mut self, slot: usize, rank: u32, entry: (K, V)) {
-        self.slots[slot] = Some(entry);
-        self.ranks[slot] = rank;
-        self.order[rank as usize] = slot as u32;
-    }
-
-    /// Makes the room that so many entries need.
-    fn resize(&mut self, entries: usize) {
-        let size = slots_for(entries);
-        assert!(u32::try_from(size).is_ok(), "one step holds at most 1.6 billion keys");
-        let slots = std::mem::replace(&mut self.slots, (0..size).map(|_| None).collect());
-        let ranks = std::mem::replace(&mut self.ranks, vec![0; size]);
-        self.order.shrink_to(size);
-        for (entry, rank) in slots.into_iter().zip(ranks) {
-            let Some(entry) = entry else { continue };
-            let mut slot = self.home(&entry.0);
-            while self.slots[slot].is_some() {
-                slot = (slot + 1) & (size - 1);
+    /// The likely positions of these keys, whose entries it brings into the cache by `touch`.
+    ///
+    /// Its loops are short and take no branch on what they load, so the processor asks memory for
+    /// many slots or entries before the first has come.
+    #[inline(always)]
+    pub(super) fn fetch<'k>(
+        &self,
+        keys: impl Iterator<Item = &'k K>,
+        touch: impl Fn(&K) -> u8,
+    ) -> [u32; FETCHED_TOGETHER]
+    where
+        K: 'k,
+    {
+        let mut positions = [0; FETCHED_TOGETHER];
+        if self.slots.len() < 1 << 20 {
+            for (position, key) in positions.iter_mut().zip(keys) {
+                *position = self.guess::<2>(self.probe(key));
             }
-            self.place(slot, rank, entry);
+        } else {
+            let probes = self.fetch_slots(keys);
+            positions.iter_mut().zip(probes).for_each(|(at, probe)| *at = self.guess::<8>(probe));
         }
+        let entries = &self.entries[..];
+        if let Some(last) = entries.len().checked_sub(1) {
+            let keys = positions.iter().map(|&position| &entries[last.min(position as usize)].0);
+            black_box(keys.fold(0, |all, key| all ^ touch(key)));
+        }
+        positions
+    }
+
+    /// The position in the first `N` slots of a search that has its tag, or else one past every entry.
+    #[inline(always)]
+    fn guess<const N: usize>(&self, probe: Probe) -> u32 {
+        let near = self.slots.get(probe.slot..).and_then(<[u32]>::first_chunk::<N>);
+        near.map_or(u32::MAX, |near| {
+            near.iter().fold(u32::MAX, |at, &held| at.min(probe.position(held)))
+        })
+    }
+
+    /// Adds a key that it does not hold.
+    #[inline(never)]
+    pub(super) fn insert(&mut self, key: &K, value: V) -> &mut V {
+        let position = self.len();
+        if slots_for(position + 1) > self.slots.len() {
+            self.index(slots_for(position + 1));
+        }
+        self.point_at(self.probe(key), position);
+        self.entries.push((key.clone(), value));
+        &mut self.entries[position].1
+    }
+
+    #[inline(always)]
+    fn point_at(&mut self, mut probe: Probe, position: usize) {
+        while self.slots[probe.slot] != EMPTY {
+            probe.slot = (probe.slot + 1) & self.mask();
+        }
+        self.slots[probe.slot] = probe.pointing_at(position);
+    }
+
+    /// Makes the index anew, with so many slots.
+    #[inline(never)]
+    fn index(&mut self, size: usize) {
+        assert_addressable(size);
+        self.slots = Vec::new();
+        self.slots.resize(size, EMPTY);
+        for first in (0..self.len()).step_by(FETCHED_TOGETHER) {
+            let probes = self.fetch_slots(self.entries[first..].iter().map(|(key, _)| key));
+            (first..self.len()).zip(probes).for_each(|(at, probe)| self.point_at(probe, at));
+        }
+    }
+
+    /// Starts the searches for the first of these keys, and brings their slots into the cache.
+    #[inline(always)]
+    fn fetch_slots<'k>(&self, keys: impl Iterator<Item = &'k K>) -> [Probe; FETCHED_TOGETHER]
+    where
+        K: 'k,
+    {
+        let mut probes = [Probe::default(); FETCHED_TOGETHER];
+        probes.iter_mut().zip(keys).for_each(|(probe, key)| *probe = self.probe(key));
+        // A search may go on into the next cache line.
+        let ends = probes.iter().filter_map(|probe| self.slots.get(probe.slot..probe.slot + 8));
+        black_box(ends.fold(0, |all, near| all ^ near[0] ^ near[7]));
+        probes
     }
 
     /// Removes `key`. The last entry takes its place in the order.
     pub fn remove(&mut self, key: &K) -> Option<(K, V)> {
-        let removed = self.remove_at(self.search(key).ok()?);
+        let mut probe = self.probe(key);
+        let position = self.search(&mut probe, |_, held| held == key)?;
+        self.vacate(probe.slot);
+        let last = self.len() - 1;
+        if position != last {
+            let mut probe = self.probe(&self.entries[last].0);
+            self.search(&mut probe, |at, _| at == last).expect("a key's hash does not change");
+            self.slots[probe.slot] = probe.pointing_at(position);
+        }
+        let removed = self.entries.swap_remove(position);
         self.release_spare_room();
-        removed
+        Some(removed)
     }
 
-    fn remove_at(&mut self, mut hole: usize) -> Option<(K, V)> {
-        let (removed, rank) = (self.slots[hole].take(), self.ranks[hole]);
-        self.order.swap_remove(rank as usize);
-        if let Some(&moved) = self.order.get(rank as usize) {
-            self.ranks[moved as usize] = rank;
-        }
-        // Later entries move up into the hole, if their search would otherwise stop at it.
-        let mask = self.slots.len() - 1;
+    /// Empties a slot. Later ones move up into it, if their search would otherwise stop there.
+    fn vacate(&mut self, mut hole: usize) {
+        let mask = self.mask();
         let mut slot = (hole + 1) & mask;
-        while let Some((key, _)) = &self.slots[slot] {
-            if slot.wrapping_sub(self.home(key)) & mask >= slot.wrapping_sub(hole) & mask {
-                let entry = self.slots[slot].take()?;
-                self.place(hole, self.ranks[slot], entry);
-                hole = slot;
+        while let held @ 1.. = self.slots[slot] {
+            let home = self.probe(&self.entries[(held as usize & mask) - 1].0).slot;
+            if slot.wrapping_sub(home) & mask >= slot.wrapping_sub(hole) & mask {
+                (self.slots[hole], hole) = (held, slot);
             }
             slot = (slot + 1) & mask;
         }
-        removed
+        self.slots[hole] = EMPTY;
     }
 
     /// Visits every entry in order, and then removes those that are not to be kept.
+    #[inline]
     pub fn retain(&mut self, mut keep: impl FnMut(&K, &mut V) -> bool) {
         let mut unwanted = Vec::new();
-        for (rank, &slot) in self.order.iter().enumerate() {
-            if self.slots[slot as usize].as_mut().is_some_and(|(key, value)| !keep(key, value)) {
-                unwanted.push(rank);
+        for (position, (key, value)) in self.entries.iter_mut().enumerate() {
+            if !keep(key, value) {
+                unwanted.push(position);
             }
         }
-        for rank in unwanted.into_iter().rev() {
-            self.remove_at(self.order[rank] as usize);
+        unwanted.iter().rev().for_each(|&position| drop(self.entries.swap_remove(position)));
+        if !unwanted.is_empty() && !self.release_spare_room() {
+            self.index(self.slots.len());
         }
-        self.release_spare_room();
     }
 
     /// Removes every entry, and keeps about as much room as they took.
-    pub fn drain(&mut self) -> impl Iterator<Item = (K, V)> {
+    pub fn drain(&mut self) -> std::vec::Drain<'_, (K, V)> {
         self.release_spare_room();
-        Drain { slots: &mut self.slots, order: self.order.drain(..) }
+        self.slots.fill(EMPTY);
+        self.entries.drain(..)
     }
 
-    /// Gives memory back after a burst of keys.
-    fn release_spare_room(&mut self) {
+    /// Gives memory back after a burst of keys. Returns whether it has.
+    fn release_spare_room(&mut self) -> bool {
         const SMALL: usize = 64;
-        if self.slots.len() > 4 * slots_for(self.order.len()) + SMALL {
-            self.resize(2 * self.order.len());
+        let has_spare = self.slots.len() > 4 * slots_for(self.len()) + SMALL;
+        if has_spare {
+            self.entries.shrink_to(2 * self.len());
+            self.index(slots_for(2 * self.len()));
         }
+        has_spare
     }
 }
 
-/// A table that fits the processor's caches is kept sparser, to spare its look-ups a second probe.
+impl<K: Hash + Eq + Clone, V> FromIterator<(K, V)> for Table<K, V> {
+    /// The keys must differ.
+    fn from_iter<I: IntoIterator<Item = (K, V)>>(entries: I) -> Self {
+        let mut table = Self { entries: Vec::from_iter(entries), ..Self::default() };
+        table.index(slots_for(table.len()));
+        table
+    }
+}
+
+pub(super) fn assert_addressable(slots: usize) {
+    assert!(u32::try_from(slots).is_ok(), "one step holds at most 1.6 billion keys");
+}
+
+/// An index that fits the processor's caches is kept sparser, to spare its look-ups a second probe.
 #[inline]
 fn slots_for(entries: usize) -> usize {
-    let spare = if entries < 1 << 18 { entries } else { (entries / 3).max(1 << 18) };
+    let spare = (3 * entries).min(1 << 17).max(entries / 3);
     (entries + spare + 1).next_power_of_two()
-}
-
-struct Drain<'t, K, V> {
-    slots: &'t mut [Option<(K, V)>],
-    order: std::vec::Drain<'t, u32>,
-}
-
-impl<K, V> Iterator for Drain<'_, K, V> {
-    type Item = (K, V);
-
-    #[inline]
-    fn next(&mut self) -> Option<(K, V)> {
-        self.slots[self.order.next()? as usize].take()
-    }
-}
-
-impl<K, V> Drop for Drain<'_, K, V> {
-    fn drop(&mut self) {
-        self.for_each(drop);
-    }
 }
 
 #[cfg(test)]

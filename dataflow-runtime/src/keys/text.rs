@@ -1,11 +1,9 @@
 //! String keys. Most are short, and those hash and compare as two integers.
 
-use std::hash::{BuildHasher, Hash, Hasher};
+use std::hash::{Hash, Hasher};
 use std::num::NonZeroU64;
-use std::sync::LazyLock;
 
-use foldhash::fast::RandomState;
-
+use super::long::Long;
 use crate::text::Surroundings;
 
 const SHORT: usize = 15;
@@ -20,8 +18,7 @@ pub struct Text {
     /// A short key's other bytes, and its length in the last.
     high: NonZeroU64,
     /// A long key. A short one may leave an old one here, so that its buffer serves again.
-    #[expect(clippy::box_collection, reason = "it keeps a table's entries small")]
-    long: Option<Box<String>>,
+    long: Option<Box<Long>>,
 }
 
 /// For each length, the bits of that many bytes.
@@ -49,21 +46,14 @@ impl Text {
                     PRESENT | (bytes >> 64) as u64 & high | (text.len() as u64) << 56,
                 )
             }
-            None => (self.assign_long(text), LONG),
+            None => (Long::assign(&mut self.long, text, surroundings), LONG),
         };
-    }
-
-    #[inline(never)]
-    fn assign_long(&mut self, text: &str) -> u64 {
-        static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::default);
-        text.clone_into(self.long.get_or_insert_default());
-        HASHER.hash_one(text)
     }
 
     #[inline]
     pub(super) fn into_string(self) -> String {
         match self.long {
-            Some(text) if self.high == LONG => *text,
+            Some(text) if self.high == LONG => text.into_string(),
             _ => self.with_str(str::to_owned),
         }
     }
@@ -71,11 +61,16 @@ impl Text {
     #[inline]
     pub(super) fn with_str<R>(&self, read: impl FnOnce(&str) -> R) -> R {
         let bytes = self.bits().to_le_bytes();
-        read(match &self.long {
-            Some(text) if self.high == LONG => text,
-            _ => str::from_utf8(&bytes[..usize::from(bytes[SHORT]) & SHORT])
+        read(match self.long() {
+            Some(text) => text.as_str(),
+            None => str::from_utf8(&bytes[..usize::from(bytes[SHORT]) & SHORT])
                 .expect("the key was packed from a string"),
         })
+    }
+
+    #[inline(always)]
+    pub(super) fn long(&self) -> Option<&Long> {
+        if self.high == LONG { self.long.as_deref() } else { None }
     }
 
     #[inline(always)]
@@ -88,6 +83,19 @@ impl Clone for Text {
     #[inline]
     fn clone(&self) -> Self {
         Self { long: if self.high == LONG { self.long.clone() } else { None }, ..*self }
+    }
+
+    #[inline(always)]
+    fn clone_from(&mut self, source: &Self) {
+        // Copied apart: one wide load of what was just stored as two words would stall.
+        self.high = source.high;
+        if self.high == LONG {
+            match (&mut self.long, &source.long) {
+                (Some(old), Some(new)) => Long::clone_from(old, new),
+                (old, new) => *old = new.clone(),
+            }
+        }
+        self.low = source.low;
     }
 }
 

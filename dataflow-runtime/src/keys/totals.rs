@@ -1,15 +1,16 @@
 //! One value for each key, where the one value of an unkeyed stream stays in a register.
 
-use super::{Key, Table};
+use super::{GrowingTable, Key};
+use crate::operators::aggregates::Aggregate;
 
 pub(crate) struct Totals<K, S> {
-    pub keyed: Table<K, S>,
+    pub keyed: GrowingTable<K, S>,
     pub unkeyed: Option<S>,
 }
 
 impl<K, S> Default for Totals<K, S> {
     fn default() -> Self {
-        Self { keyed: Table::default(), unkeyed: None }
+        Self { keyed: GrowingTable::default(), unkeyed: None }
     }
 }
 
@@ -29,6 +30,15 @@ pub(crate) struct OpenTotals<'b, K, S> {
 
 impl<K: Key, S> OpenTotals<'_, K, S> {
     #[inline(always)]
+    pub fn add<T, A: Aggregate<T, State = S>>(&mut self, key: &K, aggregate: &mut A, record: T) {
+        if K::ABSENT.is_none() {
+            return self.home.keyed.add(key, aggregate, record);
+        }
+        let total = self.entry(key, || aggregate.empty());
+        aggregate.add(total, record);
+    }
+
+    #[inline(always)]
     pub fn entry(&mut self, key: &K, empty: impl FnOnce() -> S) -> &mut S {
         match K::ABSENT {
             Some(_) => self.unkeyed.get_or_insert_with(empty),
@@ -37,7 +47,7 @@ impl<K: Key, S> OpenTotals<'_, K, S> {
     }
 
     #[cfg(feature = "parallel")]
-    pub fn keys(&self) -> usize {
+    pub fn keys(&mut self) -> usize {
         self.home.keyed.len()
     }
 

@@ -9,12 +9,16 @@ pub trait Aggregate<T> {
     /// What is kept for each key and window.
     type State;
     type Output;
+    /// Merges two states, if that calls no closure of the user's, and so may be put off.
+    const PURE_MERGE: Option<MergeFn<Self::State>> = None;
 
     fn empty(&self) -> Self::State;
     fn add(&mut self, state: &mut Self::State, record: T);
     /// `None` if the aggregate of no records has no value.
     fn finish(&mut self, state: Self::State) -> Flow<Option<Self::Output>>;
 }
+
+type MergeFn<S> = fn(&mut S, S);
 
 /// An aggregate whose parts can be put together, as sessions and sliding windows need.
 pub trait Merge<T>: Aggregate<T> {
@@ -36,10 +40,9 @@ impl<T, K> Stream<T, K> {
     pub fn min<V: PartialOrd>(
         self,
         step: Step<'_>,
-        mut value_of: impl FnMut(&T) -> V,
-    ) -> Reduce<'_, impl FnMut(T) -> V, impl FnMut(V, V) -> V> {
-        let combine = |a: V, b: V| if b < a || is_nan(&a) { b } else { a };
-        Reduce { step, lift: move |record| value_of(&record), combine }
+        value_of: impl FnMut(&T) -> V,
+    ) -> Extreme<'_, impl FnMut(&T) -> V, false> {
+        Extreme { step, value_of }
     }
 
     /// `max`. NaN loses to any number, as in `f64::max`.
@@ -47,10 +50,9 @@ impl<T, K> Stream<T, K> {
     pub fn max<V: PartialOrd>(
         self,
         step: Step<'_>,
-        mut value_of: impl FnMut(&T) -> V,
-    ) -> Reduce<'_, impl FnMut(T) -> V, impl FnMut(V, V) -> V> {
-        let combine = |a: V, b: V| if b > a || is_nan(&a) { b } else { a };
-        Reduce { step, lift: move |record| value_of(&record), combine }
+        value_of: impl FnMut(&T) -> V,
+    ) -> Extreme<'_, impl FnMut(&T) -> V, true> {
+        Extreme { step, value_of }
     }
 
     /// `reduce`.
@@ -88,16 +90,12 @@ impl<T, K> Stream<T, K> {
     }
 }
 
-#[inline(always)]
-fn is_nan(value: &impl PartialOrd) -> bool {
-    value.partial_cmp(value).is_none()
-}
-
 pub struct Count;
 
 impl<T> Aggregate<T> for Count {
     type State = u64;
     type Output = u64;
+    const PURE_MERGE: Option<fn(&mut u64, u64)> = Some(|count, later| *count += later);
 
     #[inline(always)]
     fn empty(&self) -> u64 {
@@ -119,6 +117,56 @@ impl<T> Merge<T> for Count {
     #[inline(always)]
     fn merge(&mut self, count: &mut u64, later: u64) {
         *count += later;
+    }
+}
+
+/// `max`, or `min`.
+pub struct Extreme<'b, F, const IS_MAX: bool> {
+    step: Step<'b>,
+    value_of: F,
+}
+
+impl<F, const IS_MAX: bool> Extreme<'_, F, IS_MAX> {
+    #[inline(always)]
+    fn keep_better<V: PartialOrd>(best: &mut Option<V>, later: Option<V>) {
+        let Some(later) = later else { return };
+        let is_beaten = |best: &V| {
+            let is_nan = || best.partial_cmp(best).is_none();
+            (if IS_MAX { later > *best } else { later < *best }) || is_nan()
+        };
+        if best.as_ref().is_none_or(is_beaten) {
+            *best = Some(later);
+        }
+    }
+}
+
+impl<T, V: PartialOrd, F: FnMut(&T) -> V, const IS_MAX: bool> Aggregate<T>
+    for Extreme<'_, F, IS_MAX>
+{
+    type State = Option<V>;
+    type Output = V;
+    const PURE_MERGE: Option<MergeFn<Option<V>>> = Some(Self::keep_better);
+
+    #[inline(always)]
+    fn empty(&self) -> Option<V> {
+        None
+    }
+
+    #[inline(always)]
+    fn add(&mut self, best: &mut Option<V>, record: T) {
+        self.step.call(|| Self::keep_better(best, Some((self.value_of)(&record))));
+    }
+
+    #[inline(always)]
+    fn finish(&mut self, best: Option<V>) -> Flow<Option<V>> {
+        Ok(best)
+    }
+}
+
+impl<T, V: PartialOrd, F: FnMut(&T) -> V, const IS_MAX: bool> Merge<T> for Extreme<'_, F, IS_MAX> {
+    #[inline(always)]
+    fn merge(&mut self, best: &mut Option<V>, later: Option<V>) {
+        self.step.call(|| Self::keep_better(best, later));
     }
 }
 

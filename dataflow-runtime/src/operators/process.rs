@@ -214,11 +214,11 @@ where
 
     #[inline]
     fn fire_due(&mut self, before: i64, next: &mut impl Next<O>) -> Flow {
-        while let Some((time, mut due)) =
+        while let Some((time, due)) =
             self.caller.keys.timers.pop_due(self.caller.keys.clock.watermark)
         {
             self.caller.step.check_cancelled()?;
-            for (key, origin) in due.drain() {
+            for (key, origin) in due {
                 let stamp = Stamp { key: &key, time, watermark: before, origin, clock: None };
                 self.caller.call(stamp, Some(time), &mut self.on_timer, next)?;
             }

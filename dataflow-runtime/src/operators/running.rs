@@ -1,15 +1,15 @@
 //! An aggregate with no window: the result so far, after every record, at that record's time.
 
 use super::aggregates::Aggregate;
-use crate::keys::{Key, Table};
+use crate::keys::{GrowingTable, Key};
 use crate::wiring::{Flow, Next, Setup, Stamp, Step, Stream};
 
 /// The result so far for each key.
 pub fn running<K, S>(_: Setup<'_>) -> Totals<K, S> {
-    Totals(Table::default())
+    Totals(GrowingTable::default())
 }
 
-pub struct Totals<K, S>(Table<K, S>);
+pub struct Totals<K, S>(GrowingTable<K, S>);
 
 impl<T, K: Key> Stream<T, K> {
     /// Declares a running aggregate.
@@ -25,7 +25,7 @@ impl<T, K: Key> Stream<T, K> {
 }
 
 pub struct Running<'b, K, S, A> {
-    totals: &'b mut Table<K, S>,
+    totals: &'b mut GrowingTable<K, S>,
     aggregate: A,
 }
 

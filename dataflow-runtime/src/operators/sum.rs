@@ -73,9 +73,21 @@ pub struct Total<V> {
     carries: i64,
 }
 
+impl<V: Number> Total<V> {
+    #[inline(always)]
+    fn absorb(&mut self, later: Self) {
+        let (wrapped, carry) = self.wrapped.carrying_sum(later.wrapped);
+        self.wrapped = wrapped;
+        if carry + later.carries != 0 {
+            self.carries += carry + later.carries;
+        }
+    }
+}
+
 impl<T, V: Number, F: FnMut(&T) -> V> Aggregate<T> for Sum<'_, F> {
     type State = Total<V>;
     type Output = V;
+    const PURE_MERGE: Option<fn(&mut Total<V>, Total<V>)> = Some(Total::absorb);
 
     #[inline(always)]
     fn empty(&self) -> Total<V> {
@@ -85,7 +97,7 @@ impl<T, V: Number, F: FnMut(&T) -> V> Aggregate<T> for Sum<'_, F> {
     #[inline(always)]
     fn add(&mut self, total: &mut Total<V>, record: T) {
         let value = self.step.call(|| (self.value_of)(&record));
-        Merge::<T>::merge(self, total, Total { wrapped: value, carries: 0 });
+        total.absorb(Total { wrapped: value, carries: 0 });
     }
 
     #[inline]
@@ -105,10 +117,6 @@ impl<T, V: Number, F: FnMut(&T) -> V> Merge<T> for Sum<'_, F> {
 
     #[inline(always)]
     fn merge(&mut self, total: &mut Total<V>, later: Total<V>) {
-        let (wrapped, carry) = total.wrapped.carrying_sum(later.wrapped);
-        total.wrapped = wrapped;
-        if carry + later.carries != 0 {
-            total.carries += carry + later.carries;
-        }
+        total.absorb(later);
     }
 }

@@ -15,6 +15,8 @@ pub struct Grid {
     offset: i64,
     /// `2^64 / every`, rounded down: multiplying by it is far quicker than dividing.
     reciprocal: u64,
+    /// The quotient and remainder of `size - 1` by `every`.
+    span: (i64, i64),
 }
 
 /// Windows that follow each other without a gap, aligned to the epoch plus `offset`.
@@ -28,7 +30,8 @@ pub fn sliding(mut setup: Setup<'_>, size: Duration, every: Duration, offset: Du
     let every = setup.positive_millis("the distance between windows", every);
     setup.limit_overlap((size / every).unsigned_abs());
     let offset = setup.millis("a window's offset", offset) % every;
-    Grid { size, every, offset, reciprocal: u64::MAX / every.unsigned_abs() }
+    let span = ((size - 1) / every, (size - 1) % every);
+    Grid { size, every, offset, reciprocal: u64::MAX / every.unsigned_abs(), span }
 }
 
 impl Grid {
@@ -56,7 +59,7 @@ impl Grid {
     #[inline(always)]
     fn holding(self, time: i64) -> RangeInclusive<i64> {
         let (last, into) = self.latest(time);
-        last.saturating_sub(self.divide(self.size - 1 - into).0)..=last
+        last.saturating_sub(self.span.0 - i64::from(into > self.span.1))..=last
     }
 
     /// The windows that hold `time` and that `watermark` has not closed.
@@ -68,6 +71,14 @@ impl Grid {
             END => last.saturating_add(1)..=last.min(END - 1),
             _ => first.max(*self.holding(watermark + 1).start())..=last,
         }
+    }
+
+    /// The times that exactly these windows hold.
+    pub(crate) fn times_in(self, (first, last): (i64, i64)) -> RangeInclusive<i64> {
+        let (before, after) =
+            (self.window(first.saturating_sub(1)), self.window(last.saturating_add(1)));
+        let from = self.window(last).0.start.max(before.0.end);
+        from..=self.window(first).1.min(after.0.start.saturating_sub(1))
     }
 
     /// Window `index`, cut off at the ends of `i64`, and the last time in it.

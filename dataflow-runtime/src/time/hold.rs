@@ -40,6 +40,11 @@ impl<V> Hold<V> {
         held.into_iter()
     }
 
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        self.heap.is_empty()
+    }
+
     pub fn earliest(&self) -> Option<i64> {
         self.heap.peek().map(|held| held.0.time)
     }

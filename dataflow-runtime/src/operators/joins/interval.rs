@@ -189,8 +189,8 @@ impl<A, B, K: Key, X: Pairs, Y: Pairs, F: Fn(A) -> X, G: Fn(B) -> Y>
     pub fn advance<N>(&mut self, _next: &mut N, _late: &mut impl Next<Either<A, B>>) -> Flow {
         let Partners { lower, upper, clock, sides: by_key, timers } = self.state;
         let watermark = clock.advance(self.step);
-        while let Some((_, mut keys)) = timers.pop_due(watermark) {
-            for (key, ()) in keys.drain() {
+        while let Some((_, keys)) = timers.pop_due(watermark) {
+            for (key, ()) in keys {
                 let Some(sides) = by_key.get_mut(&key) else { continue };
                 let expiries =
                     [sides.left.expire(*upper, watermark), sides.right.expire(-*lower, watermark)];

@@ -41,9 +41,7 @@ pub struct All<'b, T, K, A: Aggregate<T>> {
 impl<T, K: Key, A: Aggregate<T>> All<'_, T, K, A> {
     #[inline(always)]
     pub fn push<N>(&mut self, record: T, stamp: Stamp<'_, K>, _next: &mut N) -> Flow {
-        let aggregate = &mut self.results.aggregate;
-        let state = self.totals.entry(stamp.key, || aggregate.empty());
-        aggregate.add(state, record);
+        self.totals.add(stamp.key, &mut self.results.aggregate, record);
         Ok(())
     }
 

@@ -7,6 +7,7 @@ mod all;
 mod counted;
 pub(crate) mod panes;
 mod sessions;
+mod sessions_by_key;
 mod sliding;
 pub(super) mod timed;
 

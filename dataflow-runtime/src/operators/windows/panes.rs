@@ -1,17 +1,17 @@
 //! A table of keys for each open span of time.
 
 use std::collections::BTreeMap;
-use std::hash::Hash;
 
-use crate::keys::Table;
+use crate::keys::{GrowingTable, Key};
+use crate::time::Grid;
 
 /// Names a pane. Panes close in the order of their ids.
 pub(crate) trait PaneId: Ord + Copy {
     /// Differs between neighbours in its low bits.
     fn spread(self) -> usize;
 
-    /// The last window that it is part of.
-    fn last_window(self) -> i64;
+    /// The first and last window that it is part of.
+    fn windows(self) -> (i64, i64);
 }
 
 impl PaneId for i64 {
@@ -20,8 +20,8 @@ impl PaneId for i64 {
         self as usize
     }
 
-    fn last_window(self) -> i64 {
-        self
+    fn windows(self) -> (i64, i64) {
+        (self, self)
     }
 }
 
@@ -31,12 +31,24 @@ impl PaneId for (i64, i64) {
         self.0.wrapping_add(self.1) as usize
     }
 
-    fn last_window(self) -> i64 {
-        self.1
+    fn windows(self) -> (i64, i64) {
+        self
     }
 }
 
 const RECENT: usize = 8;
+
+/// The times and position of the pane that most records fall in, which spare them all arithmetic.
+#[derive(Clone, Copy)]
+struct Latest {
+    from: i64,
+    until: i64,
+    position: usize,
+}
+
+impl Latest {
+    const NONE: Self = Self { from: i64::MAX, until: i64::MIN, position: usize::MAX };
+}
 
 pub(crate) struct Panes<I, K, S> {
     /// The last window of any pane that it has ever opened.
@@ -45,7 +57,8 @@ pub(crate) struct Panes<I, K, S> {
     open: BTreeMap<I, usize>,
     /// Some entries of `open`, which spare most records the tree.
     recent: [Option<(I, usize)>; RECENT],
-    tables: Vec<Table<K, S>>,
+    latest: Latest,
+    tables: Vec<GrowingTable<K, S>>,
     /// Unused positions. Only the last keeps its memory, for the next pane.
     free: Vec<usize>,
 }
@@ -56,15 +69,16 @@ impl<I: PaneId, K, S> Default for Panes<I, K, S> {
             last_window: i64::MIN,
             open: BTreeMap::new(),
             recent: [None; RECENT],
+            latest: Latest::NONE,
             tables: Vec::new(),
             free: Vec::new(),
         }
     }
 }
 
-impl<I: PaneId, K: Hash + Eq + Clone, S> Panes<I, K, S> {
+impl<I: PaneId, K: Key, S> Panes<I, K, S> {
     #[inline(always)]
-    pub fn table(&mut self, id: I) -> &mut Table<K, S> {
+    pub fn table(&mut self, id: I) -> &mut GrowingTable<K, S> {
         let position = match self.recent[id.spread() % RECENT] {
             Some((recent, position)) if recent == id => position,
             _ => self.open_pane(id),
@@ -72,12 +86,34 @@ impl<I: PaneId, K: Hash + Eq + Clone, S> Panes<I, K, S> {
         &mut self.tables[position]
     }
 
+    /// The table of the latest pane, if `time` falls in that.
+    #[inline(always)]
+    pub fn latest_table(&mut self, time: i64) -> Option<&mut GrowingTable<K, S>> {
+        let Latest { from, until, position } = self.latest;
+        self.tables.get_mut(position).filter(|_| from <= time && time <= until)
+    }
+
+    /// As [`Self::table`], for the pane of all the windows that hold `time`. It may be the latest.
+    #[inline(always)]
+    pub fn table_at(&mut self, time: i64, id: I, grid: &Grid) -> &mut GrowingTable<K, S> {
+        if time > self.latest.until {
+            self.note_latest(id, grid);
+        }
+        self.table(id)
+    }
+
+    #[cold]
+    fn note_latest(&mut self, id: I, grid: &Grid) {
+        let (from, until) = grid.times_in(id.windows()).into_inner();
+        self.latest = Latest { from, until, position: self.open_pane(id) };
+    }
+
     #[inline(never)]
     fn open_pane(&mut self, id: I) -> usize {
-        self.last_window = self.last_window.max(id.last_window());
+        self.last_window = self.last_window.max(id.windows().1);
         let position = *self.open.entry(id).or_insert_with(|| {
             self.free.pop().unwrap_or_else(|| {
-                self.tables.push(Table::default());
+                self.tables.push(GrowingTable::default());
                 self.tables.len() - 1
             })
         });
@@ -86,8 +122,9 @@ impl<I: PaneId, K: Hash + Eq + Clone, S> Panes<I, K, S> {
     }
 
     #[cfg(feature = "checkpoint")]
-    pub fn iter(&self) -> impl Iterator<Item = (I, &Table<K, S>)> {
-        self.open.iter().map(|(&id, &position)| (id, &self.tables[position]))
+    pub fn iter(&mut self) -> impl Iterator<Item = (I, &mut GrowingTable<K, S>)> {
+        let mut tables: Vec<_> = self.tables.iter_mut().map(Some).collect();
+        self.open.iter().filter_map(move |(&id, &position)| Some((id, tables[position].take()?)))
     }
 
     pub fn first(&self) -> Option<I> {
@@ -102,8 +139,11 @@ impl<I: PaneId, K: Hash + Eq + Clone, S> Panes<I, K, S> {
         let (id, position) =
             self.open.first_entry().filter(|first| is_due(*first.key()))?.remove_entry();
         self.recent[id.spread() % RECENT] = None;
+        if self.latest.position == position {
+            self.latest = Latest::NONE;
+        }
         if let Some(&spare) = self.free.last() {
-            self.tables[spare] = Table::default();
+            self.tables[spare] = GrowingTable::default();
         }
         self.free.push(position);
         Some((id, self.tables[position].drain()))

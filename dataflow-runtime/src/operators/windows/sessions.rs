@@ -3,17 +3,18 @@
 //! Whether an old record joins a session depends on which sessions have fired. So records are
 //! applied in the order of their own sources' watermarks, once no input can send one with a lower:
 //! that order is the same however the inputs interleave, and on one input it is Flink's.
+//! There the records come in that order already, and are applied at once.
 
-use std::collections::VecDeque;
 use std::time::Duration;
 
 use super::Results;
+use super::sessions_by_key::{ByKey, last_time};
 use crate::Window;
 use crate::engine::Timing;
-use crate::keys::{Key, Table};
+use crate::keys::Key;
 use crate::operators::Rejects;
 use crate::operators::aggregates::Merge;
-use crate::time::{Clock, END, Held, Hold, Timers};
+use crate::time::{Clock, END, Held, Hold};
 use crate::wiring::{Flow, Next, Setup, Stamp, Step, Stream};
 
 /// The open sessions.
@@ -23,8 +24,9 @@ pub fn sessions<K, S, L>(mut setup: Setup<'_>, gap: Duration) -> OpenSessions<K,
         gap: setup.positive_millis("a session's gap", gap),
         clock: Clock::default(),
         arrivals: Hold::default(),
-        sessions: Table::default(),
-        timers: Timers::default(),
+        open: ByKey::default(),
+        sole_origin: None,
+        closed: Vec::new(),
     }
 }
 
@@ -33,10 +35,11 @@ pub struct OpenSessions<K, S, L> {
     clock: Clock,
     /// Ordered by watermark.
     arrivals: Hold<(K, Arrival<S, L>)>,
-    /// For each key, in order of time.
-    sessions: Table<K, VecDeque<(Window, S)>>,
-    /// Each key has one that is no later than its first session's end.
-    timers: Timers<K>,
+    open: ByKey<K, S>,
+    /// Where the records come from, once it is known that they all come from there.
+    sole_origin: Option<usize>,
+    /// The sessions that this batch's records have closed, for the next advance to emit.
+    closed: Vec<(K, (Window, i64), S)>,
 }
 
 #[cfg_attr(feature = "checkpoint", derive(serde::Serialize, serde::Deserialize))]
@@ -48,9 +51,10 @@ struct Arrival<S, L> {
     if_late: Option<L>,
 }
 
-/// The last time in a session. One that is cut off at the end of `i64` holds that time too.
-fn last_time(end: i64) -> i64 {
-    if end == END { END } else { end - 1 }
+/// The session of one record alone.
+#[inline(always)]
+fn session_at(time: i64, gap: i64) -> Window {
+    Window { start: time, end: time.saturating_add(gap) }
 }
 
 impl<T, K: Key> Stream<T, K> {
@@ -86,14 +90,24 @@ impl<T, K: Key, A: Merge<T>, L, F: Fn(&T) -> L> Sessions<'_, T, K, A, L, F> {
         _next: &mut N,
         _late: &mut impl Next<L>,
     ) -> Flow {
-        let OpenSessions { gap, clock, arrivals, .. } = self.state;
-        let if_late = clock
-            .has_passed(stamp.watermark, last_time(stamp.time.saturating_add(*gap)))
-            .then(|| (self.keep)(&record));
-        let mut state = self.results.aggregate.empty();
-        self.results.aggregate.add(&mut state, record);
-        let arrival = Arrival { time: stamp.time, state, if_late };
-        arrivals.push(stamp.watermark, false, stamp.origin, (stamp.key.clone(), arrival));
+        let OpenSessions { gap, clock, arrivals, open, sole_origin, closed } = self.state;
+        let (window, aggregate) = (session_at(stamp.time, *gap), &mut self.results.aggregate);
+        let may_be_late = clock.has_passed(stamp.watermark, last_time(window.end));
+        let if_late = may_be_late.then(|| (self.keep)(&record));
+        let mut state = aggregate.empty();
+        aggregate.add(&mut state, record);
+        if may_be_late || *sole_origin != Some(stamp.origin) || !arrivals.is_empty() {
+            let arrival = Arrival { time: stamp.time, state, if_late };
+            arrivals.push(stamp.watermark, false, stamp.origin, (stamp.key.clone(), arrival));
+            return Ok(());
+        }
+        if open.timers.is_due(stamp.watermark) {
+            open.fire(stamp.watermark, |key, window, state| {
+                closed.push((key, window, state));
+                Ok(())
+            })?;
+        }
+        open.add(stamp.key, window, state, |total, part| aggregate.merge(total, part));
         Ok(())
     }
 
@@ -104,67 +118,39 @@ impl<T, K: Key, A: Merge<T>, L, F: Fn(&T) -> L> Sessions<'_, T, K, A, L, F> {
     ) -> Flow {
         let watermark = self.state.clock.advance(self.results.step);
         let sole = self.state.clock.input_is_sole();
+        for (key, window, state) in std::mem::take(&mut self.state.closed) {
+            self.results.emit_window(key, window, state, next)?;
+        }
         while let Some(held) = self.state.arrivals.pop_if(|own| sole || own < watermark) {
+            self.state.sole_origin = Some(held.origin);
             self.fire(held.time, next)?;
             self.apply(held, late)?;
         }
         self.fire(watermark, next)?;
-        let OpenSessions { clock, arrivals, timers, .. } = self.state;
-        let due = arrivals.earliest().map(|own| own + 1).into_iter().chain(timers.earliest()).min();
+        let OpenSessions { clock, arrivals, open, sole_origin, .. } = self.state;
+        sole_origin.take_if(|_| !sole);
+        let next_arrival = arrivals.earliest().map(|own| own + 1);
+        let due = next_arrival.into_iter().chain(open.timers.earliest()).min();
         clock.publish(self.results.step, due, true);
         // A session may grow for ever.
-        self.results.step.holds_until(due.map(|_| crate::time::END));
+        self.results.step.holds_until(due.map(|_| END));
         Ok(())
     }
 
     fn apply(&mut self, held: Held<(K, Arrival<A::State, L>)>, late: &mut impl Next<L>) -> Flow {
         let (key, Arrival { time, state, if_late }) = held.value;
-        let stamp = Stamp { time, watermark: held.time, ..Stamp::untimed(held.origin) };
-        let mut window =
-            Window { start: stamp.time, end: stamp.time.saturating_add(self.state.gap) };
-        let sessions = self.state.sessions.entry(&key, VecDeque::new);
-        let first = sessions.partition_point(|(open, _)| open.end < window.start);
-        let touched = first..sessions.partition_point(|(open, _)| open.start <= window.end);
-
-        if touched.is_empty() {
-            if let Some(record) = if_late {
-                if sessions.is_empty() {
-                    self.state.sessions.remove(&key);
-                }
-                return self.results.step.late(record, stamp, late);
-            }
-            sessions.insert(first, (window, state));
-            self.state.timers.set(last_time(window.end), &key, ());
-            return Ok(());
+        let (window, open) = (session_at(time, self.state.gap), &mut self.state.open);
+        if let Some(record) = if_late.filter(|_| !open.touches(&key, window)) {
+            let stamp = Stamp { time, watermark: held.time, ..Stamp::untimed(held.origin) };
+            return self.results.step.late(record, stamp, late);
         }
-        // A record is one gap long, so it touches at most two sessions.
-        let bridged = (touched.len() > 1).then(|| sessions.remove(first + 1)).flatten();
-        let (open, total) = &mut sessions[first];
-        if let Some((later, later_total)) = bridged {
-            window.end = later.end;
-            self.results.aggregate.merge(total, later_total);
-        }
-        self.results.aggregate.merge(total, state);
-        *open = Window { start: open.start.min(window.start), end: open.end.max(window.end) };
+        open.add(&key, window, state, |total, part| self.results.aggregate.merge(total, part));
         Ok(())
     }
 
     fn fire(&mut self, watermark: i64, next: &mut impl Next<K::WithWindow<A::Output>>) -> Flow {
-        let OpenSessions { sessions: by_key, timers, .. } = self.state;
-        while let Some((time, mut keys)) = timers.pop_due(watermark) {
-            for (key, ()) in keys.drain() {
-                let Some(sessions) = by_key.get_mut(&key) else { continue };
-                let closed = sessions.pop_front_if(|(window, _)| last_time(window.end) <= time);
-                match sessions.front() {
-                    Some((window, _)) => timers.set(last_time(window.end), &key, ()),
-                    None => drop(by_key.remove(&key)),
-                }
-                if let Some((window, state)) = closed {
-                    self.results.emit_window(key, (window, time), state, next)?;
-                }
-            }
-        }
-        Ok(())
+        let emit = |key, window, state| self.results.emit_window(key, window, state, next);
+        self.state.open.fire(watermark, emit)
     }
 }
 
@@ -179,8 +165,7 @@ const _: () = {
             shelf.holds::<L>("late records");
             self.clock.persist(shelf)?;
             self.arrivals.persist(shelf)?;
-            self.sessions.persist(shelf)?;
-            self.timers.persist(shelf)
+            self.open.persist(shelf)
         }
     }
 };

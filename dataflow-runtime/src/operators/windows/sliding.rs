@@ -132,14 +132,20 @@ impl<T, K: Key, A: Merge<T, State: Clone>> SlidingPanes<'_, T, K, A> {
         late: &mut impl Next<T>,
     ) -> Flow {
         let OpenPanes { grid, clock, waiting, .. } = self.state;
-        let windows = grid.open_windows(stamp.time, clock.watermark.max(stamp.watermark));
-        if !windows.is_empty() {
-            let aggregate = &mut self.results.aggregate;
-            let state = waiting.table(windows.into_inner()).entry(stamp.key, || aggregate.empty());
-            aggregate.add(state, record);
-        } else if clock.has_passed(stamp.watermark, stamp.time) {
-            return self.results.step.late(record, stamp, late);
-        }
+        let is_behind = clock.has_passed(stamp.watermark, stamp.time);
+        let table = match waiting.latest_table(stamp.time) {
+            Some(table) if !is_behind => table,
+            _ => {
+                let windows = grid.open_windows(stamp.time, clock.watermark.max(stamp.watermark));
+                match (windows.is_empty(), is_behind) {
+                    (true, true) => return self.results.step.late(record, stamp, late),
+                    (true, false) => return Ok(()),
+                    (false, true) => waiting.table(windows.into_inner()),
+                    (false, false) => waiting.table_at(stamp.time, windows.into_inner(), grid),
+                }
+            }
+        };
+        table.add(stamp.key, &mut self.results.aggregate, record);
         Ok(())
     }
 

@@ -79,10 +79,14 @@ impl<T, K: Key, A: Aggregate<T>, O> TimeWindows<'_, T, K, A, O> {
     where
         O: Overlap<T>,
     {
-        let OpenWindows { grid, clock, .. } = &*self.state;
+        let OpenWindows { grid, clock, windows } = self.state;
         let is_behind = clock.has_passed(stamp.watermark, stamp.time);
         if O::COPY.is_none() && !is_behind {
-            self.add(grid.latest(stamp.time).0, stamp.key, record);
+            let table = match windows.latest_table(stamp.time) {
+                Some(table) => table,
+                None => windows.table_at(stamp.time, grid.latest(stamp.time).0, grid),
+            };
+            table.add(stamp.key, &mut self.results.aggregate, record);
             return Ok(());
         }
         let mut windows = grid.open_windows(stamp.time, clock.watermark.max(stamp.watermark));
@@ -99,9 +103,7 @@ impl<T, K: Key, A: Aggregate<T>, O> TimeWindows<'_, T, K, A, O> {
 
     #[inline(always)]
     fn add(&mut self, index: i64, key: &K, record: T) {
-        let aggregate = &mut self.results.aggregate;
-        let state = self.state.windows.table(index).entry(key, || aggregate.empty());
-        aggregate.add(state, record);
+        self.state.windows.table(index).add(key, &mut self.results.aggregate, record);
     }
 
     #[inline]
