@@ -171,3 +171,18 @@ fn a_file_that_cannot_be_read_again_must_say_so() {
     let job = dataflow! { #![checkpoint(desk.path("state"))] file("/dev/null", replay = false) -> collect };
     assert_eq!(job.run().unwrap(), [""; 0]);
 }
+
+/// Between its fork and its exec, a child holds a copy of every open file.
+#[test]
+fn a_child_that_is_being_started_does_not_keep_the_folder_locked() {
+    let desk = Desk::new();
+    let run =
+        || dataflow! { #![checkpoint(desk.path("state"))] elements(1) -> for_each(drop) }.run();
+    std::thread::scope(|scope| {
+        let runs = scope.spawn(|| (0..300).try_for_each(|_| run()));
+        while !runs.is_finished() {
+            std::process::Command::new(desk.path("no such program")).spawn().unwrap_err();
+        }
+        runs.join().unwrap().unwrap();
+    });
+}
