@@ -233,6 +233,7 @@ impl Step {
         Self { is_saved, ..self }
     }
 
+    /// Unless it is also saved, each worker and each restart has a fresh copy.
     const fn state(self) -> Self {
         Self { has_state: true, ..self }
     }
