@@ -20,11 +20,11 @@ pub(crate) fn place(job: &mut Job) {
     job.nodes = placer.nodes;
 }
 
-/// A `take` must be able to stop what feeds it at once, and a loop's sources are not shared.
+/// A `take` must be able to stop what feeds it at once.
 fn stay_on_leader(nodes: &[Node]) -> Vec<bool> {
     let mut stays = vec![false; nodes.len()];
     for (id, node) in nodes.iter().enumerate().rev() {
-        stays[id] |= node.kind == "take" || node.each.is_some();
+        stays[id] |= node.kind == "take";
         node.inputs.iter().for_each(|edge| stays[edge.from] |= stays[id]);
     }
     stays

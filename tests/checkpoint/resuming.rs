@@ -128,6 +128,22 @@ fn a_shared_iterator_goes_on() {
     assert_eq!(values, Vec::from_iter(0..4_000));
 }
 
+#[cfg(all(feature = "csv", feature = "parallel"))]
+#[test]
+fn shared_rows_go_on() {
+    let desk = Desk::new();
+    let rows: String = (0..600).map(|id| format!("{id},\"two\nlines\"\n")).collect();
+    let (input, folder) = (desk.with("in", rows), desk.path("state"));
+    let ids = in_instalments(|fuse| {
+        dataflow! {
+            #![parallel(3)]
+            #![checkpoint(folder)]
+            csv::<(u32, String)>(input) -> inspect(move |_| fuse.burn()) -> map(|row| row.0) -> collect
+        }
+    });
+    assert_eq!(ids, Vec::from_iter(0..600));
+}
+
 #[test]
 fn an_iterator_that_does_not_replay_skips_nothing() {
     let desk = Desk::new();

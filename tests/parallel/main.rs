@@ -10,6 +10,7 @@ mod io;
 mod memory;
 mod processes;
 mod results;
+mod sources;
 #[allow(dead_code, reason = "the tests of one worker use the rest")]
 #[path = "../io/support.rs"]
 mod support;

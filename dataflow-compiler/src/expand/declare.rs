@@ -20,8 +20,7 @@ impl Expander<'_> {
             }
             (_, Form::Lines) => code!(span=> let (_, #stream) = #step.lines();),
             (_, Form::Values) if self.sharing(id) == Sharing::Handle => {
-                let (rt, shift) = (self.at(&self.rt, id), &self.shift);
-                let call = code!(span=> #step.shared_iter(#shift, #rt::portions!(#state), #state));
+                let call = self.on_loan(id);
                 code!(span=> let (mut #operator, #stream) = #call;)
             }
             (_, Form::Values) => {

@@ -4,6 +4,7 @@ use proc_macro2::{Ident, TokenStream};
 use quote::ToTokens;
 use syn::visit::Visit;
 
+use super::parallel::Sharing;
 use super::{Expander, Scope, code};
 use crate::job::{Bound, Each};
 use crate::syntax::identifiers;
@@ -20,11 +21,12 @@ impl Expander<'_> {
         let (rt, step, operator, stream) =
             (&self.rt, self.step(id), self.operator(id), self.stream(id));
         let scope: Scope = each.body.clone().collect();
-        let (rounds, (_, state), body) = (self.state(id), self.setup(&scope), self.body(&scope));
+        let (members, body) = (self.state(id), self.body(&scope));
+        let (_, functions, state) = self.setup_member(each);
         let (variables, entrance) = (self.loop_variables(each), self.entrance(id));
         let call = code! {self.span(id)=>
-            #step.rounds(#rounds, |(#(#variables,)*), (#(#state,)*), #entrance| {
-                #(#[allow(unused_variables)] let #variables = #rt::per_round!(#variables);)*
+            #step.members(#members, |(#(#variables,)* #(#functions,)*),  (#(#state,)*), #entrance| {
+                #(#[allow(unused_variables)] let #variables = #rt::per_member!(#variables);)*
                 #body
             })
         };
@@ -33,17 +35,29 @@ impl Expander<'_> {
     }
 
     pub(super) fn setup_loop(&self, id: usize, each: &Each) -> TokenStream {
-        let (rt, rounds) = (&self.rt, self.state(id));
-        let Each { pattern, items, body } = each;
-        let (setup, state) = self.setup(&body.clone().collect());
+        let (rt, members) = (&self.rt, self.state(id));
+        let Each { pattern, items, .. } = each;
+        let (setup, functions, state) = self.setup_member(each);
+        let share = (self.sharing(id) == Sharing::Clones)
+            .then(|| code!(self.span(id)=> let #members = #members.share();));
         let variables = self.loop_variables(each);
         code! {self.span(id)=>
-            let mut #rounds = #rt::Rounds::default();
+            let mut #members = #rt::Members::default();
             for #pattern in #items {
                 #setup
-                #rounds.push((#(#variables,)*), (#(#state,)*));
+                #members.push((#(#variables,)* #(#functions,)*), (#(#state,)*));
             }
+            #share
         }
+    }
+
+    /// The statements that set one member up, the functions that workers share, and its other state.
+    fn setup_member(&self, each: &Each) -> (TokenStream, Vec<Ident>, Vec<Ident>) {
+        let (statements, state) = self.setup(&each.body.clone().collect());
+        let hoisted: Vec<_> = each.body.clone().flat_map(|id| self.setup_hoisted(id).1).collect();
+        let is_shared = |name: &Ident| self.job.parallel.is_some() && hoisted.contains(name);
+        let (functions, state) = state.into_iter().partition(is_shared);
+        (statements, functions, state)
     }
 
     /// The loop's variables that its closures use. The source may have taken the others.

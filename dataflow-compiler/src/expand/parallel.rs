@@ -26,10 +26,12 @@ impl Expander<'_> {
     pub(super) fn sharing(&self, id: usize) -> Sharing {
         let node = self.node(id);
         match node.role() {
-            _ if self.job.parallel.is_none() || self.is_in_loop(id) => Sharing::None,
+            _ if self.job.parallel.is_none() => Sharing::None,
             Role::Source if node.form() == Form::Lines => Sharing::None,
-            Role::Source if node.site == Site::Spread && node.kind == "iter" => Sharing::Handle,
+            Role::Source if node.site == Site::Spread && node.kind != "kafka" => Sharing::Handle,
+            _ if self.is_in_loop(id) => Sharing::None,
             Role::Source if node.site == Site::Spread => Sharing::Clones,
+            Role::Union if node.site == Site::Spread && node.each.is_some() => Sharing::Clones,
             Role::Source | Role::Sink if node.call.step.has_state => Sharing::Leader,
             _ if node.each.is_some() => Sharing::Leader,
             _ => Sharing::Copies,
@@ -112,6 +114,16 @@ impl Expander<'_> {
     pub(super) fn site(&self, site: Site) -> TokenStream {
         let (rt, name) = (&self.rt, Ident::new(&format!("{site:?}"), Span::mixed_site()));
         quote!(#rt::Site::#name)
+    }
+
+    /// Declares a source whose state the workers take turns with.
+    pub(super) fn on_loan(&self, id: usize) -> TokenStream {
+        let (rt, shift, step, state) =
+            (self.at(&self.rt, id), &self.shift, self.step(id), self.state(id));
+        match self.node(id).kind {
+            "csv" => code!(self.span(id)=> #step.shared_rows(#shift, #state)),
+            _ => code!(self.span(id)=> #step.shared_values(#shift, #rt::portions!(#state), #state)),
+        }
     }
 
     /// Wraps the declaration of a source or sink whose state only the leader has.

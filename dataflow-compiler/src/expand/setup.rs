@@ -82,8 +82,7 @@ impl Expander<'_> {
         setup: Option<TokenStream>,
     ) -> TokenStream {
         let (rt, span) = (self.at(&self.rt, id), self.span(id));
-        let prefix = if self.sharing(id) == Sharing::Handle { "shared_" } else { "" };
-        let name = Ident::new(&format!("{prefix}{}", call.step.name()), span);
+        let name = Ident::new(call.step.name(), span);
         let generics =
             call.type_argument.iter().filter(|_| call.step.role == Role::Source).map(|ty| {
                 let is_array = call
@@ -104,6 +103,11 @@ impl Expander<'_> {
                 _ => arguments.push(value),
             }
         }
-        code!(span=> #rt::#name #(#generics)* (#(#arguments),*) #options)
+        let state = code!(span=> #rt::#name #(#generics)* (#(#arguments),*) #options);
+        if self.sharing(id) == Sharing::Handle {
+            code!(span=> #rt::Shared::new(#state))
+        } else {
+            state
+        }
     }
 }

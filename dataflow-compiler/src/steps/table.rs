@@ -45,11 +45,11 @@ pub(crate) static STEPS: &[Step] = &[
         .options(&[optional("follow", Value), ENCODING, INVALID, MAX_LINE, ERRORS, REPLAY]),
     lines("reader(name, reader)").takes(&[required("name", Borrowed), required("reader", Value)]),
     values("csv::<Row>(path)").typed(Presence::Required).takes(PATH).options(CSV_OPTIONS)
-        .method("rows").replays().feature("csv"),
+        .method("rows").shared(true).replays().feature("csv"),
     values("elements(a, b, …)").takes(&[many("values", Value)]).typed(Presence::Optional).replays(),
     values("iter(items)").takes(&[required("items", Kind::Gated("iterable"))]).shared(true).replays(),
-    values("stream(stream)").takes(&[required("stream", Kind::Gated("asynchronous"))]),
-    values("channel(receiver)").takes(&[required("receiver", Value)]),
+    values("stream(stream)").takes(&[required("stream", Kind::Gated("asynchronous"))]).shared(true),
+    values("channel(receiver)").takes(&[required("receiver", Value)]).shared(true),
     values("interval(1s)").takes(&[required("period", PositiveDuration)]).replays(),
     values("kafka(brokers, topic, group = name)").takes(TOPIC)
         .options(&[

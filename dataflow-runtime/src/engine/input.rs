@@ -23,6 +23,18 @@ pub(crate) enum Phase {
     Ended,
 }
 
+impl Phase {
+    /// That of a source of values, which may have fallen short of a batch.
+    #[inline]
+    pub fn after_polling(is_pending: bool, fell_short: bool) -> Self {
+        match (is_pending, fell_short) {
+            (true, _) => Self::Waiting,
+            (false, true) => Self::Ended,
+            (false, false) => Self::Ready,
+        }
+    }
+}
+
 /// An input's part in a `listen` source. A Kafka topic is a listener too, and its partitions
 /// are clients that keep their places.
 #[derive(Clone, Copy, PartialEq)]

@@ -7,7 +7,7 @@ use super::hand::Hand;
 use super::letters::{ChunkId, Heading, Offer};
 use super::lock;
 use super::shift::Duty;
-use super::supply::Supply;
+use super::supply::{Handling, Supply};
 use crate::engine::{Batch, Intake, Phase, Worker};
 use crate::sources::lines::BYTES_PER_RECORD;
 
@@ -20,7 +20,7 @@ impl Hand<'_> {
             .filter_map(|&offer| Some((offer, self.layout.supplies.get(offer.input)?)))
             .collect();
         // Workers start at different inputs, and no input is always the last.
-        let mut next = self.post.index() + self.desk.rounds.get() as usize * self.post.workers();
+        let mut next = self.post.index() + self.rounds * self.post.workers();
         let mut undrawn = open.len();
         self.drawn = 0;
         while !open.is_empty() && !self.has_failed() {
@@ -56,16 +56,12 @@ impl Hand<'_> {
         let mut supply = lock(shared);
         match supply.intake {
             _ if !supply.has_more() => 0,
-            Intake::Lines(_) => self.draw_lines(worker, offer, supply, limit),
-            _ if offer.closing => {
-                supply.harvest.phase = Phase::Ended;
-                0
-            }
+            Intake::Lines(_) => self.draw_lines(worker, offer, (shared, supply), limit),
             #[cfg(feature = "kafka")]
             Intake::Partition(_) => self.draw_messages(worker, offer, supply, limit),
             _ => {
-                drop(supply);
-                self.draw_items(worker, offer, shared, limit)
+                let batch = Batch::of(worker, offer.turn(limit));
+                self.run_on_loan(&batch, supply.next_chunk(), (shared, supply))
             }
         }
     }
@@ -74,39 +70,23 @@ impl Hand<'_> {
         &mut self,
         worker: &Worker,
         offer: Offer,
-        mut supply: MutexGuard<'_, Supply>,
+        (shared, mut supply): (&Mutex<Supply>, MutexGuard<'_, Supply>),
         limit: usize,
     ) -> usize {
         let mut buffer = std::mem::take(&mut self.buffer);
         let (heading, text) = supply.draw_lines(offer, limit, &mut buffer);
-        drop(supply);
         let text = self.or_fail(worker, offer, heading.id, text);
-        self.run_lines(worker, &heading, text);
+        if supply.handling == Handling::OnLoan && !self.has_failed() {
+            let is_last = supply.harvest.phase == Phase::Ended && !offer.closing;
+            let batch = Batch { is_last, ..heading.batch(worker, text) };
+            self.run_on_loan(&batch, heading.id, (shared, supply));
+        } else {
+            drop(supply);
+            self.run_lines(worker, &heading, text);
+        }
         let drawn = text.len().div_ceil(BYTES_PER_RECORD);
         self.buffer = buffer;
         drawn
-    }
-
-    fn draw_items(
-        &mut self,
-        worker: &Worker,
-        offer: Offer,
-        supply: &Mutex<Supply>,
-        limit: usize,
-    ) -> usize {
-        self.desk.order.set(0);
-        let batch = Batch::of(worker, offer.turn(limit));
-        let flow = self.call(&batch, Duty::Draw);
-        let drawn = self.desk.drawn.take();
-        let number = drawn.map_or(u64::MAX, |drawn| drawn.number);
-        self.finish_call(worker, flow, ChunkId::Drawn { input: offer.input, number });
-        let (mut supply, records) = (lock(supply), drawn.map_or(0, |drawn| drawn.records));
-        supply.harvest.records += records as u64;
-        supply.is_paused |= drawn.is_none_or(|drawn| drawn.pauses);
-        if drawn.is_some_and(|drawn| drawn.ended) {
-            supply.harvest.phase = Phase::Ended;
-        }
-        records
     }
 
     /// As many lines as this worker got through in the last round.
@@ -118,12 +98,14 @@ impl Hand<'_> {
     ) -> Vec<(Heading, String)> {
         let (limit, mut chunks) = (self.appetite.limit(time), Vec::new());
         let offers = offers.iter().filter(|offer| !offer.is_ahead);
-        let first = self.desk.rounds.get() as usize % offers.clone().count().max(1);
+        let first = self.rounds % offers.clone().count().max(1);
         let mut buffer = std::mem::take(&mut self.buffer);
         for &offer in offers.cycle().skip(first).take(self.drawn.div_ceil(limit).max(1)) {
             let Some(supply) = self.layout.supplies.get(offer.input) else { continue };
             let mut supply = lock(&supply);
-            if matches!(supply.intake, Intake::Lines(_)) && supply.has_more() {
+            if matches!((&supply.intake, supply.handling), (Intake::Lines(_), Handling::Anywhere))
+                && supply.has_more()
+            {
                 let (heading, text) = supply.draw_lines(offer, limit, &mut buffer);
                 let text = self.or_fail(worker, offer, heading.id, text).to_owned();
                 chunks.push((heading, text));
@@ -134,12 +116,9 @@ impl Hand<'_> {
     }
 
     pub fn run_lines(&mut self, worker: &Worker, heading: &Heading, text: &str) {
-        let rejected = heading.rejected.as_ref();
-        if !text.is_empty() || rejected.is_some() {
-            let batch = Batch { text, rejected, ..Batch::of(worker, heading.offer.turn(1)) };
-            batch.line.set(heading.lines_before);
+        if !text.is_empty() || heading.rejected.is_some() {
             self.desk.order.set(0);
-            self.run(&batch, Duty::Draw, heading.id);
+            self.run(&heading.batch(worker, text), Duty::Draw, heading.id);
         }
     }
 
@@ -156,5 +135,13 @@ impl Hand<'_> {
             self.finish_call(worker, Err(worker.fail_openly(offer.node, cause)), chunk);
             T::default()
         })
+    }
+}
+
+impl Heading {
+    fn batch<'b>(&'b self, worker: &'b Worker, text: &'b str) -> Batch<'b> {
+        let batch = Batch::of(worker, self.offer.turn(1));
+        batch.line.set(self.lines_before);
+        Batch { text, rejected: self.rejected.as_ref(), ..batch }
     }
 }

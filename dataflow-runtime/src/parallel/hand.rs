@@ -54,6 +54,7 @@ pub(super) struct Hand<'a> {
     pub messages: crate::kafka::Messages,
     /// How many records' worth this worker has drawn in the last round.
     pub drawn: usize,
+    pub rounds: usize,
     /// The nodes whose state a checkpoint holds.
     pub(super) stateful: Vec<usize>,
 }
@@ -87,6 +88,7 @@ impl<'a> Hand<'a> {
             #[cfg(feature = "kafka")]
             messages: Default::default(),
             drawn: 0,
+            rounds: 0,
             stateful: Vec::new(),
         }
     }
@@ -158,7 +160,7 @@ impl<'a> Hand<'a> {
             self.run_lines(worker, heading, text);
         }
         self.draw(worker, &orders.offers, orders.time_to_draw);
-        self.desk.rounds.update(|rounds| rounds + 1);
+        self.rounds += 1;
         let mut reports = self.exchange_reports(worker, Site::Spread)?;
         if self.is_first_in_process() {
             let drawn =
@@ -187,14 +189,10 @@ impl<'a> Hand<'a> {
     /// Calls the closure, unless this worker has failed, and files what it has sent under `chunk`.
     pub fn run(&mut self, batch: &Batch<'_>, duty: Duty, chunk: ChunkId) {
         if self.report.failure.is_none() {
-            let flow = self.call(batch, duty);
+            let shift = Shift::new(duty, &self.desk);
+            let flow = engine::guarded(batch, || (self.body)(batch, shift));
             self.finish_call(batch.worker, flow, chunk);
         }
-    }
-
-    pub fn call(&mut self, batch: &Batch<'_>, duty: Duty) -> Flow {
-        let shift = Shift::new(duty, &self.desk);
-        engine::guarded(batch, || (self.body)(batch, shift))
     }
 
     /// The closure, for the embedded engine to call. [`Self::finish_call`] must follow.

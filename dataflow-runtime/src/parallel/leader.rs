@@ -12,7 +12,7 @@ use super::shift::{Duty, Site};
 use super::team::Wakers;
 use crate::Error;
 use crate::checkpoint::{Keeper, Part};
-use crate::engine::{Assignment, Batch, Choice, Engine, Intake, Party, Phase, Worker};
+use crate::engine::{Assignment, Batch, Choice, Engine, Input, Intake, Party, Phase, Worker};
 use crate::wiring::{Flow, Halt};
 
 /// Long enough that waiting for the slowest worker costs little.
@@ -169,8 +169,8 @@ impl<'a> Leader<'a> {
         let (readers, time_to_draw) = (&self.readers, self.time_to_draw);
         let shared = turns.iter().filter(|choice| readers.contains_key(&choice.input));
         let offers = shared.map(|&Choice { input, is_ahead }| {
-            let node = worker.inputs.borrow()[input].node;
-            Offer { input, node, closing: worker.is_closing(node), is_ahead }
+            let Input { node, member, .. } = worker.inputs.borrow()[input];
+            Offer { input, node, member, closing: worker.is_closing(node), is_ahead }
         });
         let progress = self.hand.progress(worker, Site::Spread);
         let orders_for = |process| Orders {

@@ -51,6 +51,7 @@ pub(super) struct Orders {
 pub(super) struct Offer {
     pub input: usize,
     pub node: usize,
+    pub member: usize,
     pub closing: bool,
     /// Whether it is ahead in event time, and yields only one record.
     pub is_ahead: bool,
@@ -58,7 +59,13 @@ pub(super) struct Offer {
 
 impl Offer {
     pub fn turn(self, limit: usize) -> Turn {
-        Turn { input: self.input, node: self.node, member: 0, limit, closing: self.closing }
+        Turn {
+            input: self.input,
+            node: self.node,
+            member: self.member,
+            limit,
+            closing: self.closing,
+        }
     }
 }
 

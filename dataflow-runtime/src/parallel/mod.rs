@@ -23,11 +23,14 @@ mod hand;
 mod header;
 mod leader;
 mod letters;
+mod loan;
 mod on_leader;
 mod post;
 mod program;
 mod saving;
-mod shared_iter;
+#[cfg(feature = "csv")]
+mod shared_rows;
+mod shared_values;
 mod shift;
 mod supply;
 mod team;
@@ -42,8 +45,9 @@ pub use shift::{Shift, Site};
 /// What an expansion with `#![parallel]` calls.
 pub(crate) mod setup {
     pub use super::combine::{combine, combine_all};
+    pub use super::loan::Shared;
     pub use super::on_leader::{sink_on_leader, source_on_leader};
-    pub use super::shared_iter::{Portions, shared_iter};
+    pub use super::shared_values::Portions;
     pub use super::{Shift, Site};
     pub use crate::__portions as portions;
 }

@@ -12,7 +12,7 @@ use super::hand::{Hand, Layout};
 use super::leader::Leader;
 use super::post::{Alarm, Post};
 use super::shift::{Desk, Duty, Shift, Site};
-use super::supply::Supplies;
+use super::supply::{Handling, Supplies};
 use super::team::Team;
 #[cfg(feature = "kafka")]
 use super::topics::Topics;
@@ -190,7 +190,9 @@ fn lay_out(
 ) -> (Layout, Flow) {
     let supplies = Supplies::default();
     for (input, intake, waker) in engine.share_inputs(|node| sites[node] == Site::Spread) {
-        supplies.add(input, intake, waker);
+        let handling =
+            Handling::of(engine.worker.inputs.borrow()[input].node, engine.worker.graph());
+        supplies.add(input, intake, handling, waker);
     }
     let layout = Layout {
         sites,

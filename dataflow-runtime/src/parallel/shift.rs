@@ -4,6 +4,7 @@ use std::cell::{Cell, RefCell};
 
 use super::header::Outbox;
 use super::letters::{ChunkId, Cutoff};
+use super::loan::Loan;
 
 /// Where a node runs. Records only move down this list.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -42,11 +43,13 @@ pub struct Shift<'b> {
     pub(super) watermarks: &'b [(usize, i64)],
     /// When delivering: the place of the last record to deliver.
     pub(super) last_order: i64,
+    /// When drawing from a source that has state.
+    pub(super) loan: Option<&'b Loan<'b>>,
 }
 
 impl<'b> Shift<'b> {
     pub(super) fn new(duty: Duty, desk: &'b Desk) -> Self {
-        Self { duty, desk, runs: &[], watermarks: &[], last_order: i64::MAX }
+        Self { duty, desk, runs: &[], watermarks: &[], last_order: i64::MAX, loan: None }
     }
 
     /// Whether the operators of `site` are to be advanced.
@@ -96,19 +99,6 @@ pub(super) struct Desk {
     pub reached: RefCell<Vec<Reached>>,
     /// On the leader: those of every chunk of the last round.
     pub news: RefCell<Vec<Reached>>,
-    /// In how many rounds this worker has drawn. Workers that draw at the same time agree on it.
-    pub rounds: Cell<u64>,
-    /// What a shared iterator has given.
-    pub drawn: Cell<Option<Drawn>>,
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct Drawn {
-    pub number: u64,
-    pub records: usize,
-    pub ended: bool,
-    /// Whether to draw no more in this round, because that might block.
-    pub pauses: bool,
 }
 
 impl Desk {

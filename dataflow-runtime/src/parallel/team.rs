@@ -8,10 +8,10 @@ use timely::communication::AllocatorBuilder;
 use super::lock;
 use super::post::Alarm;
 use crate::cluster::{self, Event, Link};
-use crate::engine::Engine;
+use crate::engine::{Engine, Worker};
 use crate::keys::route_of;
 use crate::wiring::{Flow, Halt};
-use crate::{Error, Graph, Result};
+use crate::{Error, Result};
 
 pub(super) struct Team {
     link: Option<Link>,
@@ -44,7 +44,7 @@ impl Team {
                         events.cancel();
                     }
                 });
-                let job = fingerprint(&control.graph);
+                let job = fingerprint(&engine.worker);
                 let connected = cluster::connect(
                     &cluster,
                     job.as_bytes(),
@@ -90,16 +90,14 @@ impl Team {
     }
 }
 
-/// What all processes must agree on: the graph, its types, and which worker a key goes to.
-fn fingerprint(graph: &Graph) -> String {
-    let nodes = graph
-        .nodes
-        .iter()
-        .map(|node| format!("{} {} {:?}\n", node.text, node.element_type, node.inputs));
-    format!(
-        "{} {:x}\n{}",
-        env!("CARGO_PKG_VERSION"),
-        route_of(&("key", 1usize)),
-        nodes.collect::<String>()
-    )
+/// What all processes must agree on: which worker a key goes to, the graph, its types, and the
+/// topics whose partitions they share.
+fn fingerprint(worker: &Worker) -> String {
+    let (nodes, inputs) = (&worker.graph().nodes, worker.inputs.borrow());
+    let steps =
+        nodes.iter().map(|node| format!("{} {} {:?}\n", node.text, node.element_type, node.inputs));
+    let topics = inputs.iter().enumerate().filter(|(_, input)| nodes[input.node].kind == "kafka");
+    let topics = topics.map(|(index, input)| format!("{index} {}\n", input.name));
+    let (version, route) = (env!("CARGO_PKG_VERSION"), route_of(&("key", 1usize)));
+    format!("{version} {route:x}\n{}", steps.chain(topics).collect::<String>())
 }

@@ -8,8 +8,8 @@ use std::task::{Context, Waker};
 use super::hand::Hand;
 use super::letters::{ChunkId, Offer};
 use super::shift::Duty;
-use super::supply::Supply;
-use crate::engine::{Assignment, Engine, Intake, Worker};
+use super::supply::{Handling, Supply};
+use crate::engine::{Assignment, Engine, Intake, Phase, Worker};
 use crate::kafka::Client;
 use crate::wiring::Flow;
 
@@ -55,10 +55,15 @@ impl Hand<'_> {
                 continue;
             }
             let node = worker.inputs.borrow()[topic].node;
-            let offer = Offer { input: topic, node, closing: false, is_ahead: false };
+            let offer = Offer { input: topic, node, member: 0, closing: false, is_ahead: false };
             for partition in self.or_fail(worker, offer, ChunkId::Released, client.open(own)) {
                 let seat = partition.seat();
-                layout.supplies.add(seat, Intake::Partition(partition), waker(seat));
+                layout.supplies.add(
+                    seat,
+                    Intake::Partition(partition),
+                    Handling::Here,
+                    waker(seat),
+                );
             }
         }
     }
@@ -70,6 +75,10 @@ impl Hand<'_> {
         mut supply: MutexGuard<'_, Supply>,
         limit: usize,
     ) -> usize {
+        if offer.closing {
+            supply.harvest.phase = Phase::Ended;
+            return 0;
+        }
         let chunk = supply.next_chunk();
         let Supply { intake: Intake::Partition(partition), harvest, is_paused, .. } = &mut *supply
         else {

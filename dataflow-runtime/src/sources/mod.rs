@@ -4,13 +4,13 @@
 //! job's closure, which alone knows their type.
 
 #[cfg(feature = "csv")]
-mod csv;
+pub(crate) mod csv;
 mod file;
 mod follow;
 pub(crate) mod lines;
 pub(crate) mod listen;
+mod members;
 mod reader;
-mod rounds;
 mod socket;
 pub(crate) mod values;
 
@@ -21,8 +21,8 @@ pub(crate) mod setup {
     pub use super::file::{file, stdin};
     pub use super::lines::{Invalid, Lines};
     pub use super::listen::listen;
+    pub use super::members::{Copied, Lent, Members};
     pub use super::reader::reader;
-    pub use super::rounds::{Copied, Lent, Rounds};
     pub use super::socket::socket;
     pub use super::values::{channel, elements, interval, iter, stream};
 }

@@ -50,13 +50,7 @@ pub fn elements<T, const N: usize>(
     iter(setup, values)
 }
 
-pub(crate) fn skip(items: &mut impl Iterator, count: u64) {
-    if count > 0 {
-        items.nth(count as usize - 1);
-    }
-}
-
-pub struct Items<I>(I);
+pub struct Items<I>(pub(crate) I);
 
 impl<I: Iterator> Values for Items<I> {
     type Item = I::Item;
@@ -67,19 +61,16 @@ impl<I: Iterator> Values for Items<I> {
     }
 
     fn skip(&mut self, count: u64) {
-        skip(&mut self.0, count);
+        if count > 0 {
+            self.0.nth(count as usize - 1);
+        }
     }
 
+    /// One that knows nothing of its length may be waiting on something, as a receiver's does.
     #[inline]
     fn may_block(&self) -> bool {
-        may_block(&self.0)
+        self.0.size_hint() == (0, None)
     }
-}
-
-/// An iterator that knows nothing of its length may be waiting on something, as a receiver's does.
-#[inline]
-pub(crate) fn may_block(items: &impl Iterator) -> bool {
-    items.size_hint() == (0, None)
 }
 
 /// The items of a `futures::Stream`.
@@ -233,11 +224,7 @@ impl<V: Values> ValueSource<'_, V> {
                 // the end of the batch and the end of an iterator. Only then can it vectorise.
                 let fed = std::hint::black_box(fed);
                 self.fed.add(fed as u64);
-                let phase = match () {
-                    () if is_pending => Phase::Waiting,
-                    () if fed < turn.limit && flow.is_ok() => Phase::Ended,
-                    () => Phase::Ready,
-                };
+                let phase = Phase::after_polling(is_pending, fed < turn.limit && flow.is_ok());
                 *self.state = (phase != Phase::Ended).then_some(values);
                 worker.set_phase(turn.input, phase);
                 flow

@@ -43,4 +43,6 @@ pub use crate::operators::setup::*;
 pub use crate::parallel::setup::*;
 pub use crate::sinks::setup::*;
 pub use crate::sources::setup::*;
-pub use crate::{__key as key, __owned as owned, __per_round as per_round, __show as show, Either};
+pub use crate::{
+    __key as key, __owned as owned, __per_member as per_member, __show as show, Either,
+};

@@ -125,7 +125,11 @@ impl Search {
         let shape = Shape::of::<T>();
         let mut newest = self.candidates(self.lines.len() - 1);
         let is_over = match shape {
-            _ if !self.expects_header(&shape) => newest.any(|row| row.filled() > 0),
+            // While a quote is open, the right delimiter may not have made a row yet.
+            _ if !self.expects_header(&shape) => {
+                let quotes = self.lines.iter().flat_map(|held| held.line().text.matches('"'));
+                quotes.count().is_multiple_of(2) && newest.any(|row| row.filled() > 0)
+            }
             Shape::Fields(fields) => newest.any(|row| row.names_most(fields)),
             Shape::Named | Shape::Positional => false,
         };

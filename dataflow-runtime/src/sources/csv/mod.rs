@@ -202,8 +202,19 @@ impl<T> Rejects for RowSource<'_, T> {
 
 impl<T: FromRow> RowSource<'_, T> {
     /// Feeds the rows that the batch's lines complete to `next`, and the bad ones to `errors`.
-    pub fn feed(&mut self, mut next: impl Next<T>, errors: &mut impl Next<BadRecord>) -> Flow {
-        let (step, batch) = (self.step, self.step.batch);
+    pub fn feed(&mut self, next: impl Next<T>, errors: &mut impl Next<BadRecord>) -> Flow {
+        self.csv.feed(self.step, next, errors)
+    }
+}
+
+impl<T: FromRow> Csv<T> {
+    pub(crate) fn feed(
+        &mut self,
+        step: Step<'_>,
+        mut next: impl Next<T>,
+        errors: &mut impl Next<BadRecord>,
+    ) -> Flow {
+        let batch = step.batch;
         let mut number = batch.line.get();
         let flow = batch.feed(|turn, stamp| {
             let resumes_after = batch.worker.inputs.borrow()[turn.input].resumes_after;
@@ -220,7 +231,7 @@ impl<T: FromRow> RowSource<'_, T> {
                 // Its quotes still say which of the next lines belong to its row.
                 let text = format!("{}\n", bad.text.as_deref().unwrap_or_default());
                 let number = bad.line.unwrap_or_default();
-                self.csv.take(Line { text: &text, number, is_damaged: true }, out)?;
+                self.take(Line { text: &text, number, is_damaged: true }, out)?;
                 if !out.is_muted {
                     step.reject(bad.clone(), stamp, &mut out.errors)?;
                 }
@@ -230,9 +241,9 @@ impl<T: FromRow> RowSource<'_, T> {
                 number += 1;
                 let text = &batch.text[start..=end];
                 start = end + 1;
-                self.csv.take(Line { text, number, is_damaged: false }, out)?;
+                self.take(Line { text, number, is_damaged: false }, out)?;
             }
-            if batch.is_last { self.csv.finish(out) } else { Ok(()) }
+            if batch.is_last { self.finish(out) } else { Ok(()) }
         });
         batch.line.set(number);
         flow

@@ -1,54 +1,62 @@
-//! `union(for …)`: one source and its steps, made once for each round of a loop.
+//! `union(for …)`: one source and its steps, made once for each member of a loop.
 
 use std::marker::PhantomData;
+use std::ops::Deref;
 
 use crate::wiring::{Flow, Next, Stamp, Step, Stream, Tag};
 
-/// For each round, the loop's variables and the state of its source and steps.
-pub struct Rounds<V, S> {
-    variables: Vec<V>,
+/// For each member, the loop's variables and the state of its source and steps.
+#[derive(Clone)]
+pub struct Members<L, S> {
+    variables: L,
     states: Vec<S>,
 }
 
-impl<V, S> Default for Rounds<V, S> {
+impl<V, S> Default for Members<Vec<V>, S> {
     fn default() -> Self {
         Self { variables: Vec::new(), states: Vec::new() }
     }
 }
 
-impl<V, S> Rounds<V, S> {
-    /// Adds a round.
+impl<V, S> Members<Vec<V>, S> {
+    /// Adds a member.
     pub fn push(&mut self, variables: V, state: S) {
         self.variables.push(variables);
         self.states.push(state);
     }
+
+    /// Lets each worker have a clone, with the same variables.
+    #[cfg(feature = "parallel")]
+    pub fn share(self) -> Members<std::sync::Arc<[V]>, S> {
+        Members { variables: self.variables.into(), states: self.states }
+    }
 }
 
 impl<'b> Step<'b> {
-    /// Declares the union of a loop. `body` declares, wires and feeds one round, as the job's
+    /// Declares the union of a loop. `body` declares, wires and feeds one member, as the job's
     /// closure does the whole graph. Records may borrow the loop's variables.
     #[inline(always)]
-    pub fn rounds<V, S, T, F>(
+    pub fn members<V, S, T, F>(
         self,
-        rounds: &'b mut Rounds<V, S>,
+        members: &'b mut Members<impl Deref<Target = [V]>, S>,
         mut body: F,
     ) -> (Loop<'b, V, S, T, F>, Stream<T>)
     where
         F: FnMut(&'b V, &'b mut S, &mut dyn Next<T>) -> Flow,
     {
-        let Rounds { variables, states } = rounds;
-        let mut round =
+        let Members { variables, states } = members;
+        let mut member =
             variables.iter().zip(states).nth(self.batch.turn.map_or(0, |turn| turn.member));
-        if let Some((variables, state)) = round.take_if(|_| self.batch.description.is_some()) {
+        if let Some((variables, state)) = member.take_if(|_| self.batch.description.is_some()) {
             let _nothing_is_fed = body(variables, state, &mut |_, _: Stamp<'_>| Ok(()));
         }
-        (Loop { round, body, records: PhantomData }, self.yields())
+        (Loop { member, body, records: PhantomData }, self.yields())
     }
 }
 
 pub struct Loop<'b, V, S, T, F> {
-    /// The round whose turn it is.
-    round: Option<(&'b V, &'b mut S)>,
+    /// The member whose turn it is.
+    member: Option<(&'b V, &'b mut S)>,
     body: F,
     records: PhantomData<fn() -> T>,
 }
@@ -57,7 +65,7 @@ impl<'b, V, S, T, F: FnMut(&'b V, &'b mut S, &mut dyn Next<T>) -> Flow> Loop<'b,
     /// Feeds the batch through the loop's steps to `next`.
     #[inline(always)]
     pub fn feed(&mut self, mut next: impl Next<T>) -> Flow {
-        self.round
+        self.member
             .take()
             .map_or(Ok(()), |(variables, state)| (self.body)(variables, state, &mut next))
     }
@@ -86,7 +94,7 @@ impl<T> Lent<T> for Tag<T> {}
 /// A loop variable as its steps see it.
 #[doc(hidden)]
 #[macro_export]
-macro_rules! __per_round {
+macro_rules! __per_member {
     ($variable:ident) => {{
         #[allow(unused_imports)]
         use $crate::wiring::{Copied as _, Lent as _};
