@@ -5,6 +5,8 @@
 #[path = "../support/cluster.rs"]
 mod cluster;
 mod control;
+#[path = "../support/effort.rs"]
+mod effort;
 mod figures;
 mod io;
 mod memory;

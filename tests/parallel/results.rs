@@ -34,7 +34,7 @@ macro_rules! same {
         #[test]
         fn $test() {
             let mut results = 0;
-            for seed in 0..12 {
+            for seed in 0..crate::effort::effort(4, 12) {
                 let mut rng = fastrand::Rng::with_seed(seed);
                 let files = [events(&mut rng), events(&mut rng)];
                 let ($a, $b) = (files[0].path(), files[1].path());

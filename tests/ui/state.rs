@@ -31,4 +31,25 @@ fn map_async_without_a_future() {
     //~ returns a future ~ `map`
 }
 
+fn joins_without_clone() {
+    let _ = dataflow! {
+        let a = elements(1) -> arrival_time -> key_by(|_| 0);
+        let b = elements(Unique) -> arrival_time -> key_by(|_| 0);
+        interval_join(a, b, 0s..=1s) -> for_each(drop)
+        //~ a join ~ `Unique` must be `Clone`
+    };
+    let _ = dataflow! {
+        let a = elements(1) -> arrival_time -> key_by(|_| 0);
+        let b = elements(Unique) -> arrival_time -> key_by(|_| 0);
+        window_join(a, b, tumbling(1s)) -> for_each(drop)
+        //~ a join ~ `Unique` must be `Clone`
+    };
+    let _ = dataflow! {
+        let a = elements(1) -> arrival_time -> key_by(|_| 0);
+        let b = elements(Unique) -> arrival_time -> key_by(|_| 0);
+        latest_join(a, b) -> for_each(drop)
+        //~ a join ~ `Unique` must be `Clone`
+    };
+}
+
 fn main() {}

@@ -10,9 +10,9 @@ use quote::{ToTokens, quote};
 use syn::visit::{self, Visit};
 use syn::{Expr, ExprClosure};
 
-use super::{Expander, code, generated};
+use super::{Expander, code};
 use crate::diagnostic::Place;
-use crate::job::{Bound, BoundCall};
+use crate::job::Bound;
 use crate::syntax::identifiers;
 
 impl Expander<'_> {
@@ -43,14 +43,6 @@ impl Expander<'_> {
         let moves = self.moves.then(|| code!(start=> move));
         let (open, close) = (code!(start=> #moves |), code!(end=> | { #body }));
         quote!(#open #parameters #close)
-    }
-
-    /// The only closure that can have captured anything; if there are several, the setting.
-    pub(super) fn span_of_captures(&self, setting: &BoundCall) -> Span {
-        let mut suspects = self.capturing_closures();
-        generated(
-            suspects.next().filter(|_| suspects.next().is_none()).unwrap_or(setting.place).start,
-        )
     }
 
     fn capturing_closures(&self) -> impl Iterator<Item = Place> {

@@ -5,7 +5,7 @@ use quote::quote;
 
 use super::{Expander, Scope, code};
 use crate::job::{BoundCall, Site};
-use crate::steps::{Form, Kind, Role};
+use crate::steps::{Form, Role};
 
 /// How a node's state comes to the workers.
 #[derive(PartialEq)]
@@ -78,9 +78,8 @@ impl Expander<'_> {
             None => quote!(#rt::None),
         };
         let sites = self.job.nodes.iter().map(|node| self.site(node.site));
-        let (span, finish) = (self.span_of_captures(setting), self.finish(scope, &names));
-        let moves = self.moves.then(|| code!(span=> move));
-        let run = code!(span=> #moves |#batch, #shift, (#(#shared,)*), (#(#names,)*)| { #body });
+        let finish = self.finish(scope, &names);
+        let run = self.job_closure(quote!(#batch, #shift, (#(#shared,)*), (#(#names,)*)), body);
         let states = self.local("states", Span::mixed_site());
         code! {Span::mixed_site()=>
             #once
@@ -94,9 +93,7 @@ impl Expander<'_> {
         let call = &self.node(id).call;
         let window = call.window.iter().filter(|_| self.node(id).combiner.is_none());
         let arguments = call.arguments.iter().chain(window.flat_map(|window| &window.arguments));
-        let values = arguments.filter(|bound| {
-            !bound.parameter.kind.is_closure() && bound.parameter.kind != Kind::Initial
-        });
+        let values = arguments.filter(|bound| bound.parameter.kind.is_for_state());
         let statements = values.map(|bound| {
             let (name, value) =
                 (self.numbered(bound.parameter.name, id), self.written_value(bound));

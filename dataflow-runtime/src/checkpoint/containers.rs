@@ -1,26 +1,26 @@
 //! How the containers that operators share are saved: entry by entry, in their order, each with
 //! its key, so that a job can resume on any number of workers.
 
-use super::{Outcome, Persist, Saved, Shelf};
-use crate::keys::{Key, Table, Totals};
+use super::{Outcome, Persist, Saved, SavedKey, Shelf};
+use crate::keys::{Table, Totals};
 use crate::operators::windows::panes::{PaneId, Panes};
 use crate::time::{Clock, Hold, Timers};
 
-impl<K: Key + Saved, V: Saved> Persist for Table<K, V> {
+impl<K: SavedKey, V: Saved> Persist for Table<K, V> {
     fn persist(&mut self, shelf: &mut Shelf<'_>) -> Outcome {
         shelf.save_each(self.iter())?;
         shelf.restore_keyed(|_, key: K, value| _ = self.entry(&key, || value))
     }
 }
 
-impl<K: Key + Saved, S: Saved> Persist for Totals<K, S> {
+impl<K: SavedKey, S: Saved> Persist for Totals<K, S> {
     fn persist(&mut self, shelf: &mut Shelf<'_>) -> Outcome {
         self.keyed.persist(shelf)?;
         shelf.value(&mut self.unkeyed)
     }
 }
 
-impl<I: PaneId + Saved, K: Key + Saved, S: Saved> Persist for Panes<I, K, S> {
+impl<I: PaneId + Saved, K: SavedKey, S: Saved> Persist for Panes<I, K, S> {
     fn persist(&mut self, shelf: &mut Shelf<'_>) -> Outcome {
         shelf
             .save_each(self.iter().flat_map(|(id, table)| {
@@ -30,7 +30,7 @@ impl<I: PaneId + Saved, K: Key + Saved, S: Saved> Persist for Panes<I, K, S> {
     }
 }
 
-impl<K: Key + Saved> Persist for Timers<K> {
+impl<K: SavedKey> Persist for Timers<K> {
     fn persist(&mut self, shelf: &mut Shelf<'_>) -> Outcome {
         shelf.save_each(self.iter().map(|(time, key, ())| (key, time)))?;
         shelf.restore_keyed(|_, key: K, time| self.set(time, &key, ()))
@@ -38,7 +38,7 @@ impl<K: Key + Saved> Persist for Timers<K> {
 }
 
 /// Timers that carry an origin.
-impl<K: Key + Saved> Persist for Timers<K, usize> {
+impl<K: SavedKey> Persist for Timers<K, usize> {
     fn persist(&mut self, shelf: &mut Shelf<'_>) -> Outcome {
         let saved = shelf.origin_saver();
         shelf.save_each(self.iter().map(|(time, key, &origin)| (key, (time, saved(origin)))))?;
@@ -48,7 +48,7 @@ impl<K: Key + Saved> Persist for Timers<K, usize> {
     }
 }
 
-impl<K: Key + Saved, V: Saved> Persist for Hold<(K, V)> {
+impl<K: SavedKey, V: Saved> Persist for Hold<(K, V)> {
     fn persist(&mut self, shelf: &mut Shelf<'_>) -> Outcome {
         let saved = shelf.origin_saver();
         let held = self.in_order().map(|held| {

@@ -22,7 +22,7 @@ pub(crate) use keeper::Keeper;
 pub(crate) use keeper::Resumed;
 
 pub(crate) use shelf::Outcome;
-pub use shelf::{Persist, Saved, Shelf};
+pub use shelf::{Persist, Saved, SavedKey, Shelf};
 pub use store::SavingStep;
 
 use crate::Job;

@@ -1,12 +1,13 @@
 //! How one step's state is described, saved and restored, all by one list of its parts.
 
 use std::fmt::Display;
+use std::hash::Hash;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::shape::shape_of;
-use crate::keys::{Key, owner};
+use crate::keys::{Key, NoKey, Plain, Text, owner};
 
 /// An error is what is wrong with the bytes, or with a type's serde.
 pub(crate) type Outcome = Result<(), String>;
@@ -21,6 +22,14 @@ pub trait Saved: Serialize + DeserializeOwned {}
 
 #[diagnostic::do_not_recommend]
 impl<T: Serialize + DeserializeOwned> Saved for T {}
+
+/// A key that a checkpoint can hold. There is an impl for each form in which keys are stored, so
+/// that an error names the user's type.
+pub trait SavedKey: Key + Saved {}
+
+impl SavedKey for NoKey {}
+impl SavedKey for Text {}
+impl<O: Hash + Eq + Clone + Saved> SavedKey for Plain<O> {}
 
 /// State that lasts through a restart.
 pub trait Persist {
@@ -109,7 +118,7 @@ impl Shelf<'_> {
     }
 
     /// As [`Self::restore_each`], for entries that start with a key. It skips other workers' keys.
-    pub(crate) fn restore_keyed<K: Key + Saved, E: DeserializeOwned>(
+    pub(crate) fn restore_keyed<K: SavedKey, E: DeserializeOwned>(
         &mut self,
         mut restore: impl FnMut(&Self, K, E),
     ) -> Outcome {

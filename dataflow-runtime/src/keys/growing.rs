@@ -196,9 +196,9 @@ impl<K, S> Drop for Drain<'_, K, S> {
 
 #[cfg(feature = "checkpoint")]
 const _: () = {
-    use crate::checkpoint::{Outcome, Persist, Saved, Shelf};
+    use crate::checkpoint::{Outcome, Persist, Saved, SavedKey, Shelf};
 
-    impl<K: Key + Saved, S: Saved> Persist for GrowingTable<K, S> {
+    impl<K: SavedKey, S: Saved> Persist for GrowingTable<K, S> {
         fn persist(&mut self, shelf: &mut Shelf<'_>) -> Outcome {
             shelf.save_each(self.iter())?;
             shelf.restore_keyed(|_, key: K, state| _ = self.entry(&key, || state))

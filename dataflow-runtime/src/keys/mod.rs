@@ -15,7 +15,7 @@ use std::hash::{BuildHasher, Hash};
 pub(crate) use growing::GrowingTable;
 use long::Long;
 pub(crate) use table::Table;
-use text::Text;
+pub(crate) use text::Text;
 pub(crate) use totals::{OpenTotals, Totals};
 
 use crate::Window;

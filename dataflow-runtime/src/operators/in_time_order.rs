@@ -85,9 +85,9 @@ impl<T, K: Clone, O, F: Fn(T) -> O> InTimeOrder<'_, T, K, O, F> {
 
 #[cfg(feature = "checkpoint")]
 const _: () = {
-    use crate::checkpoint::{Outcome, Persist, Saved, Shelf};
+    use crate::checkpoint::{Outcome, Persist, Saved, SavedKey, Shelf};
 
-    impl<K: crate::keys::Key + Saved, O: Saved> Persist for Sorter<K, O> {
+    impl<K: SavedKey, O: Saved> Persist for Sorter<K, O> {
         fn persist(&mut self, shelf: &mut Shelf<'_>) -> Outcome {
             shelf.holds::<O>("records");
             self.clock.persist(shelf)?;

@@ -321,9 +321,9 @@ impl<K: Key, S: Clone, O, C> Caller<'_, K, S, O, C> {
 
 #[cfg(feature = "checkpoint")]
 const _: () = {
-    use crate::checkpoint::{Outcome, Persist, Saved, Shelf};
+    use crate::checkpoint::{Outcome, Persist, Saved, SavedKey, Shelf};
 
-    impl<K: Key + Saved, S: Saved> Persist for Keys<K, S> {
+    impl<K: SavedKey, S: Saved> Persist for Keys<K, S> {
         fn persist(&mut self, shelf: &mut Shelf<'_>) -> Outcome {
             shelf.holds::<S>("state");
             shelf.save_each(

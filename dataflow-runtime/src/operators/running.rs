@@ -50,9 +50,9 @@ impl<K: Key, S, A> Running<'_, K, S, A> {
 
 #[cfg(feature = "checkpoint")]
 const _: () = {
-    use crate::checkpoint::{Outcome, Persist, Saved, Shelf};
+    use crate::checkpoint::{Outcome, Persist, Saved, SavedKey, Shelf};
 
-    impl<K: Key + Saved, S: Saved> Persist for Totals<K, S> {
+    impl<K: SavedKey, S: Saved> Persist for Totals<K, S> {
         fn persist(&mut self, shelf: &mut Shelf<'_>) -> Outcome {
             shelf.setting("no window");
             shelf.holds::<S>("state");

@@ -207,9 +207,7 @@ impl<T, K: Key, A: Merge<T>> CombineAll<'_, T, K, A> {
         if !A::IS_EXACT {
             return self.combiner.pass(record, stamp, next);
         }
-        let aggregate = &mut self.combiner.aggregate;
-        let total = self.totals.entry(stamp.key, || aggregate.empty());
-        aggregate.add(total, record);
+        self.totals.add(stamp.key, &mut self.combiner.aggregate, record);
         Ok(())
     }
 
@@ -235,6 +233,7 @@ pub struct Merged<V, A>(A, PhantomData<fn(V)>);
 impl<V, A: Merge<V>> Aggregate<Partial<A::State>> for Merged<V, A> {
     type State = A::State;
     type Output = A::Output;
+    const PURE_MERGE: Option<fn(&mut A::State, A::State)> = A::PURE_MERGE;
 
     #[inline(always)]
     fn empty(&self) -> A::State {

@@ -33,7 +33,7 @@ fn key_that_cannot_be_saved() {
         #![checkpoint("saved")]
         iter(0..9) -> key_by(|n| Local(*n))
             -> count
-            //~ Local ~ cannot be saved ~ derive
+            //~ `Local` cannot be saved ~ derive
             -> print
     };
 }

@@ -129,7 +129,7 @@ impl<T, K, X, Y, F, G> Rejects for IntervalJoin<'_, T, K, X, Y, F, G> {
     type Rejected = T;
 }
 
-impl<A, B, K: Key, X: Pairs, Y: Pairs, F: Fn(A) -> X, G: Fn(B) -> Y>
+impl<A, B, K: Key, X, Y, F: Fn(A) -> X, G: Fn(B) -> Y>
     IntervalJoin<'_, Either<A, B>, K, X, Y, F, G>
 {
     #[inline]
@@ -139,7 +139,11 @@ impl<A, B, K: Key, X: Pairs, Y: Pairs, F: Fn(A) -> X, G: Fn(B) -> Y>
         stamp: Stamp<'_, K>,
         next: &mut impl Next<(K::Owned, X, Y)>,
         late: &mut impl Next<Either<A, B>>,
-    ) -> Flow {
+    ) -> Flow
+    where
+        X: Pairs,
+        Y: Pairs,
+    {
         let Partners { lower, upper, clock, sides, timers } = self.state;
         let (lower, upper, time) = (*lower, *upper, stamp.time);
         if clock.has_passed(stamp.watermark, time) {
@@ -209,9 +213,9 @@ impl<A, B, K: Key, X: Pairs, Y: Pairs, F: Fn(A) -> X, G: Fn(B) -> Y>
 
 #[cfg(feature = "checkpoint")]
 const _: () = {
-    use crate::checkpoint::{Outcome, Persist, Saved, Shelf};
+    use crate::checkpoint::{Outcome, Persist, Saved, SavedKey, Shelf};
 
-    impl<K: Key + Saved, X: Saved, Y: Saved> Persist for Partners<K, X, Y> {
+    impl<K: SavedKey, X: Saved, Y: Saved> Persist for Partners<K, X, Y> {
         fn persist(&mut self, shelf: &mut Shelf<'_>) -> Outcome {
             shelf.setting(format_args!("a range from {}ms to {}ms", self.lower, self.upper));
             shelf.holds::<(X, Y)>("records");

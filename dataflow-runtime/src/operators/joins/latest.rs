@@ -53,9 +53,7 @@ impl<T, K, X, Y, F, G> Rejects for LatestJoin<'_, T, K, X, Y, F, G> {
     type Rejected = T;
 }
 
-impl<A, B, K: Key, X, Y: Pairs, F: Fn(A) -> X, G: Fn(B) -> Y>
-    LatestJoin<'_, Either<A, B>, K, X, Y, F, G>
-{
+impl<A, B, K: Key, X, Y, F: Fn(A) -> X, G: Fn(B) -> Y> LatestJoin<'_, Either<A, B>, K, X, Y, F, G> {
     #[inline(always)]
     pub fn push<N>(
         &mut self,
@@ -83,7 +81,10 @@ impl<A, B, K: Key, X, Y: Pairs, F: Fn(A) -> X, G: Fn(B) -> Y>
         &mut self,
         next: &mut impl Next<(K::Owned, X, Option<Y>)>,
         _late: &mut impl Next<Either<A, B>>,
-    ) -> Flow {
+    ) -> Flow
+    where
+        Y: Pairs,
+    {
         let Latest { clock, hold, latest } = self.state;
         let watermark = clock.advance(self.step);
         while let Some(held) = hold.pop_if(|time| has_passed(watermark, time)) {
@@ -103,9 +104,9 @@ impl<A, B, K: Key, X, Y: Pairs, F: Fn(A) -> X, G: Fn(B) -> Y>
 
 #[cfg(feature = "checkpoint")]
 const _: () = {
-    use crate::checkpoint::{Outcome, Persist, Saved, Shelf};
+    use crate::checkpoint::{Outcome, Persist, Saved, SavedKey, Shelf};
 
-    impl<K: Key + Saved, X: Saved, Y: Saved> Persist for Latest<K, X, Y> {
+    impl<K: SavedKey, X: Saved, Y: Saved> Persist for Latest<K, X, Y> {
         fn persist(&mut self, shelf: &mut Shelf<'_>) -> Outcome {
             shelf.holds::<(X, Y)>("records");
             self.clock.persist(shelf)?;

@@ -61,7 +61,7 @@ impl<W: Rejects> Rejects for WindowJoin<W> {
     type Rejected = W::Rejected;
 }
 
-impl<T, K: Key, X: Pairs, Y: Pairs, G, O: Overlap<T>> WindowJoin<TimeWindows<'_, T, K, G, O>>
+impl<T, K: Key, X, Y, G, O: Overlap<T>> WindowJoin<TimeWindows<'_, T, K, G, O>>
 where
     G: Aggregate<T, State = (Vec<X>, Vec<Y>)>,
 {
@@ -81,7 +81,11 @@ where
         &mut self,
         next: &mut impl Next<(K::Owned, Window, X, Y)>,
         _late: &mut impl Next<T>,
-    ) -> Flow {
+    ) -> Flow
+    where
+        X: Pairs,
+        Y: Pairs,
+    {
         self.0.fire(|results, key, (window, time), (lefts, rights)| {
             for left in &lefts {
                 results.step.check_cancelled()?;

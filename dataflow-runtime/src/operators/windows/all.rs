@@ -64,9 +64,9 @@ impl<T, K: Key, A: Aggregate<T>> All<'_, T, K, A> {
 
 #[cfg(feature = "checkpoint")]
 const _: () = {
-    use crate::checkpoint::{Outcome, Persist, Saved, Shelf};
+    use crate::checkpoint::{Outcome, Persist, Saved, SavedKey, Shelf};
 
-    impl<K: Key + Saved, S: Saved> Persist for OpenAll<K, S> {
+    impl<K: SavedKey, S: Saved> Persist for OpenAll<K, S> {
         fn persist(&mut self, shelf: &mut Shelf<'_>) -> Outcome {
             shelf.setting("one window");
             shelf.holds::<S>("state");

@@ -116,9 +116,9 @@ impl<T, K: Key, A: Aggregate<T>, O: Overlap<T>> CountWindows<'_, T, K, A, O> {
 
 #[cfg(feature = "checkpoint")]
 const _: () = {
-    use crate::checkpoint::{Outcome, Persist, Saved, Shelf};
+    use crate::checkpoint::{Outcome, Persist, Saved, SavedKey, Shelf};
 
-    impl<K: Key + Saved, S: Saved> Persist for OpenGroups<K, S> {
+    impl<K: SavedKey, S: Saved> Persist for OpenGroups<K, S> {
         fn persist(&mut self, shelf: &mut Shelf<'_>) -> Outcome {
             shelf.setting(format_args!("windows of {} records every {}", self.size, self.every));
             shelf.holds::<S>("state");

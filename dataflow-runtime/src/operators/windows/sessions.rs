@@ -156,9 +156,9 @@ impl<T, K: Key, A: Merge<T>, L, F: Fn(&T) -> L> Sessions<'_, T, K, A, L, F> {
 
 #[cfg(feature = "checkpoint")]
 const _: () = {
-    use crate::checkpoint::{Outcome, Persist, Saved, Shelf};
+    use crate::checkpoint::{Outcome, Persist, Saved, SavedKey, Shelf};
 
-    impl<K: Key + Saved, S: Saved, L: Saved> Persist for OpenSessions<K, S, L> {
+    impl<K: SavedKey, S: Saved, L: Saved> Persist for OpenSessions<K, S, L> {
         fn persist(&mut self, shelf: &mut Shelf<'_>) -> Outcome {
             shelf.setting(format_args!("a gap of {}ms", self.gap));
             shelf.holds::<S>("state");

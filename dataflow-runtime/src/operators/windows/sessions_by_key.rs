@@ -145,7 +145,7 @@ fn touched<S>(sessions: &VecDeque<(Window, S)>, window: Window) -> Range<usize> 
 const _: () = {
     use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-    use crate::checkpoint::{Outcome, Persist, Saved, Shelf};
+    use crate::checkpoint::{Outcome, Persist, Saved, SavedKey, Shelf};
 
     impl<S: Serialize> Serialize for Sessions<S> {
         fn serialize<W: Serializer>(&self, serializer: W) -> Result<W::Ok, W::Error> {
@@ -162,7 +162,7 @@ const _: () = {
         }
     }
 
-    impl<K: Key + Saved, S: Saved> Persist for ByKey<K, S> {
+    impl<K: SavedKey, S: Saved> Persist for ByKey<K, S> {
         fn persist(&mut self, shelf: &mut Shelf<'_>) -> Outcome {
             self.sessions.persist(shelf)?;
             self.timers.persist(shelf)

@@ -195,9 +195,9 @@ impl<T, K: Key, A: Merge<T, State: Clone>> SlidingPanes<'_, T, K, A> {
 
 #[cfg(feature = "checkpoint")]
 const _: () = {
-    use crate::checkpoint::{Outcome, Persist, Saved, Shelf};
+    use crate::checkpoint::{Outcome, Persist, Saved, SavedKey, Shelf};
 
-    impl<K: Key + Saved, S: Saved> Persist for OpenPanes<K, S> {
+    impl<K: SavedKey, S: Saved> Persist for OpenPanes<K, S> {
         fn persist(&mut self, shelf: &mut Shelf<'_>) -> Outcome {
             shelf.setting(format_args!("sliding {}", self.grid));
             shelf.holds::<S>("state");
