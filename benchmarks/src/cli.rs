@@ -16,9 +16,14 @@ pub enum Workload {
     Numbers(u64),
 }
 
-/// Whether `PEER_PLAIN=1` asks for the untuned form of a job (ours, timely and Renoir have one).
+/// Whether the variable `FORM` asks for this form of a program's jobs.
+pub fn is_form(name: &str) -> bool {
+    std::env::var_os("FORM").is_some_and(|form| form == name)
+}
+
+/// Whether the untuned form of a job is asked for. Ours, timely and Renoir have one.
 pub fn plain() -> bool {
-    std::env::var_os("PEER_PLAIN").is_some_and(|value| value == "1")
+    is_form("plain")
 }
 
 /// Parses the command line, times `engine` and reports its result.

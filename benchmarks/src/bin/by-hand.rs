@@ -1,22 +1,21 @@
 //! The limit: single-purpose loops over borrowed lines. With 2 workers, a thread per input.
+//! With `FORM=read`, `grep` only reads its sockets.
 
 use std::fs::File;
 use std::io::{Read, Write};
+use std::net::TcpStream;
 use std::ops::Range;
 use std::sync::Mutex;
 
-use peers::input::{Blocks, connect, for_each_line, open};
+use peers::input::{BUFFER_BYTES, Blocks, connect, for_each_line, open};
 use peers::logic::{is_error, keep, mix, number_ranges, parse_event, window_of};
 use peers::state::{Sums, Watermark, WindowSum, Windows};
-use peers::{Tally, Workload};
+use peers::{Tally, Workload, is_form};
 
 fn main() {
     peers::run_or_print(print, |workload, workers| match (workload, workers) {
-        (Workload::Grep(ports), 1) => grep(ports.map(connect)),
-        (Workload::Grep(ports), _) => {
-            let (a, b) = in_parallel(ports, |port| grep([connect(port)]));
-            a.merge(b)
-        }
+        (Workload::Grep(ports), _) if is_form("read") => only_read(ports.map(connect)),
+        (Workload::Grep(ports), _) => grep(ports.map(connect)),
         (Workload::Wordcount(paths), 1) => wordcount(paths.map(|path| open(&path))).tally(),
         (Workload::Wordcount(paths), _) => {
             let (mut a, b) = in_parallel(paths, |path| wordcount([open(&path)]));
@@ -70,7 +69,20 @@ fn print(ports: [u16; 2]) {
     });
 }
 
-fn grep<const N: usize>(inputs: [impl Read; N]) -> Tally {
+/// Counts bytes, and looks at none.
+fn only_read(inputs: [TcpStream; 2]) -> Tally {
+    let (mut live, mut buffer, mut bytes) = (Vec::from(inputs), vec![0; BUFFER_BYTES], 0);
+    while !live.is_empty() {
+        live.retain_mut(|input| {
+            let count = input.read(&mut buffer).expect("read a block");
+            bytes += count as u64;
+            count > 0
+        });
+    }
+    Tally::of_count(bytes)
+}
+
+fn grep(inputs: [TcpStream; 2]) -> Tally {
     let mut count = 0;
     union_lines(inputs, |line| count += u64::from(is_error(line)));
     Tally::of_count(count)

@@ -1,5 +1,6 @@
-//! `dataflow!` with `#![parallel]`. The workers are threads; with `AS_PROCESSES=1` each is a process,
-//! connected on loopback, and the time includes their start and handshake.
+//! `dataflow!` with `#![parallel]`. The workers are threads; with `FORM=processes` each is a process,
+//! connected on loopback, and the time includes their start and handshake. With `FORM=serial`, the
+//! same jobs run without the setting.
 
 use std::env;
 use std::net::TcpListener;
@@ -10,17 +11,26 @@ use std::sync::Mutex;
 use anyhow::{Result, bail, ensure};
 use dataflow::{Cluster, Job, dataflow};
 use peers::logic::{keep, mix, number_ranges};
-use peers::{Tally, Workload};
+use peers::{Tally, Workload, is_form};
 
 /// It guards nothing but generated data, on loopback.
 const SECRET: &str = "a secret for the benchmarks alone";
+
+macro_rules! job {
+    ($workers:ident: $($body:tt)*) => {
+        match is_form("serial") {
+            true => dataflow! { $($body)* },
+            false => dataflow! { #![parallel($workers)] $($body)* },
+        }
+    };
+}
 
 fn main() {
     peers::run(|workload, workers| run(workload, workers).expect("the job failed"));
 }
 
 fn run(workload: Workload, workers: usize) -> Result<Tally> {
-    let as_processes = env::var_os("AS_PROCESSES").is_some_and(|value| value == "1");
+    let as_processes = is_form("processes");
     let (cluster, followers) = match as_processes {
         true => join_cluster(workers).map(|(cluster, followers)| (Some(cluster), followers))?,
         false => (None, Vec::new()),
@@ -62,8 +72,8 @@ fn join_cluster(processes: usize) -> Result<(Cluster, Vec<Child>)> {
 }
 
 fn wordcount<'a>(a: &Path, b: &Path, workers: usize, tally: &'a Mutex<Tally>) -> Job<'a, ()> {
-    dataflow! {
-        #![parallel(workers)]
+    job! {
+        workers:
         file(a) | file(b)
             -> words
             -> key_by(|word| *word)
@@ -74,8 +84,8 @@ fn wordcount<'a>(a: &Path, b: &Path, workers: usize, tally: &'a Mutex<Tally>) ->
 }
 
 fn windows<'a>(a: &Path, b: &Path, workers: usize, tally: &'a Mutex<Tally>) -> Job<'a, ()> {
-    dataflow! {
-        #![parallel(workers)]
+    job! {
+        workers:
         file(a) | file(b)
             -> fields::<(i64, &str, i64)>(b',')
             -> timestamps(|event| event.0, lag = 1s)
@@ -89,8 +99,8 @@ fn windows<'a>(a: &Path, b: &Path, workers: usize, tally: &'a Mutex<Tally>) -> J
 /// A `fold` cannot be split among workers, so this sums exactly and wraps afterwards.
 fn numbers(n: u64, workers: usize, tally: &Mutex<Tally>) -> Job<'_, ()> {
     let [a, b] = number_ranges(n);
-    dataflow! {
-        #![parallel(workers)]
+    job! {
+        workers:
         iter(a) | iter(b)
             -> map(mix)
             -> filter(|y| keep(*y))

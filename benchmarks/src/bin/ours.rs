@@ -1,5 +1,5 @@
-//! `dataflow!`, on one worker. By default with its vectorised steps; with `PEER_PLAIN=1`, with the
-//! closures that the peers use.
+//! `dataflow!`, on one worker. By default with its vectorised steps; with `FORM=plain`, with the
+//! closures that the peers use. With `FORM=capture`, `numbers` adds into a captured variable.
 
 #![allow(clippy::redundant_closure, reason = "the plain form measures closures")]
 
@@ -7,7 +7,7 @@ use std::path::Path;
 
 use dataflow::{Result, dataflow};
 use peers::logic::{is_error, keep, mix, number_ranges, parse_event, words};
-use peers::{Tally, Workload, plain};
+use peers::{Tally, Workload, is_form, plain};
 
 const HOST: &str = "127.0.0.1";
 
@@ -21,8 +21,8 @@ fn main() {
             (Workload::Wordcount([a, b]), true) => plain_wordcount(&a, &b),
             (Workload::Windows([a, b]), false) => windows(&a, &b),
             (Workload::Windows([a, b]), true) => plain_windows(&a, &b),
-            (Workload::Numbers(n), false) => numbers(n),
-            (Workload::Numbers(n), true) => plain_numbers(n),
+            (Workload::Numbers(n), _) if is_form("capture") => numbers_into_capture(n),
+            (Workload::Numbers(n), _) => numbers(n),
         };
         result.expect("the job failed")
     });
@@ -124,7 +124,7 @@ fn numbers(n: u64) -> Result<Tally> {
     Ok(Tally::of_sum(sums.iter().sum()))
 }
 
-fn plain_numbers(n: u64) -> Result<Tally> {
+fn numbers_into_capture(n: u64) -> Result<Tally> {
     let [a, b] = number_ranges(n);
     let mut sum = 0u64;
     dataflow! {

@@ -7,9 +7,22 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 
 use crate::Bench;
-use crate::engine::Binary;
 
 pub const PACKAGE_DIR: &str = env!("CARGO_MANIFEST_DIR");
+
+/// A program of this package, and the features that it is built with.
+#[derive(Clone, Copy)]
+pub struct Binary {
+    pub name: &'static str,
+    pub features: &'static str,
+}
+
+impl Binary {
+    /// Ours all have the same features, so that the library is built once.
+    pub const fn ours(name: &'static str) -> Self {
+        Self { name, features: "full,nexmark" }
+    }
+}
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Allocator {
@@ -28,11 +41,11 @@ impl Allocator {
 
 /// Builds one binary alone, so that its code does not depend on which other engines were chosen.
 pub fn binary(bench: &Bench, binary: Binary, allocator: Allocator) -> Result<PathBuf> {
-    eprintln!("building {} ({})", binary.name, allocator.name());
-    let mut cargo = cargo_build(bench, Path::new(PACKAGE_DIR), binary.name, "release");
-    let mimalloc = (allocator == Allocator::Mimalloc).then_some("mimalloc");
-    for feature in binary.feature.into_iter().chain(mimalloc) {
-        cargo.args(["--features", feature]);
+    let mut cargo = cargo_build(bench, Path::new(PACKAGE_DIR), &bench.target_dir);
+    cargo.args(["--bin", binary.name]);
+    cargo.args(["--profile", "release", "--features", binary.features]);
+    if allocator == Allocator::Mimalloc {
+        cargo.args(["--features", "mimalloc"]);
     }
     run_to_success(&mut cargo)?;
 
@@ -45,11 +58,11 @@ pub fn binary(bench: &Bench, binary: Binary, allocator: Allocator) -> Result<Pat
     Ok(kept)
 }
 
-pub fn cargo_build(bench: &Bench, package_dir: &Path, binary: &str, profile: &str) -> Command {
+pub fn cargo_build(bench: &Bench, package_dir: &Path, target_dir: &Path) -> Command {
     let mut cargo = bench.cores.on_all(std::env::var_os("CARGO").unwrap_or("cargo".into()));
-    cargo.args(["build", "--quiet", "--bin", binary, "--profile", profile]);
+    cargo.args(["build", "--quiet"]);
     cargo.arg("--manifest-path").arg(package_dir.join("Cargo.toml"));
-    cargo.arg("--target-dir").arg(&bench.target_dir);
+    cargo.arg("--target-dir").arg(target_dir);
     // Build scripts watch the variables that `cargo run` sets to describe the runner's package.
     for (name, _) in std::env::vars_os() {
         let text = name.to_string_lossy();

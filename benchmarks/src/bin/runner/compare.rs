@@ -4,61 +4,72 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
+use peers::statistics::median;
 
 use crate::Bench;
 use crate::build::{self, Allocator, PACKAGE_DIR};
 use crate::engine::{Engine, Program};
-use crate::statistics::median;
-use crate::workload::{Prepared, Workload};
+use crate::results::Row;
+use crate::workload::{Job, Prepared};
 
-/// One way to run an engine. An engine's time is that of its fastest contender.
-pub struct Contender {
-    engine: &'static Engine,
-    variant: &'static str,
-    program: PathBuf,
-    environment: (&'static str, &'static str),
-}
-
+/// Engines, and the workloads that they are compared on.
 pub struct Comparison {
-    pub workload: &'static str,
-    pub timings: Vec<Timing>,
+    pub workloads: &'static [(&'static str, Job)],
+    pub engines: &'static [Engine],
+    /// The share of each job's full input that it is run on.
+    pub size: f64,
 }
 
-pub struct Timing {
-    pub engine: &'static Engine,
-    pub millis: f64,
+/// One way to run an engine.
+struct Variant {
+    engine: &'static Engine,
+    name: &'static str,
+    program: PathBuf,
+    form: &'static str,
 }
 
-pub fn build_contenders(bench: &Bench) -> Result<Vec<Contender>> {
-    let is_needed = |engine: &Engine| bench.options.workloads.iter().any(|it| engine.runs(it));
-    let mut contenders = Vec::new();
-    for &engine in bench.options.engines.iter().filter(|engine| is_needed(engine)) {
-        match engine.program {
-            Program::Rust { binary, environment } => {
-                for allocator in [Allocator::System, Allocator::Mimalloc] {
-                    contenders.push(Contender {
-                        engine,
-                        variant: allocator.name(),
-                        program: build::binary(bench, binary, allocator)?,
-                        environment,
-                    });
-                }
-            }
-            Program::Flink => {
-                for (variant, push) in [("union first", "0"), ("union last", "1")] {
-                    let program = Path::new(PACKAGE_DIR).join("flink/run.sh");
-                    let environment = ("PUSH", push);
-                    contenders.push(Contender { engine, variant, program, environment });
-                }
+impl Comparison {
+    /// A row of milliseconds for each workload that is wanted and does not fail.
+    pub fn measure(&self, bench: &Bench, wanted: &[String]) -> Result<Vec<Row>> {
+        let is_wanted = |name: &str| wanted.is_empty() || wanted.iter().any(|it| it == name);
+        let workloads = Vec::from_iter(self.workloads.iter().filter(|(name, _)| is_wanted(name)));
+        let mut engines = Vec::new();
+        for engine in self.engines.iter().filter(|engine| bench.options.includes(engine)) {
+            if workloads.iter().any(|(name, _)| engine.runs(name)) {
+                engines.push((engine, variants(bench, engine)?));
             }
         }
+        let rows = workloads.into_iter().filter_map(|&(name, job)| {
+            let entrants = engines.iter().filter(|(engine, _)| engine.runs(name));
+            bench.attempt(name, || {
+                let prepared = Prepared::new(bench, job, bench.options.scale * self.size)?;
+                race(bench, name, &prepared, entrants.map(|(_, variants)| variants.as_slice()))
+            })
+        });
+        Ok(rows.collect())
     }
-    Ok(contenders)
 }
 
-impl Contender {
+fn variants(bench: &Bench, engine: &'static Engine) -> Result<Vec<Variant>> {
+    match engine.program {
+        Program::Rust { binary, form } => {
+            let with = |allocator: Allocator| {
+                let program = build::binary(bench, binary, allocator)?;
+                Ok(Variant { engine, name: allocator.name(), program, form })
+            };
+            [Allocator::System, Allocator::Mimalloc].into_iter().map(with).collect()
+        }
+        Program::Flink => {
+            let program = || Path::new(PACKAGE_DIR).join("flink/run.sh");
+            let with = |form| Variant { engine, name: form, program: program(), form };
+            Ok(["union-first", "union-last"].map(with).into())
+        }
+    }
+}
+
+impl Variant {
     fn label(&self) -> String {
-        format!("{} ({})", self.engine.name, self.variant)
+        format!("{} ({})", self.engine.name, self.name)
     }
 
     fn command(&self, bench: &Bench) -> Command {
@@ -67,43 +78,49 @@ impl Contender {
             // The JVM compiles and collects garbage beside the job.
             Program::Flink => bench.cores.on_all(&self.program),
         };
-        command.envs([self.environment]);
+        command.env("FORM", self.form);
         command
     }
 }
 
-pub fn run(bench: &Bench, workload: &Workload, contenders: &[Contender]) -> Result<Comparison> {
-    let contenders: Vec<_> = contenders.iter().filter(|it| it.engine.runs(workload)).collect();
-    let samples = sample(bench, workload, &contenders)
-        .with_context(|| format!("workload {}", workload.name))?;
-    let mut timings: Vec<Timing> = Vec::new();
-    for (contender, samples) in contenders.iter().zip(samples) {
-        eprintln!("  {:<26} {samples:.0?} ms", contender.label());
-        let millis = median(samples);
-        match timings.iter_mut().find(|timing| timing.engine.name == contender.engine.name) {
-            Some(timing) => timing.millis = timing.millis.min(millis),
-            None => timings.push(Timing { engine: contender.engine, millis }),
-        }
-    }
-    Ok(Comparison { workload: workload.name, timings })
-}
-
-/// Each contender's times. They take turns, so that a noisy spell does not fall on one alone.
-fn sample(bench: &Bench, workload: &Workload, contenders: &[&Contender]) -> Result<Vec<Vec<f64>>> {
-    let prepared = Prepared::new(bench, workload.job, bench.options.scale)?;
-    eprintln!("running {}", workload.name);
-    let mut samples = vec![Vec::new(); contenders.len()];
+/// The first round runs every variant, and the later ones each engine's fastest. The engines take
+/// turns, so that a noisy spell does not fall on one alone.
+fn race<'v>(
+    bench: &Bench,
+    workload: &str,
+    prepared: &Prepared,
+    engines: impl Iterator<Item = &'v [Variant]>,
+) -> Result<Row> {
     let mut agreement = Agreement::default();
-    for _ in 0..bench.options.runs {
-        for (contender, samples) in contenders.iter().zip(&mut samples) {
-            let outcome = prepared
-                .run(contender.command(bench), contender.engine.workers)
-                .context(contender.label())?;
-            agreement.check(&contender.label(), &outcome.checksum)?;
-            samples.push(outcome.millis);
+    let mut time = |variant: &Variant| -> Result<f64> {
+        let (label, engine) = (variant.label(), variant.engine);
+        let outcome =
+            prepared.run(variant.command(bench), engine.workers).context(label.clone())?;
+        match engine.only_reads() {
+            true => {
+                ensure!(outcome.checksum == prepared.served_bytes.to_string(), "{label} lost bytes")
+            }
+            false => agreement.check(&label, &outcome.checksum)?,
+        }
+        Ok(outcome.millis)
+    };
+    let mut fastest = Vec::new();
+    for variants in engines {
+        let times = variants.iter().map(|variant| Ok((variant, time(variant)?)));
+        let best =
+            times.collect::<Result<Vec<_>>>()?.into_iter().min_by(|a, b| a.1.total_cmp(&b.1));
+        fastest.extend(best.map(|(variant, millis)| (variant, vec![millis])));
+    }
+    for _ in 1..bench.options.runs {
+        for (variant, samples) in fastest.iter_mut().filter(|(it, _)| !it.engine.is_flink()) {
+            samples.push(time(variant)?);
         }
     }
-    Ok(samples)
+    let figures = fastest.into_iter().map(|(variant, samples)| {
+        eprintln!("  {:<26} {samples:.1?} ms", variant.label());
+        (variant.engine.name, median(samples))
+    });
+    Ok(Row::new(workload, figures))
 }
 
 /// The first checksum seen and who gave it.

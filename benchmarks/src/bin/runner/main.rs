@@ -1,4 +1,4 @@
-//! Builds the engines, runs the workloads and probes, and prints the results as Markdown.
+//! Builds and runs the parts of the benchmark, prints their tables, and may put them in the docs.
 
 mod build;
 mod compare;
@@ -7,52 +7,88 @@ mod data;
 mod engine;
 mod line_checksum;
 mod options;
+mod parts;
 mod probes;
 mod process;
 mod report;
+mod results;
 mod server;
-mod statistics;
 mod workload;
 
-use std::path::PathBuf;
+use std::cell::RefCell;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow, ensure};
 
 use crate::cores::Cores;
 use crate::options::Options;
+use crate::parts::Part;
 
 /// What every measurement needs to know.
 pub struct Bench {
     pub options: Options,
     pub cores: Cores,
     pub target_dir: PathBuf,
+    started: Instant,
+    failures: RefCell<Vec<String>>,
 }
 
 fn main() -> Result<()> {
+    let options = Options::from_command_line()?;
+    if options.redraw {
+        return report::redraw();
+    }
     let bench = Bench {
-        options: Options::from_command_line()?,
+        options,
         cores: Cores::available()?,
         target_dir: target_dir()?,
+        started: Instant::now(),
+        failures: RefCell::default(),
     };
     bench.cores.vacate_engine_core()?;
-    let Options { workloads, probes, scale, seed, runs, .. } = &bench.options;
-    let contenders = compare::build_contenders(&bench)?;
-    println!("Scale {scale}, seed {seed}, median of {runs}.");
-
-    let comparisons = workloads
-        .iter()
-        .map(|workload| compare::run(&bench, workload, &contenders))
-        .collect::<Result<Vec<_>>>()?;
-    print!("{}", report::comparisons(&comparisons));
-
-    let mut findings = Vec::new();
-    for probe in probes {
-        eprintln!("probing {}", probe.name);
-        let found = (probe.measure)(&bench).with_context(|| format!("probe {}", probe.name))?;
-        findings.extend(found.into_iter().map(|finding| (probe.name, finding)));
+    for (part, rows) in &bench.options.parts {
+        bench.attempt(part.name, || bench.run(part, rows));
     }
-    print!("{}", report::findings(&findings));
+    eprintln!("[{:>4} s] done", bench.started.elapsed().as_secs());
+    let failures = bench.failures.into_inner();
+    ensure!(failures.is_empty(), "these have failed:\n{}", failures.join("\n"));
     Ok(())
+}
+
+impl Bench {
+    /// A failure ends the run only after everything else has been measured.
+    pub fn attempt<T>(&self, name: &str, measure: impl FnOnce() -> Result<T>) -> Option<T> {
+        eprintln!("[{:>4} s] {name}", self.started.elapsed().as_secs());
+        let note = |error| {
+            eprintln!("{name} has failed: {error:#}");
+            self.failures.borrow_mut().push(format!("{name}: {error:#}"));
+        };
+        measure().map_err(note).ok()
+    }
+
+    /// Gives `work` an empty folder, and removes it afterwards.
+    pub fn in_scratch_folder<T>(&self, work: impl FnOnce(&Path) -> Result<T>) -> Result<T> {
+        let folder = self.target_dir.join("scratch");
+        if folder.exists() {
+            fs::remove_dir_all(&folder)?;
+        }
+        fs::create_dir(&folder)?;
+        let outcome = work(&folder);
+        fs::remove_dir_all(&folder)?;
+        outcome
+    }
+
+    fn run(&self, part: &Part, wanted: &[String]) -> Result<()> {
+        let rows = part.measure(self, wanted)?;
+        println!("\n## {}\n\n{}", part.name, part.table.render(&rows));
+        let missing = wanted.iter().find(|name| rows.iter().all(|row| row.name != **name));
+        if self.options.write && !rows.is_empty() {
+            report::publish(part.name, rows, wanted.is_empty())?;
+        }
+        missing.map_or(Ok(()), |name| Err(anyhow!("no row `{name}` was measured")))
+    }
 }
 
 /// Cargo puts this program at `TARGET/PROFILE/runner`.

@@ -1,6 +1,6 @@
 //! Runs one engine process and reads its report.
 
-use std::io::{self, Read};
+use std::io;
 use std::process::{Child, ChildStdout, Command, Stdio};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread::{self, JoinHandle};
@@ -9,7 +9,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use rustix::process::{Pid, Signal, kill_process};
 
-const TIME_LIMIT: Duration = Duration::from_secs(600);
+const TIME_LIMIT: Duration = Duration::from_secs(300);
 /// Lets an engine go on writing while a server has the reader's core.
 const PIPE_BYTES: usize = 1 << 20;
 
@@ -55,13 +55,18 @@ impl Running {
         Ok(self.child.try_wait()?.is_some())
     }
 
-    pub fn finish(mut self) -> Result<Outcome> {
-        let mut output = String::new();
-        self.stdout.read_to_string(&mut output)?;
+    /// All that it writes: to standard output, and then to standard error.
+    pub fn output(mut self) -> Result<[String; 2]> {
+        let stdout = io::read_to_string(&mut self.stdout)?;
         let status = self.child.wait()?;
         let stderr = self.stderr.take().expect("taken only here");
-        output += &stderr.join().expect("reading does not panic")?;
-        ensure!(status.success(), "{status}\n{output}");
+        let stderr = stderr.join().expect("reading does not panic")?;
+        ensure!(status.success(), "{status}\n{stdout}{stderr}");
+        Ok([stdout, stderr])
+    }
+
+    pub fn finish(self) -> Result<Outcome> {
+        let output = self.output()?.concat();
         parse_outcome(&output).with_context(|| format!("no RESULT line in:\n{output}"))
     }
 }

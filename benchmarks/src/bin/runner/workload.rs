@@ -1,10 +1,11 @@
-//! The workloads, and the inputs that each needs while it runs.
+//! The jobs that engines are compared on, and the inputs that each needs while it runs.
 
 use std::ffi::OsString;
 use std::io::{self, Read};
 use std::process::Command;
 
 use anyhow::{Result, ensure};
+use peers::figures::millions;
 
 use crate::Bench;
 use crate::data::{self, Dataset};
@@ -12,30 +13,15 @@ use crate::line_checksum::LineChecksum;
 use crate::process::{Outcome, Running};
 use crate::server::FileServer;
 
-pub struct Workload {
-    pub name: &'static str,
-    pub job: Job,
-}
-
 #[derive(Clone, Copy)]
 pub enum Job {
     Grep,
     Print,
     Numbers,
     Wordcount(Dataset),
-    Windows,
+    Windows(Dataset),
+    Nexmark(&'static str),
 }
-
-pub static WORKLOADS: &[Workload] = &[
-    Workload { name: "grep", job: Job::Grep },
-    Workload { name: "print", job: Job::Print },
-    Workload { name: "numbers", job: Job::Numbers },
-    Workload { name: "wordcount", job: Job::Wordcount(Dataset::Words) },
-    Workload { name: "wordcount-long", job: Job::Wordcount(Dataset::LongWords) },
-    Workload { name: "wordcount-chinese", job: Job::Wordcount(Dataset::ChineseWords) },
-    Workload { name: "wordcount-distinct", job: Job::Wordcount(Dataset::DistinctWords) },
-    Workload { name: "windows", job: Job::Windows },
-];
 
 /// A job whose inputs are ready, for any engine to run any number of times.
 pub struct Prepared {
@@ -43,6 +29,7 @@ pub struct Prepared {
     arguments: Vec<OsString>,
     /// The lines that a printing job must print.
     expected_lines: Option<LineChecksum>,
+    pub served_bytes: u64,
     _servers: Vec<FileServer>,
 }
 
@@ -51,9 +38,10 @@ impl Prepared {
         let files = |dataset| data::files(&bench.target_dir, dataset, bench.options.seed, scale);
         let with_servers = |name| -> Result<Self> {
             let [a, b] = files(Dataset::Logs)?;
+            let served_bytes = a.metadata()?.len() + b.metadata()?.len();
             let servers = vec![FileServer::start(a)?, FileServer::start(b)?];
             let ports = Self::of(name, servers.iter().map(|server| server.port.to_string()));
-            Ok(Self { _servers: servers, ..ports })
+            Ok(Self { served_bytes, _servers: servers, ..ports })
         };
         Ok(match job {
             Job::Grep => with_servers("grep")?,
@@ -61,15 +49,18 @@ impl Prepared {
                 expected_lines: Some(LineChecksum::of_files(&files(Dataset::Logs)?)?),
                 ..with_servers("print")?
             },
-            Job::Numbers => Self::of("numbers", [data::millions(100.0, scale).to_string()]),
+            Job::Numbers => Self::of("numbers", [millions(100.0, scale).to_string()]),
             Job::Wordcount(dataset) => Self::of("wordcount", files(dataset)?),
-            Job::Windows => Self::of("windows", files(Dataset::Events)?),
+            Job::Windows(dataset) => Self::of("windows", files(dataset)?),
+            Job::Nexmark(query) => {
+                Self::of(query, [millions(1.0, scale), bench.options.seed].map(|n| n.to_string()))
+            }
         })
     }
 
     fn of(name: &'static str, arguments: impl IntoIterator<Item: Into<OsString>>) -> Self {
         let arguments = arguments.into_iter().map(Into::into).collect();
-        Self { name, arguments, expected_lines: None, _servers: Vec::new() }
+        Self { name, arguments, expected_lines: None, served_bytes: 0, _servers: Vec::new() }
     }
 
     pub fn run(&self, mut engine: Command, workers: usize) -> Result<Outcome> {

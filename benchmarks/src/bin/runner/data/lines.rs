@@ -29,9 +29,9 @@ pub fn log_line(rng: &mut Rng, vocabulary: &Vocabulary, i: u64, line: &mut Strin
     line.truncate(length);
 }
 
-/// 5 to 15 words.
-pub fn words_line(rng: &mut Rng, vocabulary: &Vocabulary, line: &mut String) {
-    for _ in 0..5 + rng.below(11) {
+/// So many words on average, give or take a half.
+pub fn words_line(rng: &mut Rng, vocabulary: &Vocabulary, words: u64, line: &mut String) {
+    for _ in 0..words - words / 2 + rng.below(words / 2 * 2 + 1) {
         line.push_str(vocabulary.pick(rng));
         line.push(' ');
     }
@@ -39,9 +39,9 @@ pub fn words_line(rng: &mut Rng, vocabulary: &Vocabulary, line: &mut String) {
 }
 
 /// 10 events per millisecond, each delayed by at most the watermark lag.
-pub fn event_line(rng: &mut Rng, i: u64, line: &mut String) {
+pub fn event_line(rng: &mut Rng, i: u64, key: fn(&mut Rng) -> u64, line: &mut String) {
     let ts = START_MS + i / 10 - rng.below(LAG_MS as u64 + 1);
-    let (sensor, value) = (rng.below(1000), rng.below(11_000) as i64 - 1000);
+    let (sensor, value) = (key(rng), rng.below(11_000) as i64 - 1000);
     write!(line, "{ts},sensor-{sensor},{value}").unwrap();
 }
 

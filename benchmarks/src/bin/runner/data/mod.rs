@@ -9,6 +9,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use peers::figures::millions;
 
 use self::lines::{event_line, log_line, user_ids_line, words_line};
 use self::rng::Rng;
@@ -18,14 +19,14 @@ use self::vocabulary::Vocabulary;
 pub enum Dataset {
     Logs,
     Events,
+    HotKeyEvents,
+    ManyKeyEvents,
     Words,
+    ShortLines,
+    LongLines,
     LongWords,
     ChineseWords,
     DistinctWords,
-}
-
-pub fn millions(count: f64, scale: f64) -> u64 {
-    (count * 1e6 * scale).ceil() as u64
 }
 
 /// The two inputs of a union, in the page cache.
@@ -46,20 +47,27 @@ pub fn files(target_dir: &Path, dataset: Dataset, seed: u64, scale: f64) -> Resu
 }
 
 fn generate(dataset: Dataset, rng: &mut Rng, scale: f64, paths: &[PathBuf]) -> io::Result<()> {
-    let text = |vocabulary: Vocabulary, rng: &mut Rng| {
-        write_lines(paths, millions(1.0, scale), |_, line| words_line(rng, &vocabulary, line))
+    // Ten million words a file, however many a line holds.
+    let text = |vocabulary: Vocabulary, words_a_line: u64, rng: &mut Rng| {
+        let lines = millions(10.0 / words_a_line as f64, scale);
+        write_lines(paths, lines, |_, line| words_line(rng, &vocabulary, words_a_line, line))
+    };
+    let events = |key: fn(&mut Rng) -> u64, rng: &mut Rng| {
+        write_lines(paths, millions(4.0, scale), |i, line| event_line(rng, i, key, line))
     };
     match dataset {
         Dataset::Logs => {
             let vocabulary = Vocabulary::short(rng);
             write_lines(paths, millions(4.0, scale), |i, line| log_line(rng, &vocabulary, i, line))
         }
-        Dataset::Events => {
-            write_lines(paths, millions(4.0, scale), |i, line| event_line(rng, i, line))
-        }
-        Dataset::Words => text(Vocabulary::short(rng), rng),
-        Dataset::LongWords => text(Vocabulary::long(rng), rng),
-        Dataset::ChineseWords => text(Vocabulary::chinese(rng), rng),
+        Dataset::Events => events(|rng| rng.below(1000), rng),
+        Dataset::HotKeyEvents => events(|rng| rng.below(10_000).saturating_sub(9000), rng),
+        Dataset::ManyKeyEvents => events(|rng| rng.below(5_000_000), rng),
+        Dataset::ShortLines => text(Vocabulary::short(rng), 1, rng),
+        Dataset::LongLines => text(Vocabulary::short(rng), 50_000, rng),
+        Dataset::Words => text(Vocabulary::short(rng), 10, rng),
+        Dataset::LongWords => text(Vocabulary::long(rng), 10, rng),
+        Dataset::ChineseWords => text(Vocabulary::chinese(rng), 10, rng),
         Dataset::DistinctWords => distinct_words(rng, millions(5.0, scale), paths),
     }
 }

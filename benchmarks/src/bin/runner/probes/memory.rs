@@ -2,27 +2,26 @@
 
 use anyhow::{Context, Result};
 
-use super::{Finding, median_of_runs};
 use crate::Bench;
 use crate::build::{self, Allocator};
+use crate::data::Dataset;
 use crate::engine::OURS;
+use crate::results::Row;
 use crate::workload::{Job, Prepared};
 
-pub fn measure(bench: &Bench) -> Result<Vec<Finding>> {
+pub fn measure(bench: &Bench) -> Result<Vec<Row>> {
     let program = build::binary(bench, OURS, Allocator::System)?;
-    let scale = bench.options.scale;
-    let mut findings = Vec::new();
-    for (name, job) in [("print", Job::Print), ("windows", Job::Windows)] {
-        for (length, scale) in [("1×", scale / 10.0), ("10×", scale)] {
-            let prepared = Prepared::new(bench, job, scale)?;
-            let megabytes = median_of_runs(bench, || {
-                let outcome = prepared.run(bench.cores.on_engine_core(&program), 1)?;
-                let kibibytes = outcome.peak_rss_kib.context("the job reported no peak memory")?;
-                Ok(kibibytes as f64 * 1024.0 / 1e6)
-            })?;
-            let measure = format!("peak RSS of `{name}`, {length} input");
-            findings.push(Finding::new(measure, format!("{megabytes:.1} MB")));
-        }
-    }
-    Ok(findings)
+    let megabytes = |job, share: f64| -> Result<f64> {
+        let prepared = Prepared::new(bench, job, bench.options.scale * share)?;
+        let outcome = prepared.run(bench.cores.on_engine_core(&program), 1)?;
+        let kibibytes = outcome.peak_rss_kib.context("the job reported no peak memory")?;
+        Ok(kibibytes as f64 * 1024.0 / 1e6)
+    };
+    let row = |(name, job)| {
+        Ok(Row::new(name, [("tenth", megabytes(job, 0.1)?), ("all", megabytes(job, 1.0)?)]))
+    };
+    [("print", Job::Print), ("windows", Job::Windows(Dataset::Events))]
+        .into_iter()
+        .map(row)
+        .collect()
 }

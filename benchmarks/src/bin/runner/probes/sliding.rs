@@ -1,19 +1,19 @@
 //! Whether a sliding sum costs more per record when a record is in more windows.
 
 use anyhow::{Result, ensure};
+use peers::figures::millions;
 use peers::logic::sliding_event;
+use peers::statistics::median;
 
-use super::Finding;
-use crate::build::{self, Allocator};
-use crate::engine::OURS_SLIDING;
+use crate::Bench;
+use crate::build::{self, Allocator, Binary};
 use crate::process::Running;
-use crate::statistics::median;
-use crate::{Bench, data};
+use crate::results::Row;
 
-pub fn measure(bench: &Bench) -> Result<Vec<Finding>> {
-    let program = build::binary(bench, OURS_SLIDING, Allocator::System)?;
+pub fn measure(bench: &Bench) -> Result<Vec<Row>> {
+    let program = build::binary(bench, Binary::ours("ours-sliding"), Allocator::System)?;
     // Ten hours at scale 1, so that the longer window yields only a tenth more results.
-    let events = data::millions(36.0, bench.options.scale);
+    let events = millions(36.0, bench.options.scale);
     let sum_of_values: i64 = (0..events).map(|i| sliding_event(i).2).sum();
     let nanos_per_record = |window_seconds: i64| -> Result<f64> {
         let mut command = bench.cores.on_engine_core(&program);
@@ -29,12 +29,5 @@ pub fn measure(bench: &Bench) -> Result<Vec<Finding>> {
         short.push(nanos_per_record(10)?);
         long.push(nanos_per_record(3600)?);
     }
-    let (short, long) = (median(short), median(long));
-    Ok(vec![
-        Finding::new("per record, `sliding(10s, 1s)`", format!("{short:.1} ns")),
-        Finding::new(
-            "per record, `sliding(1h, 1s)`",
-            format!("{long:.1} ns ({:.2}×)", long / short),
-        ),
-    ])
+    Ok(vec![Row::new("sum", [("short", median(short)), ("long", median(long))])])
 }

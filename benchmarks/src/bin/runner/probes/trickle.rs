@@ -1,4 +1,4 @@
-//! `socket | socket -> print` on quiet sockets: how soon a line appears, and what waiting costs.
+//! `socket | socket -> print` on a slow trickle: how soon a line appears, and what waiting costs.
 
 use std::fs;
 use std::io::{ErrorKind, Read, Write};
@@ -8,50 +8,46 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
+use peers::statistics::{median, percentile};
 
-use super::{Finding, median_of_runs};
 use crate::build::{self, Allocator};
-use crate::engine::OURS;
+use crate::engine::{BY_HAND, OURS};
 use crate::process::Running;
-use crate::statistics::percentile;
+use crate::results::Row;
 use crate::{Bench, server};
 
-const LINES_PER_RUN: usize = 500;
+const LINES_PER_RUN: usize = 400;
 /// Long enough for the job to go back to sleep.
 const PAUSE: Duration = Duration::from_millis(2);
-const IDLE_PERIOD: Duration = Duration::from_secs(2);
+const IDLE_PERIOD: Duration = Duration::from_millis(500);
 const TIME_LIMIT: Duration = Duration::from_secs(30);
 
-pub fn latency(bench: &Bench) -> Result<Vec<Finding>> {
-    let program = build::binary(bench, OURS, Allocator::System)?;
-    let mut micros = Vec::new();
-    for _ in 0..bench.options.runs {
-        let mut job = QuietJob::start(bench, &program)?;
-        for line in 0..LINES_PER_RUN {
-            sleep(PAUSE);
-            micros.push(job.round_trip(line)?.as_secs_f64() * 1e6);
-        }
-        job.finish()?;
-    }
-    let finding = |percent| {
-        let value = format!("{:.0} µs", percentile(&mut micros, percent));
-        Finding::new(format!("socket write to printed line, p{percent}"), value)
+pub fn measure(bench: &Bench) -> Result<Vec<Row>> {
+    let row = |binary: build::Binary| {
+        trickle(bench, binary.name, &build::binary(bench, binary, Allocator::System)?)
     };
-    Ok([50, 99].map(finding).into())
+    [OURS, BY_HAND].into_iter().map(row).collect()
 }
 
-pub fn idle(bench: &Bench) -> Result<Vec<Finding>> {
-    let program = build::binary(bench, OURS, Allocator::System)?;
-    let millis = median_of_runs(bench, || {
-        let job = QuietJob::start(bench, &program)?;
-        sleep(PAUSE);
-        let before = cpu_time(job.process.id())?;
+/// Every figure is in microseconds.
+fn trickle(bench: &Bench, name: &str, program: &Path) -> Result<Row> {
+    let micros = |time: Duration| time.as_secs_f64() * 1e6;
+    let (mut latencies, mut busy, mut idle) = (Vec::new(), Vec::new(), Vec::new());
+    for _ in 0..bench.options.runs {
+        let mut job = QuietJob::start(bench, program)?;
+        let at_start = cpu_time(job.process.id())?;
+        for line in 0..LINES_PER_RUN {
+            latencies.push(micros(job.round_trip(line)?));
+        }
+        let after_lines = cpu_time(job.process.id())?;
         sleep(IDLE_PERIOD);
-        let used = cpu_time(job.process.id())?.saturating_sub(before);
+        let at_end = cpu_time(job.process.id())?;
         job.finish()?;
-        Ok(used.as_secs_f64() * 1e3)
-    })?;
-    Ok(vec![Finding::new(format!("CPU time in {IDLE_PERIOD:?}"), format!("{millis:.3} ms"))])
+        busy.push(micros(after_lines.saturating_sub(at_start)) / LINES_PER_RUN as f64);
+        idle.push(micros(at_end.saturating_sub(after_lines)) / IDLE_PERIOD.as_secs_f64());
+    }
+    let [p50, p99] = [50, 99].map(|percent| percentile(&mut latencies, percent));
+    Ok(Row::new(name, [("p50", p50), ("p99", p99), ("busy", median(busy)), ("idle", median(idle))]))
 }
 
 struct QuietJob {
@@ -76,7 +72,7 @@ impl QuietJob {
         Ok(job)
     }
 
-    /// Sends a line, on each socket in turn, and waits until it is printed.
+    /// Sends a line, on each socket in turn, waits until it is printed, and pauses.
     fn round_trip(&mut self, number: usize) -> Result<Duration> {
         let line = format!("line {number}\n");
         let mut printed = vec![0; line.len()];
@@ -85,6 +81,7 @@ impl QuietJob {
         self.process.stdout.read_exact(&mut printed).context("a quiet line was never printed")?;
         let elapsed = start.elapsed();
         ensure!(printed == line.as_bytes(), "sent {line:?}, but another line was printed");
+        sleep(PAUSE);
         Ok(elapsed)
     }
 

@@ -1,0 +1,105 @@
+//! How long `cargo build` takes on a user's crate, with `dataflow!` and with DFIR.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+use peers::statistics::median;
+
+use crate::Bench;
+use crate::build::{PACKAGE_DIR, cargo_build, run_to_success};
+use crate::results::Row;
+
+struct Library {
+    name: &'static str,
+    dependency: &'static str,
+    /// A program that prints the union of two ranges, after the steps that replace `STEPS`.
+    program: &'static str,
+}
+
+const OURS: Library = Library {
+    name: "ours",
+    dependency: concat!("dataflow-dsl = { path = '", env!("CARGO_MANIFEST_DIR"), "/..' }"),
+    program: r#"fn main() -> dataflow::Result<()> {
+        dataflow::dataflow! {
+            iter(0..5u64) | iter(5..10u64) STEPS -> for_each(|n| println!("{n}"))
+        }
+        .run()
+    }"#,
+};
+
+const DFIR: Library = Library {
+    name: "dfir",
+    dependency: "dfir_rs = '0.16'",
+    program: r#"fn main() {
+        let mut flow = dfir_rs::dfir_syntax! {
+            source_iter(0..5u64) -> all;
+            source_iter(5..10u64) -> all;
+            all = union() STEPS -> for_each(|n| println!("{n}"));
+        };
+        flow.run_available_sync();
+    }"#,
+};
+
+pub fn measure(bench: &Bench) -> Result<Vec<Row>> {
+    let time = |library: &Library| {
+        bench.in_scratch_folder(|folder| library.time(bench, folder)).context(library.name)
+    };
+    let (ours, dfir) = (time(&OURS)?, time(&DFIR)?);
+    ensure!(ours.printed == dfir.printed, "the programs print different numbers");
+    Ok(vec![
+        Row::new("clean", [(OURS.name, ours.clean), (DFIR.name, dfir.clean)]),
+        Row::new("edit", [(OURS.name, ours.edit), (DFIR.name, dfir.edit)]),
+    ])
+}
+
+struct Seconds {
+    clean: f64,
+    edit: f64,
+    /// The lines that the last program prints, sorted.
+    printed: Vec<String>,
+}
+
+impl Library {
+    fn time(&self, bench: &Bench, folder: &Path) -> Result<Seconds> {
+        self.create_package(folder)?;
+        let build = |steps: usize, edit: usize| -> Result<f64> {
+            let program = self.program.replace("STEPS", &chain(steps, edit));
+            fs::write(folder.join("src/main.rs"), program)?;
+            let start = Instant::now();
+            run_to_success(&mut cargo_build(bench, folder, &folder.join("target")))?;
+            Ok(start.elapsed().as_secs_f64())
+        };
+        let clean = build(2, 0)?;
+        build(100, 0)?;
+        let edits = (1..=bench.options.runs).map(|edit| build(100, edit));
+        let edit = median(edits.collect::<Result<_>>()?);
+        let output = Command::new(folder.join("target/debug/job")).output()?;
+        ensure!(output.status.success(), "the program ended with {}", output.status);
+        let mut printed = Vec::from_iter(str::from_utf8(&output.stdout)?.lines().map(String::from));
+        printed.sort();
+        Ok(Seconds { clean, edit, printed })
+    }
+
+    /// With this package's versions of the dependencies, downloaded.
+    fn create_package(&self, folder: &Path) -> Result<()> {
+        let package = "[package]\nname = 'job'\nedition = '2024'\n[workspace]\n[dependencies]\n";
+        fs::create_dir_all(folder.join("src"))?;
+        fs::write(folder.join("src/main.rs"), "")?;
+        fs::write(folder.join("Cargo.toml"), [package, self.dependency].concat())?;
+        fs::copy(Path::new(PACKAGE_DIR).join("Cargo.lock"), folder.join("Cargo.lock"))?;
+        let fetch = ["fetch", "--quiet", "--target", "host-tuple"];
+        run_to_success(Command::new(env!("CARGO")).args(fetch).current_dir(folder))
+    }
+}
+
+/// Maps and filters. Each `edit` changes a number in the middle one.
+fn chain(steps: usize, edit: usize) -> String {
+    let step = |i: usize| match i % 2 {
+        0 => format!("\n-> map(|n: u64| n + {})", if i == steps / 2 { i + edit } else { i }),
+        _ => format!("\n-> filter(|n: &u64| *n != {i})"),
+    };
+    (0..steps).map(step).collect()
+}

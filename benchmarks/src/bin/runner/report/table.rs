@@ -1,0 +1,95 @@
+//! A part's rows as a Markdown table.
+
+use super::Column;
+use crate::results::Row;
+
+pub struct Table {
+    /// The heading of the first column.
+    pub corner: &'static str,
+    pub columns: &'static [Column],
+    /// Whether the columns run down the page, which suits a table with many.
+    pub is_turned: bool,
+}
+
+impl Table {
+    pub const fn new(corner: &'static str, columns: &'static [Column]) -> Self {
+        Self { corner, columns, is_turned: false }
+    }
+
+    pub const fn turned(self) -> Self {
+        Self { is_turned: true, ..self }
+    }
+
+    /// Leaves out the columns that have no figure.
+    pub fn render(&self, rows: &[Row]) -> String {
+        if rows.is_empty() {
+            return "Not measured.\n".into();
+        }
+        let names = rows.iter().map(|row| format!("`{}`", row.name));
+        let mut lines = vec![Vec::from_iter([self.corner.to_owned()].into_iter().chain(names))];
+        for column in self.columns {
+            if rows.iter().any(|row| column.value(row).is_some()) {
+                let cells = rows.iter().map(|row| cell(column, row));
+                lines.push([column.heading()].into_iter().chain(cells).collect());
+            }
+        }
+        if !self.is_turned {
+            let across = |at: usize| lines.iter().map(|line| line[at].clone()).collect();
+            lines = (0..=rows.len()).map(across).collect();
+        }
+        let mut text =
+            Vec::from_iter(lines.iter().map(|line| format!("| {} |\n", line.join(" | "))));
+        text.insert(1, format!("|---|{}\n", "--:|".repeat(lines[0].len() - 1)));
+        text.concat()
+    }
+}
+
+fn cell(column: &Column, row: &Row) -> String {
+    let value = column.value(row).map(number).unwrap_or_default();
+    match column.is_met(row) {
+        None => value,
+        Some(true) => format!("{value} ✓"),
+        Some(false) => format!("**{value} ✗**"),
+    }
+}
+
+fn number(value: f64) -> String {
+    match value {
+        0.0 => "0".into(),
+        ..9.995 => format!("{value:.2}"),
+        ..99.95 => format!("{value:.1}"),
+        _ => format!("{value:.0}"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const COLUMNS: &[Column] = &[
+        Column::figure("Ours", "ours").at_most(5.0),
+        Column::figure("Absent", "flink").at_least(1.0),
+        Column::derived("Lead", |row| row.ratio("peer", "ours")).at_least(2.0).on(&["a", "b"]),
+    ];
+
+    fn rows() -> [Row; 3] {
+        [("a", 5.0), ("b", 12.5), ("c", 500.0)]
+            .map(|(name, ours)| Row::new(name, [("ours", ours), ("peer", 10.0)]))
+    }
+
+    #[test]
+    fn targets_are_judged_on_their_rows_only() {
+        let expected = "| Job | Ours (≤ 5) | Lead (≥ 2) |\n|---|--:|--:|\n\
+                        | `a` | 5.00 ✓ | 2.00 ✓ |\n\
+                        | `b` | **12.5 ✗** | **0.80 ✗** |\n\
+                        | `c` | **500 ✗** | 0.02 |\n";
+        assert_eq!(Table::new("Job", COLUMNS).render(&rows()), expected);
+    }
+
+    #[test]
+    fn a_turned_table_has_a_line_for_each_column() {
+        let expected =
+            "| Job | `a` |\n|---|--:|\n| Ours (≤ 5) | 5.00 ✓ |\n| Lead (≥ 2) | 2.00 ✓ |\n";
+        assert_eq!(Table::new("Job", COLUMNS).turned().render(&rows()[..1]), expected);
+    }
+}
