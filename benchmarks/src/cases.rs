@@ -1,6 +1,6 @@
 //! Times small jobs, through `run` and `.await`, beside hand-written loops with the same results.
 
-use std::collections::HashMap;
+use std::collections::hash_map::{Entry, HashMap};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
@@ -129,11 +129,10 @@ struct Fixtures<F: 'static>(HashMap<u64, &'static F>);
 
 impl<F: Fixture> Fixtures<F> {
     fn of(&mut self, records: u64) -> Result<&'static F> {
-        if !self.0.contains_key(&records) {
-            let fixture = Box::leak(Box::new(F::new(records)?));
-            self.0.insert(records, fixture);
-        }
-        Ok(self.0[&records])
+        Ok(match self.0.entry(records) {
+            Entry::Occupied(known) => known.get(),
+            Entry::Vacant(new) => new.insert(Box::leak(Box::new(F::new(records)?))),
+        })
     }
 }
 

@@ -10,7 +10,7 @@ use peers::cases::Fixture;
 use peers::logic::mix;
 use serde::{Deserialize, Serialize};
 
-/// The cases that are slow by nature take no more records than this, and only they need orders.
+/// The size of the slow cases, which would take minutes on ten million. Only they need orders.
 pub const FEWER_MILLIONS: f64 = 1.0;
 const MANY_INPUTS: usize = 1000;
 const KEYS: u64 = 1000;

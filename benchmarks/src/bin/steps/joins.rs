@@ -8,7 +8,7 @@ use peers::summed;
 
 use crate::Case;
 use crate::aggregates::weigh;
-use crate::data::{Data, Event, Map, event};
+use crate::data::{Data, Event, FEWER_MILLIONS, Map, event};
 use crate::plumbing::total;
 
 const SPAN_MS: i64 = 2000;
@@ -29,19 +29,22 @@ pub const CASES: &[Case] = &[
         "interval_join",
         joined!(interval_join(0s..=2s, late = drop) -> map(|(_, a, b)| weigh((a.value, b.value)))),
         within_interval,
-    ),
+    )
+    .on_millions(FEWER_MILLIONS),
     Case::new(
         "window_join",
         joined!(window_join(tumbling(2s), late = drop)
             -> map(|(_, _, a, b)| weigh((a.value, b.value)))),
         within_window,
-    ),
+    )
+    .on_millions(FEWER_MILLIONS),
     Case::new(
         "latest_join",
         joined!(latest_join(late = drop)
             -> map(|(_, a, b)| weigh((a.value, b.map_or(0, |b| b.value))))),
         with_latest,
-    ),
+    )
+    .on_millions(FEWER_MILLIONS),
 ];
 
 fn side(data: &Data, parity: u64) -> impl Iterator<Item = Event> + use<> {

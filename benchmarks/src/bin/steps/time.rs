@@ -12,7 +12,7 @@ use peers::summed;
 
 use crate::Case;
 use crate::aggregates::weigh;
-use crate::data::{Data, Event, Map};
+use crate::data::{Data, Event, FEWER_MILLIONS, Map};
 use crate::plumbing::total;
 
 const SECOND: i64 = 1000;
@@ -43,7 +43,8 @@ pub const CASES: &[Case] = &[
     Case::new("sliding", windowed!(sliding(10s, 5s)), |data| {
         windows(data, 10 * SECOND, 5 * SECOND)
     }),
-    Case::new("session", windowed!(session(2s)), |data| sessions(data, 2 * SECOND)),
+    Case::new("session", windowed!(session(2s)), |data| sessions(data, 2 * SECOND))
+        .on_millions(FEWER_MILLIONS),
     Case::new(
         "on_timer",
         |data, driver| {
