@@ -60,9 +60,8 @@ fn variants(bench: &Bench, engine: &'static Engine) -> Result<Vec<Variant>> {
             [Allocator::System, Allocator::Mimalloc].into_iter().map(with).collect()
         }
         Program::Flink => {
-            let program = || Path::new(PACKAGE_DIR).join("flink/run.sh");
-            let with = |form| Variant { engine, name: form, program: program(), form };
-            Ok(["union-first", "union-last"].map(with).into())
+            let program = Path::new(PACKAGE_DIR).join("flink/run.sh");
+            Ok(vec![Variant { engine, name: "JVM", program, form: "" }])
         }
     }
 }
