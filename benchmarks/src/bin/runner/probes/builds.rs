@@ -33,7 +33,9 @@ const OURS: Library = Library {
 const DFIR: Library = Library {
     name: "dfir",
     dependency: "dfir_rs = '0.16'",
-    program: r#"fn main() {
+    // It needs the higher limit for 100 steps.
+    program: r#"#![recursion_limit = "1024"]
+    fn main() {
         let mut flow = dfir_rs::dfir_syntax! {
             source_iter(0..5u64) -> all;
             source_iter(5..10u64) -> all;
