@@ -94,8 +94,9 @@ impl<'a> Leader<'a> {
             .as_mut()
             .map_or(Ok(false), |keeper| Ok(keeper.is_due(&engine.worker)? || is_last))?;
         engine.worker.is_saving.set(saves);
-        // A checkpoint has a round of its own, in which the leader hears the last watermarks.
-        if saves {
+        // Every operator is advanced once before its first record, as on one worker. A checkpoint
+        // has a round of its own too, in which the leader hears the last watermarks.
+        if saves || engine.worker.rounds.get() == 1 {
             turns = &[];
         }
         let assignments = self.assign_partitions(&engine.worker);
