@@ -1,6 +1,34 @@
-//! How much a worker draws at a time.
+//! How much workers draw: in a round, and in one chunk.
 
 use std::time::Duration;
+
+/// How long workers draw in a round. It starts small, since the sinks may turn out to be slow.
+pub(super) struct TimeToDraw(pub Duration);
+
+impl Default for TimeToDraw {
+    fn default() -> Self {
+        Self(Self::SHORTEST)
+    }
+}
+
+impl TimeToDraw {
+    const SHORTEST: Duration = Duration::from_micros(1);
+    /// Long enough that waiting for the slowest worker costs little.
+    const LONGEST: Duration = Duration::from_millis(32);
+    /// When the steps after an exchange take longer, the next round draws less.
+    const LONGEST_REST: Duration = Duration::from_millis(100);
+
+    /// `rest` is how long those steps have taken. Waiting does not count: behind a slow network,
+    /// smaller rounds would be no shorter.
+    pub fn adjust(&mut self, has_drawn: bool, rest: Duration) {
+        let factor = match has_drawn {
+            _ if rest > Self::LONGEST_REST => Self::LONGEST_REST.div_duration_f64(2 * rest),
+            true => 2.0,
+            false => 1.0,
+        };
+        self.0 = self.0.mul_f64(factor).clamp(Self::SHORTEST, Self::LONGEST);
+    }
+}
 
 /// Sizes a worker's chunks, so that all workers finish a round at about the same time.
 pub(super) struct Appetite {

@@ -1,12 +1,12 @@
 //! Worker 0: the embedded engine, which starts a round whenever it has something to do.
 
 use std::collections::HashMap;
-use std::time::Duration;
 
 use tokio::time::Instant;
 
+use super::appetite::TimeToDraw;
 use super::hand::Hand;
-use super::letters::{ChunkId, Harvest, Letter, Offer, Orders, Resume};
+use super::letters::{ChunkId, Harvest, Letter, Offer, Orders, Report, Resume};
 use super::lock;
 use super::shift::{Duty, Site};
 use super::team::Wakers;
@@ -15,12 +15,6 @@ use crate::checkpoint::{Keeper, Part};
 use crate::engine::{Assignment, Batch, Choice, Engine, Input, Intake, Party, Phase, Worker};
 use crate::wiring::{Flow, Halt};
 
-/// Long enough that waiting for the slowest worker costs little.
-const LONGEST_DRAW: Duration = Duration::from_millis(32);
-const SHORTEST_DRAW: Duration = Duration::from_micros(1);
-/// When the steps after an exchange take longer, as a slow sink does, the next round draws less.
-/// Waiting does not count: behind a slow network, smaller rounds would be no shorter.
-const LONGEST_ROUND: Duration = Duration::from_millis(100);
 /// What an input does in one round has reached every operator two rounds later.
 const ROUNDS_TO_SETTLE: u32 = 2;
 
@@ -30,7 +24,7 @@ pub(super) struct Leader<'a> {
     readers: HashMap<usize, usize>,
     distant_inputs: Wakers,
     led_batches: u64,
-    time_to_draw: Duration,
+    time_to_draw: TimeToDraw,
     unsettled: u32,
     keeper: Option<Keeper>,
 }
@@ -42,7 +36,7 @@ impl<'a> Leader<'a> {
             hand,
             distant_inputs,
             led_batches: 0,
-            time_to_draw: LONGEST_DRAW / 128,
+            time_to_draw: TimeToDraw::default(),
             unsettled: 1,
             keeper: None,
         }
@@ -104,45 +98,34 @@ impl<'a> Leader<'a> {
         self.hand.collect(&engine.worker)?;
         self.lead(engine, turns);
         let reports = self.hand.work(&engine.worker, orders)?;
-        let harvests = reports.iter().flat_map(|report| &report.harvests);
-        let has_drawn = harvests.clone().any(|harvest| harvest.records > 0);
+        self.conclude(engine, &reports)?;
         let worker = &engine.worker;
-
-        if let Some(failure) = self
-            .hand
-            .failures
-            .iter()
-            .min_by_key(|failure| (failure.message.is_none(), failure.cutoff))
-        {
-            worker.failure.replace(failure.message.as_ref().map(Error::new));
-            return Err(Halt::Job);
-        }
-        harvests.for_each(|&harvest| self.note_harvest(engine, harvest));
-        let (worker, flushing) = (&engine.worker, Instant::now());
-        worker.flush()?;
-        let busy = reports.iter().map(|report| report.busy).max().unwrap_or_default();
-        let busy = busy + flushing.elapsed();
-        let wake_in = reports.iter().filter_map(|report| report.wake_in).min();
-        worker.deadline.set(wake_in.and_then(|wait| worker.now.get().checked_add(wait)));
         if let Some(keeper) = &mut self.keeper {
             if saves {
-                keeper.save(
-                    worker,
-                    reports.into_iter().flat_map(|report| report.parts).collect(),
-                    is_last,
-                    started,
-                )?;
+                let parts = reports.into_iter().flat_map(|report| report.parts).collect();
+                keeper.save(worker, parts, is_last, started)?;
             }
             keeper.set_alarm(worker);
         }
-        self.time_to_draw = match busy {
-            took if took > LONGEST_ROUND => {
-                self.time_to_draw.mul_f64(LONGEST_ROUND.div_duration_f64(2 * took))
-            }
-            _ if !has_drawn => self.time_to_draw,
-            _ => self.time_to_draw * 2,
+        Ok(())
+    }
+
+    /// Fails if any worker has. Else flushes the sinks, and prepares the next round by the reports.
+    fn conclude(&mut self, engine: &mut Engine<'_>, reports: &[Report]) -> Flow {
+        let failures = self.hand.failures.iter();
+        if let Some(first) = failures.min_by_key(|each| (each.message.is_none(), each.cutoff)) {
+            engine.worker.failure.replace(first.message.as_ref().map(Error::new));
+            return Err(Halt::Job);
         }
-        .clamp(SHORTEST_DRAW, LONGEST_DRAW);
+        let mut harvests = reports.iter().flat_map(|report| &report.harvests);
+        harvests.clone().for_each(|&harvest| self.note_harvest(engine, harvest));
+        let (worker, flushing) = (&engine.worker, Instant::now());
+        worker.flush()?;
+        let busy = reports.iter().map(|report| report.busy).max().unwrap_or_default();
+        let has_drawn = harvests.any(|harvest| harvest.records > 0);
+        self.time_to_draw.adjust(has_drawn, busy + flushing.elapsed());
+        let wake_in = reports.iter().filter_map(|report| report.wake_in).min();
+        worker.deadline.set(wake_in.and_then(|wait| worker.now.get().checked_add(wait)));
         Ok(())
     }
 
@@ -167,7 +150,7 @@ impl<'a> Leader<'a> {
         assignments: &[Assignment],
         saves: bool,
     ) -> Orders {
-        let (readers, time_to_draw) = (&self.readers, self.time_to_draw);
+        let (readers, time_to_draw) = (&self.readers, self.time_to_draw.0);
         let shared = turns.iter().filter(|choice| readers.contains_key(&choice.input));
         let offers = shared.map(|&Choice { input, is_ahead }| {
             let Input { node, member, .. } = worker.inputs.borrow()[input];
