@@ -2,6 +2,7 @@
 //! are padded to that size: copying, hashing and comparing one then takes no branch on its length.
 
 use std::hash::BuildHasher;
+use std::hint::select_unpredictable;
 use std::sync::LazyLock;
 
 use foldhash::fast::RandomState;
@@ -15,79 +16,65 @@ static MASKS: [[u8; PADDED]; 2] = [[u8::MAX; PADDED], [0; PADDED]];
 /// One for each quarter of a padded key, so that none waits for another.
 static HASHERS: LazyLock<[RandomState; 4]> = LazyLock::new(Default::default);
 
-pub(super) enum Long {
-    /// The length, and the text followed by zeros.
-    Padded(u8, Bytes),
-    Whole(String),
+/// Aligned, so that every copy moves `padded` in the same four pieces.
+#[repr(C, align(16))]
+pub(super) struct Long {
+    /// The text, if it does not fit `padded`. Else it may keep an old one's buffer, to serve again.
+    whole: String,
+    length: usize,
+    /// The text followed by zeros, if it fits.
+    padded: [u8; PADDED],
 }
 
-/// Aligned, so that every copy moves it in the same four pieces.
-#[derive(Clone, Copy)]
-#[repr(align(16))]
-pub(super) struct Bytes([u8; PADDED]);
+impl Default for Long {
+    fn default() -> Self {
+        Self { whole: String::new(), length: 0, padded: [0; PADDED] }
+    }
+}
 
 impl Long {
-    /// Writes `text` into `key`, and returns its hash.
+    /// Takes `text` as its own, and returns its hash.
     #[inline(never)]
-    pub fn assign(key: &mut Option<Box<Self>>, text: &str, surroundings: Surroundings<'_>) -> u64 {
-        let (Some(Self::Padded(length, Bytes(padded))), Some(start)) =
-            (key.as_deref_mut(), PADDED.checked_sub(text.len()))
-        else {
-            return Self::assign_other(key, text, surroundings);
-        };
+    pub fn assign(&mut self, text: &str, surroundings: Surroundings<'_>) -> u64 {
+        self.length = text.len();
+        let Some(start) = PADDED.checked_sub(text.len()) else { return self.assign_whole(text) };
         let mask = &MASKS.as_flattened()[start..][..PADDED];
         let bytes = surroundings.load(text.as_bytes(), |bytes: &[u8; PADDED]| *bytes);
         let (hashers, mut hash) = (&*HASHERS, text.len() as u64);
-        for (index, part) in padded.as_chunks_mut().0.iter_mut().enumerate() {
+        for (index, part) in self.padded.as_chunks_mut().0.iter_mut().enumerate() {
             *part = (lane(&bytes, index) & lane(mask, index)).to_array();
             hash ^= hashers[index].hash_one(u128::from_ne_bytes(*part));
         }
-        *length = text.len() as u8;
         hash
     }
 
-    /// Where `key` or `text` is not padded.
     #[inline(never)]
-    fn assign_other(key: &mut Option<Box<Self>>, text: &str, around: Surroundings<'_>) -> u64 {
-        const BLANK: Long = Long::Padded(0, Bytes([0; PADDED]));
-        let held = key.get_or_insert_with(|| Box::new(BLANK));
-        if text.len() > PADDED {
-            held.assign_whole(text);
-            return HASHERS[0].hash_one(text);
-        }
-        **held = BLANK;
-        Self::assign(key, text, around)
+    fn assign_whole(&mut self, text: &str) -> u64 {
+        text.clone_into(&mut self.whole);
+        HASHERS[0].hash_one(text)
     }
 
-    fn assign_whole(&mut self, text: &str) {
-        match self {
-            Self::Whole(whole) => text.clone_into(whole),
-            Self::Padded(..) => *self = Self::Whole(text.to_owned()),
-        }
+    #[inline(always)]
+    fn fits(&self) -> bool {
+        self.length <= PADDED
     }
 
-    /// Reads both of the cache lines that it may lie in.
+    /// Reads its start, middle and end, to bring it into the cache.
     #[inline(always)]
     pub fn touch(&self) -> u8 {
-        match self {
-            Self::Padded(length, Bytes(bytes)) => length ^ bytes[PADDED - 1],
-            Self::Whole(text) => text.as_bytes()[0] ^ text.as_bytes()[PADDED],
-        }
+        let bytes = select_unpredictable(self.fits(), &self.padded[..], self.whole.as_bytes());
+        bytes[0] ^ bytes[bytes.len() / 2] ^ bytes[bytes.len() - 1]
     }
 
     pub fn as_str(&self) -> &str {
-        match self {
-            Self::Padded(length, Bytes(bytes)) => str::from_utf8(&bytes[..usize::from(*length)])
-                .expect("the key was copied from a string"),
-            Self::Whole(text) => text,
+        match self.padded.get(..self.length) {
+            Some(bytes) => str::from_utf8(bytes).expect("the key was copied from a string"),
+            None => &self.whole,
         }
     }
 
     pub fn into_string(self) -> String {
-        match self {
-            Self::Padded(..) => self.as_str().to_owned(),
-            Self::Whole(text) => text,
-        }
+        if self.fits() { self.as_str().to_owned() } else { self.whole }
     }
 }
 
@@ -99,20 +86,15 @@ fn lane(bytes: &[u8], index: usize) -> u8x16 {
 impl Clone for Long {
     #[inline]
     fn clone(&self) -> Self {
-        match self {
-            Self::Padded(length, bytes) => Self::Padded(*length, *bytes),
-            Self::Whole(text) => Self::Whole(text.clone()),
-        }
+        Self { whole: if self.fits() { String::new() } else { self.whole.clone() }, ..*self }
     }
 
     #[inline(always)]
     fn clone_from(&mut self, source: &Self) {
-        match (self, source) {
-            (Self::Padded(length, bytes), Self::Padded(new_length, new)) => {
-                (*length, *bytes) = (*new_length, *new);
-            }
-            (old, Self::Padded(..)) => *old = source.clone(),
-            (old, Self::Whole(text)) => old.assign_whole(text),
+        self.length = source.length;
+        match source.fits() {
+            true => self.padded = source.padded,
+            false => self.whole.clone_from(&source.whole),
         }
     }
 }
@@ -120,13 +102,11 @@ impl Clone for Long {
 impl PartialEq for Long {
     #[inline]
     fn eq(&self, other: &Self) -> bool {
-        match (self, other) {
-            (Self::Padded(length, Bytes(a)), Self::Padded(other_length, Bytes(b))) => {
-                let same = |index| lane(a, index).simd_eq(lane(b, index));
-                length == other_length && (same(0) & same(1) & same(2) & same(3)).all()
+        let same = |index| lane(&self.padded, index).simd_eq(lane(&other.padded, index));
+        self.length == other.length
+            && match self.fits() {
+                true => (same(0) & same(1) & same(2) & same(3)).all(),
+                false => self.whole == other.whole,
             }
-            (Self::Whole(a), Self::Whole(b)) => a == b,
-            _ => false,
-        }
     }
 }

@@ -46,7 +46,7 @@ impl Text {
                     PRESENT | (bytes >> 64) as u64 & high | (text.len() as u64) << 56,
                 )
             }
-            None => (Long::assign(&mut self.long, text, surroundings), LONG),
+            None => (self.long.get_or_insert_default().assign(text, surroundings), LONG),
         };
     }
 

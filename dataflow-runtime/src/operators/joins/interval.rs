@@ -14,6 +14,9 @@ use crate::operators::Rejects;
 use crate::time::{Clock, Timers, has_passed};
 use crate::wiring::{Flow, Next, Setup, Stamp, Step, Stream};
 
+/// The most milliseconds for which a record is kept after its last partner could come.
+const MAX_SLACK: i64 = 1024;
+
 /// A bound of the range: a duration with a sign.
 #[derive(Clone)]
 pub struct Offset(i64, Duration);
@@ -48,6 +51,7 @@ pub fn interval_join<K, X, Y>(
     Partners {
         lower,
         upper,
+        slack: (1 << (upper.saturating_sub(lower) / 2).clamp(1, MAX_SLACK).ilog2()) - 1,
         clock: Clock::default(),
         sides: Table::default(),
         timers: Timers::default(),
@@ -58,6 +62,8 @@ pub struct Partners<K, X, Y> {
     /// The range of a right record's time, less its left partner's.
     lower: i64,
     upper: i64,
+    /// Low bits that are set in every timer. Records stay a little longer, and leave in groups.
+    slack: i64,
     clock: Clock,
     sides: Table<K, Sides<X, Y>>,
     timers: Timers<K>,
@@ -67,7 +73,7 @@ pub struct Partners<K, X, Y> {
 struct Sides<X, Y> {
     left: Side<X>,
     right: Side<Y>,
-    /// The time of this key's timer, at which a record has no more partners to come.
+    /// The time of this key's timer, by which a record has no more partners to come.
     timer: Option<i64>,
 }
 
@@ -77,6 +83,9 @@ struct Side<R>(VecDeque<(i64, R)>);
 
 impl<R> Side<R> {
     fn insert(&mut self, time: i64, record: R) {
+        if self.0.back().is_none_or(|(last, _)| *last <= time) {
+            return self.0.push_back((time, record));
+        }
         self.0.insert(self.0.partition_point(|(held, _)| *held <= time), (time, record));
     }
 
@@ -144,7 +153,7 @@ impl<A, B, K: Key, X, Y, F: Fn(A) -> X, G: Fn(B) -> Y>
         X: Pairs,
         Y: Pairs,
     {
-        let Partners { lower, upper, clock, sides, timers } = self.state;
+        let Partners { lower, upper, slack, clock, sides, timers } = self.state;
         let (lower, upper, time) = (*lower, *upper, stamp.time);
         if clock.has_passed(stamp.watermark, time) {
             return self.step.late(record, stamp, late);
@@ -177,7 +186,7 @@ impl<A, B, K: Key, X, Y, F: Fn(A) -> X, G: Fn(B) -> Y>
                 -lower
             }
         };
-        let expiry = time.saturating_add(reach);
+        let expiry = time.saturating_add(reach) | *slack;
         if sides.timer.is_none_or(|timer| expiry < timer) {
             sides
                 .timer
@@ -191,14 +200,14 @@ impl<A, B, K: Key, X, Y, F: Fn(A) -> X, G: Fn(B) -> Y>
 
     #[inline]
     pub fn advance<N>(&mut self, _next: &mut N, _late: &mut impl Next<Either<A, B>>) -> Flow {
-        let Partners { lower, upper, clock, sides: by_key, timers } = self.state;
+        let Partners { lower, upper, slack, clock, sides: by_key, timers } = self.state;
         let watermark = clock.advance(self.step);
         while let Some((_, keys)) = timers.pop_due(watermark) {
             for (key, ()) in keys {
                 let Some(sides) = by_key.get_mut(&key) else { continue };
                 let expiries =
                     [sides.left.expire(*upper, watermark), sides.right.expire(-*lower, watermark)];
-                sides.timer = expiries.into_iter().flatten().min();
+                sides.timer = expiries.into_iter().flatten().min().map(|time| time | *slack);
                 match sides.timer {
                     Some(timer) => timers.set(timer, &key, ()),
                     None => drop(by_key.remove(&key)),
