@@ -1,4 +1,5 @@
-//! How long `cargo build` takes on a user's crate, with `dataflow!` and with DFIR.
+//! How long `cargo build` takes on a user's crate, with `dataflow!` and with DFIR. Builds take
+//! long, so each is timed once.
 
 use std::fs;
 use std::path::Path;
@@ -6,7 +7,6 @@ use std::process::Command;
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
-use peers::statistics::median;
 
 use crate::Bench;
 use crate::build::{PACKAGE_DIR, cargo_build, run_to_success};
@@ -76,8 +76,7 @@ impl Library {
         };
         let clean = build(2, 0)?;
         build(100, 0)?;
-        let edits = (1..=bench.options.runs).map(|edit| build(100, edit));
-        let edit = median(edits.collect::<Result<_>>()?);
+        let edit = build(100, 1)?;
         let output = Command::new(folder.join("target/debug/job")).output()?;
         ensure!(output.status.success(), "the program ended with {}", output.status);
         let mut printed = Vec::from_iter(str::from_utf8(&output.stdout)?.lines().map(String::from));
@@ -97,7 +96,7 @@ impl Library {
     }
 }
 
-/// Maps and filters. Each `edit` changes a number in the middle one.
+/// Maps and filters. `edit` is added to a number in the middle one.
 fn chain(steps: usize, edit: usize) -> String {
     let step = |i: usize| match i % 2 {
         0 => format!("\n-> map(|n: u64| n + {})", if i == steps / 2 { i + edit } else { i }),
