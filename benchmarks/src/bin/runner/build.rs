@@ -8,7 +8,10 @@ use anyhow::{Context, Result, ensure};
 
 use crate::Bench;
 
-pub const PACKAGE_DIR: &str = env!("CARGO_MANIFEST_DIR");
+/// As `cargo run` tells it: checkouts that share a target directory also share this program.
+pub fn package_dir() -> PathBuf {
+    std::env::var_os("CARGO_MANIFEST_DIR").unwrap_or(env!("CARGO_MANIFEST_DIR").into()).into()
+}
 
 /// A program of this package, and the features that it is built with.
 #[derive(Clone, Copy)]
@@ -41,7 +44,7 @@ impl Allocator {
 
 /// Builds one binary alone, so that its code does not depend on which other engines were chosen.
 pub fn binary(bench: &Bench, binary: Binary, allocator: Allocator) -> Result<PathBuf> {
-    let mut cargo = cargo_build(bench, Path::new(PACKAGE_DIR), &bench.target_dir);
+    let mut cargo = cargo_build(bench, &package_dir(), &bench.target_dir);
     cargo.args(["--bin", binary.name]);
     cargo.args(["--profile", "release", "--features", binary.features]);
     if allocator == Allocator::Mimalloc {
@@ -58,10 +61,10 @@ pub fn binary(bench: &Bench, binary: Binary, allocator: Allocator) -> Result<Pat
     Ok(kept)
 }
 
-pub fn cargo_build(bench: &Bench, package_dir: &Path, target_dir: &Path) -> Command {
+pub fn cargo_build(bench: &Bench, package: &Path, target_dir: &Path) -> Command {
     let mut cargo = bench.cores.on_all(std::env::var_os("CARGO").unwrap_or("cargo".into()));
     cargo.args(["build", "--quiet"]);
-    cargo.arg("--manifest-path").arg(package_dir.join("Cargo.toml"));
+    cargo.arg("--manifest-path").arg(package.join("Cargo.toml"));
     cargo.arg("--target-dir").arg(target_dir);
     // Build scripts watch the variables that `cargo run` sets to describe the runner's package.
     for (name, _) in std::env::vars_os() {

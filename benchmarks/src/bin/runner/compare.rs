@@ -1,13 +1,13 @@
 //! Times several engines on one workload, and checks that they agree.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use peers::statistics::median;
 
 use crate::Bench;
-use crate::build::{self, Allocator, PACKAGE_DIR};
+use crate::build::{self, Allocator, package_dir};
 use crate::engine::{Engine, Program};
 use crate::results::Row;
 use crate::workload::{Job, Prepared};
@@ -60,7 +60,7 @@ fn variants(bench: &Bench, engine: &'static Engine) -> Result<Vec<Variant>> {
             [Allocator::System, Allocator::Mimalloc].into_iter().map(with).collect()
         }
         Program::Flink => {
-            let program = Path::new(PACKAGE_DIR).join("flink/run.sh");
+            let program = package_dir().join("flink/run.sh");
             Ok(vec![Variant { engine, name: "JVM", program, form: "" }])
         }
     }

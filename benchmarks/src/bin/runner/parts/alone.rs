@@ -15,8 +15,6 @@ const OVER_BY_HAND: Column = Column::derived("Slower ÷ by hand", |row| {
     Some(row.ratio("run", "by-hand")?.max(row.ratio("await", "by-hand")?))
 })
 .at_most(2.0);
-const FEW_RUN: Column = Column::figure("10 records, `run`, µs", "few-run");
-const FEW_AWAIT: Column = Column::figure("10 records, `.await`, µs", "few-await");
 
 pub const STEPS: Part = Part::new(
     "steps",
@@ -29,8 +27,8 @@ pub const STEPS: Part = Part::new(
             RUN,
             AWAIT,
             OVER_BY_HAND,
-            FEW_RUN.at_most(1000.0),
-            FEW_AWAIT.at_most(1000.0),
+            Column::figure("10 records, `run`, µs", "few-run").at_most(1000.0),
+            Column::figure("10 records, `.await`, µs", "few-await").at_most(1000.0),
         ],
     ),
 );
@@ -38,19 +36,7 @@ pub const STEPS: Part = Part::new(
 pub const KAFKA: Part = Part::new(
     "kafka",
     Method::Cases(Binary { name: "kafka", features: "kafka" }),
-    Table::new(
-        "Case",
-        &[
-            RECORDS,
-            BY_HAND,
-            RUN,
-            AWAIT,
-            OVER_BY_HAND,
-            Column::figure("10 records, by hand, µs", "few-by-hand"),
-            FEW_RUN,
-            FEW_AWAIT,
-        ],
-    ),
+    Table::new("Case", &[RECORDS, BY_HAND, RUN, AWAIT, OVER_BY_HAND]),
 );
 
 pub const TRICKLE: Part = Part::new(

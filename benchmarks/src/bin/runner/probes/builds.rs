@@ -9,11 +9,12 @@ use std::time::Instant;
 use anyhow::{Context, Result, ensure};
 
 use crate::Bench;
-use crate::build::{PACKAGE_DIR, cargo_build, run_to_success};
+use crate::build::{cargo_build, package_dir, run_to_success};
 use crate::results::Row;
 
 struct Library {
     name: &'static str,
+    /// A line of the manifest, in which `BENCHMARKS` stands for this package's folder.
     dependency: &'static str,
     /// A program that prints the union of two ranges, after the steps that replace `STEPS`.
     program: &'static str,
@@ -21,7 +22,7 @@ struct Library {
 
 const OURS: Library = Library {
     name: "ours",
-    dependency: concat!("dataflow-dsl = { path = '", env!("CARGO_MANIFEST_DIR"), "/..' }"),
+    dependency: "dataflow-dsl = { path = 'BENCHMARKS/..' }",
     program: r#"fn main() -> dataflow::Result<()> {
         dataflow::dataflow! {
             iter(0..5u64) | iter(5..10u64) STEPS -> for_each(|n| println!("{n}"))
@@ -89,8 +90,9 @@ impl Library {
         let package = "[package]\nname = 'job'\nedition = '2024'\n[workspace]\n[dependencies]\n";
         fs::create_dir_all(folder.join("src"))?;
         fs::write(folder.join("src/main.rs"), "")?;
-        fs::write(folder.join("Cargo.toml"), [package, self.dependency].concat())?;
-        fs::copy(Path::new(PACKAGE_DIR).join("Cargo.lock"), folder.join("Cargo.lock"))?;
+        let dependency = self.dependency.replace("BENCHMARKS", &package_dir().to_string_lossy());
+        fs::write(folder.join("Cargo.toml"), [package, &dependency].concat())?;
+        fs::copy(package_dir().join("Cargo.lock"), folder.join("Cargo.lock"))?;
         let fetch = ["fetch", "--quiet", "--target", "host-tuple"];
         run_to_success(Command::new(env!("CARGO")).args(fetch).current_dir(folder))
     }

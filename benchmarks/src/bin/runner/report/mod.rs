@@ -5,13 +5,13 @@ mod column;
 mod table;
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
 pub use self::column::Column;
 pub use self::table::Table;
-use crate::build::PACKAGE_DIR;
+use crate::build::package_dir;
 use crate::parts::PARTS;
 use crate::results::{Results, Row};
 
@@ -52,7 +52,7 @@ fn between_markers(page: &str, part: &str, table: &str) -> Result<String> {
 }
 
 fn path(name: &str) -> PathBuf {
-    Path::new(PACKAGE_DIR).join(name)
+    package_dir().join(name)
 }
 
 fn read(name: &str) -> Result<String> {
