@@ -113,7 +113,7 @@ impl Key for Text {
 
     #[inline]
     fn route(&self) -> u64 {
-        self.with_str(route_of)
+        self.with_bytes(route_of)
     }
 
     #[inline(always)]

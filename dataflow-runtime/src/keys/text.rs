@@ -54,17 +54,18 @@ impl Text {
     pub(super) fn into_string(self) -> String {
         match self.long {
             Some(text) if self.high == LONG => text.into_string(),
-            _ => self.with_str(str::to_owned),
+            _ => self.with_bytes(|bytes| {
+                str::from_utf8(bytes).expect("the key was packed from a string").to_owned()
+            }),
         }
     }
 
     #[inline]
-    pub(super) fn with_str<R>(&self, read: impl FnOnce(&str) -> R) -> R {
+    pub(super) fn with_bytes<R>(&self, read: impl FnOnce(&[u8]) -> R) -> R {
         let bytes = self.bits().to_le_bytes();
         read(match self.long() {
-            Some(text) => text.as_str(),
-            None => str::from_utf8(&bytes[..usize::from(bytes[SHORT]) & SHORT])
-                .expect("the key was packed from a string"),
+            Some(text) => text.as_str().as_bytes(),
+            None => &bytes[..usize::from(bytes[SHORT]) & SHORT],
         })
     }
 
@@ -120,7 +121,8 @@ impl Hash for Text {
 #[cfg(feature = "checkpoint")]
 impl serde::Serialize for Text {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.with_str(|text| serializer.serialize_str(text))
+        // postcard writes bytes as it does a string, and these need no second check.
+        self.with_bytes(|bytes| serializer.serialize_bytes(bytes))
     }
 }
 

@@ -41,8 +41,8 @@ pub(super) struct Appetite {
 impl Appetite {
     /// `combines` says that the job has time windows, whose partial results are sent after each chunk.
     pub fn new(ceiling: Option<usize>, combines: bool) -> Self {
-        // As lines, these are 4 MiB, which combine well, and 256 KiB, which stay in the cache.
-        let most = if combines { 1 << 18 } else { 1 << 14 };
+        // As lines, these are 2 MiB, which combine well, and 256 KiB, which stay in the cache.
+        let most = if combines { 1 << 17 } else { 1 << 14 };
         Self { ceiling: ceiling.unwrap_or(most).max(1), limit: 1, seconds_per_record: 0.0 }
     }
 
