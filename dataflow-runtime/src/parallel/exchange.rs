@@ -114,7 +114,7 @@ impl<'b, T, K, U, L> Exchange<'b, T, K, U, L> {
     }
 
     /// Feeds the records of one chunk to `next`, in the order in which one worker would have.
-    #[inline(always)]
+    #[inline(never)]
     pub fn feed(&self, mut next: impl Next<U, L>) -> Flow {
         let Shift { desk, runs, watermarks, last_order, .. } = self.shift;
         let mut received = self.step.tally();
