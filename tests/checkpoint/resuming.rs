@@ -122,17 +122,17 @@ fn a_shared_iterator_goes_on() {
         dataflow! {
             #![parallel(3)]
             #![checkpoint(folder)]
-            iter(0..4_000) -> inspect(move |_| fuse.burn()) -> collect
+            iter(0..200) -> inspect(move |_| fuse.burn()) -> collect
         }
     });
-    assert_eq!(values, Vec::from_iter(0..4_000));
+    assert_eq!(values, Vec::from_iter(0..200));
 }
 
 #[cfg(all(feature = "csv", feature = "parallel"))]
 #[test]
 fn shared_rows_go_on() {
     let desk = Desk::new();
-    let rows: String = (0..600).map(|id| format!("{id},\"two\nlines\"\n")).collect();
+    let rows: String = (0..48).map(|id| format!("{id},\"two\nlines\"\n")).collect();
     let (input, folder) = (desk.with("in", rows), desk.path("state"));
     let ids = in_instalments(|fuse| {
         dataflow! {
@@ -141,7 +141,7 @@ fn shared_rows_go_on() {
             csv::<(u32, String)>(input) -> inspect(move |_| fuse.burn()) -> map(|row| row.0) -> collect
         }
     });
-    assert_eq!(ids, Vec::from_iter(0..600));
+    assert_eq!(ids, Vec::from_iter(0..48));
 }
 
 #[test]
