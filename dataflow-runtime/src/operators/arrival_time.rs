@@ -16,7 +16,10 @@ impl<T, K> Stream<T, K> {
     /// Declares `arrival_time`.
     #[inline(always)]
     pub fn arrival_time<'b>(self, step: Step<'b>, latest: &'b mut i64) -> (ArrivalTime<'b>, Self) {
-        let mut operator = ArrivalTime { step, now: latest };
+        // An iterator may wait before each value. Any other source's batch has arrived at once.
+        let is_read = |node: usize| step.worker().graph().nodes[node].kind != "iter";
+        let is_at_once = step.batch.turn.is_some_and(|turn| is_read(turn.node));
+        let mut operator = ArrivalTime { step, now: latest, is_at_once };
         operator.read_clock();
         (operator, step.yields())
     }
@@ -25,6 +28,7 @@ impl<T, K> Stream<T, K> {
 pub struct ArrivalTime<'b> {
     step: Step<'b>,
     now: &'b mut i64,
+    is_at_once: bool,
 }
 
 impl ArrivalTime<'_> {
@@ -35,8 +39,7 @@ impl ArrivalTime<'_> {
 
     #[inline(always)]
     pub fn stamp<'k, T, K>(&mut self, _record: &T, stamp: Stamp<'k, K>) -> Stamp<'k, K> {
-        // A batch of lines has arrived at once, but an iterator may wait before each value.
-        if self.step.batch.text.is_empty() {
+        if !self.is_at_once {
             self.read_clock();
         }
         Stamp { time: *self.now, watermark: *self.now - 1, clock: None, ..stamp }

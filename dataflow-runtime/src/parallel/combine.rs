@@ -7,7 +7,6 @@
 #![allow(clippy::type_complexity, reason = "each declaration returns an operator and a stream")]
 
 use std::marker::PhantomData;
-use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
@@ -22,8 +21,6 @@ use crate::wiring::{Flow, Next, Setup, Stamp, Step, Stream};
 
 /// `window(all)` sends its partial results on when it has taken so many keys.
 const MAX_KEYS: usize = 1 << 18;
-
-const NO_TIMES: (Range<i64>, (i64, i64)) = (i64::MIN..i64::MIN, (0, 0));
 
 /// The aggregate of so many records.
 #[derive(Serialize, Deserialize)]
@@ -73,7 +70,7 @@ impl<'b, T, A: Merge<T>> Combiner<'b, T, A> {
 
 /// The partial results of time windows.
 pub fn combine<K, S>(grid: Grid, _: Setup<'_>) -> Partials<K, S> {
-    Partials { grid, panes: Panes::default(), clock: None, recent: NO_TIMES }
+    Partials { grid, panes: Panes::default(), clock: None }
 }
 
 pub struct Partials<K, S> {
@@ -82,33 +79,6 @@ pub struct Partials<K, S> {
     panes: Panes<(i64, i64), K, Partial<S>>,
     /// The `timestamps` step by whose watermark they are late or not.
     clock: Option<usize>,
-    /// The latest times that are all in the same windows, and the first and last of those.
-    recent: (Range<i64>, (i64, i64)),
-}
-
-impl<K, S> Partials<K, S> {
-    /// The first and last window that a record is in time for.
-    #[inline(always)]
-    fn open_windows(&mut self, time: i64, watermark: i64) -> Option<(i64, i64)> {
-        let (times, windows) = &self.recent;
-        if time > watermark && times.contains(&time) {
-            return Some(*windows);
-        }
-        self.look_up(time, watermark)
-    }
-
-    #[inline(never)]
-    fn look_up(&mut self, time: i64, watermark: i64) -> Option<(i64, i64)> {
-        let windows = Some(self.grid.open_windows(time, watermark)).filter(|open| !open.is_empty());
-        let (first, last) = windows?.into_inner();
-        if time > watermark && time >= self.recent.0.end {
-            let window = |index| self.grid.window(index).0;
-            let from = window(last).start.max(window(first.saturating_sub(1)).end);
-            let until = window(first).end.min(window(last.saturating_add(1)).start);
-            self.recent = (from..until, (first, last));
-        }
-        Some((first, last))
-    }
 }
 
 /// The partial results of `window(all)`.
@@ -157,16 +127,23 @@ impl<T, K: Key, A: Merge<T>> Combine<'_, T, K, A> {
         stamp: Stamp<'_, K>,
         next: &mut impl Next<Partial<A::State>, K>,
     ) -> Flow {
-        let windows = self.state.open_windows(stamp.time, stamp.watermark);
-        let Some(windows) = windows.filter(|_| A::IS_EXACT) else {
-            return self.combiner.pass(record, stamp, next);
-        };
         if stamp.clock != self.state.clock {
             self.advance(next)?;
             self.state.clock = stamp.clock;
         }
+        let (Partials { grid, panes, .. }, Stamp { time, watermark, .. }) =
+            (&mut *self.state, stamp);
+        let pane = match panes.latest_table(time) {
+            Some(pane) if time > watermark => pane,
+            _ => match grid.open_windows(time, watermark) {
+                windows if !A::IS_EXACT || windows.is_empty() => {
+                    return self.combiner.pass(record, stamp, next);
+                }
+                windows if time > watermark => panes.table_at(time, windows.into_inner(), grid),
+                windows => panes.table(windows.into_inner()),
+            },
+        };
         let aggregate = &mut self.combiner.aggregate;
-        let pane = self.state.panes.table(windows);
         let partial = pane.entry(stamp.key, || Partial { state: aggregate.empty(), records: 0 });
         partial.records += 1;
         aggregate.add(&mut partial.state, record);
@@ -175,8 +152,7 @@ impl<T, K: Key, A: Merge<T>> Combine<'_, T, K, A> {
 
     #[inline]
     pub fn advance(&mut self, next: &mut impl Next<Partial<A::State>, K>) -> Flow {
-        let Partials { grid, panes, clock, recent } = self.state;
-        *recent = NO_TIMES;
+        let Partials { grid, panes, clock } = self.state;
         while let Some(((first, last), partials)) = panes.close_if(|_| true) {
             // The stamp of a record that has just these windows open.
             let (time, watermark) =
