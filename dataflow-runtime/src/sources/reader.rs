@@ -1,6 +1,7 @@
 //! `reader(name, r)`: lines from any `io::Read`.
 
 use std::io;
+use std::ops::Range;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
@@ -44,20 +45,22 @@ pub struct Blocking {
 struct Parts {
     reader: Box<dyn io::Read + Send>,
     bytes: Vec<u8>,
+    /// What has been read and not handed on. A buffer may be smaller than the one that asked for it.
+    unread: Range<usize>,
 }
 
 impl Blocking {
     pub fn from_reader(reader: impl io::Read + Send + 'static) -> Self {
-        Self { parts: Some(Parts { reader: Box::new(reader), bytes: Vec::new() }), reading: None }
+        let parts = Parts { reader: Box::new(reader), bytes: Vec::new(), unread: 0..0 };
+        Self { parts: Some(parts), reading: None }
     }
 
-    /// `buffer` must not shrink while a read is pending.
     pub fn poll_read(
         &mut self,
         cx: &mut Context<'_>,
         buffer: &mut [u8],
     ) -> Poll<io::Result<usize>> {
-        if let Some(mut parts) = self.parts.take() {
+        if let Some(mut parts) = self.parts.take_if(|parts| parts.unread.is_empty()) {
             parts.bytes.resize(buffer.len(), 0);
             self.reading = Some(tokio::task::spawn_blocking(move || {
                 loop {
@@ -68,10 +71,37 @@ impl Blocking {
                 }
             }));
         }
-        let reading = self.reading.as_mut().expect("a read is under way while the parts are away");
-        let (parts, read) = ready!(Pin::new(reading).poll(cx))?;
-        let count = read?;
-        buffer[..count].copy_from_slice(&self.parts.insert(parts).bytes[..count]);
+        if let Some(reading) = &mut self.reading {
+            let (parts, read) = ready!(Pin::new(reading).poll(cx))?;
+            (self.parts, self.reading) = (Some(Parts { unread: 0..read?, ..parts }), None);
+        }
+        let Parts { bytes, unread, .. } = self.parts.as_mut().expect("no read is under way");
+        let count = io::Read::read(&mut &bytes[unread.clone()], buffer)?;
+        unread.start += count;
         Poll::Ready(Ok(count))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::future::poll_fn;
+
+    use super::*;
+
+    #[test]
+    fn nothing_is_lost_when_the_buffer_shrinks_during_a_read() {
+        let mut reader = Blocking::from_reader(&b"0123456789"[..]);
+        let (mut size, mut read) = (8, Vec::<u8>::new());
+        let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
+        runtime.block_on(poll_fn(|cx| {
+            loop {
+                let mut buffer = vec![0; std::mem::replace(&mut size, 3)];
+                match ready!(reader.poll_read(cx, &mut buffer)).unwrap() {
+                    0 => return Poll::Ready(()),
+                    count => read.extend(&buffer[..count]),
+                }
+            }
+        }));
+        assert_eq!(read, b"0123456789");
     }
 }
