@@ -3,7 +3,9 @@
 
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
+use std::hint::black_box;
 use std::mem::take;
+use std::time::SystemTime;
 
 use anyhow::Result;
 use dataflow::dataflow;
@@ -37,7 +39,7 @@ pub const CASES: &[Case] = &[
     Case::new(
         "arrival_time",
         |data, driver| summed!(driver: iter(data.events()) -> arrival_time -> map(|e| e.value)),
-        sum_of_values,
+        |data| total(data.events().map(|e| black_box((SystemTime::now(), e.value)).1)),
     ),
     Case::new("tumbling", windowed!(tumbling(10s)), |data| windows(data, 10 * SECOND, 10 * SECOND)),
     Case::new("sliding", windowed!(sliding(10s, 5s)), |data| {

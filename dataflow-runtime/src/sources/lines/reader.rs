@@ -143,7 +143,8 @@ impl LineReader {
             if self.ended || turn.closing {
                 return Poll::Ready(Err(Snag::End));
             }
-            let size = self.read_size.min(budget).max(LEAST_READ_SIZE).min(most);
+            // A line that is longer than the budget is read in growing steps.
+            let size = self.read_size.min(budget.max(self.unread())).max(LEAST_READ_SIZE).min(most);
             let fresh =
                 ready!(self.poll_read(cx, &mut buffer.bytes, size)).map_err(Snag::Broken)?;
             if let Some(text) = self.take_in(&mut buffer.bytes, fresh, budget) {
@@ -153,7 +154,7 @@ impl LineReader {
         }
         let lines = &self.text[cut?];
         buffer.text.clear();
-        buffer.text.shrink_to(lines.len().max(4 * budget));
+
         buffer.text.push_str(lines);
         Poll::Ready(Ok(Chunk { text: &buffer.text, lines_before: self.lines_read }))
     }
@@ -168,9 +169,7 @@ impl LineReader {
         self.text.drain(..self.start);
         self.damage.iter_mut().for_each(|position| *position -= self.start);
         self.start = 0;
-        if self.text.len() < size {
-            self.text.shrink_to(4 * size);
-        }
+
         if std::mem::take(&mut self.restarting) {
             (self.lines_read, self.bytes_read, self.skipping) = (0, 0, 0);
             #[cfg(feature = "checkpoint")]
@@ -178,7 +177,11 @@ impl LineReader {
         }
         let room = (self.text.len().min(size) + SLACK).next_multiple_of(64);
         bytes.resize(bytes.len().max(room + size), 0);
-        match ready!(self.source.poll_read(cx, &mut bytes[room..room + size]))? {
+        let read = self.source.poll_read(cx, &mut bytes[room..room + size]);
+        if read.is_pending() && self.text.len() < size {
+            self.text.shrink_to(4 * size);
+        }
+        match ready!(read)? {
             Read::Bytes(count) => {
                 self.bytes_read += count as u64;
                 self.read_size = self.read_size.max(2 * count);
