@@ -152,11 +152,11 @@ mod jobs {
     }
 
     #[test]
-    fn a_loop_tags_the_lines_of_its_files() {
-        let files = [3, 0, 500].map(|lines| saved("part.txt", "line\n".repeat(lines)));
+    fn a_loop_tags_the_lines_of_its_inputs() {
+        let parts = [3, 0, 500].map(|lines| std::io::Cursor::new("line\n".repeat(lines)));
         let job = dataflow! {
             #![parallel(3)]
-            union(for (tag, (_, path)) in files.iter().enumerate() { file(path) -> map(|_| tag) })
+            union(for (tag, part) in parts.into_iter().enumerate() { reader("part", part) -> map(|_| tag) })
                 -> key_by(|tag| *tag) -> window(all) -> count -> collect
         };
         let Some(job) = lead(job) else { return };

@@ -7,6 +7,7 @@ mod cluster;
 mod control;
 #[path = "../support/effort.rs"]
 mod effort;
+mod endings;
 mod figures;
 mod io;
 mod memory;

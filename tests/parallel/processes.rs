@@ -134,3 +134,16 @@ fn a_wrong_secret_another_job_and_a_stranger_are_refused_and_disturb_nobody() {
         assert!(words.contains(part), "{words}");
     }
 }
+
+#[test]
+fn processes_whose_loops_differ_refuse_each_other() {
+    let hosts = hosts(2);
+    let [first, second] = [(0, ["a", "b"]), (1, ["a", "c"])].map(|(process, paths)| {
+        let cluster = Cluster::new(hosts.split(','), process, "a secret for the tests alone");
+        let job = dataflow! { #![parallel(1)] union(for path in paths { file(path) }) -> print };
+        job.cluster(cluster.unwrap()).spawn()
+    });
+    let error = second.join().unwrap_err().to_string();
+    assert!(error.contains("different jobs"), "{error}");
+    first.cancel();
+}

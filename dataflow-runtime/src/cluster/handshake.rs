@@ -51,7 +51,8 @@ impl Identity {
     /// Returns the index and the workers of a caller whose `hello` fits this cluster.
     fn check(&self, hello: &[u8]) -> Result<(usize, usize), String> {
         let Some(numbers) = hello.strip_prefix(&self.job) else {
-            return Err("the two processes run different jobs".to_owned());
+            return Err("the two processes run different jobs: their text, types or inputs differ"
+                .to_owned());
         };
         let [processes, caller, callee, workers] = decode(numbers).ok_or("a malformed hello")?;
         let Cluster { hosts, process, .. } = &self.cluster;

@@ -103,7 +103,7 @@ fn update(report: &mut InputReport, input: &Input, now: Instant) {
 
 impl Engine<'_> {
     /// Notes what an input has yielded. A client's records are its listener's.
-    pub(super) fn note_volume(&self, index: usize, records: u64) {
+    pub fn note_volume(&self, index: usize, records: u64) {
         let party = self.worker.inputs.borrow()[index].party;
         let owner = if let Party::Client { listener } = party { listener } else { index };
         let input = &mut self.worker.inputs.borrow_mut()[owner];

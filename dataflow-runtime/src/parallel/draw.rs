@@ -7,7 +7,7 @@ use super::hand::Hand;
 use super::letters::{ChunkId, Heading, Offer};
 use super::lock;
 use super::shift::Duty;
-use super::supply::{Handling, Supply};
+use super::supply::Supply;
 use crate::engine::{Batch, Intake, Phase, Worker};
 use crate::sources::lines::BYTES_PER_RECORD;
 
@@ -20,8 +20,9 @@ impl Hand<'_> {
             .filter_map(|&offer| Some((offer, self.layout.supplies.get(offer.input)?)))
             .collect();
         // Workers start at different inputs, and no input is always the last.
-        let mut next = self.post.index() + self.rounds * self.post.workers();
-        let mut undrawn = open.len();
+        let mut next = self.post.index() + self.rounds * self.layout.local_workers;
+        // Inputs share a round evenly. Very many take several, so that chunks stay large.
+        let (mut undrawn, share) = (open.len(), time / open.len().clamp(1, 8) as u32);
         self.drawn = 0;
         while !open.is_empty() && !self.has_failed() {
             let left = time.saturating_sub(started.elapsed());
@@ -30,7 +31,7 @@ impl Hand<'_> {
             }
             (next, undrawn) = (next % open.len(), undrawn.saturating_sub(1));
             let (offer, supply) = &open[next];
-            let limit = if offer.is_ahead { 1 } else { self.appetite.limit(left) };
+            let limit = if offer.is_ahead { 1 } else { self.appetite.limit(left.min(share)) };
             let before = Instant::now();
             let drawn = self.draw_once(worker, *offer, supply, limit);
             if drawn > 0 {
@@ -76,7 +77,7 @@ impl Hand<'_> {
         let mut buffer = std::mem::take(&mut self.buffer);
         let (heading, text) = supply.draw_lines(offer, limit, &mut buffer);
         let text = self.or_fail(worker, offer, heading.id, text);
-        if supply.handling == Handling::OnLoan && !self.has_failed() {
+        if supply.is_lent && !self.has_failed() {
             let is_last = supply.harvest.phase == Phase::Ended && !offer.closing;
             let batch = Batch { is_last, ..heading.batch(worker, text) };
             self.run_on_loan(&batch, heading.id, (shared, supply));
@@ -103,9 +104,7 @@ impl Hand<'_> {
         for &offer in offers.cycle().skip(first).take(self.drawn.div_ceil(limit).max(1)) {
             let Some(supply) = self.layout.supplies.get(offer.input) else { continue };
             let mut supply = lock(&supply);
-            if matches!((&supply.intake, supply.handling), (Intake::Lines(_), Handling::Anywhere))
-                && supply.has_more()
-            {
+            if matches!(supply.intake, Intake::Lines(_)) && !supply.is_lent && supply.has_more() {
                 let (heading, text) = supply.draw_lines(offer, limit, &mut buffer);
                 let text = self.or_fail(worker, offer, heading.id, text).to_owned();
                 chunks.push((heading, text));

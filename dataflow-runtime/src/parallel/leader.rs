@@ -12,10 +12,11 @@ use super::shift::{Duty, Site};
 use super::team::Wakers;
 use crate::Error;
 use crate::checkpoint::{Keeper, Part};
-use crate::engine::{Assignment, Batch, Choice, Engine, Input, Intake, Party, Phase, Worker};
+use crate::engine::{Assignment, Batch, Choice, Engine, Input, Intake, Phase, Worker};
+use crate::time::Motion;
 use crate::wiring::{Flow, Halt};
 
-/// What an input does in one round has reached every operator two rounds later.
+/// What an input does in one round, or the end of a stream, has reached every operator two rounds later.
 const ROUNDS_TO_SETTLE: u32 = 2;
 
 pub(super) struct Leader<'a> {
@@ -25,7 +26,7 @@ pub(super) struct Leader<'a> {
     distant_inputs: Wakers,
     led_batches: u64,
     time_to_draw: TimeToDraw,
-    unsettled: u32,
+
     keeper: Option<Keeper>,
 }
 
@@ -37,7 +38,7 @@ impl<'a> Leader<'a> {
             distant_inputs,
             led_batches: 0,
             time_to_draw: TimeToDraw::default(),
-            unsettled: 1,
+
             keeper: None,
         }
     }
@@ -64,14 +65,15 @@ impl<'a> Leader<'a> {
     }
 
     pub fn run(mut self, engine: &mut Engine<'_>) -> Flow {
-        let mut turns = Vec::new();
-        let mut rounds_since_end = 0;
-        while rounds_since_end < ROUNDS_TO_SETTLE {
-            rounds_since_end += u32::from(engine.has_ended());
-            engine.start_round(self.unsettled > 0 || rounds_since_end > 0, &mut turns);
-            self.unsettled =
-                if turns.is_empty() { self.unsettled.saturating_sub(1) } else { ROUNDS_TO_SETTLE };
+        let (mut turns, mut unsettled, mut rounds_since_end) = (Vec::new(), 1_u32, 0);
+        // The last results may start futures, and then the job has not ended after all.
+        while rounds_since_end < ROUNDS_TO_SETTLE || !engine.has_ended() {
+            rounds_since_end = if engine.has_ended() { rounds_since_end + 1 } else { 0 };
+            engine.start_round(unsettled > 0 || rounds_since_end > 0, &mut turns);
+            let ended_before = ended_nodes(&engine.worker);
             self.round(engine, &turns, rounds_since_end == ROUNDS_TO_SETTLE)?;
+            let has_news = !turns.is_empty() || ended_nodes(&engine.worker) > ended_before;
+            unsettled = if has_news { ROUNDS_TO_SETTLE } else { unsettled.saturating_sub(1) };
         }
         self.dismiss()
     }
@@ -182,20 +184,17 @@ impl<'a> Leader<'a> {
     /// Tells the engine what a round has found of an input.
     fn note_harvest(&self, engine: &mut Engine<'_>, harvest: Harvest) {
         let Harvest { input: index, phase, records, .. } = harvest;
-        let party = engine.worker.inputs.borrow()[index].party;
-        let owner = if let Party::Client { listener } = party { listener } else { index };
-        engine.worker.inputs.borrow_mut()[owner].volume.records += records;
+        engine.note_volume(index, records);
         #[cfg(feature = "kafka")]
-        if owner != index {
+        if engine.worker.inputs.borrow()[index].partition.is_some() {
             return engine.note_fetch(index, phase, harvest.offset);
         }
         engine.worker.set_phase(index, phase);
-        let input = &mut engine.worker.inputs.borrow_mut()[index];
-        input.is_connecting = false;
+
         let Some(supply) = self.hand.layout.supplies.get(index) else { return };
         let intake = &mut lock(&supply).intake;
         if let Intake::Lines(reader) = intake {
-            input.note_reader(reader);
+            engine.worker.inputs.borrow_mut()[index].note_reader(reader);
         }
         if phase == Phase::Ended {
             *intake = Intake::None;
@@ -223,4 +222,8 @@ impl<'a> Leader<'a> {
         self.hand.desk.order.set(0);
         ChunkId::Led(self.led_batches)
     }
+}
+
+fn ended_nodes(worker: &Worker) -> usize {
+    worker.nodes.iter().filter(|node| node.progress.get().motion == Motion::Ended).count()
 }

@@ -12,7 +12,7 @@ use super::hand::{Hand, Layout};
 use super::leader::Leader;
 use super::post::{Alarm, Post};
 use super::shift::{Desk, Duty, Shift, Site};
-use super::supply::{Handling, Supplies};
+use super::supply::Supplies;
 use super::team::Team;
 #[cfg(feature = "kafka")]
 use super::topics::Topics;
@@ -190,9 +190,8 @@ fn lay_out(
 ) -> (Layout, Flow) {
     let supplies = Supplies::default();
     for (input, intake, waker) in engine.share_inputs(|node| sites[node] == Site::Spread) {
-        let handling =
-            Handling::of(engine.worker.inputs.borrow()[input].node, engine.worker.graph());
-        supplies.add(input, intake, handling, waker);
+        let node = engine.worker.inputs.borrow()[input].node;
+        supplies.add(input, intake, engine.worker.graph().nodes[node].kind == "csv", waker);
     }
     let layout = Layout {
         sites,

@@ -8,7 +8,6 @@ use super::letters::{ChunkId, Harvest, Heading, Offer};
 use super::lock;
 use crate::engine::{Intake, Phase};
 use crate::sources::lines::{Buffer, Chunk, Snag};
-use crate::{Graph, Role};
 
 /// By the index of their input. A partition is here once it has been assigned to this process.
 #[derive(Default)]
@@ -17,7 +16,8 @@ pub(super) struct Supplies(Mutex<HashMap<usize, Arc<Mutex<Supply>>>>);
 pub(super) struct Supply {
     /// `Intake::None` for a source of values, which the job's closure draws from.
     pub intake: Intake,
-    pub handling: Handling,
+    /// Whether the closure parses its lines with state of its own: see [`super::loan`].
+    pub is_lent: bool,
     pub waker: Waker,
     pub chunks: u64,
     /// What this round has brought. Nothing more is drawn unless its phase is `Ready`.
@@ -25,34 +25,10 @@ pub(super) struct Supply {
     pub is_paused: bool,
 }
 
-/// Who may run an input's chunks.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Handling {
-    Anywhere,
-    /// A worker of this process. Others may have other members in their `union(for …)`.
-    Here,
-    /// As `Here`, and one at a time: see [`super::loan`].
-    OnLoan,
-}
-
-impl Handling {
-    pub fn of(source: usize, graph: &Graph) -> Self {
-        // A loop's steps come right after its source, and its union right after them.
-        let end = graph.nodes[source + 1..]
-            .iter()
-            .find(|node| !matches!(node.role, Role::Step | Role::SideOutput));
-        match graph.nodes[source].kind {
-            "csv" | "iter" | "stream" | "channel" => Self::OnLoan,
-            _ if end.is_some_and(|end| end.kind == "union" && end.inputs.len() == 1) => Self::Here,
-            _ => Self::Anywhere,
-        }
-    }
-}
-
 impl Supplies {
-    pub fn add(&self, input: usize, intake: Intake, handling: Handling, waker: Waker) {
+    pub fn add(&self, input: usize, intake: Intake, is_lent: bool, waker: Waker) {
         let harvest = Harvest::new(input);
-        let supply = Supply { intake, handling, waker, chunks: 0, harvest, is_paused: false };
+        let supply = Supply { intake, is_lent, waker, chunks: 0, harvest, is_paused: false };
         lock(&self.0).insert(input, Arc::new(Mutex::new(supply)));
     }
 
@@ -100,7 +76,7 @@ impl Supply {
             Poll::Ready(Err(Snag::Bad(bad))) => heading.rejected = Some(bad),
             Poll::Ready(Ok(Chunk { text, lines_before })) => {
                 let lines = memchr::memchr_iter(b'\n', text.as_bytes()).count() as u64;
-                if self.handling != Handling::OnLoan {
+                if !self.is_lent {
                     self.harvest.records += lines;
                 }
                 reader.set_lines_read(lines_before + lines);

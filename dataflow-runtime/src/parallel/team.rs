@@ -90,14 +90,17 @@ impl Team {
     }
 }
 
-/// What all processes must agree on: which worker a key goes to, the graph, its types, and the
-/// topics whose partitions they share.
+/// What all processes must agree on: which worker a key goes to, the graph, its types, and its
+/// inputs. Topics and the members of a loop must have the same names too.
 fn fingerprint(worker: &Worker) -> String {
     let (nodes, inputs) = (&worker.graph().nodes, worker.inputs.borrow());
     let steps =
         nodes.iter().map(|node| format!("{} {} {:?}\n", node.text, node.element_type, node.inputs));
-    let topics = inputs.iter().enumerate().filter(|(_, input)| nodes[input.node].kind == "kafka");
-    let topics = topics.map(|(index, input)| format!("{index} {}\n", input.name));
+    let inputs = inputs.iter().map(|input| {
+        let is_named =
+            nodes[input.node].kind == "kafka" || worker.nodes[input.node].open_inputs.get() > 1;
+        format!("{} {}\n", input.node, if is_named { &input.name } else { "" })
+    });
     let (version, route) = (env!("CARGO_PKG_VERSION"), route_of(&("key", 1usize)));
-    format!("{version} {route:x}\n{}", steps.chain(topics).collect::<String>())
+    format!("{version} {route:x}\n{}", steps.chain(inputs).collect::<String>())
 }

@@ -8,7 +8,7 @@ use std::task::{Context, Waker};
 use super::hand::Hand;
 use super::letters::{ChunkId, Offer};
 use super::shift::Duty;
-use super::supply::{Handling, Supply};
+use super::supply::Supply;
 use crate::engine::{Assignment, Engine, Intake, Phase, Worker};
 use crate::kafka::Client;
 use crate::wiring::Flow;
@@ -58,12 +58,7 @@ impl Hand<'_> {
             let offer = Offer { input: topic, node, member: 0, closing: false, is_ahead: false };
             for partition in self.or_fail(worker, offer, ChunkId::Released, client.open(own)) {
                 let seat = partition.seat();
-                layout.supplies.add(
-                    seat,
-                    Intake::Partition(partition),
-                    Handling::Here,
-                    waker(seat),
-                );
+                layout.supplies.add(seat, Intake::Partition(partition), false, waker(seat));
             }
         }
     }
