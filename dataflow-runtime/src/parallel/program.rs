@@ -77,6 +77,10 @@ struct Parallel<H, S, F, T> {
     finish: fn(S) -> T,
 }
 
+/// A worker writes to its state for every record, so no other's may share a cache line with it.
+#[repr(align(128))]
+struct Apart<S>(S);
+
 type SendBody<'a> = Box<dyn for<'b> FnMut(&'b Batch<'b>, Shift<'b>) -> Flow + Send + 'a>;
 
 impl<H: Sync, S: Send, T, F> Program<T> for Parallel<H, S, F, T>
@@ -84,13 +88,14 @@ where
     F: for<'b> Fn(&'b Batch<'b>, Shift<'b>, &'b H, &'b mut S) -> Flow + Sync,
 {
     fn execute(self: Box<Self>, engine: Engine<'_>) -> Result<T> {
-        let Self { sites, shared, mut states, run, finish } = *self;
+        let Self { sites, shared, states, run, finish } = *self;
+        let mut states: Vec<_> = states.into_iter().map(Apart).collect();
         let (run, shared) = (&run, &shared);
-        let bodies = states.iter_mut().map(|state| -> SendBody<'_> {
+        let bodies = states.iter_mut().map(|Apart(state)| -> SendBody<'_> {
             Box::new(move |batch, shift| run(batch, shift, shared, state))
         });
         run_process(engine, sites, bodies.collect())?;
-        Ok(finish(states.swap_remove(0)))
+        Ok(finish(states.swap_remove(0).0))
     }
 }
 

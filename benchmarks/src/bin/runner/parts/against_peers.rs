@@ -116,7 +116,8 @@ pub const TWO_WORKERS: Part = Part::new(
             Column::figure("timely", "timely"),
             Column::figure("Renoir", "renoir"),
             Column::figure("Flink", "flink"),
-            Column::derived("One worker ÷ two", |row| row.ratio("ours-serial", "ours")),
+            Column::derived("One worker ÷ two", |row| row.ratio("ours-serial", "ours"))
+                .at_least(1.7),
             SPEED_UP.on(KEYED),
             OVER_TUNED,
             OVER_FLINK,
