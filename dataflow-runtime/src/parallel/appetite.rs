@@ -18,10 +18,11 @@ impl TimeToDraw {
     /// When the steps after an exchange take longer, the next round draws less.
     const LONGEST_REST: Duration = Duration::from_millis(100);
 
+    /// It grows only while an input `has_more`, so a burst after a trickle starts small too.
     /// `rest` is how long those steps have taken. Waiting does not count: behind a slow network,
     /// smaller rounds would be no shorter.
-    pub fn adjust(&mut self, has_drawn: bool, rest: Duration) {
-        let factor = match has_drawn {
+    pub fn adjust(&mut self, has_more: bool, rest: Duration) {
+        let factor = match has_more {
             _ if rest > Self::LONGEST_REST => Self::LONGEST_REST.div_duration_f64(2 * rest),
             true => 2.0,
             false => 1.0,

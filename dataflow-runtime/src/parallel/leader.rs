@@ -124,9 +124,8 @@ impl<'a> Leader<'a> {
         let (worker, flushing) = (&engine.worker, Instant::now());
         worker.flush()?;
         let busy = reports.iter().map(|report| report.busy).max().unwrap_or_default();
-        let has_drawn =
-            harvests.any(|harvest| harvest.records > 0 || harvest.phase == Phase::Ready);
-        self.time_to_draw.adjust(has_drawn, busy + flushing.elapsed());
+        let has_more = harvests.any(|harvest| harvest.phase == Phase::Ready);
+        self.time_to_draw.adjust(has_more, busy + flushing.elapsed());
         let wake_in = reports.iter().filter_map(|report| report.wake_in).min();
         worker.deadline.set(wake_in.and_then(|wait| worker.now.get().checked_add(wait)));
         Ok(())

@@ -153,9 +153,7 @@ impl LineReader {
             cut = self.cut(budget);
         }
         let lines = &self.text[cut?];
-        buffer.text.clear();
-
-        buffer.text.push_str(lines);
+        lines.clone_into(&mut buffer.text);
         Poll::Ready(Ok(Chunk { text: &buffer.text, lines_before: self.lines_read }))
     }
 
@@ -169,7 +167,6 @@ impl LineReader {
         self.text.drain(..self.start);
         self.damage.iter_mut().for_each(|position| *position -= self.start);
         self.start = 0;
-
         if std::mem::take(&mut self.restarting) {
             (self.lines_read, self.bytes_read, self.skipping) = (0, 0, 0);
             #[cfg(feature = "checkpoint")]
