@@ -58,7 +58,10 @@ fn misconfigured_processes_are_told_why_and_disturb_nobody() {
     longer_list.cluster.hosts.push("127.0.0.1:1".to_owned());
     for (plan, cause) in [
         (with_other_secret(&second), "the two processes have different secrets"),
-        (Plan { job: b"other", ..second.twin() }, "the two processes run different jobs"),
+        (
+            Plan { job: b"other", ..second.twin() },
+            "the two processes run different jobs: their text, types or inputs differ",
+        ),
         (longer_list, "one process lists 3 hosts, and the other 2"),
     ] {
         assert_eq!(plan.error(), format!("{refused}{cause}"));
