@@ -14,7 +14,6 @@ use crate::kafka::Client;
 use crate::wiring::Flow;
 
 /// This process's clients, by the input of their topic.
-
 pub(super) struct Topics(BTreeMap<usize, Client>);
 
 impl Topics {
