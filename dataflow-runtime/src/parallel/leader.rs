@@ -26,7 +26,6 @@ pub(super) struct Leader<'a> {
     distant_inputs: Wakers,
     led_batches: u64,
     time_to_draw: TimeToDraw,
-
     keeper: Option<Keeper>,
 }
 
@@ -38,7 +37,6 @@ impl<'a> Leader<'a> {
             distant_inputs,
             led_batches: 0,
             time_to_draw: TimeToDraw::default(),
-
             keeper: None,
         }
     }
@@ -49,15 +47,14 @@ impl<'a> Leader<'a> {
         let shared = parts
             .iter()
             .filter(|part| matches!(sites[keeper.stateful[part.step]], Site::Spread | Site::Keyed));
-        let resume = Resume {
-            stateful: keeper.stateful.clone(),
-            parts: shared.cloned().collect(),
-            partitions: worker.seated_partitions(),
-        };
         for to in 1..self.hand.post.workers() {
-            self.hand.post.send(to, Letter::Resume(resume.clone()));
+            let resume = Resume {
+                stateful: keeper.stateful.clone(),
+                parts: shared.clone().cloned().collect(),
+                partitions: worker.seated_partitions(),
+            };
+            self.hand.post.send(to, Letter::Resume(resume));
         }
-        drop(resume);
         self.hand.collect(worker)?;
         self.hand.restore(worker, keeper.stateful.clone(), parts);
         self.keeper = Some(keeper);
@@ -189,7 +186,6 @@ impl<'a> Leader<'a> {
             return engine.note_fetch(index, phase, harvest.offset);
         }
         engine.worker.set_phase(index, phase);
-
         let Some(supply) = self.hand.layout.supplies.get(index) else { return };
         let intake = &mut lock(&supply).intake;
         if let Intake::Lines(reader) = intake {
