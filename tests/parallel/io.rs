@@ -41,7 +41,7 @@ mod jobs {
         let rows = |ids: std::ops::Range<u32>| -> String {
             ids.map(|id| format!("{id},\"first\n{},second\"\n", id % 7)).collect()
         };
-        let text = format!("id,note\n{}x,y\n{}", rows(0..2_000), rows(2_000..4_000));
+        let text = format!("\u{feff}id,note\n{}x,y\n{}", rows(0..2_000), rows(2_000..4_000));
         let (folder, path) = saved("in.csv", text);
         let written = folder.path().join("out.csv");
         let job = dataflow! {
