@@ -25,7 +25,7 @@ impl Expander<'_> {
         let (_, functions, state) = self.setup_member(each);
         let (variables, entrance) = (self.loop_variables(each), self.entrance(id));
         let call = code! {self.span(id)=>
-            #step.members(#members, |(#(#variables,)* #(#functions,)*),  (#(#state,)*), #entrance| {
+            #step.members(#members, |(#(#variables,)* #(#functions,)*), (#(#state,)*), #entrance| {
                 #(#[allow(unused_variables)] let #variables = #rt::per_member!(#variables);)*
                 #body
             })

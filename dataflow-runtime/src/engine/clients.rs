@@ -5,13 +5,11 @@ use std::task::{Context, Poll};
 use super::input::{Input, Party, Phase};
 use super::turn::READ_SIZE;
 use super::{Batch, Body, Engine, Intake, Turn, Worker, call};
-
 use crate::sources::lines::{LEAST_READ_SIZE, LineReader, Snag};
 use crate::wiring::Flow;
 
 /// What all clients together read in one turn each.
 const READ_BUDGET: usize = 8 << 20;
-
 /// The unfinished lines of all clients may take this much, or four times `max_line`.
 const UNFINISHED_BUDGET: usize = 64 << 20;
 /// So many clients are let in at a time, so that a flood of them starves no input.
@@ -38,12 +36,8 @@ impl Seats {
         let party = Party::Client { listener: turn.input };
         let client = Input { party, ..Input::new(turn.node, turn.member, name, &worker.control) };
         let mut inputs = worker.inputs.borrow_mut();
-        if let Party::Listener { clients } = &mut inputs[turn.input].party {
-            *clients += 1;
-        }
+        worker.count_client(&mut inputs[turn.input]);
         self.connected += 1;
-        worker.nodes[turn.node].open_inputs.update(|open| open + 1);
-        worker.topology.update(|topology| topology + 1);
         put(&mut inputs, self.vacant.pop(), client)
     }
 

@@ -69,7 +69,6 @@ pub(crate) struct Input {
     /// If it is a topic.
     pub partitions: super::partitions::Partitions,
     /// If it is a partition, its place among those of its topic.
-
     #[cfg_attr(not(any(feature = "checkpoint", feature = "kafka")), allow(dead_code))]
     pub partition: Option<usize>,
     pub signal: Arc<InputSignal>,
@@ -91,9 +90,7 @@ impl Input {
             resumes_after: 0,
             #[cfg(feature = "checkpoint")]
             bookmark: None,
-
             partitions: Default::default(),
-
             partition: None,
             signal: InputSignal::new(Arc::clone(control)),
         }

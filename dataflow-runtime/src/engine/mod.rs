@@ -30,7 +30,6 @@ use std::cell::RefCell;
 
 use std::pin::Pin;
 use std::sync::Arc;
-
 use std::time::Duration;
 
 pub use batch::Batch;

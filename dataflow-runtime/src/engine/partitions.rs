@@ -17,7 +17,6 @@ pub(crate) struct Position {
 }
 
 /// A partition that is to be read.
-
 #[derive(Clone, Copy)]
 #[cfg_attr(feature = "parallel", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Assignment {
@@ -59,10 +58,6 @@ impl Worker {
         let partition = Some(inputs[topic].partitions.read.len());
         inputs[position.seat] = Input { partition, ..new(Phase::Ready) };
         inputs[topic].partitions.read.push(position);
-        if let Party::Listener { clients } = &mut inputs[topic].party {
-            *clients += 1;
-        }
-        self.nodes[node].open_inputs.update(|open| open + 1);
-        self.topology.update(|topology| topology + 1);
+        self.count_client(&mut inputs[topic]);
     }
 }

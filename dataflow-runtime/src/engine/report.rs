@@ -8,7 +8,6 @@ use super::input::{Input, Party, Phase};
 use super::{Engine, Intake, Timing, Worker};
 use crate::metrics::{InputReport, TimeReport, Volume, has_side_output};
 use crate::sources::lines::LineReader;
-
 use crate::{InputState, Role};
 
 pub(super) struct Reporter {

@@ -129,6 +129,15 @@ impl Worker {
         self.inputs.borrow_mut().push(input);
     }
 
+    /// Counts one more client, or partition, of the input `listener`.
+    pub fn count_client(&self, listener: &mut Input) {
+        if let Party::Listener { clients } = &mut listener.party {
+            *clients += 1;
+        }
+        self.nodes[listener.node].open_inputs.update(|open| open + 1);
+        self.topology.update(|topology| topology + 1);
+    }
+
     pub fn set_phase(&self, input: usize, phase: Phase) {
         let input = &mut self.inputs.borrow_mut()[input];
         let is_suspended = phase == Phase::Ended && self.suspends && self.is_stopping.get();

@@ -91,6 +91,7 @@ macro_rules! integers {
                 let bytes = &line.text().as_bytes()[range.clone()];
                 let number = read_digits(bytes, batch).and_then(|number| Self::try_from(number).ok());
                 // The standard parser takes the rarer forms, such as `-1`, and words the errors.
+                // A `match`, because `map_or_else` is not inlined here.
                 match number {
                     Some(number) => Ok(number),
                     None => parse(&line.text()[range]),
