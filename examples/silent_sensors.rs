@@ -19,7 +19,7 @@ fn main() -> dataflow::Result<()> {
         reader("readings", READINGS.as_bytes())
             -> fields::<(i64, &str, f64)>(b',')
             // With `idle`, alerts still come when every sensor has gone silent.
-            -> timestamps(|(time, ..)| *time, lag = 1s, idle = 10s)
+            -> timestamps(|(time, ..)| *time, lag = 1s, idle = 10s, all_idle = advance)
             -> key_by(|(_, sensor, _)| *sensor)
             -> process(
                 i64::MIN,

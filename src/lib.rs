@@ -29,9 +29,9 @@ pub use dataflow_runtime::Cluster;
 #[cfg(feature = "kafka")]
 pub use dataflow_runtime::KafkaMessage;
 pub use dataflow_runtime::{
-    Activity, BadRecord, CheckpointMetrics, Context, DashboardAddress, Either, Error, EventTime,
-    Failure, Graph, InputMetrics, InputState, Job, JobFuture, JobHandle, JobState, Metrics, Result,
-    Role, StepMetrics, Transformation, Window, WorkerMetrics,
+    Activity, BadRecord, CheckpointMetrics, Context, DashboardAddress, Either, Error, ErrorKind,
+    EventTime, Failure, Graph, InputMetrics, InputState, Job, JobFuture, JobHandle, JobState,
+    Metrics, Result, Role, StepMetrics, Transformation, Window, WorkerMetrics,
 };
 #[doc(hidden)]
 pub use {

@@ -1,7 +1,7 @@
 //! Reports the steps that lack event time or a key, and the sources that cannot replay.
 
 use crate::diagnostic::Diagnostics;
-use crate::job::{Job, Node, Side, Time};
+use crate::job::{BoundCall, Job, Node, Side, Time};
 use crate::steps::{KeyRule, Role, TimeRule};
 
 const GIVE_TIME: &str =
@@ -17,7 +17,10 @@ pub(crate) fn check(job: &mut Job, errors: &mut Diagnostics) {
         let (before, node) = (&job.nodes[..id], &job.nodes[id]);
         let (time, keyed) =
             (time_of(node, before, errors), is_keyed(node, before, is_needed, errors));
-        (job.nodes[id].time, job.nodes[id].keyed) = (time, keyed);
+        let key_used_by = key_user(node, before, errors).filter(|_| !keyed);
+        check_idleness(&node.call, errors);
+        let node = &mut job.nodes[id];
+        (node.time, node.keyed, node.key_used_by) = (time, keyed, key_used_by);
     }
 }
 
@@ -32,6 +35,22 @@ fn check_replay(nodes: &[Node], errors: &mut Diagnostics) {
             "read a file, or write `{kind}(…, replay = false)` \
              to accept the loss of what came since the last checkpoint"
         ));
+    }
+}
+
+/// What time does once every input is idle decides which records are late, so the job must say.
+fn check_idleness(call: &BoundCall, errors: &mut Diagnostics) {
+    match (call.given("idle"), call.given("all_idle")) {
+        (Some(idle), None) => errors
+            .add(call.place.narrow(idle), "`idle` must say what time does when all inputs are idle")
+            .help(
+                "add `all_idle = wait`, so that time stands still and a backlog is not late, or \
+                 `all_idle = advance`, so that the wall clock closes windows and fires timers",
+            ),
+        (None, Some(all_idle)) => errors
+            .add(call.place.narrow(all_idle), "`all_idle` does nothing, since no input can be idle")
+            .help("add `idle = 1min`, or remove `all_idle`"),
+        _ => {}
     }
 }
 
@@ -104,6 +123,11 @@ fn time_of(node: &Node, before: &[Node], errors: &mut Diagnostics) -> Time {
         TimeRule::Gives => Time::MayBeLate,
         TimeRule::GivesPunctual => Time::NeverLate,
         _ if node.kind == "late" => input.min(Time::MayBeLate),
+        // A record that `timestamps` refuses keeps the time that it had.
+        _ if node.role() == Role::SideOutput => match &before[node.inputs[0].from] {
+            owner if owner.call.step.time == TimeRule::Gives => time(owner.inputs[0].from),
+            _ => input,
+        },
         _ => input,
     }
 }
@@ -142,4 +166,27 @@ fn is_keyed(node: &Node, before: &[Node], is_needed: bool, errors: &mut Diagnost
         );
     }
     node.call.step.key == KeyRule::Keeps
+}
+
+/// The step that has used up the key of a node's records. A `process` after it would have one
+/// state for all keys, which is seldom meant.
+fn key_user(node: &Node, before: &[Node], errors: &mut Diagnostics) -> Option<&'static str> {
+    let inputs = || node.inputs.iter().map(|edge| &before[edge.from]);
+    let (is_keyed, earlier) =
+        (inputs().any(|input| input.keyed), inputs().find_map(|input| input.key_used_by));
+    match node.call.step.key {
+        KeyRule::Uses | KeyRule::Needs if is_keyed => Some(node.kind),
+        KeyRule::Uses if node.kind == "process" => {
+            let message = format!("`process` has no key here, because `{}` used it up", earlier?);
+            errors.add(node.call.place, message).help(
+                "`key_by` again before it, or say `key_by(|_| ())` for one state over all records",
+            );
+            None
+        }
+        KeyRule::Drops if node.kind == "late" => {
+            inputs().find_map(|owner| owner.key_used_by.or(owner.keyed.then_some(owner.kind)))
+        }
+        KeyRule::Keeps => earlier,
+        _ => None,
+    }
 }

@@ -34,6 +34,8 @@ pub(crate) struct Node {
     pub each: Option<Each>,
     pub time: Time,
     pub keyed: bool,
+    /// The step that has used up the key of its records, if they have had none since.
+    pub key_used_by: Option<&'static str>,
     pub site: Site,
     /// For a combiner: the aggregate that it computes parts of.
     pub combines: Option<&'static str>,
@@ -159,6 +161,7 @@ impl Node {
             each: None,
             time: Time::None,
             keyed: false,
+            key_used_by: None,
             site: Site::Head,
             combines: None,
             combiner: None,

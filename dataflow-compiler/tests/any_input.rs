@@ -12,7 +12,7 @@ const JOBS: &[&str] = &[
     "let a: &str = stdin; let r#b = a | (a -> words); connect(r#b, elements::<u8>(1, 2)) -> collect",
     "union(for (h, p) in all { socket(h, p) -> map(move |l| (p, l)) }, iter(x)) -> take(3) -> send(tx)",
     "stdin -> fields::<(i64, &str)>(b',', errors = bad) -> try_map(f, errors = bad) -> print; bad -> eprint",
-    "let w = stdin -> timestamps(|r| r.0, lag = 1.5s, idle = 1h) -> key_by(|r| &r.1)
+    "let w = stdin -> timestamps(|r| r.0, lag = 1.5s, idle = 1h, all_idle = advance) -> key_by(|r| &r.1)
          -> window(sliding(1min, 10s), late = late);
      w -> sum(|r| r.2) -> print; w -> fold(0, |a, r: u8| a + r) -> collect; late -> print",
     "let a = stream(s) -> arrival_time -> key_by(k); interval_join(a, a, -2s..=5s, late = drop) -> print;

@@ -28,13 +28,14 @@ mod sinks;
 mod sources;
 mod text;
 mod time;
+mod warning;
 #[doc(hidden)]
 pub mod wiring;
 
 #[cfg(feature = "parallel")]
 pub use cluster::Cluster;
 pub use either::Either;
-pub use error::{BadRecord, Error, Result};
+pub use error::{BadRecord, Error, ErrorKind, Result};
 pub use graph::{Graph, Role, Transformation};
 pub use job::{DashboardAddress, Job, JobFuture, JobHandle};
 #[cfg(feature = "kafka")]

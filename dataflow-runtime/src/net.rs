@@ -5,14 +5,27 @@ use std::task::{Context, Poll};
 use std::time::Duration;
 use std::{fmt, io};
 
+use socket2::{SockRef, TcpKeepalive};
 use tokio::io::{AsyncRead, ReadBuf};
 use tokio::net::TcpStream;
+
+use crate::Error;
 
 /// The wait before the next attempt to connect, after a wait of `last`.
 pub(crate) fn back_off(last: Duration) -> Duration {
     const FIRST: Duration = Duration::from_millis(250);
     const LONGEST: Duration = Duration::from_secs(2);
     (2 * last).clamp(FIRST, LONGEST)
+}
+
+/// Has the system probe a quiet connection, so that a peer which has vanished without closing it
+/// is noticed within a minute. Its own settings take over two hours.
+pub(crate) fn keep_alive(stream: &TcpStream) -> io::Result<()> {
+    let probes = TcpKeepalive::new()
+        .with_time(Duration::from_secs(20))
+        .with_interval(Duration::from_secs(5))
+        .with_retries(6);
+    SockRef::from(stream).set_tcp_keepalive(&probes)
 }
 
 /// Reads into `buffer`, and returns the count: 0 at the end.
@@ -57,11 +70,12 @@ impl Address {
     }
 
     pub async fn connect(&self) -> io::Result<TcpStream> {
-        TcpStream::connect((self.host.as_str(), self.port)).await
+        let stream = TcpStream::connect((self.host.as_str(), self.port)).await?;
+        keep_alive(&stream).map(|()| stream)
     }
 
     /// Words a failure of [`Self::connect`].
-    pub fn explain(&self, error: &io::Error) -> String {
+    pub fn explain(&self, error: io::Error) -> Error {
         let mut message = format!("cannot connect to {self}: {error}");
         if error.kind() == io::ErrorKind::ConnectionRefused {
             let port = self.port;
@@ -69,7 +83,7 @@ impl Address {
                 ". Start a server there, as with `nc -lk {port}`, or wait for one with `retries = 10`"
             );
         }
-        message
+        Error::from(error).with_message(message)
     }
 }
 

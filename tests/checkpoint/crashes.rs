@@ -68,12 +68,14 @@ fn written(desk: &Desk, is_embedded: bool) -> [Vec<String>; 5] {
     })
 }
 
+/// What an undisturbed run collects, and writes as several workers and as one.
+static CALM: LazyLock<(String, [[Vec<String>; 5]; 2])> = LazyLock::new(|| {
+    let calm = prepared();
+    let collected = run(&mut process(&calm, EMBEDDED)).unwrap();
+    (collected, [false, true].map(|is_embedded| written(&calm, is_embedded)))
+});
+
 fn assert_undisturbed(desk: &Desk, collected: &str, is_embedded: bool) {
-    static CALM: LazyLock<(String, [[Vec<String>; 5]; 2])> = LazyLock::new(|| {
-        let calm = prepared();
-        let collected = run(&mut process(&calm, EMBEDDED)).unwrap();
-        (collected, [false, true].map(|is_embedded| written(&calm, is_embedded)))
-    });
     assert_eq!(collected, CALM.0);
     let (found, expected) = (written(desk, is_embedded), &CALM.1[usize::from(is_embedded)]);
     for (index, name) in OUTPUTS.iter().enumerate() {
@@ -180,5 +182,17 @@ fn a_checkpoint_of_the_first_format_resumes() {
     }
     // It does not start afresh: it has fewer records left than this.
     let collected = run(process(&desk, EMBEDDED).env("DIE_AT_RECORD", (LINES - 50).to_string()));
+
+    // The fixture's lines come from a `latest_join` that kept late records out of its table.
+    let (old, calm) = (fs::read_to_string(fixture.join("joins.txt")).unwrap(), &CALM.1[1][2]);
+    let mut missing = calm.clone();
+    let joins = desk.read("joins.txt");
+    let mut extra = Vec::from_iter(joins.lines());
+    extra.retain(|line| {
+        missing.iter().position(|it| it == line).map(|at| missing.remove(at)).is_none()
+    });
+    assert!(extra.iter().all(|line| old.lines().any(|old| old == *line)), "{extra:?}");
+    assert!(extra.len() == missing.len() && extra.len() < 20, "{extra:?} for {missing:?}");
+    desk.with("joins.txt", calm.join("\n"));
     assert_undisturbed(&desk, &collected.unwrap(), true);
 }

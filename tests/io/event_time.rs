@@ -41,7 +41,7 @@ fn each_client_has_a_watermark_and_the_listener_holds_nothing_back() {
 fn with_idle_time_goes_on_after_the_last_client() {
     let ((listener, address), (sender, mut windows)) = (bound(), output());
     let _job = dataflow! {
-        listen(listener) -> parse::<i64> -> timestamps(|time| *time, idle = 20ms)
+        listen(listener) -> parse::<i64> -> timestamps(|time| *time, idle = 20ms, all_idle = advance)
             -> window(tumbling(10ms), late = drop) -> count -> send(sender)
     }
     .spawn();

@@ -83,7 +83,7 @@ fn partitions_in_other_processes_have_their_own_watermarks_and_obey_idle() {
             dataflow! {
                 #![parallel(1)]
                 kafka(brokers, name, group = name) -> parse::<i64>
-                    -> timestamps(|time| *time, idle = Duration::from_millis(idle))
+                    -> timestamps(|time| *time, idle = Duration::from_millis(idle), all_idle = advance)
                     -> window(tumbling(1h), late = drop) -> count
                     -> for_each(move |(window, count)| seen.push((window.start, count)))
             }

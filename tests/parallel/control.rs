@@ -7,7 +7,6 @@ use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::time::Duration;
 
 use dataflow::dataflow;
-use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
 
 use crate::file_of;
@@ -62,23 +61,6 @@ fn a_panic_or_a_missing_file_ends_the_job() {
 }
 
 #[test]
-fn a_type_that_reads_back_differently_is_an_error() {
-    #[derive(Debug, Serialize, Deserialize)]
-    struct Sparse {
-        #[serde(default, skip_serializing_if = "Option::is_none")]
-        note: Option<u8>,
-        id: u8,
-    }
-    let job =
-        dataflow! { #![parallel(2)] iter(0..9) -> map(|id| Sparse { note: None, id }) -> collect };
-    let error = job.run().unwrap_err().to_string();
-    assert!(
-        error.contains("`Sparse` cannot cross") && error.contains("skip_serializing_if"),
-        "{error}"
-    );
-}
-
-#[test]
 fn a_blocked_sink_stops_an_endless_source_and_can_be_cancelled() {
     static MADE: AtomicU64 = AtomicU64::new(0);
     let (sender, mut receiver) = mpsc::channel(1);
@@ -107,7 +89,7 @@ fn a_quiet_socket_fires_its_windows_by_records_by_idleness_and_by_stop() {
     let (sender, mut results) = mpsc::unbounded_channel();
     let handle = dataflow! {
         #![parallel(3)]
-        socket("127.0.0.1", port) -> fields::<(i64, &str)>(b',') -> timestamps(|e| e.0, idle = 50ms)
+        socket("127.0.0.1", port) -> fields::<(i64, &str)>(b',') -> timestamps(|e| e.0, idle = 50ms, all_idle = advance)
             -> key_by(|e| e.1) -> window(tumbling(1h), late = drop) -> count
             -> map(|(key, _, count)| (key, count)) -> send(sender)
     }

@@ -135,7 +135,7 @@ fn results_have_their_times_and_no_key() {
             a -> window(all) -> count -> map(|_| "all"),
             window_join(a, b, tumbling(20ms), late = drop) -> take(1) -> map(|_| "window_join"),
             latest_join(a, b, late = drop) -> take(1) -> map(|_| "latest_join"),
-        ) -> process((), |_, name, ctx| ctx.emit((ctx.time(), name, *ctx.key()))) -> collect
+        ) -> key_by(|_| ()) -> process((), |_, name, ctx| ctx.emit((ctx.time(), name, *ctx.key()))) -> collect
     };
     let expected = [
         (1, "latest_join", ()),

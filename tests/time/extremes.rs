@@ -22,7 +22,7 @@ fn uneven_sliding_windows_are_cut_off_at_the_ends() {
     let windows = counts.iter().map(|(&start, &n)| (span(clamp(start), clamp(start + 1600)), n));
     let expected: Vec<_> = windows.collect();
     let job = dataflow! {
-        let times = iter(TIMES) -> timestamps(|t| *t);
+        let times = iter(TIMES) -> timestamps(|t| *t, max_ahead = any);
         times -> window(sliding(1600ms, 700ms), late = drop) -> count -> collect;
         times -> window(sliding(1600ms, 700ms), late = drop) -> fold(0, |n, _| n + 1) -> collect
     };
@@ -35,7 +35,7 @@ fn no_operator_loses_a_record_at_the_ends() {
         [Duration::ZERO, Duration::from_secs(1), Duration::MAX - Duration::from_nanos(999_999)]
     {
         let job = dataflow! {
-            let times = iter(TIMES) -> timestamps(|t| *t, lag = lag);
+            let times = iter(TIMES) -> timestamps(|t| *t, lag = lag, max_ahead = any);
             times -> window(tumbling(1ms), late = drop) -> count -> map(|r| r.1) -> collect;
             times -> window(tumbling(1d, offset = 1h), late = drop) -> count
                 -> window(tumbling(7d)) -> sum(|r| r.1) -> map(|r| r.1) -> collect;
@@ -51,8 +51,8 @@ fn no_operator_loses_a_record_at_the_ends() {
 #[test]
 fn joins_do_not_overflow() {
     let job = dataflow! {
-        let a = elements(MIN, MAX) -> timestamps(|t| *t) -> key_by(|_| 0);
-        let b = elements(MIN + 1, MAX - 1) -> timestamps(|t| *t) -> key_by(|_| 0);
+        let a = elements(MIN, MAX) -> timestamps(|t| *t, max_ahead = any) -> key_by(|_| 0);
+        let b = elements(MIN + 1, MAX - 1) -> timestamps(|t| *t, max_ahead = any) -> key_by(|_| 0);
         interval_join(a, b, -1s..=1s, late = drop) -> collect;
         latest_join(a, b, late = drop) -> collect
     };

@@ -24,9 +24,9 @@ fn windows_of(a: Script<'_>, b: Script<'_>) -> (Vec<(u64, i64, u64)>, Vec<i64>) 
     }
     let outcomes = [1, 64].map(|limit| {
         [
-            run!(limit, |a, b| stream(a) | stream(b) -> timestamps(|t| *t, idle = 2s)),
-            run!(limit, |a, b| (stream(a) -> timestamps(|t| *t, idle = 2s))
-                | (stream(b) -> timestamps(|t| *t, idle = 2s))),
+            run!(limit, |a, b| stream(a) | stream(b) -> timestamps(|t| *t, idle = 2s, all_idle = advance)),
+            run!(limit, |a, b| (stream(a) -> timestamps(|t| *t, idle = 2s, all_idle = advance))
+                | (stream(b) -> timestamps(|t| *t, idle = 2s, all_idle = advance))),
         ]
     });
     outcomes.as_flattened().iter().for_each(|outcome| assert_eq!(*outcome, outcomes[0][0]));
@@ -94,7 +94,7 @@ fn blocked_is_not_idle() {
         let ahead = clock.script((0..40).map(|n| (0, 100_000 + n * 100)), 0);
         let behind = clock.script((0..40).map(|n| (n.min(1) as u64, n * 100)), 1);
         let job = dataflow! {
-            let times = stream(behind) | stream(ahead) -> timestamps(|t| *t, idle = 1s);
+            let times = stream(behind) | stream(ahead) -> timestamps(|t| *t, idle = 1s, all_idle = advance);
             times -> for_each(|_| clock.stall(3));
             times -> in_time_order(late = late) -> window(all) -> count -> collect;
             late -> collect
@@ -108,7 +108,7 @@ fn every_operator_follows_the_wall_clock_when_idle() {
     let clock = Clock::default();
     let job = dataflow! {
         let a = stream(clock.script([(0, 1000)], MUCH_LATER))
-            -> timestamps(|t| *t, lag = 3s, idle = 2s) -> key_by(|_| 0);
+            -> timestamps(|t| *t, lag = 3s, idle = 2s, all_idle = advance) -> key_by(|_| 0);
         union(
             a -> in_time_order(late = drop) -> map(|_| "sorted"),
             a -> window(session(5s), late = drop) -> count -> map(|_| "session"),
@@ -136,7 +136,7 @@ fn results_given_new_timestamps_can_go_idle() {
     let clock = Clock::default();
     let job = dataflow! {
         stream(clock.script([(0, 1000), (0, 2000)], MUCH_LATER)) -> timestamps(|t| *t)
-            -> in_time_order(late = drop) -> timestamps(|t| *t, idle = 2s)
+            -> in_time_order(late = drop) -> timestamps(|t| *t, idle = 2s, all_idle = advance)
             -> window(tumbling(10s), late = drop) -> count
             -> map(|result| (clock.seconds(), result)) -> take(1) -> collect
     };

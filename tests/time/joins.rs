@@ -64,7 +64,7 @@ macro_rules! interval_join {
                 }
                 $case.check(
                     |$case| joined!($case, interval_join($($range)*,)
-                        -> process((), |_, (key, a, b), ctx| ctx.emit((key, a.id, b.id, ctx.time())))),
+                        -> key_by(|_| ()) -> process((), |_, (key, a, b), ctx| ctx.emit((key, a.id, b.id, ctx.time())))),
                     both_sorted,
                     (sorted(pairs), late),
                 );
@@ -117,10 +117,14 @@ fn latest_join_pairs_each_left_record_in_time_order() {
     for case in cases(2..=3) {
         let (mut punctual, late) = model::punctual(&case.inputs, case.lag);
         punctual.sort_by_key(|event| event.time);
-        let (lefts, rights) = sides(punctual, &case.inputs[0]);
+        let (lefts, _) = sides(punctual, &case.inputs[0]);
+        // A late right record counts from just after its own watermark.
+        let rights = model::stamped(&case.inputs[1..], case.lag);
+        let mut rights = Vec::from_iter(rights.iter().map(|&(b, own)| (b.time.max(own + 1), b)));
+        rights.sort_by_key(|&(from, _)| from);
         let pairs = lefts.iter().map(|a| {
-            let latest = rights.iter().rfind(|b| b.name == a.name && b.time <= a.time);
-            (a.name.clone(), a.id, latest.map(|b| b.id))
+            let known = rights.iter().filter(|(from, b)| b.name == a.name && *from <= a.time);
+            (a.name.clone(), a.id, known.max_by_key(|(_, b)| b.time).map(|(_, b)| b.id))
         });
         // Keys have no order among themselves at one time.
         let tidy = |mut pairs: Vec<(String, i64, Option<i64>)>| {

@@ -117,7 +117,7 @@ fn an_ended_input_holds_time_back_while_its_records_are_in_flight() {
             tokio::time::sleep(Duration::from_secs(60)).await;
             time
         });
-        slow | stream(clock.script([(1, 50_000)], 1000)) -> timestamps(|t| *t, idle = 5s)
+        slow | stream(clock.script([(1, 50_000)], 1000)) -> timestamps(|t| *t, idle = 5s, all_idle = advance)
             -> window(tumbling(10s), late = late) -> count -> collect;
         late -> collect
     };

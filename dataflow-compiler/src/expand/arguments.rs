@@ -31,7 +31,10 @@ impl Expander<'_> {
                 code!(span=> &(#value))
             }
             (Kind::Borrowed, _) => code!(span=> &#value),
-            (Kind::Duration | Kind::PositiveDuration, _) => {
+            (Kind::DurationOrAny, Expr::Path(word)) if word.path.is_ident("any") => {
+                code!(span=> #rt::Duration::MAX)
+            }
+            (Kind::Duration | Kind::PositiveDuration | Kind::DurationOrAny, _) => {
                 self.with_durations(value.to_token_stream())
             }
             (Kind::Range, Expr::Range(range)) => {
@@ -50,8 +53,10 @@ impl Expander<'_> {
                 quote!(#start #limits #end)
             }
             (Kind::Choice(_), _) => {
-                let capitalized =
-                    |word: &str| Ident::new(&(word[..1].to_uppercase() + &word[1..]), span);
+                let capitalized = |name: &str| {
+                    let words = name.split('_').map(|word| word[..1].to_uppercase() + &word[1..]);
+                    Ident::new(&words.collect::<String>(), span)
+                };
                 let (choices, choice) = (
                     capitalized(bound.parameter.name),
                     capitalized(&value.to_token_stream().to_string()),

@@ -33,8 +33,8 @@ impl Expander<'_> {
                     Site::Keyed => code!(span=> exchange_by_key),
                     _ => code!(span=> exchange_to_leader),
                 };
-                let (input, shift) = (self.input(id), &self.shift);
-                code!(span=> let (#operator, #stream) = #input.#method(#step, #shift);)
+                let (input, shift, choices) = (self.input(id), &self.shift, self.choices(id));
+                code!(span=> let (#operator, #stream) = #input.#method(#step, #shift, #choices);)
             }
             (Role::SideOutput, _) => {
                 let owner = self.operator(id - 1);
@@ -58,7 +58,20 @@ impl Expander<'_> {
             let span = generated(node.call.place.narrow(ty).start);
             code.extend(code!(span=> let #stream = #stream.declared::<#ty, _>();));
         }
-        code
+        let (rt, choices) = (&self.rt, self.choices(id).into_iter());
+        code!(span=> #(let #choices = #rt::undecided();)* #code)
+    }
+
+    /// What an operator does by the traits of its types: see the runtime's `wiring/choices.rs`.
+    fn choices(&self, id: usize) -> Option<Ident> {
+        self.node(id).call.step.choices.map(|_| self.numbered("choices", id))
+    }
+
+    /// Makes those choices. It follows all declarations, since later steps may settle the types.
+    pub(super) fn choosing(&self, id: usize) -> Option<TokenStream> {
+        let (rt, span, choices) = (self.at(&self.rt, id), self.span(id), self.choices(id));
+        let chooser = Ident::new(self.node(id).call.step.choices?, span);
+        Some(code!(span=> #rt::#chooser!(#choices);))
     }
 
     /// The stream that a node's operator takes.
@@ -82,6 +95,7 @@ impl Expander<'_> {
         arguments.extend(call.window.as_ref().map(|window| self.overlap(id, window)));
         arguments.extend(self.helpers(id));
         arguments.extend(self.operator_arguments(id));
+        arguments.extend(self.choices(id).map(ToTokens::into_token_stream));
         let (rt, input) = (self.at(&self.rt, id), self.input(id));
         code!(span=> #input.#method #(::<#rt::Given<#generics>>)* (#(#arguments),*))
     }

@@ -118,7 +118,8 @@ impl<'j> Expander<'j> {
 
     /// What a scope's closure does with one batch.
     fn body(&self, scope: &Scope) -> TokenStream {
-        let declarations = scope.iter().map(|&id| self.declaration(id));
+        let choices = scope.iter().filter_map(|&id| self.choosing(id));
+        let declarations = scope.iter().map(|&id| self.declaration(id)).chain(choices);
         let declarations =
             self.section("Declare the steps, from source to sink.", quote!(#(#declarations)*));
         let wiring = wire::wire(self, scope);

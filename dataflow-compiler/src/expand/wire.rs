@@ -111,6 +111,17 @@ impl<'e> Wirer<'e> {
             Form::Filter => {
                 self.step(id, code!(span=> let #rt::Some(#record) = #operator(#record) else { return #rt::GO_ON };), route);
             }
+            Form::Stamp if let Some(rejected) = e.rejected(id) => {
+                route.weight += if self.has_side(id) { self.weights[id + 1] } else { 0 };
+                let refused = e.local("refused", span);
+                let statement = code! {span=>
+                    let #stamp = match #operator.stamp(&#record, #stamp) {
+                        #rt::Ok(#stamp) => #stamp,
+                        #rt::Err(#refused) => return #operator.reject(#refused, #stamp, &mut #rejected),
+                    };
+                };
+                self.step(id, statement, route)
+            }
             Form::Stamp => {
                 self.step(id, code!(span=> let #stamp = #operator.stamp(&#record, #stamp);), route)
             }

@@ -90,7 +90,9 @@ pub(super) fn check_value(
         {
             errors.add(place, format_args!("expected `{}` for `{name}`", choices.join("` or `")));
         }
-        Kind::Duration | Kind::PositiveDuration => check_duration(parameter, value, place, errors),
+        Kind::Duration | Kind::PositiveDuration | Kind::DurationOrAny => {
+            check_duration(parameter, value, place, errors)
+        }
         Kind::Range => match duration::range_bounds(value) {
             Some(bounds) if matches!(bounds.map(millis), [Some(from), Some(to)] if from > to) => {
                 errors

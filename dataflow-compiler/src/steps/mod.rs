@@ -27,6 +27,8 @@ pub(crate) struct Step {
     /// The method of `Stream` that declares it, if that is not its name.
     pub method: Option<&'static str>,
     pub helper: Helper,
+    /// The runtime's macro that makes the operator's choices, once every step's types are known.
+    pub choices: Option<&'static str>,
     pub time: TimeRule,
     pub key: KeyRule,
     /// Whether this source can give the same records again after a restart.
@@ -156,6 +158,8 @@ pub(crate) enum Kind {
     Count,
     Duration,
     PositiveDuration,
+    /// A duration, or the word `any` for no limit.
+    DurationOrAny,
     /// A range of durations with signs.
     Range,
     /// One of the variants of the runtime's enum that is named like the parameter.

@@ -75,8 +75,8 @@ pub(crate) static STEPS: &[Step] = &[
     step("words", Push),
     step("fields::<(i64, &str)>(b',')", Push).typed(Presence::Required)
         .takes(&[required("delimiter", Byte)]).options(&[ERRORS]).state(),
-    step("try_map(|record| …)", Push).takes(FUNCTION).options(&[ERRORS]),
-    step("parse::<i64>", Push).typed(Presence::Required).options(&[ERRORS]),
+    step("try_map(|record| …)", Push).takes(FUNCTION).options(&[ERRORS]).choices("error_source"),
+    step("parse::<i64>", Push).typed(Presence::Required).options(&[ERRORS]).choices("error_source"),
     step("json::<Event>", Push).typed(Presence::Required).options(&[ERRORS]).feature("json"),
     step("to_json", Push).options(&[ERRORS]).feature("json"),
     step("map_async(limit, |record| async move { … })", Push)
@@ -84,7 +84,13 @@ pub(crate) static STEPS: &[Step] = &[
         .advances().saved(false).helper(Helper::Own),
 
     step("timestamps(|record| millis, lag = 1s)", Stamp).takes(FUNCTION)
-        .options(&[defaulted("lag", Duration, "0ms"), optional("idle", PositiveDuration)])
+        .options(&[
+            defaulted("lag", Duration, "0ms"),
+            optional("idle", PositiveDuration),
+            optional("all_idle", Choice(&["wait", "advance"])),
+            optional("max_ahead", Kind::DurationOrAny),
+            ERRORS,
+        ])
         .advances().time(TimeRule::Gives),
     step("arrival_time", Stamp).advances().time(TimeRule::GivesPunctual),
     step("in_time_order(late = drop)", Push).options(&[LATE])
@@ -102,7 +108,7 @@ pub(crate) static STEPS: &[Step] = &[
     step("process(init, |state, record, ctx| …)", Push)
         .takes(&[required("init", Value), required("f", Closure)])
         .options(&[defaulted("on_timer", Closure, "|_, _| {}")])
-        .advances().helper(Helper::Clock).key(KeyRule::Uses),
+        .advances().helper(Helper::Clock).key(KeyRule::Uses).choices("error_sources"),
 
     line_sink("print").takes(LABEL),
     line_sink("eprint").takes(LABEL),
@@ -117,9 +123,11 @@ pub(crate) static STEPS: &[Step] = &[
         ])
         .state().helper(Helper::ShowOrBytes).feature("kafka"),
     sink("for_each(|record| …)").takes(FUNCTION),
+    sink("try_for_each(|record| …)").takes(FUNCTION).choices("error_source"),
     sink("collect").state().saved(true).helper(Helper::Own),
     sink("send(sender)").takes(&[required("sender", Value)]).state().helper(Helper::Own),
-    sink("sink(sink)").takes(&[required("sink", Value)]).state().helper(Helper::Own),
+    sink("sink(sink)").takes(&[required("sink", Value)]).state().helper(Helper::Own)
+        .choices("error_source"),
 ];
 
 /// The kinds of window.
@@ -143,7 +151,7 @@ pub(crate) static SETTINGS: &[Step] = &[
 ];
 
 /// What `#![parallel]` adds to the graph.
-pub(crate) static EXCHANGE: Step = step("exchange", Form::Exchange);
+pub(crate) static EXCHANGE: Step = step("exchange", Form::Exchange).choices("transport");
 pub(crate) static COMBINE: Step = step("combine", Form::Combine).advances().saved(false);
 
 /// The stream that `late = name` or `errors = name` makes.
@@ -162,6 +170,7 @@ const fn new(usage: &'static str, role: Role, form: Form) -> Step {
         advances: false,
         method: None,
         helper: Helper::None,
+        choices: None,
         time: TimeRule::Keeps,
         key: KeyRule::Keeps,
         replays: false,
@@ -252,6 +261,10 @@ impl Step {
 
     const fn helper(self, helper: Helper) -> Self {
         Self { helper, ..self }
+    }
+
+    const fn choices(self, chooser: &'static str) -> Self {
+        Self { choices: Some(chooser), ..self }
     }
 
     const fn time(self, time: TimeRule) -> Self {

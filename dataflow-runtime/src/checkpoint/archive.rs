@@ -8,6 +8,7 @@ use super::shape::NEEDS_NAMES;
 use super::shelf::{Mode, Origins, Persist, Shelf};
 use crate::engine::{self, Batch, Body, Worker};
 use crate::wiring::{Flow, Halt};
+use crate::{Error, ErrorKind};
 
 /// One worker's state for one step.
 #[derive(Clone, Serialize, Deserialize)]
@@ -93,13 +94,9 @@ impl Archive<'_> {
         };
         outcome.map_err(|cause| {
             let verb = if self.saved.is_some() { "restore" } else { "save" };
-            self.worker.fail(
-                node,
-                format_args!(
-                    "cannot {verb} this step's state ({cause}). {}",
-                    crate::UNNAMED_FIELDS
-                ),
-            )
+            let message =
+                format!("cannot {verb} this step's state ({cause}). {}", crate::UNNAMED_FIELDS);
+            self.worker.fail_with(node, Error::new(ErrorKind::Checkpoint, message))
         })
     }
 

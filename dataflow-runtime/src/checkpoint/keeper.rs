@@ -12,9 +12,9 @@ use tokio::time::Instant;
 use super::positions::{self, InputPosition, OutputPosition, same_list};
 use super::store::{SavingStep, Store, sync_folder};
 use super::{Archive, Holding, Part, Settings};
-use crate::Error;
 use crate::engine::{Body, Engine, Phase, Worker};
 use crate::wiring::{Flow, Halt};
+use crate::{Error, ErrorKind};
 
 /// How soon to ask again whether the last checkpoint has reached the disk.
 const RETRY: Duration = Duration::from_millis(5);
@@ -91,11 +91,12 @@ impl Keeper {
             .collect();
         let at = folder.display().to_string();
 
-        let opened = Store::open(&folder).map_err(|error| error.to_string());
-        let opened =
-            opened.and_then(|store| Ok((store, positions::start_marking(engine, &fleeting)?)));
-        let (mut store, input_names) = opened.map_err(|cause| {
-            fail(&engine.worker, format!("cannot keep checkpoints in {at}: {cause}"))
+        let cannot_keep = |error: io::Error| {
+            fail(&engine.worker, format!("cannot keep checkpoints in {at}: {error}"), Some(error))
+        };
+        let mut store = Store::open(&folder).map_err(cannot_keep)?;
+        let input_names = positions::start_marking(engine, &fleeting).map_err(|cause| {
+            fail(&engine.worker, format!("cannot keep checkpoints in {at}: {cause}"), None)
         })?;
         store.on_step = on_step;
         engine.worker.suspends = true;
@@ -122,6 +123,7 @@ impl Keeper {
             fail(
                 &engine.worker,
                 format!("cannot resume from the checkpoint in {at}: {cause}. {afresh}"),
+                None,
             )
         })?;
         Ok((keeper, resumed))
@@ -250,7 +252,7 @@ impl Keeper {
             }
             written.map(|_| store)
         });
-        self.writer = Some(writer.map_err(|error| self.cannot_save(worker, &error))?);
+        self.writer = Some(writer.map_err(|error| self.cannot_save(worker, error))?);
         (self.waits_since, self.is_stale) = (Instant::now(), false);
         if is_last { self.await_writer(worker) } else { Ok(()) }
     }
@@ -259,16 +261,17 @@ impl Keeper {
         let Some(writer) = self.writer.take() else { return Ok(()) };
         let written =
             writer.join().unwrap_or_else(|_| Err(io::Error::other("its thread panicked")));
-        self.store = Some(written.map_err(|error| self.cannot_save(worker, &error))?);
+        self.store = Some(written.map_err(|error| self.cannot_save(worker, error))?);
         positions::note_saved(worker);
         Ok(())
     }
 
-    fn cannot_save(&self, worker: &Worker, error: &io::Error) -> Halt {
+    fn cannot_save(&self, worker: &Worker, error: io::Error) -> Halt {
         let at = self.folder.display();
         fail(
             worker,
             format!("cannot save a checkpoint in {at}: {error}. The one before it is intact"),
+            Some(error),
         )
     }
 }
@@ -291,8 +294,7 @@ fn write(store: &mut Store, outputs: &[(PathBuf, File)], snapshot: &Snapshot) ->
     store.save(&contents).map(|()| contents.len() as u64)
 }
 
-fn fail(worker: &Worker, message: String) -> Halt {
-    worker.control.ledger.note_failure(None, message.clone());
-    worker.failure.borrow_mut().get_or_insert(Error::new(message));
-    Halt::Job
+fn fail(worker: &Worker, message: String, source: Option<io::Error>) -> Halt {
+    let error = Error::new(ErrorKind::Checkpoint, message);
+    worker.fail_openly(None, error.with_source(source.map(Into::into)))
 }

@@ -21,6 +21,8 @@ pub(crate) use keeper::Keeper;
 #[cfg(feature = "parallel")]
 pub(crate) use keeper::Resumed;
 
+#[cfg(feature = "parallel")]
+pub(crate) use shape::struct_with_skipped_field;
 pub(crate) use shelf::Outcome;
 pub use shelf::{Persist, Saved, SavedKey, Shelf};
 pub use store::SavingStep;

@@ -17,10 +17,21 @@ pub(super) const NEEDS_NAMES: &str = "<anything>";
 /// Such as `{count: u64, last: Option<str>}`. A type with enums is described once for each
 /// variant. One that refuses the made-up values is described as far as it takes them.
 pub(super) fn shape_of<T: DeserializeOwned>() -> String {
+    trace::<T>(&mut Tracer::default())
+}
+
+/// The name of a struct in `T` that is larger than the fields which it reads.
+#[cfg(feature = "parallel")]
+pub(crate) fn struct_with_skipped_field<'de, T: de::Deserialize<'de>>() -> Option<&'static str> {
     let mut tracer = Tracer::default();
+    trace::<T>(&mut tracer);
+    tracer.too_large
+}
+
+fn trace<'de, T: de::Deserialize<'de>>(tracer: &mut Tracer) -> String {
     let mut passes = Vec::new();
     loop {
-        if T::deserialize(&mut tracer).is_err() {
+        if T::deserialize(&mut *tracer).is_err() {
             tracer.text +=
                 &format!("… in {}", crate::graph::short_type_name(std::any::type_name::<T>()));
         }
@@ -41,6 +52,9 @@ struct Tracer {
     variants: HashMap<&'static str, usize>,
     /// Whether this pass has moved an enum on to another variant.
     has_news: bool,
+    /// The size of the fields that the innermost struct has read.
+    field_bytes: usize,
+    too_large: Option<&'static str>,
 }
 
 impl Tracer {
@@ -56,6 +70,18 @@ impl Tracer {
         let value = read(self);
         self.path.pop();
         value
+    }
+
+    fn within_struct<T>(
+        &mut self,
+        read: impl FnOnce(&mut Self) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        self.field_bytes = 0;
+        let value = self.within(read)?;
+        if size_of::<T>() > self.field_bytes.next_multiple_of(align_of::<T>()) {
+            self.too_large = Some(std::any::type_name::<T>());
+        }
+        Ok(value)
     }
 
     fn bracketed<T>(
@@ -162,7 +188,7 @@ impl<'de> de::Deserializer<'de> for &mut Tracer {
         count: usize,
         visitor: V,
     ) -> Result<V::Value, Error> {
-        self.within(|tracer| tracer.deserialize_tuple(count, visitor))
+        self.within_struct(|tracer| tracer.deserialize_tuple(count, visitor))
     }
 
     fn deserialize_struct<V: Visitor<'de>>(
@@ -171,7 +197,7 @@ impl<'de> de::Deserializer<'de> for &mut Tracer {
         names: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, Error> {
-        self.within(|tracer| de::VariantAccess::struct_variant(tracer, names, visitor))
+        self.within_struct(|tracer| de::VariantAccess::struct_variant(tracer, names, visitor))
     }
 
     fn deserialize_enum<V: Visitor<'de>>(
@@ -220,7 +246,10 @@ impl<'de> de::SeqAccess<'de> for Parts<'_> {
             write!(self.tracer.text, "{name}: ").map_err(Error::custom)?;
         }
         self.next += 1;
-        seed.deserialize(&mut *self.tracer).map(Some)
+        let field_bytes = self.tracer.field_bytes + size_of::<S::Value>();
+        let value = seed.deserialize(&mut *self.tracer)?;
+        self.tracer.field_bytes = field_bytes;
+        Ok(Some(value))
     }
 }
 

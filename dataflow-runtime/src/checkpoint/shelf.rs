@@ -130,6 +130,15 @@ impl Shelf<'_> {
         })
     }
 
+    /// Last parts of a state, which a checkpoint of this format need not have.
+    pub(crate) fn optional(&mut self, parts: impl FnOnce(&mut Self) -> Outcome) -> Outcome {
+        if matches!(self.mode, Mode::Describe(_) | Mode::Restore([])) {
+            Ok(())
+        } else {
+            parts(self)
+        }
+    }
+
     /// What turns an origin into its saved number. A `listen` client is gone after a restart,
     /// so any lane will do for it.
     pub(crate) fn origin_saver(&self) -> impl Fn(usize) -> usize + use<> {

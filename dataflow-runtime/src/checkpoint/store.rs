@@ -4,6 +4,8 @@ use std::fs::{self, File, TryLockError};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use crate::warning::warn;
+
 const MAGIC: &[u8; 8] = b"dataflow";
 const VERSION: u32 = 1;
 const PREFIX: &str = "checkpoint-";
@@ -74,12 +76,10 @@ impl Store {
         for &number in &numbers {
             let path = self.path(number);
             let Some((version, contents)) = unwrap(fs::read(&path)?) else {
-                tracing::warn!(target: "dataflow", path = %path.display(), "damaged checkpoint");
-                let _unheard = writeln!(
-                    io::stderr(),
+                warn(format_args!(
                     "{} is damaged; trying the checkpoint before it",
                     path.display()
-                );
+                ));
                 continue;
             };
             if version != VERSION {

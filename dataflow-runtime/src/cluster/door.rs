@@ -1,7 +1,7 @@
 //! The thread that calls the earlier processes and answers the later ones, and any stranger.
 
 use std::collections::VecDeque;
-use std::io::{self, Write};
+use std::io;
 use std::net::SocketAddr;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, mpsc};
@@ -168,13 +168,12 @@ impl Porter {
         let cluster = &self.identity.cluster;
         let name = cluster.name(cluster.process);
         let refusal = format!("{name} refused a connection from {caller}: {cause}");
-        tracing::warn!("{refusal}");
-        // Strangers must not be able to fill a disk through stderr, which has no filter.
+        // Strangers must not be able to fill a disk through the log.
         let warnings = self.warnings.fetch_add(1, Ordering::Relaxed) + 1;
         if warnings <= MAX_WARNINGS {
             let more =
-                if warnings == MAX_WARNINGS { " (no more refusals are printed)" } else { "" };
-            let _ = writeln!(io::stderr(), "warning: {refusal}{more}");
+                if warnings == MAX_WARNINGS { " (no more refusals are reported)" } else { "" };
+            crate::warning::warn(format_args!("{refusal}{more}"));
         }
         self.tell(News::Refused(refusal));
     }

@@ -37,7 +37,8 @@ impl Dashboard {
                 io::ErrorKind::InvalidInput => ". Give a host and a port, as in \"127.0.0.1:8081\"",
                 _ => "",
             };
-            Error::new(format_args!("cannot serve the dashboard at {address}: {error}{advice}"))
+            let message = format!("cannot serve the dashboard at {address}: {error}{advice}");
+            Error::from(error).with_message(message)
         })?;
         let (host, id) = (reachable(dashboard.address), &control.ledger.id);
         let line = format!("dataflow: the dashboard is at http://{host}/#/job/{id}/overview\n");

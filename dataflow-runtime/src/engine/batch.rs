@@ -4,8 +4,9 @@ use std::cell::{Cell, RefCell};
 use std::fmt::Display;
 
 use super::{Step, Worker};
+use crate::error::BoxError;
 use crate::wiring::{Flow, Halt, Stamp};
-use crate::{BadRecord, Graph};
+use crate::{BadRecord, Error, Graph};
 
 /// What has arrived from one input; or nothing, when only time has passed.
 pub struct Batch<'b> {
@@ -30,6 +31,8 @@ pub struct Batch<'b> {
     pub(crate) is_last: bool,
     /// Where the record on its way came from, if it has waited in a `map_async`.
     pub(crate) resumed: Cell<Option<Place>>,
+    /// The user's error that has made the record on its way bad.
+    pub(crate) cause: Cell<Option<BoxError>>,
     /// Set for the one call that only fills in the graph's types.
     pub(crate) description: Option<&'b RefCell<Graph>>,
     #[cfg(feature = "checkpoint")]
@@ -74,6 +77,7 @@ impl<'b> Batch<'b> {
             feeding: Cell::new(false),
             is_last: false,
             resumed: Cell::new(None),
+            cause: Cell::new(None),
             description: None,
             #[cfg(feature = "checkpoint")]
             archive: None,
@@ -129,6 +133,14 @@ impl<'b> Batch<'b> {
         self.feeding.set(feeding);
         self.resumed.set(resumed);
         flow
+    }
+
+    /// Fails the job over the record that is on its way. The metrics show only `what` happened.
+    #[cold]
+    pub(crate) fn fail(&self, node: Option<usize>, what: &str, error: Error) -> Halt {
+        let record = self.bad_record(error.message());
+        self.worker.control.ledger.note_private_failure(node, what, Some(&record));
+        self.worker.fail_with(node, error.with_message(record))
     }
 
     /// Says where the record that is on its way came from.

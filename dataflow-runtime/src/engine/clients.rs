@@ -105,7 +105,7 @@ impl Engine<'_> {
         let bad = match snag {
             Snag::End => None,
             Snag::Bad(bad) => Some(bad),
-            Snag::Broken(cause) => Some(reader.abandon(cause)),
+            Snag::Broken(cause) => Some(reader.abandon(cause.to_string())),
             Snag::Incomplete => match self.overdraft(reader) {
                 Some(cause) => Some(reader.abandon(cause)),
                 None => return Ok(()),

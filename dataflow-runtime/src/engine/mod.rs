@@ -52,8 +52,7 @@ pub use step::Step;
 use turn::call;
 #[cfg(feature = "checkpoint")]
 pub(crate) use turn::guarded;
-pub(crate) use turn::panic_message;
-pub(crate) use worker::Worker;
+pub(crate) use worker::{Emitter, Worker};
 
 use crate::sources::lines::{Buffer, Needles};
 use crate::wiring::{Flow, Halt};
@@ -154,12 +153,11 @@ impl<'a> Engine<'a> {
     /// Starts the runtime, lets `rounds` run the job, and closes everything.
     pub fn run_with(&mut self, rounds: impl FnOnce(&mut Self) -> Flow) -> Result<()> {
         if let Some(refusal) = self.worker.failure.take() {
-            self.worker.control.ledger.note_failure(None, refusal.to_string());
+            self.worker.control.ledger.note_failure(None, refusal.message().to_owned());
             return Err(refusal);
         }
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-        let runtime =
-            runtime.map_err(|error| Error::new(format_args!("cannot start the job: {error}")))?;
+        let runtime = runtime.map_err(|error| Error::io("cannot start the job", error))?;
         let handle = self.worker.runtime.get_or_init(|| runtime).handle().clone();
         let entered = handle.enter();
 

@@ -4,8 +4,8 @@ use std::io;
 use std::path::Path;
 
 use super::Worker;
-use crate::Activity;
 use crate::wiring::{Flow, Halt};
+use crate::{Activity, Error};
 
 /// Where an outlet's lines go.
 pub(crate) trait Destination: Send {
@@ -156,7 +156,7 @@ impl Outlet {
                 return Halt::Job;
             }
             let name = self.destination.name();
-            worker.fail_openly(self.node, format_args!("cannot write to {name}: {error}"))
+            worker.fail_openly(self.node, Error::io(format_args!("cannot write to {name}"), error))
         })
     }
 }

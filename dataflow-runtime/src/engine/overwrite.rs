@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::Worker;
 use crate::wiring::Flow;
+use crate::{Error, ErrorKind};
 
 /// Fails if a sink's file is one of `read`, or another sink's, under any name.
 pub(super) fn refuse_overwriting<'p>(
@@ -23,8 +24,8 @@ pub(super) fn refuse_overwriting<'p>(
         } else {
             continue;
         };
-        return Err(worker
-            .fail_openly(node, format_args!("cannot write to {}: {conflict}", path.display())));
+        let message = format!("cannot write to {}: {conflict}", path.display());
+        return Err(worker.fail_openly(node, Error::new(ErrorKind::Config, message)));
     }
     Ok(())
 }

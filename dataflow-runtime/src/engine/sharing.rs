@@ -25,6 +25,15 @@ impl Engine<'_> {
         }
         shared
     }
+
+    /// Gives up the bytes of the last batch, which records on other workers still borrow.
+    pub fn take_buffers(&mut self) -> impl std::any::Any + Send + Sync + use<> {
+        (
+            std::mem::take(&mut self.buffer),
+            #[cfg(feature = "kafka")]
+            std::mem::take(&mut self.messages),
+        )
+    }
 }
 
 impl Worker {

@@ -5,10 +5,10 @@ use std::fmt::Display;
 use std::mem;
 
 use super::{Batch, Worker};
-use crate::BadRecord;
 use crate::metrics::{Counters, Spread, Tally};
 use crate::text::Surroundings;
 use crate::wiring::{Flow, Halt, Next, Stamp, Stream};
+use crate::{BadRecord, Error, ErrorKind};
 
 /// One node's view of a [`Batch`].
 #[derive(Clone, Copy)]
@@ -53,6 +53,14 @@ impl<'b> Step<'b> {
         }
     }
 
+    /// Notes that this node's results depend on the order of its records.
+    #[inline]
+    pub(crate) fn sees_order(self) {
+        if let Some(graph) = self.batch.description {
+            graph.borrow_mut().nodes[self.id].sees_order = true;
+        }
+    }
+
     /// The count of what this node yields, for a step that does not yield one record for each.
     #[inline]
     pub(crate) fn tally(self) -> Tally<'b> {
@@ -83,7 +91,13 @@ impl<'b> Step<'b> {
     /// Fails the job, naming this step and the record that is on its way.
     #[cold]
     pub(crate) fn fail(self, cause: impl Display) -> Halt {
-        self.worker().fail_over(self.id, "an error", self.batch.bad_record(cause))
+        self.fail_with(Error::new(ErrorKind::BadRecord, cause))
+    }
+
+    /// As [`Self::fail`], for an error of any kind.
+    #[cold]
+    pub(crate) fn fail_with(self, error: Error) -> Halt {
+        self.batch.fail(Some(self.id), "an error", error)
     }
 
     /// Tells the metrics that `origin` keeps this step's watermark from passing `watermark`.
@@ -119,7 +133,9 @@ impl<'b> Step<'b> {
         errors: &mut impl Next<BadRecord>,
     ) -> Flow {
         self.counters().bad.add(1);
-        errors(bad, stamp.unkeyed())
+        let flow = errors(bad, stamp.unkeyed());
+        self.batch.cause.set(None);
+        flow
     }
 
     /// Declares the stream of another node's late or bad records.
@@ -131,7 +147,14 @@ impl<'b> Step<'b> {
     /// What happens to bad records when the job does not say.
     #[inline(always)]
     pub fn failing(self) -> impl Next<BadRecord> {
-        move |bad, _: Stamp<'_>| Err(self.worker().fail_over(self.id, "a bad record", bad))
+        move |bad, _: Stamp<'_>| Err(self.fail_over(&bad))
+    }
+
+    #[cold]
+    fn fail_over(self, bad: &BadRecord) -> Halt {
+        let (worker, error) = (self.worker(), Error::new(ErrorKind::BadRecord, bad));
+        worker.control.ledger.note_private_failure(Some(self.id), "a bad record", Some(bad));
+        worker.fail_with(self.id, error.with_source(self.batch.cause.take()))
     }
 
     /// What happens to late records on a stream that should have none.

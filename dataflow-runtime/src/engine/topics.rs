@@ -4,7 +4,7 @@ use std::task::{Context, Poll};
 
 use super::turn::timed;
 use super::{Assignment, Body, Engine, Intake, Party, Phase, Position, Turn, Worker, call};
-use crate::kafka::{Client, Found, Topic};
+use crate::kafka::{self, Client, Found, Topic};
 use crate::wiring::Flow;
 
 impl Engine<'_> {
@@ -24,7 +24,7 @@ impl Engine<'_> {
             read.iter().map(|at| (at.partition, at.offset)).collect()
         };
         let client = topic.start(|| finds.then(resumed));
-        client.cloned().map_err(|cause| worker.fail_openly(node, cause))
+        client.cloned().map_err(|cause| worker.fail_openly(node, kafka::error(cause)))
     }
 
     /// Seats the partitions that a topic has found since it was last asked.
@@ -32,7 +32,7 @@ impl Engine<'_> {
         let (topic, worker) = self.topic(input);
         let (node, mut assignments) = (worker.inputs.borrow()[input].node, Vec::new());
         while let Poll::Ready(found) = topic.poll_found(cx) {
-            let found = found.map_err(|cause| worker.fail_openly(node, cause))?;
+            let found = found.map_err(|cause| worker.fail_openly(node, kafka::error(cause)))?;
             assignments.extend(found.into_iter().map(|found| worker.seat_found(input, found)));
         }
         Ok(assignments)
@@ -52,7 +52,9 @@ impl Engine<'_> {
         drop(inputs);
         if !own.is_empty() {
             let opened = client.open(own);
-            for partition in opened.map_err(|cause| self.worker.fail_openly(turn.node, cause))? {
+            for partition in
+                opened.map_err(|cause| self.worker.fail_openly(turn.node, kafka::error(cause)))?
+            {
                 let seat = partition.seat();
                 self.intakes[seat] = Intake::Partition(partition);
             }
@@ -83,7 +85,7 @@ impl Engine<'_> {
             timed(&mut self.pace, || call(body, &batch))?;
             offset = Some(batch.line.get().cast_signed());
         }
-        let phase = fetched.map_err(|cause| worker.fail_openly(turn.node, cause))?;
+        let phase = fetched.map_err(|cause| worker.fail_openly(turn.node, kafka::error(cause)))?;
         self.note_fetch(turn.input, phase, offset);
         Ok(())
     }

@@ -1,6 +1,5 @@
 //! One input's turn: reads a batch from it, and calls the job's closure.
 
-use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::task::{Context, Poll};
 
@@ -117,21 +116,8 @@ pub(crate) fn guarded(batch: &Batch<'_>, run: impl FnOnce() -> Flow) -> Flow {
     }
     worker.deadline.set(None);
     catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|panic| {
-        let cause = batch.bad_record(format_args!("panicked: {}", panic_message(&*panic)));
-        match worker.blamed.get() {
-            Some(step) => _ = worker.fail_over(step, "a panic", cause),
-            None => {
-                worker.control.ledger.note_private_failure(None, "a panic", Some(&cause));
-                worker.failure.borrow_mut().get_or_insert(Error::new(cause));
-            }
-        }
-        Err(Halt::Job)
+        Err(batch.fail(worker.blamed.get(), "a panic", Error::panicked("panicked", &*panic)))
     })?;
     // A `sink` is flushed as the closure returns, too late to halt it.
     if worker.failure.borrow().is_some() { Err(Halt::Job) } else { Ok(()) }
-}
-
-pub(crate) fn panic_message(panic: &(dyn Any + Send)) -> &str {
-    let literal = panic.downcast_ref::<&str>().copied();
-    literal.or_else(|| panic.downcast_ref::<String>().map(String::as_str)).unwrap_or("no message")
 }

@@ -18,7 +18,7 @@ use super::outlet::Outlet;
 use crate::metrics::{Sheet, Spread};
 use crate::time::Progress;
 use crate::wiring::{Flow, Halt};
-use crate::{Activity, BadRecord, Error, Graph, Role};
+use crate::{Activity, BadRecord, Error, ErrorKind, Graph, Role};
 
 pub(crate) struct Worker {
     pub control: Arc<Control>,
@@ -35,6 +35,8 @@ pub(crate) struct Worker {
     pub failed_at: Cell<Option<usize>>,
     /// The step whose closure is panicking.
     pub blamed: Cell<Option<usize>>,
+    /// Set while a `process` passes on what its closure has emitted.
+    pub emitter: Cell<Option<Emitter>>,
     /// When this round began. Inputs that are still waiting had nothing at that time.
     pub now: Cell<Instant>,
     pub rounds: Cell<u64>,
@@ -49,6 +51,16 @@ pub(crate) struct Worker {
     pub suspends: bool,
     /// Whether a checkpoint or a commit follows this round, so that nothing may stay on its way.
     pub is_saving: Cell<bool>,
+}
+
+/// What an exchange needs to merge the results of timers on several workers into one worker's order.
+#[derive(Clone, Copy)]
+#[cfg_attr(not(feature = "parallel"), expect(dead_code))]
+pub(crate) struct Emitter {
+    /// The `process`, if it fires timers between its records.
+    pub process: Option<usize>,
+    /// For a timer: the lowest watermark that would have fired it.
+    pub due: Option<i64>,
 }
 
 pub(crate) struct NodeState {
@@ -82,7 +94,11 @@ impl Worker {
             timing,
             clocks: match timing {
                 Timing::Passes => Vec::new(),
-                _ => graph.nearest_upstream(id, |node, _| publishes(node.id)),
+                // The records that `timestamps` refuses keep the time that they had.
+                _ => graph.nearest_upstream(id, |node, consumer| {
+                    publishes(node.id)
+                        && (node.kind, consumer.role) != ("timestamps", Role::SideOutput)
+                }),
             },
             // A source has ended until it is given an input, which an empty loop never does.
             progress: Cell::new(if timing == Timing::Passes {
@@ -106,6 +122,7 @@ impl Worker {
             failure: RefCell::new(None),
             failed_at: Cell::new(None),
             blamed: Cell::new(None),
+            emitter: Cell::new(None),
             now: Cell::new(Instant::now()),
             rounds: Cell::new(0),
             deadline: Cell::new(None),
@@ -187,26 +204,35 @@ impl Worker {
         }
     }
 
-    /// Fails the job for a cause that cannot quote a record, so that the metrics may show it.
+    /// Fails the job with an error that cannot quote a record, so that the metrics may show it.
     #[cold]
-    pub fn fail_openly(&self, node: usize, cause: impl Display) -> Halt {
-        self.control.ledger.note_failure(Some(node), cause.to_string());
-        self.fail(node, cause)
+    pub fn fail_openly(&self, node: impl Into<Option<usize>>, error: Error) -> Halt {
+        let node = node.into();
+        self.control.ledger.note_failure(node, error.message().to_owned());
+        self.fail_with(node, error)
     }
 
-    /// Fails the job over a record. The metrics show `what` happened and where it came from.
+    /// Fails the job over a bad record. The metrics show `what` happened and where it came from.
     #[cold]
     pub fn fail_over(&self, node: usize, what: &str, record: BadRecord) -> Halt {
         self.control.ledger.note_private_failure(Some(node), what, Some(&record));
         self.fail(node, record)
     }
 
+    /// Fails the job over a record that is not known by its place.
     #[cold]
     pub fn fail(&self, node: usize, cause: impl Display) -> Halt {
-        self.control.ledger.note_private_failure(Some(node), "an error", None);
+        self.fail_with(node, Error::new(ErrorKind::BadRecord, cause))
+    }
+
+    /// Makes `error` the job's, unless it has failed already.
+    #[cold]
+    pub fn fail_with(&self, node: impl Into<Option<usize>>, error: Error) -> Halt {
+        let node = node.into();
+        self.control.ledger.note_private_failure(node, "an error", None);
         self.failure.borrow_mut().get_or_insert_with(|| {
-            self.failed_at.set(Some(node));
-            Error::in_step(&self.graph().nodes[node], cause)
+            self.failed_at.set(node);
+            node.iter().fold(error, |error, &node| error.in_step(&self.graph().nodes[node]))
         });
         Halt::Job
     }

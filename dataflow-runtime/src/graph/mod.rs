@@ -6,6 +6,8 @@ mod label;
 mod mermaid;
 mod plan;
 
+use std::collections::BTreeSet;
+
 /// A job's steps and the streams between them.
 ///
 /// `Display` prints it as a plan for a terminal. [`to_mermaid`](Self::to_mermaid) and
@@ -39,6 +41,13 @@ pub struct Transformation {
     pub inputs: Vec<usize>,
     /// Whether it counts what it yields. The others yield one record for each they take.
     pub(crate) counts: bool,
+    /// Whether its results depend on the order of its records.
+    pub(crate) sees_order: bool,
+    /// In a parallel job: whether one worker must have all its keys, in the order of their arrival.
+    #[cfg_attr(not(feature = "parallel"), expect(dead_code))]
+    pub(crate) keeps_key_order: bool,
+    /// The values of its durations and counts, on which the processes of a cluster must agree.
+    pub(crate) sizes: BTreeSet<String>,
 }
 
 /// The place of a [`Transformation`] in its graph.
@@ -102,10 +111,21 @@ impl Graph {
         element_type: String,
         (file, line): (&'static str, u32),
     ) -> usize {
-        let (id, counts, text) = (self.nodes.len(), false, crate::secrets::mask(text));
-        let node =
-            Transformation { id, role, kind, text, element_type, file, line, inputs, counts };
-        self.nodes.push(node);
+        let id = self.nodes.len();
+        self.nodes.push(Transformation {
+            id,
+            role,
+            kind,
+            text: crate::secrets::mask(text),
+            element_type,
+            file,
+            line,
+            inputs,
+            counts: false,
+            sees_order: false,
+            keeps_key_order: false,
+            sizes: BTreeSet::new(),
+        });
         id
     }
 

@@ -99,7 +99,7 @@ impl<'a, T> Job<'a, T> {
     pub fn cluster(mut self, cluster: crate::Cluster) -> Self {
         if self.blueprint.workers.is_none() {
             let refusal = "only a job that starts with `#![parallel]` can run in a cluster";
-            self.blueprint.refusal.get_or_insert(Error::new(refusal));
+            self.blueprint.refusal.get_or_insert(Error::new(crate::ErrorKind::Config, refusal));
         }
         self.blueprint.cluster = Some(cluster);
         self
@@ -173,11 +173,9 @@ pub(crate) fn worker_thread(graph: &Graph) -> thread::Builder {
 }
 
 fn cannot_start(error: std::io::Error) -> Error {
-    Error::new(format_args!("cannot start the job's thread: {error}"))
+    Error::io("cannot start the job's thread", error)
 }
 
 fn joined<T>(outcome: thread::Result<Result<T>>) -> Result<T> {
-    outcome.unwrap_or_else(|panic| {
-        Err(Error::new(format_args!("the job panicked: {}", engine::panic_message(&*panic))))
-    })
+    outcome.unwrap_or_else(|panic| Err(Error::panicked("the job panicked", &*panic)))
 }

@@ -68,7 +68,10 @@ enum Dashboard {}
 #[cfg(not(feature = "dashboard"))]
 impl Dashboard {
     fn start(_: &str, _: &Control) -> Result<Self> {
-        Err(crate::Error::new("`dashboard` needs the feature `dashboard`"))
+        Err(crate::Error::new(
+            crate::ErrorKind::Config,
+            "`dashboard` needs the feature `dashboard`",
+        ))
     }
 
     fn address(&self) -> SocketAddr {

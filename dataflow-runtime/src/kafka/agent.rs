@@ -12,7 +12,7 @@ use tokio::sync::mpsc::UnboundedSender;
 
 use super::client::{ATTEMPT, Complaints, Trouble};
 use super::partition::Client;
-use crate::error::warn;
+use crate::warning::warn;
 
 /// How often the client's events are served.
 const TICK: Duration = Duration::from_millis(250);

@@ -27,3 +27,8 @@ pub(crate) mod setup {
     pub use super::topic::kafka;
     pub use crate::__bytes as bytes;
 }
+
+/// The client's complaints are text, and have no `io::Error` behind them.
+pub(crate) fn error(cause: String) -> crate::Error {
+    crate::Error::new(crate::ErrorKind::Io, cause)
+}

@@ -12,7 +12,7 @@ use super::commits::Commits;
 use super::messages::Reading;
 use super::partition::Client;
 use crate::engine::{Intake, Worker};
-use crate::error::warn;
+use crate::warning::warn;
 use crate::wiring::{Flow, Setup};
 
 const DEFAULTS: [(&str, &str); 3] = [

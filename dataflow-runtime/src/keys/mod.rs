@@ -133,7 +133,7 @@ impl Key for Text {
 }
 
 /// Any key but a string.
-#[derive(PartialEq, Eq, Hash)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "checkpoint", derive(serde::Serialize, serde::Deserialize))]
 pub struct Plain<O>(O);
 

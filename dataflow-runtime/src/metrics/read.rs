@@ -66,7 +66,7 @@ fn read(sheet: &Sheet, graph: &Graph, now: Instant) -> Reading {
             Role::Sink => 0,
             Role::Source => counters.emitted.get(),
             _ if node.counts => counters.emitted.get(),
-            _ => records_in,
+            _ => records_in.saturating_sub(counters.bad.get()),
         };
         let (late, bad) = (counters.late.get(), counters.bad.get());
         counts.push(Counts { records_in, records_out, late, bad });

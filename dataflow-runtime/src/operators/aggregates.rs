@@ -63,6 +63,7 @@ impl<T, K> Stream<T, K> {
         own: L,
         combine: C,
     ) -> Reduce<'_, L, C> {
+        step.sees_order();
         Reduce { step, lift: own, combine }
     }
 
@@ -74,6 +75,7 @@ impl<T, K> Stream<T, K> {
         init: &'b A,
         f: F,
     ) -> Fold<'b, A, F> {
+        step.sees_order();
         Fold { step, init, spare: None, f }
     }
 
@@ -86,6 +88,7 @@ impl<T, K> Stream<T, K> {
         init: &'b A,
         f: F,
     ) -> FoldLater<'b, L, A, F> {
+        step.sees_order();
         FoldLater { step, own, init, f }
     }
 }

@@ -1,9 +1,7 @@
 //! `arrival_time`: gives records the wall clock as event time.
 
-use std::time::{SystemTime, UNIX_EPOCH};
-
 use crate::engine::Timing;
-use crate::time::{BEGINNING, Motion, Progress};
+use crate::time::{BEGINNING, Motion, Progress, wall_clock};
 use crate::wiring::{Flow, Setup, Stamp, Step, Stream};
 
 /// The latest time given out. If the system's clock is set back, event time waits for it.
@@ -33,8 +31,7 @@ pub struct ArrivalTime<'b> {
 
 impl ArrivalTime<'_> {
     fn read_clock(&mut self) {
-        let since_epoch = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
-        *self.now = (since_epoch.as_millis() as i64).max(*self.now);
+        *self.now = wall_clock().max(*self.now);
     }
 
     #[inline(always)]

@@ -8,7 +8,7 @@ use super::Rejects;
 use crate::BadRecord;
 use crate::metrics::Tally;
 use crate::text::Line;
-use crate::wiring::{Flow, Next, Stamp, Step, Stream};
+use crate::wiring::{Choice, ErrorSource, Flow, Next, Stamp, Step, Stream};
 
 impl<T, K> Stream<T, K> {
     /// Declares `try_map`.
@@ -17,8 +17,15 @@ impl<T, K> Stream<T, K> {
         self,
         step: Step<'_>,
         mut f: impl FnMut(T) -> Result<U, E>,
+        choice: Choice<E, impl ErrorSource<E>>,
     ) -> (Convert<'_, impl FnMut(T) -> Result<U, BadRecord>>, Stream<U, K>) {
-        self.convert(step, move |record| f(record).map_err(|cause| step.batch.bad_record(cause)))
+        self.convert(step, move |record| {
+            f(record).map_err(|cause| {
+                let bad = step.batch.bad_record(&cause);
+                step.batch.cause.set(choice.source(cause));
+                bad
+            })
+        })
     }
 
     /// Declares `parse`.
@@ -26,12 +33,17 @@ impl<T, K> Stream<T, K> {
     pub fn parse<U: FromStr<Err: Display>>(
         self,
         step: Step<'_>,
+        choice: Choice<U::Err, impl ErrorSource<U::Err>>,
     ) -> (Convert<'_, impl FnMut(T) -> Result<U, BadRecord>>, Stream<U, K>)
     where
         T: Line,
     {
         self.convert(step, move |line| {
-            line.text().parse().map_err(|cause| step.bad_text(line.text(), not_a::<U>(cause)))
+            line.text().parse().map_err(|cause| {
+                let bad = step.bad_text(line.text(), not_a::<U>(&cause));
+                step.batch.cause.set(choice.source(cause));
+                bad
+            })
         })
     }
 

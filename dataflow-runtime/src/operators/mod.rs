@@ -3,7 +3,8 @@
 //! An operator has one of three forms:
 //!
 //! - A closure, if it yields at most one record for each and cannot fail.
-//! - `stamp(&record, stamp)`, if it changes only what travels beside the record.
+//! - `stamp(&record, stamp)`, if it changes only what travels beside the record. One that may
+//!   refuse the record returns a `Result`, and has `reject(refused, stamp, errors)`.
 //! - `push(record, stamp, next)` otherwise, and `advance(next)` if it holds records back. Both
 //!   take a second consumer if it finds records late or bad.
 
@@ -49,6 +50,6 @@ pub(crate) mod setup {
     pub use super::process::{Timed, Untimed, WithTimers, process};
     pub use super::running::running;
     pub use super::take::take;
-    pub use super::timestamps::timestamps;
+    pub use super::timestamps::{AllIdle, timestamps};
     pub use super::windows::setup::*;
 }

@@ -6,11 +6,12 @@
 use std::collections::VecDeque;
 use std::marker::PhantomData;
 
-use crate::engine::Timing;
+use crate::engine::{Emitter, Timing};
 use crate::keys::{Key, Table};
 use crate::metrics::Tally;
 use crate::time::{AFTER_INPUT, Clock, LeftOff, Timers};
-use crate::wiring::{Flow, Next, Setup, Stamp, Step, Stream};
+use crate::wiring::{Choice, ErrorSource, Fallible, Flow, Next, Setup, Stamp, Step, Stream};
+use crate::{Error, ErrorKind};
 
 /// How many timers of one key may be set after the input has ended. Time then jumps to its end,
 /// so a timer that always sets another would never let the job finish.
@@ -140,21 +141,42 @@ struct Entry<K, S> {
 impl<T, K: Key> Stream<T, K> {
     /// Declares `process`.
     #[inline(always)]
-    pub fn process<'b, S: Clone, O, C, F, G>(
+    pub fn process<'b, S: Clone, O, C, R: Fallible, Q: Fallible>(
         self,
         step: Step<'b>,
         keys: &'b mut Keys<K, S>,
         _clock: C,
-        on_record: F,
-        on_timer: G,
-    ) -> (Process<'b, K, S, O, C, F, G>, Stream<O>)
-    where
-        F: FnMut(&mut S, T, &mut Context<'_, K::Owned, O, C>),
-        G: FnMut(&mut S, &mut Context<'_, K::Owned, O, C>),
-    {
+        mut on_record: impl FnMut(&mut S, T, &mut Context<'_, K::Owned, O, C>) -> R,
+        mut on_timer: impl FnMut(&mut S, &mut Context<'_, K::Owned, O, C>) -> Q,
+        (of_record, of_timer): (
+            Choice<R::Error, impl ErrorSource<R::Error>>,
+            Choice<Q::Error, impl ErrorSource<Q::Error>>,
+        ),
+    ) -> (
+        Process<
+            'b,
+            K,
+            S,
+            O,
+            C,
+            impl FnMut(&mut S, T, &mut Context<'_, K::Owned, O, C>) -> Flow,
+            impl FnMut(&mut S, &mut Context<'_, K::Owned, O, C>) -> Flow,
+        >,
+        Stream<O>,
+    ) {
+        step.sees_order();
         let effects = Effects { emitted: Vec::new(), commands: Vec::new() };
         let caller = Caller { step, emitted: step.tally(), keys, effects, clock: PhantomData };
-        (Process { caller, on_record, on_timer }, step.yields())
+        let process = Process {
+            caller,
+            on_record: move |state: &mut S, record, context: &mut Context<'_, K::Owned, O, C>| {
+                of_record.check(step, on_record(state, record, context))
+            },
+            on_timer: move |state: &mut S, context: &mut Context<'_, K::Owned, O, C>| {
+                of_timer.check(step, on_timer(state, context))
+            },
+        };
+        (process, step.yields())
     }
 }
 
@@ -166,12 +188,12 @@ pub struct Process<'b, K: Key, S, O, C, F, G> {
 
 impl<K: Key, S: Clone, O, C, F, G> Process<'_, K, S, O, C, F, G>
 where
-    G: FnMut(&mut S, &mut Context<'_, K::Owned, O, C>),
+    G: FnMut(&mut S, &mut Context<'_, K::Owned, O, C>) -> Flow,
 {
     #[inline(always)]
     pub fn push<T>(&mut self, record: T, stamp: Stamp<'_, K>, next: &mut impl Next<O>) -> Flow
     where
-        F: FnMut(&mut S, T, &mut Context<'_, K::Owned, O, C>),
+        F: FnMut(&mut S, T, &mut Context<'_, K::Owned, O, C>) -> Flow,
     {
         let clock = &mut self.caller.keys.clock;
         if stamp.watermark > clock.watermark && clock.input_is_sole() {
@@ -214,13 +236,16 @@ where
 
     #[inline]
     fn fire_due(&mut self, before: i64, next: &mut impl Next<O>) -> Flow {
-        while let Some((time, due)) =
+        // One that was set in the past is due with the first move of the watermark.
+        let mut due = before.saturating_add(1);
+        while let Some((time, keys)) =
             self.caller.keys.timers.pop_due(self.caller.keys.clock.watermark)
         {
             self.caller.step.check_cancelled()?;
-            for (key, origin) in due {
+            due = due.max(time);
+            for (key, origin) in keys {
                 let stamp = Stamp { key: &key, time, watermark: before, origin, clock: None };
-                self.caller.call(stamp, Some(time), &mut self.on_timer, next)?;
+                self.caller.call(stamp, Some(due), &mut self.on_timer, next)?;
             }
         }
         Ok(())
@@ -242,12 +267,13 @@ struct Caller<'b, K: Key, S, O, C> {
 }
 
 impl<K: Key, S: Clone, O, C> Caller<'_, K, S, O, C> {
+    /// `due` is given for a timer: see [`Emitter::due`].
     #[inline(always)]
     fn call(
         &mut self,
         stamp: Stamp<'_, K>,
-        fired_timer: Option<i64>,
-        closure: impl FnOnce(&mut S, &mut Context<'_, K::Owned, O, C>),
+        due: Option<i64>,
+        closure: impl FnOnce(&mut S, &mut Context<'_, K::Owned, O, C>) -> Flow,
         next: &mut impl Next<O>,
     ) -> Flow {
         let Keys { init, clock, entries, .. } = self.keys;
@@ -257,7 +283,7 @@ impl<K: Key, S: Clone, O, C> Caller<'_, K, S, O, C> {
             timers: VecDeque::new(),
             timers_after_end: 0,
         });
-        if let Some(index) = fired_timer.and_then(|time| entry.timers.binary_search(&time).ok()) {
+        if let Some(index) = due.and_then(|_| entry.timers.binary_search(&stamp.time).ok()) {
             entry.timers.remove(index);
         }
         let (time, input_ended) = (stamp.time, is_at_end(clock));
@@ -268,15 +294,24 @@ impl<K: Key, S: Clone, O, C> Caller<'_, K, S, O, C> {
             effects: &mut self.effects,
             clock: PhantomData,
         };
-        self.step.call(|| closure(&mut entry.state, &mut context));
+        let outcome = self.step.call(|| closure(&mut entry.state, &mut context));
 
         if !self.effects.commands.is_empty() {
             self.carry_out(stamp)?;
         }
-        self.effects.emitted.drain(..).try_for_each(|record| {
+        if self.effects.emitted.is_empty() {
+            return outcome;
+        }
+        let emitter = &self.step.worker().emitter;
+        let process = self.keys.clock.input_is_sole().then_some(self.step.id);
+        emitter.set(Some(Emitter { process, due }));
+        // What a closure emitted before it failed goes through, as the records before it have.
+        let flow = self.effects.emitted.drain(..).try_for_each(|record| {
             self.emitted.add(1);
             next(record, stamp.unkeyed())
-        })
+        });
+        emitter.set(None);
+        outcome.and(flow)
     }
 
     fn carry_out(&mut self, stamp: Stamp<'_, K>) -> Flow {
@@ -305,10 +340,11 @@ impl<K: Key, S: Clone, O, C> Caller<'_, K, S, O, C> {
             }
         }
         if entry.timers_after_end > MAX_TIMERS_AFTER_END {
-            return Err(self.step.fail(format_args!(
+            let message = format!(
                 "one key has set {MAX_TIMERS_AFTER_END} timers since the input ended, so the job \
                  would never finish. Set the next timer only `if !ctx.input_ended()`"
-            )));
+            );
+            return Err(self.step.fail_with(Error::new(ErrorKind::Limit, message)));
         }
         match forgotten {
             true if entry.timers.is_empty() => drop(entries.remove(stamp.key)),

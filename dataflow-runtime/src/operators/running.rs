@@ -20,6 +20,7 @@ impl<T, K: Key> Stream<T, K> {
         totals: &'b mut Totals<K, A::State>,
         aggregate: A,
     ) -> (Running<'b, K, A::State, A>, Stream<K::With<A::Output>>) {
+        step.sees_order();
         (Running { totals: &mut totals.0, aggregate }, step.yields())
     }
 }

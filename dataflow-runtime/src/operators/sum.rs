@@ -5,6 +5,7 @@ use std::any::type_name;
 
 use super::aggregates::{Aggregate, Merge};
 use crate::wiring::{Flow, Step, Stream};
+use crate::{Error, ErrorKind};
 
 #[diagnostic::on_unimplemented(
     message = "`sum` adds integers or floats, not `{Self}`",
@@ -57,6 +58,9 @@ impl<T, K> Stream<T, K> {
     /// `sum`.
     #[inline(always)]
     pub fn sum<V: Number, F: FnMut(&T) -> V>(self, step: Step<'_>, value_of: F) -> Sum<'_, F> {
+        if !V::IS_EXACT {
+            step.sees_order();
+        }
         Sum { step, value_of }
     }
 }
@@ -66,7 +70,7 @@ pub struct Sum<'b, F> {
     value_of: F,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 #[cfg_attr(feature = "checkpoint", derive(serde::Serialize, serde::Deserialize))]
 pub struct Total<V> {
     wrapped: V,
@@ -103,10 +107,8 @@ impl<T, V: Number, F: FnMut(&T) -> V> Aggregate<T> for Sum<'_, F> {
     #[inline]
     fn finish(&mut self, total: Total<V>) -> Flow<Option<V>> {
         if total.carries != 0 {
-            let name = type_name::<V>();
-            return Err(self
-                .step
-                .fail(format_args!("the sum overflows `{name}` (sum a wider type)")));
+            let message = format!("the sum overflows `{}` (sum a wider type)", type_name::<V>());
+            return Err(self.step.fail_with(Error::new(ErrorKind::Limit, message)));
         }
         Ok(Some(total.wrapped))
     }

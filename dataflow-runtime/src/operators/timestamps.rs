@@ -4,10 +4,24 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use crate::Role;
+use super::Rejects;
 use crate::engine::{Party, Phase, Timing, Worker};
-use crate::time::{BEGINNING, LeftOff, Motion, Progress};
-use crate::wiring::{Flow, Setup, Stamp, Step, Stream};
+use crate::time::{BEGINNING, LeftOff, Motion, Progress, wall_clock};
+use crate::wiring::{Flow, Next, Setup, Stamp, Step, Stream};
+use crate::{BadRecord, Role};
+
+/// How far a record's time may be ahead of the wall clock, unless the job says `max_ahead`. It
+/// allows for a local time that is taken for UTC.
+const MAX_AHEAD: Duration = Duration::from_secs(24 * 60 * 60);
+
+/// What event time does while every input is idle.
+#[derive(Clone, Copy, PartialEq)]
+pub enum AllIdle {
+    /// It stands still.
+    Wait,
+    /// It goes on with the wall clock.
+    Advance,
+}
 
 /// The watermarks of a `timestamps` step.
 pub fn timestamps(mut setup: Setup<'_>, lag: Duration) -> Watermarks {
@@ -15,6 +29,9 @@ pub fn timestamps(mut setup: Setup<'_>, lag: Duration) -> Watermarks {
     Watermarks {
         lag: setup.millis("`lag`", lag),
         idle: None,
+        all_idle: AllIdle::Wait,
+        max_ahead: MAX_AHEAD,
+        latest_allowed: BEGINNING,
         lanes: Vec::new(),
         origins: Vec::new(),
         topology: 0,
@@ -27,6 +44,10 @@ pub fn timestamps(mut setup: Setup<'_>, lag: Duration) -> Watermarks {
 pub struct Watermarks {
     lag: i64,
     idle: Option<Duration>,
+    all_idle: AllIdle,
+    max_ahead: Duration,
+    /// `max_ahead` after the last reading of the wall clock, which only a later time repeats.
+    latest_allowed: i64,
     /// One for every origin of the job, so that a record finds its own by index.
     lanes: Vec<Lane>,
     /// The origins that can still send records here, as of the worker's `topology`.
@@ -70,6 +91,23 @@ impl Watermarks {
     /// Stops an input that is silent for so long from holding time back.
     pub fn idle(self, idle: Duration) -> Self {
         Self { idle: Some(idle), ..self }
+    }
+
+    /// Says what time does once all inputs are idle.
+    pub fn all_idle(self, all_idle: AllIdle) -> Self {
+        Self { all_idle, ..self }
+    }
+
+    /// Makes a record bad whose time is further ahead of the wall clock.
+    pub fn max_ahead(self, max_ahead: Duration) -> Self {
+        Self { max_ahead, ..self }
+    }
+
+    #[cold]
+    fn is_too_far_ahead(&mut self, time: i64) -> bool {
+        let ahead = i64::try_from(self.max_ahead.as_millis()).unwrap_or(i64::MAX);
+        self.latest_allowed = wall_clock().saturating_add(ahead);
+        time > self.latest_allowed
     }
 
     fn find_origins(&mut self, worker: &Worker, id: usize) {
@@ -137,9 +175,9 @@ impl Watermarks {
                 None => (0, true, worker.now.get()),
             };
             lane.heard |= is_in_flight;
-            let mut motion = Motion::Active;
+            let (mut motion, advances) = (Motion::Active, self.all_idle == AllIdle::Advance);
             match self.idle.and_then(|idle| lane.idle_at(idle, polls, is_waiting)) {
-                Some(since) if since <= checked_at => motion = Motion::Idle { since },
+                Some(since) if since <= checked_at => motion = Motion::Idle { since, advances },
                 Some(since) => step.wake_at(since),
                 None => {}
             }
@@ -170,6 +208,7 @@ impl<T, K> Stream<T, K> {
         watermarks: &'b mut Watermarks,
         time_of: F,
     ) -> (Timestamps<'b, F>, Self) {
+        step.sees_order();
         (Timestamps { step, watermarks, time_of }, step.yields())
     }
 }
@@ -180,18 +219,36 @@ pub struct Timestamps<'b, F> {
     time_of: F,
 }
 
+impl<F> Rejects for Timestamps<'_, F> {
+    type Rejected = BadRecord;
+}
+
 impl<F> Timestamps<'_, F> {
+    /// The error is a time that is too far ahead. It would make the rest of its input late.
     #[inline(always)]
-    pub fn stamp<'k, T, K>(&mut self, record: &T, stamp: Stamp<'k, K>) -> Stamp<'k, K>
+    pub fn stamp<'k, T, K>(&mut self, record: &T, stamp: Stamp<'k, K>) -> Result<Stamp<'k, K>, i64>
     where
         F: FnMut(&T) -> i64,
     {
         let time = self.step.call(|| (self.time_of)(record));
+        if time > self.watermarks.latest_allowed && self.watermarks.is_too_far_ahead(time) {
+            return Err(time);
+        }
         let lane = &mut self.watermarks.lanes[stamp.origin];
         let watermark = lane.watermark;
         lane.watermark = watermark.max(time.saturating_sub(self.watermarks.lag).saturating_sub(1));
         lane.heard = true;
-        Stamp { time, watermark, clock: Some(self.step.id), ..stamp }
+        Ok(Stamp { time, watermark, clock: Some(self.step.id), ..stamp })
+    }
+
+    #[inline(always)]
+    pub fn reject<K>(
+        &self,
+        time: i64,
+        stamp: Stamp<'_, K>,
+        errors: &mut impl Next<BadRecord>,
+    ) -> Flow {
+        self.step.reject(too_far_ahead(self.step, time, self.watermarks.max_ahead), stamp, errors)
     }
 
     #[inline(always)]
@@ -219,6 +276,15 @@ impl<F> Timestamps<'_, F> {
         }
         self.advance()
     }
+}
+
+#[cold]
+fn too_far_ahead(step: Step<'_>, time: i64, max_ahead: Duration) -> BadRecord {
+    let limit = if max_ahead == MAX_AHEAD { "a day".to_owned() } else { format!("{max_ahead:?}") };
+    step.batch.bad_record(format_args!(
+        "the time {time} is more than {limit} ahead of the wall clock (times are milliseconds \
+         since 1970; if this one is right, raise `max_ahead`, or say `max_ahead = any`)"
+    ))
 }
 
 #[cfg(feature = "checkpoint")]

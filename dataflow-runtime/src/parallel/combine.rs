@@ -23,7 +23,7 @@ use crate::wiring::{Flow, Next, Setup, Stamp, Step, Stream};
 const MAX_KEYS: usize = 1 << 18;
 
 /// The aggregate of so many records.
-#[derive(Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Partial<S> {
     state: S,
     records: u64,
@@ -34,13 +34,16 @@ struct Combiner<'b, T, A> {
     step: Step<'b>,
     emitted: Tally<'b>,
     aggregate: A,
+    /// Whether keys must reach the window in the order in which they first came.
+    keeps_key_order: bool,
     records: PhantomData<fn(T)>,
 }
 
 impl<'b, T, A: Merge<T>> Combiner<'b, T, A> {
     #[inline(always)]
     fn new(step: Step<'b>, aggregate: A) -> Self {
-        Self { step, emitted: step.tally(), aggregate, records: PhantomData }
+        let keeps_key_order = step.worker().graph().nodes[step.id].keeps_key_order;
+        Self { step, emitted: step.tally(), aggregate, keeps_key_order, records: PhantomData }
     }
 
     /// Sends a record on as a partial result of its own.
@@ -136,7 +139,12 @@ impl<T, K: Key, A: Merge<T>> Combine<'_, T, K, A> {
         let pane = match panes.latest_table(time) {
             Some(pane) if time > watermark => pane,
             _ => match grid.open_windows(time, watermark) {
-                windows if !A::IS_EXACT || windows.is_empty() => {
+                // Earlier chunks may merge two panes of sliding windows, and so mix their keys.
+                windows
+                    if !A::IS_EXACT
+                        || windows.is_empty()
+                        || self.combiner.keeps_key_order && grid.overlaps() =>
+                {
                     return self.combiner.pass(record, stamp, next);
                 }
                 windows if time > watermark => panes.table_at(time, windows.into_inner(), grid),
@@ -192,7 +200,9 @@ impl<T, K: Key, A: Merge<T>> CombineAll<'_, T, K, A> {
         let step = self.combiner.step;
         let progress = step.input_progress();
         step.publish(progress);
-        let is_due = progress.motion == Motion::Ended || step.worker().is_saving.get();
+        let is_due = progress.motion == Motion::Ended
+            || step.worker().is_saving.get()
+            || self.combiner.keeps_key_order;
         if A::IS_EXACT && (is_due || self.totals.keys() > MAX_KEYS) {
             for (key, state) in self.totals.drain() {
                 let stamp = Stamp::untimed(step.id).with_key(&key);

@@ -1,8 +1,12 @@
-//! What may go from one worker to another.
+//! What may go from one worker to another, and which ways its type allows.
+
+use std::fmt::Debug;
 
 use serde::{Deserialize, Serialize};
 
-use crate::wiring::Never;
+use super::encoding::Codec;
+use super::fingerprint;
+use crate::wiring::{Never, Tag};
 
 /// A record or key that users know as `Shown`. It is a gate, as those of `wiring::checks`: if the
 /// bound fails, the type that arrives stays unknown, and later exchanges add no errors.
@@ -11,12 +15,12 @@ use crate::wiring::Never;
     label = "records and their keys are sent to this step from other workers",
     note = "add `#[derive(serde::Serialize, serde::Deserialize)]`, or use a type that has them"
 )]
-pub trait Crosses<'b, Shown, Proof> {
+pub trait Crosses<'b, Shown, Proof>: Sized {
     /// `Self`.
     type Same;
 
-    fn write(&self, bytes: &mut Vec<u8>) -> postcard::Result<()>;
-    fn read(bytes: &mut &'b [u8]) -> postcard::Result<Self::Same>;
+    fn codec() -> Codec<'b, Self>;
+    fn pass(self) -> Self::Same;
 }
 
 #[diagnostic::do_not_recommend]
@@ -24,13 +28,13 @@ impl<'b, T: Serialize + Deserialize<'b>, Shown> Crosses<'b, Shown, ()> for T {
     type Same = T;
 
     #[inline(always)]
-    fn write(&self, bytes: &mut Vec<u8>) -> postcard::Result<()> {
-        encode(self, bytes)
+    fn codec() -> Codec<'b, T> {
+        Codec::new(std::any::type_name::<Shown>())
     }
 
     #[inline(always)]
-    fn read(bytes: &mut &'b [u8]) -> postcard::Result<T> {
-        decode(bytes)
+    fn pass(self) -> T {
+        self
     }
 }
 
@@ -38,49 +42,86 @@ impl<'b, T: Serialize + Deserialize<'b>, Shown> Crosses<'b, Shown, ()> for T {
 impl<'b, T: Never, Shown> Crosses<'b, Shown, bool> for T {
     type Same = T;
 
-    fn write(&self, _: &mut Vec<u8>) -> postcard::Result<()> {
+    fn codec() -> Codec<'b, T> {
         unreachable!("nothing implements `Never`")
     }
 
-    fn read(_: &mut &'b [u8]) -> postcard::Result<T> {
-        unreachable!("nothing implements `Never`")
+    fn pass(self) -> T {
+        self
     }
 }
 
-#[inline(always)]
-pub(super) fn encode(value: &impl Serialize, bytes: &mut Vec<u8>) -> postcard::Result<()> {
-    postcard::serialize_with_flavor(value, Appending(bytes))
+/// Says whether a `T` may be moved to another thread.
+pub trait Sending<T> {
+    const IS_SEND: bool;
 }
 
-#[inline(always)]
-pub(super) fn decode<'b, T: Deserialize<'b>>(bytes: &mut &'b [u8]) -> postcard::Result<T> {
-    let value;
-    (value, *bytes) = postcard::take_from_bytes(bytes)?;
-    Ok(value)
+/// Says whether a `T` can be compared with its copy by what `Debug` shows.
+pub trait Debugging<T> {
+    const HASH: Option<fn(&T) -> u64>;
 }
 
-/// Where postcard writes. Most of its pieces are numbers of a few bytes, too short for a `memcpy`.
-struct Appending<'v>(&'v mut Vec<u8>);
+/// The type has the trait in question.
+#[derive(Default)]
+pub struct Has;
 
-impl postcard::ser_flavors::Flavor for Appending<'_> {
-    type Output = ();
+/// It does not.
+#[derive(Default)]
+pub struct Lacks;
 
-    #[inline(always)]
-    fn try_push(&mut self, byte: u8) -> postcard::Result<()> {
-        self.0.push(byte);
-        Ok(())
-    }
+impl<T: Send> Sending<T> for Has {
+    const IS_SEND: bool = true;
+}
 
-    #[inline(always)]
-    fn try_extend(&mut self, bytes: &[u8]) -> postcard::Result<()> {
-        match bytes.len() {
-            ..=4 => bytes.iter().for_each(|&byte| self.0.push(byte)),
-            _ => self.0.extend_from_slice(bytes),
+impl<T> Sending<T> for Lacks {
+    const IS_SEND: bool = false;
+}
+
+impl<T: Debug> Debugging<T> for Has {
+    const HASH: Option<fn(&T) -> u64> = Some(|value| fingerprint::of_debug(value));
+}
+
+impl<T> Debugging<T> for Lacks {
+    const HASH: Option<fn(&T) -> u64> = None;
+}
+
+macro_rules! probes {
+    ($($Probe:ident::$method:ident = $Bound:ident;)*) => {$(
+        #[doc = concat!("Tells whether the type that a [`Tag`] names is `", stringify!($Bound), "`.")]
+        pub trait $Probe {
+            /// `Has` or `Lacks`.
+            type Answer: Default;
+
+            /// The answer.
+            #[inline(always)]
+            fn $method(&self) -> Self::Answer {
+                Default::default()
+            }
         }
-        Ok(())
-    }
 
-    fn finalize(self) -> postcard::Result<()> {
-        Ok(())
-    }
+        impl<T: $Bound> $Probe for &Tag<T> {
+            type Answer = Has;
+        }
+
+        impl<T> $Probe for Tag<T> {
+            type Answer = Lacks;
+        }
+    )*};
+}
+
+probes! {
+    IsSend::dataflow_is_send = Send;
+    IsDebug::dataflow_is_debug = Debug;
+}
+
+/// Makes the choices of an exchange.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __transport {
+    ($choices:ident) => {{
+        use $crate::wiring::{IsDebug as _, IsSend as _};
+        $choices.0.is((&&$choices.0.tag()).dataflow_is_send());
+        $choices.1.is((&&$choices.1.tag()).dataflow_is_debug());
+        $choices.2.is((&&$choices.2.tag()).dataflow_is_debug());
+    }};
 }

@@ -24,9 +24,10 @@ impl Hand<'_> {
         // Inputs share a round evenly. Very many take several, so that chunks stay large.
         let (mut undrawn, share) = (open.len(), time / open.len().clamp(1, 8) as u32);
         self.drawn = 0;
+        self.buffers.start_round();
         while !open.is_empty() && !self.has_failed() {
             let left = time.saturating_sub(started.elapsed());
-            if left <= time / 32 && undrawn == 0 {
+            if (left <= time / 32 || self.buffers.are_exhausted()) && undrawn == 0 {
                 break;
             }
             (next, undrawn) = (next % open.len(), undrawn.saturating_sub(1));
@@ -74,7 +75,7 @@ impl Hand<'_> {
         (shared, mut supply): (&Mutex<Supply>, MutexGuard<'_, Supply>),
         limit: usize,
     ) -> usize {
-        let mut buffer = std::mem::take(&mut self.buffer);
+        let mut buffer = self.buffers.take();
         let (heading, text) = supply.draw_lines(offer, limit, &mut buffer);
         let text = self.or_fail(worker, offer, heading.id, text);
         if supply.is_lent && !self.has_failed() {
@@ -86,7 +87,11 @@ impl Hand<'_> {
             self.run_lines(worker, &heading, text);
         }
         let drawn = text.len().div_ceil(BYTES_PER_RECORD);
-        self.buffer = buffer;
+        let size = buffer.capacity();
+        let mut buffer = Some(buffer);
+        let backing = self.back_moved_records(|| buffer.take());
+        backing.into_iter().for_each(|backing| self.buffers.lend(backing, size));
+        buffer.into_iter().for_each(|buffer| self.buffers.give_back(buffer));
         drawn
     }
 
@@ -100,7 +105,7 @@ impl Hand<'_> {
         let (limit, mut chunks) = (self.appetite.limit(time), Vec::new());
         let offers = offers.iter().filter(|offer| !offer.is_ahead);
         let first = self.rounds % offers.clone().count().max(1);
-        let mut buffer = std::mem::take(&mut self.buffer);
+        let mut buffer = self.buffers.take();
         for &offer in offers.cycle().skip(first).take(self.drawn.div_ceil(limit).max(1)) {
             let Some(supply) = self.layout.supplies.get(offer.input) else { continue };
             let mut supply = lock(&supply);
@@ -110,7 +115,7 @@ impl Hand<'_> {
                 chunks.push((heading, text));
             }
         }
-        self.buffer = buffer;
+        self.buffers.give_back(buffer);
         chunks
     }
 
@@ -127,7 +132,7 @@ impl Hand<'_> {
         worker: &Worker,
         offer: Offer,
         chunk: ChunkId,
-        result: Result<T, String>,
+        result: crate::Result<T>,
     ) -> T {
         result.unwrap_or_else(|cause| {
             self.desk.order.set(i64::MAX);

@@ -1,21 +1,24 @@
 //! One worker's part in a round. The leader has such a part too.
 
+use std::any::Any;
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::task::Waker;
 
 use tokio::time::Instant;
 
 use super::appetite::Appetite;
-use super::header::Outbox;
-use super::letters::{ChunkId, Failure, Letter, Orders, Report, Run};
+use super::buffers::Buffers;
+use super::letters::{ChunkId, Failure, Letter, Orders, Report};
 use super::lock;
+use super::moved::Backing;
 use super::post::Post;
+use super::runs::{Inbox, Outbox, Run};
 use super::shift::{Desk, Duty, Reached, Shift, Site};
 use super::supply::Supplies;
 use crate::engine::{self, Batch, Timing, Turn, Worker};
 use crate::metrics::TimeReport;
-use crate::sources::lines::Buffer;
-use crate::time::Progress;
+use crate::time::{Motion, Progress};
 use crate::wiring::Flow;
 use crate::{Activity, Role, Transformation};
 
@@ -49,7 +52,9 @@ pub(super) struct Hand<'a> {
     pub failures: Vec<Failure>,
     /// The watermark that all chunks so far have reached, by origin and `timestamps` step.
     watermarks: HashMap<usize, Vec<(usize, i64)>>,
-    pub buffer: Buffer,
+    /// That of the records which the current call moves.
+    backing: Backing,
+    pub buffers: Buffers,
     #[cfg(feature = "kafka")]
     pub messages: crate::kafka::Messages,
     /// How many records' worth this worker has drawn in the last round.
@@ -67,24 +72,35 @@ impl<'a> Hand<'a> {
         body: &'a mut Body<'a>,
     ) -> Self {
         let workers = post.workers();
-        let outbox =
-            |kind| vec![Outbox::default(); if kind == "exchange" { workers } else { 0 }].into();
+        let first_local = post.index() - post.index() % layout.local_workers;
         let mut nodes = worker.graph().nodes.iter();
-        let outboxes = nodes.clone().map(|node| outbox(node.kind)).collect();
+        let outboxes = |node: &Transformation| {
+            let count = if node.kind == "exchange" { workers } else { 0 };
+            Vec::from_iter(std::iter::repeat_with(Outbox::default).take(count)).into()
+        };
+        let desk = Desk {
+            workers,
+            local_workers: first_local..first_local + layout.local_workers,
+            outboxes: nodes.clone().map(outboxes).collect(),
+            encodings: vec![Default::default(); nodes.len()],
+            ..Desk::default()
+        };
         let combines_by_chunk = |node: &Transformation| {
-            node.kind == "combine" && worker.nodes[node.id].timing == Timing::Passes
+            node.kind == "combine"
+                && (worker.nodes[node.id].timing == Timing::Passes || node.keeps_key_order)
         };
         Self {
             post,
             layout,
             body,
-            desk: Desk { outboxes, ..Desk::default() },
+            desk,
             appetite: Appetite::new(layout.batch_limit, nodes.any(combines_by_chunk)),
             runs: vec![Vec::new(); workers],
             report: Report::default(),
             failures: Vec::new(),
             watermarks: HashMap::new(),
-            buffer: Buffer::default(),
+            backing: Backing::default(),
+            buffers: Buffers::default(),
             #[cfg(feature = "kafka")]
             messages: Default::default(),
             drawn: 0,
@@ -156,8 +172,9 @@ impl<'a> Hand<'a> {
         if self.is_first_in_process() {
             self.open_partitions(worker, &orders.assignments);
         }
-        for (heading, text) in &orders.chunks {
-            self.run_lines(worker, heading, text);
+        for (heading, text) in orders.chunks {
+            self.run_lines(worker, &heading, &text);
+            self.back_moved_records(|| text);
         }
         self.draw(worker, &orders.offers, orders.time_to_draw);
         self.rounds += 1;
@@ -167,7 +184,7 @@ impl<'a> Hand<'a> {
                 orders.offers.iter().filter_map(|offer| self.layout.supplies.get(offer.input));
             self.report.harvests = drawn.map(|supply| lock(&supply).reap()).collect();
         }
-        let earlier = self.note_watermarks(&reports);
+        let earlier = self.note_watermarks(worker, &reports);
         self.deliver(worker, &mut reports, Site::Keyed, &earlier);
 
         if orders.saves {
@@ -201,15 +218,13 @@ impl<'a> Hand<'a> {
     }
 
     pub fn finish_call(&mut self, worker: &Worker, flow: Flow, chunk: ChunkId) {
-        for (exchange, outbox) in self.desk.outboxes.iter_mut().enumerate() {
-            let filled = self
-                .runs
-                .iter_mut()
-                .zip(outbox.get_mut())
-                .filter(|(_, outbox)| !outbox.bytes.is_empty());
-            filled.for_each(|(runs, outbox)| {
-                runs.push(Run { exchange, chunk, records: std::mem::take(outbox).bytes })
-            });
+        let nodes = &worker.graph().nodes;
+        for (exchange, outboxes) in self.desk.outboxes.iter_mut().enumerate() {
+            for (runs, outbox) in self.runs.iter_mut().zip(outboxes.get_mut()) {
+                // A partial result is state, which borrows nothing from a batch.
+                let may_borrow = nodes[nodes[exchange].inputs[0]].kind != "combine";
+                runs.extend(outbox.take(exchange, chunk, may_borrow.then_some(&self.backing)));
+            }
         }
         self.report
             .reached
@@ -220,9 +235,21 @@ impl<'a> Hand<'a> {
                 Some(self.report.wake_in.map_or(wake_in, |other| other.min(wake_in)));
         }
         if flow.is_err() {
-            let message = worker.failure.take().map(|error| error.to_string());
-            self.report.failure.get_or_insert(Failure { cutoff: self.desk.cutoff(chunk), message });
+            let failure = Failure::new(self.desk.cutoff(chunk), worker.failure.take());
+            self.report.failure.get_or_insert(failure);
         }
+    }
+
+    /// Must follow each call whose batch has bytes. If it has moved records that may borrow them,
+    /// those records get what `bytes` returns, and the result tells when they are done with it.
+    pub fn back_moved_records<B: Any + Send + Sync>(
+        &mut self,
+        bytes: impl FnOnce() -> B,
+    ) -> Option<Backing> {
+        (Arc::strong_count(&self.backing) > 1).then(|| {
+            self.backing.get_or_init(|| Box::new(bytes()));
+            std::mem::take(&mut self.backing)
+        })
     }
 
     pub fn has_failed(&self) -> bool {
@@ -233,6 +260,9 @@ impl<'a> Hand<'a> {
     fn exchange_reports(&mut self, worker: &Worker, site: Site) -> Flow<Vec<Report>> {
         let mut report = std::mem::take(&mut self.report);
         report.progress = self.progress(worker, site);
+        for (exchange, mut outbox) in self.desk.released.take() {
+            self.runs[0].extend(outbox.take(exchange, ChunkId::Released, None));
+        }
         for to in 0..if site == Site::Keyed { 1 } else { self.runs.len() } {
             let runs = std::mem::take(&mut self.runs[to]);
             let parts = std::mem::take(&mut report.parts);
@@ -276,7 +306,11 @@ impl<'a> Hand<'a> {
     }
 
     /// Returns the watermarks that each chunk's input had reached before that chunk.
-    fn note_watermarks(&mut self, reports: &[Report]) -> HashMap<ChunkId, Vec<(usize, i64)>> {
+    fn note_watermarks(
+        &mut self,
+        worker: &Worker,
+        reports: &[Report],
+    ) -> HashMap<ChunkId, Vec<(usize, i64)>> {
         let mut reached: Vec<(ChunkId, Reached)> =
             reports.iter().flat_map(|report| report.reached.clone()).collect();
         reached.sort_by_key(|(chunk, _)| *chunk);
@@ -288,6 +322,17 @@ impl<'a> Hand<'a> {
                 Some((_, highest)) => *highest = watermark.max(*highest),
                 None => watermarks.push((step, watermark)),
             }
+            // On a sole input, steps go by their records' own watermarks. All workers must end the
+            // round at the highest, or what fires on one would overtake another's.
+            worker.nodes[step].progress.update(|progress| match progress.motion {
+                Motion::Ended => progress,
+                _ if !progress.sole => progress,
+                _ => Progress {
+                    watermark: watermark.max(progress.watermark),
+                    motion: Motion::Active,
+                    ..progress
+                },
+            });
         }
         if self.post.index() == 0 {
             self.desk.news.get_mut().extend(reached.into_iter().map(|(_, reached)| reached));
@@ -304,13 +349,18 @@ impl<'a> Hand<'a> {
         earlier: &HashMap<ChunkId, Vec<(usize, i64)>>,
     ) {
         let (sites, started) = (&self.layout.sites, Instant::now());
-        let mut runs: Vec<Run> = reports
+        let runs = reports
             .iter_mut()
-            .flat_map(|report| report.runs.extract_if(.., |run| sites[run.exchange] == site))
-            .collect();
-        runs.sort_by_key(|run| (run.chunk, run.exchange));
-        for group in runs.chunk_by(|a, b| (a.chunk, a.exchange) == (b.chunk, b.exchange)) {
-            let Run { exchange, chunk, .. } = group[0];
+            .flat_map(|report| report.runs.extract_if(.., |run| sites[run.exchange] == site));
+        let mut inboxes: Vec<Inbox> = runs.map(Inbox::new).collect();
+        let batch_of = |inbox: &Inbox| (inbox.run.chunk, inbox.run.exchange);
+        inboxes.sort_by_key(batch_of);
+        let runs_of = |batch| {
+            let start = inboxes.partition_point(|inbox| batch_of(inbox) < batch);
+            &inboxes[start..inboxes.partition_point(|inbox| batch_of(inbox) <= batch)]
+        };
+        for runs in inboxes.chunk_by(|a, b| batch_of(a) == batch_of(b)) {
+            let (chunk, exchange) = batch_of(&runs[0]);
             let last_orders =
                 self.failures.iter().map(|failure| failure.cutoff.last_order_in(chunk));
             let Some(last_order) =
@@ -318,11 +368,11 @@ impl<'a> Hand<'a> {
             else {
                 continue;
             };
-            let records: Vec<&[u8]> = group.iter().map(|run| &run.records[..]).collect();
-            let watermarks = earlier.get(&chunk).map_or(&[][..], Vec::as_slice);
+            let is_released = chunk == ChunkId::Released;
             let shift = Shift {
-                runs: &records,
-                watermarks,
+                runs,
+                released: if is_released { &[] } else { runs_of((ChunkId::Released, exchange)) },
+                watermarks: earlier.get(&chunk).map_or(&[][..], Vec::as_slice),
                 last_order,
                 ..Shift::new(Duty::Deliver, &self.desk)
             };
@@ -331,6 +381,7 @@ impl<'a> Hand<'a> {
             let flow = engine::guarded(&batch, || (self.body)(&batch, shift));
             self.finish_call(worker, flow, chunk);
         }
+        self.back_moved_records(|| Vec::from_iter(inboxes.into_iter().map(|inbox| inbox.run)));
         if self.failures.is_empty() {
             self.desk.order.set(i64::MAX);
             self.run(&Batch::empty(worker), Duty::Advance(site), ChunkId::Released);

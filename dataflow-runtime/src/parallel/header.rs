@@ -3,12 +3,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::crossing::{decode, encode};
+use super::encoding::{decode, encode};
 use crate::engine::Place;
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Header {
-    /// The record's place within its chunk.
+    /// The record's place within its chunk; or, if time has released it, the watermark that has.
     pub order: i64,
     pub line: i64,
     pub time: i64,
@@ -24,12 +24,14 @@ pub(super) struct Lineage {
     pub origin: usize,
     /// The `timestamps` step that gave the watermark.
     pub clock: Option<usize>,
+    /// The `process` that has emitted it, if that fires timers between its records.
+    pub process: Option<usize>,
 }
 
 impl Header {
     /// Writes `next`, which comes after this one, and becomes it.
     #[inline(always)]
-    pub fn write(&mut self, next: Self, bytes: &mut Vec<u8>) -> postcard::Result<()> {
+    pub fn write(&mut self, next: Self, bytes: &mut Vec<u8>) {
         let is_new = next.lineage != self.lineage;
         let steps = (
             next.order.wrapping_sub(self.order),
@@ -41,9 +43,9 @@ impl Header {
         match (steps.0.try_into(), steps.1.try_into(), steps.2.try_into(), steps.3.try_into()) {
             (Ok(order), Ok(line), Ok(time), Ok(watermark)) if !is_new => {
                 bytes.extend([NEAR, order, line, time, watermark].map(i8::cast_unsigned));
-                Ok(())
             }
-            _ => encode(&(FAR, steps, is_new.then_some(next.lineage)), bytes),
+            _ => encode(&(FAR, steps, is_new.then_some(next.lineage)), bytes)
+                .expect("numbers encode"),
         }
     }
 
@@ -73,10 +75,3 @@ impl Header {
 /// The first byte: each difference follows as one byte, or as a number of any size.
 const NEAR: i8 = 0;
 const FAR: i8 = 1;
-
-/// The encoded records for one worker, and the header of the last.
-#[derive(Clone, Default)]
-pub(super) struct Outbox {
-    pub bytes: Vec<u8>,
-    pub last: Header,
-}

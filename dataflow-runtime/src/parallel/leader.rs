@@ -10,7 +10,6 @@ use super::letters::{ChunkId, Harvest, Letter, Offer, Orders, Report, Resume};
 use super::lock;
 use super::shift::{Duty, Site};
 use super::team::Wakers;
-use crate::Error;
 use crate::checkpoint::{Keeper, Part};
 use crate::engine::{Assignment, Batch, Choice, Engine, Input, Intake, Phase, Worker};
 use crate::time::Motion;
@@ -112,8 +111,8 @@ impl<'a> Leader<'a> {
     /// Fails if any worker has. Else flushes the sinks, and prepares the next round by the reports.
     fn conclude(&mut self, engine: &mut Engine<'_>, reports: &[Report]) -> Flow {
         let failures = self.hand.failures.iter();
-        if let Some(first) = failures.min_by_key(|each| (each.message.is_none(), each.cutoff)) {
-            engine.worker.failure.replace(first.message.as_ref().map(Error::new));
+        if let Some(first) = failures.min_by_key(|each| (each.error.is_none(), each.cutoff)) {
+            engine.worker.failure.replace(first.take_error());
             return Err(Halt::Job);
         }
         let mut harvests = reports.iter().flat_map(|report| &report.harvests);
@@ -208,6 +207,7 @@ impl<'a> Leader<'a> {
                 let chunk = self.next_led_batch();
                 let flow = engine.take_turn(choice, &mut |batch| self.hand.lead(batch));
                 self.hand.finish_call(&engine.worker, flow, chunk);
+                self.hand.back_moved_records(|| engine.take_buffers());
             }
         }
     }

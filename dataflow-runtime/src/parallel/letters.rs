@@ -1,15 +1,18 @@
 //! What workers tell each other.
 
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
+use super::lock;
+use super::runs::Run;
 use super::shift::Reached;
-use crate::BadRecord;
 use crate::checkpoint::Part;
 use crate::engine::{Assignment, Phase, Position, Turn};
 use crate::time::Progress;
+use crate::{BadRecord, Error, ErrorKind};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) enum Letter {
@@ -125,20 +128,26 @@ pub(super) struct Report {
     pub parts: Vec<Part>,
 }
 
-/// The records that one chunk gave one exchange, for one worker.
-#[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Run {
-    pub exchange: usize,
-    pub chunk: ChunkId,
-    #[serde(with = "serde_bytes")]
-    pub records: Vec<u8>,
-}
-
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Failure {
     pub cutoff: Cutoff,
     /// `None` if the job is over without an error.
-    pub message: Option<String>,
+    pub error: Option<(ErrorKind, String)>,
+    /// The error itself, with its source, which only a worker of the same process gets.
+    #[serde(skip)]
+    pub original: Arc<Mutex<Option<Error>>>,
+}
+
+impl Failure {
+    pub fn new(cutoff: Cutoff, original: Option<Error>) -> Self {
+        let error = original.as_ref().map(|error| (error.kind(), error.to_string()));
+        Self { cutoff, error, original: Arc::new(Mutex::new(original)) }
+    }
+
+    pub fn take_error(&self) -> Option<Error> {
+        let (kind, message) = self.error.as_ref()?;
+        lock(&self.original).take().or_else(|| Some(Error::new(*kind, message)))
+    }
 }
 
 /// A place in the input. The records before a failure's still go through, as on one worker.

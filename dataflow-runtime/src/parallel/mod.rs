@@ -15,18 +15,24 @@
 //! two, which bounds memory, and between rounds no record is on its way.
 
 mod appetite;
+mod buffers;
 mod combine;
 mod crossing;
 mod draw;
+mod encoding;
 mod exchange;
+mod fingerprint;
 mod hand;
 mod header;
+mod key_order;
 mod leader;
 mod letters;
 mod loan;
+mod moved;
 mod on_leader;
 mod post;
 mod program;
+mod runs;
 mod saving;
 #[cfg(feature = "csv")]
 mod shared_rows;
@@ -45,11 +51,12 @@ pub use shift::{Shift, Site};
 /// What an expansion with `#![parallel]` calls.
 pub(crate) mod setup {
     pub use super::combine::{combine, combine_all};
+    pub use super::crossing::{IsDebug, IsSend};
     pub use super::loan::Shared;
     pub use super::on_leader::{sink_on_leader, source_on_leader};
     pub use super::shared_values::Portions;
     pub use super::{Shift, Site};
-    pub use crate::__portions as portions;
+    pub use crate::{__portions as portions, __transport as transport};
 }
 
 /// A panic under a lock has failed the job already, so the others only need to reach its end.

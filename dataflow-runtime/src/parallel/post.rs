@@ -17,19 +17,20 @@ use timely::worker::ProgressMode;
 
 use super::letters::Letter;
 use super::lock;
+use crate::Error;
 use crate::wiring::{Flow, Halt};
 
 /// Stops workers from waiting for one that will never answer.
 #[derive(Default)]
 pub(super) struct Alarm {
     is_released: AtomicBool,
-    cause: OnceLock<String>,
+    cause: OnceLock<Error>,
     sleepers: Mutex<Vec<Thread>>,
 }
 
 impl Alarm {
     /// Ends the job with an error.
-    pub fn raise(&self, cause: String) {
+    pub fn raise(&self, cause: Error) {
         self.cause.get_or_init(|| cause);
         self.release();
     }
@@ -39,8 +40,8 @@ impl Alarm {
         lock(&self.sleepers).iter().for_each(Thread::unpark);
     }
 
-    pub fn cause(&self) -> Option<&str> {
-        self.cause.get().map(String::as_str)
+    pub fn cause(&self) -> Option<Error> {
+        self.cause.get().map(|cause| Error::new(cause.kind(), cause))
     }
 }
 

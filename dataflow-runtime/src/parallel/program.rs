@@ -20,7 +20,7 @@ use crate::checkpoint::{Keeper, Resumed};
 use crate::engine::{self, Engine, Worker};
 use crate::job::{Program, worker_thread};
 use crate::wiring::{Batch, Flow, Halt, Plan};
-use crate::{Error, Job, Result};
+use crate::{Error, ErrorKind, Job, Result};
 
 /// Every worker reports to every other in each round, so more would only slow a job.
 const MAX_WORKERS: usize = 256;
@@ -37,7 +37,7 @@ impl Plan {
         let workers = workers.unwrap_or_else(cores);
         if !(1..=MAX_WORKERS).contains(&workers) {
             let message = format!("`#![parallel]` takes 1 to {MAX_WORKERS} workers, not {workers}");
-            self.blueprint.refusal.get_or_insert(Error::new(message));
+            self.blueprint.refusal.get_or_insert(Error::new(ErrorKind::Config, message));
         }
         let workers = *self.blueprint.workers.insert(workers.clamp(1, MAX_WORKERS));
         (0..workers).map(|_| state(self)).collect()
@@ -62,6 +62,7 @@ impl Plan {
         engine::describe(&mut self.blueprint, &mut |batch| {
             run(batch, Shift::new(Duty::Lead, &desk), &shared, &mut states[0])
         });
+        super::key_order::mark(&mut self.blueprint.graph, sites, &self.blueprint.timings);
         Job::from_program(
             self.blueprint,
             Box::new(Parallel { sites: sites.to_vec(), shared, states, run, finish }),
@@ -111,7 +112,7 @@ fn run_process(mut engine: Engine<'_>, sites: Vec<Site>, bodies: Vec<SendBody<'_
             if team.is_led_here() { crew.lead(engine, team) } else { crew.follow(engine, team) };
         is_complete = flow.is_ok();
         if let Some(cause) = alarm.cause().filter(|_| !is_complete) {
-            engine.worker.failure.borrow_mut().get_or_insert_with(|| Error::new(cause));
+            engine.worker.failure.borrow_mut().get_or_insert(cause);
         }
         flow
     });
@@ -247,13 +248,13 @@ fn start<'scope>(
         let mut post = Post::new(allocator, alarm);
         let follow = || Hand::new(&mut post, layout, &worker, &mut *body).follow(&worker);
         if let Err(panic) = catch_unwind(AssertUnwindSafe(follow)) {
-            alarm.raise(format!("a worker panicked: {}", engine::panic_message(&*panic)));
+            alarm.raise(Error::panicked("a worker panicked", &*panic));
         }
         running.fetch_sub(1, Ordering::Release);
         worker.control.ring();
     });
     if let Err(error) = started {
         running.fetch_sub(1, Ordering::Release);
-        alarm.raise(format!("cannot start a worker's thread: {error}"));
+        alarm.raise(Error::io("cannot start a worker's thread", error));
     }
 }

@@ -11,9 +11,11 @@ impl Hand<'_> {
     pub fn restore(&mut self, worker: &Worker, stateful: Vec<usize>, parts: &[Part]) {
         self.stateful = stateful;
         let (index, workers) = (self.post.index(), self.post.workers());
-        let holding = |site| match site {
-            Site::Keyed => Holding::Share(index, workers),
-            Site::Head | Site::Tail if index != 0 => Holding::Nothing,
+        let holding = |site, node: usize| match site {
+            Site::Keyed if !worker.graph().nodes[node].keeps_key_order => {
+                Holding::Share(index, workers)
+            }
+            Site::Head | Site::Keyed | Site::Tail if index != 0 => Holding::Nothing,
             _ => Holding::Whole,
         };
         self.transfer(worker, holding, Some(parts));
@@ -24,7 +26,7 @@ impl Hand<'_> {
         let is_sound = self.failures.is_empty() && !self.has_failed();
         self.transfer(
             worker,
-            |site| if is_sound && due(site) { Holding::Whole } else { Holding::Nothing },
+            |site, _| if is_sound && due(site) { Holding::Whole } else { Holding::Nothing },
             None,
         )
     }
@@ -32,11 +34,11 @@ impl Hand<'_> {
     fn transfer(
         &mut self,
         worker: &Worker,
-        holding: impl Fn(Site) -> Holding,
+        holding: impl Fn(Site, usize) -> Holding,
         saved: Option<&[Part]>,
     ) -> Vec<Part> {
         let (shift, body) = (Shift::new(Duty::Deliver, &self.desk), &mut self.body);
-        let holding = |node: usize| holding(self.layout.sites[node]);
+        let holding = |node: usize| holding(self.layout.sites[node], node);
         let parts = Archive::transfer(worker, &self.stateful, &holding, saved, &mut |batch| {
             body(batch, shift)
         });

@@ -1,10 +1,13 @@
 //! What the job's closure knows of the round, beside its batch.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell, RefMut};
+use std::ops::Range;
 
-use super::header::Outbox;
+use super::encoding::Encoding;
+use super::header::Header;
 use super::letters::{ChunkId, Cutoff};
 use super::loan::Loan;
+use super::runs::{Inbox, Outbox};
 
 /// Where a node runs. Records only move down this list.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -38,7 +41,9 @@ pub struct Shift<'b> {
     pub(super) duty: Duty,
     pub(super) desk: &'b Desk,
     /// When delivering: the records of one chunk, from each worker that sent any.
-    pub(super) runs: &'b [&'b [u8]],
+    pub(super) runs: &'b [Inbox],
+    /// When delivering: the records for the same exchange that time has released in this round.
+    pub(super) released: &'b [Inbox],
     /// When delivering: for each `timestamps` step, the watermark that earlier chunks reached.
     pub(super) watermarks: &'b [(usize, i64)],
     /// When delivering: the place of the last record to deliver.
@@ -49,7 +54,15 @@ pub struct Shift<'b> {
 
 impl<'b> Shift<'b> {
     pub(super) fn new(duty: Duty, desk: &'b Desk) -> Self {
-        Self { duty, desk, runs: &[], watermarks: &[], last_order: i64::MAX, loan: None }
+        Self {
+            duty,
+            desk,
+            runs: &[],
+            released: &[],
+            watermarks: &[],
+            last_order: i64::MAX,
+            loan: None,
+        }
     }
 
     /// Whether the operators of `site` are to be advanced.
@@ -91,8 +104,15 @@ pub(super) struct Reached {
 /// What the closure leaves for its worker, and the worker for the closure.
 #[derive(Default)]
 pub(super) struct Desk {
-    /// For each node that is an exchange, the encoded records for each worker.
+    /// How many workers the job has, and which of them this process runs.
+    pub workers: usize,
+    pub local_workers: Range<usize>,
+    /// For each node that is an exchange, this chunk's records for each worker.
     pub outboxes: Vec<RefCell<Vec<Outbox>>>,
+    /// The results that time has released in this round, each run with its exchange.
+    pub released: RefCell<Vec<(usize, Outbox)>>,
+    /// For each node that is an exchange, how its keys and records are encoded.
+    pub encodings: Vec<OnceCell<(Encoding, Encoding)>>,
     /// The place within its chunk of the record that is on its way.
     pub order: Cell<i64>,
     /// The watermarks of the chunk that has just been drawn.
@@ -102,6 +122,20 @@ pub(super) struct Desk {
 }
 
 impl Desk {
+    /// The run for a result that time has released. The leader merges runs by their order, so where
+    /// several steps feed one exchange, a result that goes back in time starts a new run.
+    pub fn released_outbox(&self, exchange: usize, header: &Header) -> RefMut<'_, Outbox> {
+        RefMut::map(self.released.borrow_mut(), |runs| {
+            let last = runs.iter().rposition(|(own, run)| {
+                *own == exchange && run.last.lineage.process == header.lineage.process
+            });
+            match last.filter(|&last| runs[last].1.last.order <= header.order) {
+                Some(last) => &mut runs[last].1,
+                None => &mut runs.push_mut((exchange, Outbox::default())).1,
+            }
+        })
+    }
+
     /// Where the job is, should it fail now.
     pub fn cutoff(&self, chunk: ChunkId) -> Cutoff {
         Cutoff { chunk, order: self.order.get() }

@@ -65,7 +65,7 @@ impl Supply {
         offer: Offer,
         limit: usize,
         buffer: &'t mut Buffer,
-    ) -> (Heading, Result<&'t str, String>) {
+    ) -> (Heading, crate::Result<&'t str>) {
         let mut heading = Heading { offer, id: self.next_chunk(), lines_before: 0, rejected: None };
         let Intake::Lines(reader) = &mut self.intake else { return (heading, Ok("")) };
         let mut cx = Context::from_waker(&self.waker);

@@ -11,7 +11,7 @@ use crate::cluster::{self, Event, Link};
 use crate::engine::{Engine, Worker};
 use crate::keys::route_of;
 use crate::wiring::{Flow, Halt};
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result, Transformation};
 
 pub(super) struct Team {
     link: Option<Link>,
@@ -40,7 +40,7 @@ impl Team {
                     Event::StopRequested => events.stop(),
                     Event::Woken => lock(&distant).iter().for_each(Waker::wake_by_ref),
                     Event::Failed(cause) => {
-                        alarm.raise(cause);
+                        alarm.raise(Error::new(ErrorKind::Cluster, cause));
                         events.cancel();
                     }
                 });
@@ -58,8 +58,7 @@ impl Team {
         let joined = joined.map(|(link, allocators)| (Self { link, distant_inputs }, allocators));
         joined.map_err(|cause| {
             if !control.is_cancelled() || alarm.cause().is_some() {
-                control.ledger.note_failure(None, cause.clone());
-                engine.worker.failure.replace(Some(Error::new(cause)));
+                engine.worker.fail_openly(None, Error::new(ErrorKind::Cluster, cause));
             }
             Halt::Job
         })
@@ -82,7 +81,9 @@ impl Team {
     pub fn leave(self, outcome: Result<()>, is_complete: bool) -> Result<()> {
         let Some(link) = self.link else { return outcome };
         match &outcome {
-            Ok(()) if is_complete => return link.finish(Ok(())).map_err(Error::new),
+            Ok(()) if is_complete => {
+                return link.finish(Ok(())).map_err(|cause| Error::new(ErrorKind::Cluster, cause));
+            }
             Ok(()) => drop(link.finish(Err("it was cancelled, or its output was closed"))),
             Err(error) => drop(link.finish(Err(&error.to_string()))),
         }
@@ -90,12 +91,13 @@ impl Team {
     }
 }
 
-/// What all processes must agree on: which worker a key goes to, the graph, its types, and its
+/// What all processes must agree on: which worker a key goes to, the graph, its types and sizes, and its
 /// inputs. Topics and the members of a loop must have the same names too.
 fn fingerprint(worker: &Worker) -> String {
     let (nodes, inputs) = (&worker.graph().nodes, worker.inputs.borrow());
-    let steps =
-        nodes.iter().map(|node| format!("{} {} {:?}\n", node.text, node.element_type, node.inputs));
+    let steps = nodes.iter().map(|Transformation { text, element_type, inputs, sizes, .. }| {
+        format!("{text} {element_type} {inputs:?} {sizes:?}\n")
+    });
     let inputs = inputs.iter().map(|input| {
         let is_named =
             nodes[input.node].kind == "kafka" || worker.nodes[input.node].open_inputs.get() > 1;

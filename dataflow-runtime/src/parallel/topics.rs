@@ -10,7 +10,7 @@ use super::letters::{ChunkId, Offer};
 use super::shift::Duty;
 use super::supply::Supply;
 use crate::engine::{Assignment, Engine, Intake, Phase, Worker};
-use crate::kafka::Client;
+use crate::kafka::{self, Client};
 use crate::wiring::Flow;
 
 /// This process's clients, by the input of their topic.
@@ -55,7 +55,12 @@ impl Hand<'_> {
             }
             let node = worker.inputs.borrow()[topic].node;
             let offer = Offer { input: topic, node, member: 0, closing: false, is_ahead: false };
-            for partition in self.or_fail(worker, offer, ChunkId::Released, client.open(own)) {
+            for partition in self.or_fail(
+                worker,
+                offer,
+                ChunkId::Released,
+                client.open(own).map_err(kafka::error),
+            ) {
                 let seat = partition.seat();
                 layout.supplies.add(seat, Intake::Partition(partition), false, waker(seat));
             }
@@ -88,8 +93,10 @@ impl Hand<'_> {
             self.desk.order.set(0);
             self.run(&batch, Duty::Draw, chunk);
         }
-        self.or_fail(worker, offer, chunk, fetched);
+        self.or_fail(worker, offer, chunk, fetched.map_err(kafka::error));
+        let count = messages.len();
+        self.back_moved_records(|| std::mem::take(&mut messages));
         self.messages = messages;
-        self.messages.len()
+        count
     }
 }

@@ -1,6 +1,8 @@
-//! `for_each(f)`: calls `f` with each record.
+//! `for_each(f)` and `try_for_each(f)`: call `f` with each record.
 
-use crate::wiring::{Flow, Step, Stream};
+use std::fmt::Display;
+
+use crate::wiring::{Choice, ErrorSource, Flow, Step, Stream};
 
 impl<T, K> Stream<T, K> {
     /// Declares `for_each`.
@@ -12,5 +14,18 @@ impl<T, K> Stream<T, K> {
             step.call(|| f(record));
             Ok(())
         }
+    }
+
+    /// Declares `try_for_each`.
+    #[inline(always)]
+    pub fn try_for_each<E: Display>(
+        self,
+        step: Step<'_>,
+        mut f: impl FnMut(T) -> Result<(), E>,
+        choice: Choice<E, impl ErrorSource<E>>,
+    ) -> impl FnMut(T) -> Flow {
+        step.takes::<T>();
+        #[inline(always)]
+        move |record| choice.check(step, step.call(|| f(record)))
     }
 }

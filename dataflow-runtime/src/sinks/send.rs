@@ -3,6 +3,7 @@
 use tokio::sync::mpsc;
 
 use crate::wiring::{Flow, Setup, Step, Stream};
+use crate::{Error, ErrorKind};
 
 #[diagnostic::on_unimplemented(
     message = "`send` needs the sender of a tokio `mpsc` channel of `{O}`, found `{Self}`",
@@ -52,9 +53,10 @@ impl<T, K> Stream<T, K> {
         step.takes::<T>();
         move |record| match sender.deliver(own(record), step)? {
             true => Ok(()),
-            false => Err(step
-                .worker()
-                .fail_openly(step.id, "cannot send a record: the channel's receiver is gone")),
+            false => {
+                let message = "cannot send a record: the channel's receiver is gone";
+                Err(step.worker().fail_openly(step.id, Error::new(ErrorKind::Io, message)))
+            }
         }
     }
 }

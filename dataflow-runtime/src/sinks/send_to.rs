@@ -54,7 +54,7 @@ impl Server {
                     return Ok(Link { stream, has_replied: false });
                 }
                 Err(error) if retries == 0 => {
-                    return Err(io::Error::other(self.address.explain(&error)));
+                    return Err(io::Error::new(error.kind(), self.address.explain(error)));
                 }
                 Err(_) => (retries, delay) = (retries - 1, back_off(delay)),
             }

@@ -9,8 +9,9 @@ use std::task::{Context, Poll, Waker};
 use futures_sink::Sink;
 
 use crate::engine::Timing;
+use crate::error::{BoxError, Error, ErrorKind};
 use crate::time::Motion;
-use crate::wiring::{Flow, Halt, Setup, Step, Stream};
+use crate::wiring::{Choice, ErrorSource, Flow, Halt, Setup, Step, Stream};
 
 /// The sink: `None` once it is closed, or has failed.
 pub fn sink<S>(mut setup: Setup<'_>, sink: S) -> Option<Pin<Box<S>>> {
@@ -22,14 +23,16 @@ pub fn sink<S>(mut setup: Setup<'_>, sink: S) -> Option<Pin<Box<S>>> {
 impl<T, K> Stream<T, K> {
     /// Declares `sink`.
     #[inline(always)]
-    pub fn sink<'b, O, S: Sink<O, Error: Display>, F: Fn(T) -> O>(
+    pub fn sink<'b, O, S: Sink<O, Error: Display>, F: Fn(T) -> O, W: ErrorSource<S::Error>>(
         self,
         step: Step<'b>,
         sink: &'b mut Option<Pin<Box<S>>>,
         own: F,
+        _: Choice<S::Error, W>,
     ) -> impl FnMut(T) -> Flow {
         step.takes::<T>();
-        let mut feeder = Feeder { step, sink, is_flushed: true, records: PhantomData };
+        let mut feeder =
+            Feeder { step, sink, source: W::source, is_flushed: true, records: PhantomData };
         #[inline(always)]
         move |record| feeder.send(own(record))
     }
@@ -39,6 +42,7 @@ impl<T, K> Stream<T, K> {
 struct Feeder<'b, O, S: Sink<O, Error: Display>> {
     step: Step<'b>,
     sink: &'b mut Option<Pin<Box<S>>>,
+    source: fn(S::Error) -> Option<BoxError>,
     is_flushed: bool,
     records: PhantomData<fn(O)>,
 }
@@ -69,7 +73,8 @@ impl<O, S: Sink<O, Error: Display>> Feeder<'_, O, S> {
     #[cold]
     fn fail(&mut self, error: S::Error) -> Halt {
         *self.sink = None;
-        self.step.worker().fail(self.step.id, format_args!("the sink failed: {error}"))
+        let failure = Error::new(ErrorKind::Io, format_args!("the sink failed: {error}"));
+        self.step.worker().fail_with(self.step.id, failure.with_source((self.source)(error)))
     }
 }
 

@@ -6,6 +6,7 @@ use std::task::{Context, Poll};
 
 use super::follow::Follower;
 use super::lines::{ByteSource, Lines, Read};
+use crate::{Error, Result};
 
 /// The lines of a file.
 pub fn file(path: &(impl AsRef<Path> + ?Sized)) -> Lines<File> {
@@ -74,9 +75,9 @@ impl ByteSource for File {
         self.start = offset;
     }
 
-    fn poll_read(&mut self, cx: &mut Context<'_>, buffer: &mut [u8]) -> Poll<Result<Read, String>> {
+    fn poll_read(&mut self, cx: &mut Context<'_>, buffer: &mut [u8]) -> Poll<Result<Read>> {
         let read = self.poll_opened(cx, buffer);
-        read.map_err(|error| format!("cannot read {}: {error}", self.name()))
+        read.map_err(|error| Error::io(format_args!("cannot read {}", self.name()), error))
     }
 }
 

@@ -11,8 +11,9 @@ use tokio::time::Sleep;
 
 use super::lines::{ByteSource, Format, LineReader, Lines, Origin, Read};
 use crate::engine::Intake;
-use crate::net::{Address, poll_receive};
+use crate::net::{Address, keep_alive, poll_receive};
 use crate::wiring::Setup;
+use crate::{Error, Result};
 
 const MAX_CLIENTS: usize = 10_000;
 /// How many clients the system keeps waiting.
@@ -90,8 +91,6 @@ fn bind(address: SocketAddr) -> io::Result<TcpListener> {
     let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
     // On Windows it would let another process take the port.
     socket.set_reuseaddr(cfg!(unix))?;
-    // Clients inherit it, so one that has vanished frees its place in the end.
-    socket.set_keepalive(true)?;
     socket.bind(address)?;
     socket.listen(BACKLOG)
 }
@@ -147,9 +146,10 @@ impl Listener {
         &mut self,
         cx: &mut Context<'_>,
         connected: usize,
-    ) -> Poll<Result<LineReader, String>> {
+    ) -> Poll<Result<LineReader>> {
         if let Some(port) = self.port.take() {
-            let cannot_listen = |error| format!("cannot listen on {}: {error}", self.name);
+            let cannot_listen =
+                |error| Error::io(format_args!("cannot listen on {}", self.name), error);
             self.socket = Some(port.open().map_err(cannot_listen)?);
         }
         if connected >= self.max_clients {
@@ -163,6 +163,8 @@ impl Listener {
             }
             match self.socket.as_ref().expect("opened above").poll_accept(cx) {
                 Poll::Ready(Ok((stream, peer))) => {
+                    // It fails only if the client has left, which its first read reports.
+                    let _has_left = keep_alive(&stream);
                     let client = Client { name: format!("client {peer} of {}", self.name), stream };
                     return Poll::Ready(Ok(LineReader::new(client, self.format)));
                 }
@@ -181,7 +183,7 @@ impl Listener {
 
     fn warn(&mut self, cause: &str) {
         if !mem::replace(&mut self.has_warned, true) {
-            crate::error::warn(format_args!("new clients of {} must wait: {cause}", self.name));
+            crate::warning::warn(format_args!("new clients of {} must wait: {cause}", self.name));
         }
     }
 }
@@ -196,8 +198,8 @@ impl ByteSource for Client {
         self.name.clone()
     }
 
-    fn poll_read(&mut self, cx: &mut Context<'_>, buffer: &mut [u8]) -> Poll<Result<Read, String>> {
+    fn poll_read(&mut self, cx: &mut Context<'_>, buffer: &mut [u8]) -> Poll<Result<Read>> {
         let count = poll_receive(&mut self.stream, cx, buffer);
-        count.map_ok(Read::from_count).map_err(|error| format!("lost the connection: {error}"))
+        count.map_ok(Read::from_count).map_err(|error| Error::io("lost the connection", error))
     }
 }

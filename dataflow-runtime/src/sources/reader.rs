@@ -8,6 +8,7 @@ use std::task::{Context, Poll, ready};
 use tokio::task::JoinHandle;
 
 use super::lines::{ByteSource, Lines, Read};
+use crate::{Error, Result};
 
 /// The lines of `reader`, which messages call `name`.
 pub fn reader(
@@ -27,11 +28,11 @@ impl ByteSource for Reader {
         self.name.clone()
     }
 
-    fn poll_read(&mut self, cx: &mut Context<'_>, buffer: &mut [u8]) -> Poll<Result<Read, String>> {
+    fn poll_read(&mut self, cx: &mut Context<'_>, buffer: &mut [u8]) -> Poll<Result<Read>> {
         let count = self.reader.poll_read(cx, buffer);
         count
             .map_ok(Read::from_count)
-            .map_err(|error| format!("cannot read {}: {error}", self.name))
+            .map_err(|error| Error::io(format_args!("cannot read {}", self.name), error))
     }
 }
 

@@ -9,6 +9,7 @@ use tokio::net::TcpStream;
 
 use super::lines::{ByteSource, Lines, Read};
 use crate::net::{Address, Host, back_off, poll_receive};
+use crate::{Error, Result};
 
 /// Lines from a TCP server, until it closes.
 pub fn socket(host: &(impl Host + ?Sized), port: u16) -> Lines<Socket> {
@@ -47,7 +48,7 @@ pub struct Socket {
 
 enum Link {
     Down,
-    Connecting(Pin<Box<dyn Future<Output = Result<TcpStream, String>> + Send>>),
+    Connecting(Pin<Box<dyn Future<Output = Result<TcpStream>> + Send>>),
     Up(TcpStream),
 }
 
@@ -62,7 +63,7 @@ impl Socket {
         self.retries.checked_sub(1).map(|left| self.retries = left).is_some()
     }
 
-    fn after_read(&mut self, read: io::Result<usize>) -> Result<Read, String> {
+    fn after_read(&mut self, read: io::Result<usize>) -> Result<Read> {
         if let Ok(count @ 1..) = read {
             self.delay = Duration::ZERO;
             return Ok(Read::Bytes(count));
@@ -71,7 +72,9 @@ impl Socket {
         match read {
             _ if self.retry() => Ok(Read::Break),
             Ok(_) => Ok(Read::End),
-            Err(error) => Err(format!("lost the connection to {}: {error}", self.address)),
+            Err(error) => {
+                Err(Error::io(format_args!("lost the connection to {}", self.address), error))
+            }
         }
     }
 }
@@ -85,7 +88,7 @@ impl ByteSource for Socket {
         !matches!(self.link, Link::Up(_))
     }
 
-    fn poll_read(&mut self, cx: &mut Context<'_>, buffer: &mut [u8]) -> Poll<Result<Read, String>> {
+    fn poll_read(&mut self, cx: &mut Context<'_>, buffer: &mut [u8]) -> Poll<Result<Read>> {
         loop {
             match &mut self.link {
                 Link::Down => {
@@ -94,7 +97,7 @@ impl ByteSource for Socket {
                         if !delay.is_zero() {
                             tokio::time::sleep(delay).await;
                         }
-                        address.connect().await.map_err(|error| address.explain(&error))
+                        address.connect().await.map_err(|error| address.explain(error))
                     }));
                 }
                 Link::Connecting(attempt) => match ready!(attempt.as_mut().poll(cx)) {

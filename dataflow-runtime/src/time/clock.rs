@@ -88,7 +88,7 @@ impl Clock {
         let now = step.worker().now.get();
         let mut output = Progress { watermark: self.watermark, sole, ..self.input };
         match (self.input.motion, due) {
-            (Motion::Idle { .. } | Motion::Ticking, Some(due)) => {
+            (Motion::Idle { advances: true, .. } | Motion::Ticking, Some(due)) => {
                 // Results are still to come, so the next steps must wait for them.
                 output.motion = Motion::Ticking;
                 let wait = Duration::from_millis(
@@ -96,7 +96,7 @@ impl Clock {
                 );
                 now.checked_add(wait).into_iter().for_each(|deadline| step.wake_at(deadline));
             }
-            (Motion::Idle { .. }, None) => output.watermark = self.input.watermark,
+            (Motion::Idle { advances: true, .. }, None) => output.watermark = self.input.watermark,
             _ => {}
         }
         step.worker().nodes[step.id].due.set(due);

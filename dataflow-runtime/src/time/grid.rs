@@ -35,6 +35,11 @@ pub fn sliding(mut setup: Setup<'_>, size: Duration, every: Duration, offset: Du
 }
 
 impl Grid {
+    #[cfg(feature = "parallel")]
+    pub(crate) fn overlaps(self) -> bool {
+        self.size > self.every
+    }
+
     /// Euclid's quotient and remainder by `every`.
     #[inline(always)]
     fn divide(self, time: i64) -> (i64, i64) {

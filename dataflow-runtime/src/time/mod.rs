@@ -7,6 +7,7 @@ mod progress;
 mod timers;
 
 use std::fmt;
+use std::time::{SystemTime, UNIX_EPOCH};
 
 pub(crate) use clock::Clock;
 pub use grid::{Grid, sliding, tumbling};
@@ -41,4 +42,9 @@ pub(crate) const AFTER_INPUT: i64 = END - 1;
 #[inline(always)]
 pub(crate) fn has_passed(watermark: i64, time: i64) -> bool {
     time <= watermark && watermark != BEGINNING
+}
+
+/// The system's clock, as an event time.
+pub(crate) fn wall_clock() -> i64 {
+    SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as i64
 }

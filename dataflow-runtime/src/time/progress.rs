@@ -36,6 +36,8 @@ pub(crate) enum Motion {
     Idle {
         #[cfg_attr(feature = "parallel", serde(with = "crate::parallel::as_age"))]
         since: Instant,
+        /// Whether the wall clock moves the watermark, while no other stream does.
+        advances: bool,
     },
     Ended,
 }
@@ -53,9 +55,9 @@ impl Progress {
     pub fn merge(self, other: Self) -> Self {
         use Motion::{Active, Ended, Idle};
         let merged = match (self.motion, other.motion) {
-            (Idle { since: a }, Idle { since: b }) => Self {
+            (Idle { since: a, advances }, Idle { since: b, advances: other_advances }) => Self {
                 watermark: self.watermark.max(other.watermark),
-                motion: Idle { since: a.max(b) },
+                motion: Idle { since: a.max(b), advances: advances && other_advances },
                 ..self
             },
             (_, Ended) => self,
@@ -70,9 +72,12 @@ impl Progress {
         Self { sole: false, left_off: self.left_off.max(other.left_off), clear_at, ..merged }
     }
 
-    /// The watermark at `now`: when all inputs are idle, it goes on with the wall clock.
+    /// The watermark at `now`: with `all_idle = advance`, that of idle inputs goes on with the wall clock.
     pub fn watermark_at(self, now: Instant) -> i64 {
-        let Motion::Idle { since } = self.motion else { return self.watermark };
+        let Motion::Idle { since, advances } = self.motion else { return self.watermark };
+        if !advances {
+            return self.left_off.map_or(self.watermark, |left_off| left_off.0.max(self.watermark));
+        }
         let (watermark, since) = match (self.watermark, self.left_off) {
             (BEGINNING, None) => return BEGINNING,
             (BEGINNING, Some(LeftOff(watermark, ended))) => (watermark, since.max(ended)),

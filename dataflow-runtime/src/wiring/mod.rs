@@ -15,7 +15,9 @@
 //! borrow from the batch. What must last is in the state that they borrow.
 
 mod checks;
+mod choices;
 mod closures;
+mod failing;
 mod owning;
 mod plan;
 mod showing;
@@ -23,10 +25,13 @@ mod stream;
 
 pub use std::cell::RefCell;
 pub use std::option::Option::{None, Some};
+pub use std::result::Result::{Err, Ok};
 pub use std::time::Duration;
 
 pub use checks::*;
+pub use choices::{Choice, undecided};
 pub use closures::*;
+pub use failing::{ErrorSource, Fallible, PickErrorSource};
 pub use owning::{Own, Shape, Tag};
 pub use plan::{Node, Plan, Setup};
 pub use showing::Show;
@@ -44,5 +49,6 @@ pub use crate::parallel::setup::*;
 pub use crate::sinks::setup::*;
 pub use crate::sources::setup::*;
 pub use crate::{
-    __key as key, __owned as owned, __per_member as per_member, __show as show, Either,
+    __error_source as error_source, __error_sources as error_sources, __key as key,
+    __owned as owned, __per_member as per_member, __show as show, Either,
 };

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::{Batch, Flow};
 use crate::engine::{Blueprint, Destination, Intake, Timing};
 use crate::sources::lines::{Lines, Origin};
-use crate::{Error, Job, Role};
+use crate::{Error, ErrorKind, Job, Role};
 
 /// A job in the making: its graph, inputs and outputs.
 pub struct Plan {
@@ -104,7 +104,8 @@ pub struct Setup<'p> {
 impl Setup<'_> {
     /// Makes the job fail with `cause` before it opens anything.
     pub(crate) fn refuse(&mut self, cause: impl Display) {
-        let error = Error::in_step(&self.blueprint.graph.nodes[self.node], cause);
+        let error =
+            Error::new(ErrorKind::Config, cause).in_step(&self.blueprint.graph.nodes[self.node]);
         self.blueprint.refusal.get_or_insert(error);
     }
 
@@ -113,6 +114,7 @@ impl Setup<'_> {
         if !duration.subsec_nanos().is_multiple_of(1_000_000) {
             self.refuse(format_args!("{what} must be whole milliseconds, but is {duration:?}"));
         }
+        self.note_size(format!("{what} {duration:?}"));
         i64::try_from(duration.as_millis()).unwrap_or(i64::MAX)
     }
 
@@ -129,7 +131,12 @@ impl Setup<'_> {
         if count == 0 {
             self.refuse(format_args!("{what} must be at least 1, but is 0"));
         }
+        self.note_size(format!("{what} {count}"));
         count.max(1)
+    }
+
+    fn note_size(&mut self, size: String) {
+        self.blueprint.graph.nodes[self.node].sizes.insert(size);
     }
 
     /// Refuses windows of which one record would fall in too many.

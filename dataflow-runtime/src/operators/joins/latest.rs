@@ -14,13 +14,28 @@ use crate::wiring::{Flow, Next, Setup, Stamp, Step, Stream};
 /// The records that wait for the watermark, and each key's last right record.
 pub fn latest_join<K, X, Y>(mut setup: Setup<'_>) -> Latest<K, X, Y> {
     setup.timing(Timing::Originates);
-    Latest { clock: Clock::default(), hold: Hold::default(), latest: Table::default() }
+    let (hold, late_updates) = (Hold::default(), Hold::default());
+    Latest { clock: Clock::default(), hold, late_updates, latest: Table::default() }
 }
 
 pub struct Latest<K, X, Y> {
     clock: Clock,
     hold: Hold<(K, Either<X, Y>)>,
-    latest: Table<K, Option<Y>>,
+    /// Late right records with their own times. Each waits at the first time that its watermark
+    /// had not passed, so which left records see it does not depend on how the inputs interleave.
+    late_updates: Hold<(K, (i64, Y))>,
+    /// Each with its time.
+    latest: Table<K, (i64, Y)>,
+}
+
+/// Makes `right` the latest record of its key, unless there is a newer one.
+#[inline]
+fn update<K: Key, Y>(latest: &mut Table<K, (i64, Y)>, key: &K, right: (i64, Y)) {
+    match latest.get_mut(key) {
+        Some(held) if held.0 > right.0 => {}
+        Some(held) => *held = right,
+        None => _ = latest.entry(key, || right),
+    }
 }
 
 impl<A, B, K: Key> Stream<Either<A, B>, K> {
@@ -61,8 +76,16 @@ impl<A, B, K: Key, X, Y, F: Fn(A) -> X, G: Fn(B) -> Y> LatestJoin<'_, Either<A, 
         stamp: Stamp<'_, K>,
         _next: &mut N,
         late: &mut impl Next<Either<A, B>>,
-    ) -> Flow {
+    ) -> Flow
+    where
+        B: Pairs,
+    {
         if self.state.clock.has_passed(stamp.watermark, stamp.time) {
+            if let Either::Right(right) = &record {
+                let from = self.state.clock.watermark.max(stamp.watermark).saturating_add(1);
+                let update = (stamp.key.clone(), (stamp.time, (self.owners.1)(right.clone())));
+                self.state.late_updates.push(from, false, stamp.origin, update);
+            }
             return self.step.late(record, stamp, late);
         }
         // A left record sees the right records of its own time.
@@ -85,20 +108,34 @@ impl<A, B, K: Key, X, Y, F: Fn(A) -> X, G: Fn(B) -> Y> LatestJoin<'_, Either<A, 
     where
         Y: Pairs,
     {
-        let Latest { clock, hold, latest } = self.state;
+        let Latest { clock, hold, late_updates, latest } = self.state;
         let watermark = clock.advance(self.step);
         while let Some(held) = hold.pop_if(|time| has_passed(watermark, time)) {
+            if !late_updates.is_empty() {
+                apply_until(held.time, late_updates, latest);
+            }
             match held.value {
-                (key, Either::Right(right)) => *latest.entry(&key, || None) = Some(right),
+                (key, Either::Right(right)) => update(latest, &key, (held.time, right)),
                 (key, Either::Left(left)) => {
-                    let right = latest.get_mut(&key).and_then(|right| right.clone());
+                    let right = latest.get_mut(&key).map(|(_, right)| right.clone());
                     self.emitted.add(1);
                     next((key.into_owned(), left, right), Stamp::on_time(held.time, self.step.id))?;
                 }
             }
         }
+        apply_until(watermark.saturating_add(1), late_updates, latest);
         clock.publish(self.step, hold.earliest(), true);
         Ok(())
+    }
+}
+
+fn apply_until<K: Key, Y>(
+    time: i64,
+    late: &mut Hold<(K, (i64, Y))>,
+    latest: &mut Table<K, (i64, Y)>,
+) {
+    while let Some(held) = late.pop_if(|from| from <= time) {
+        update(latest, &held.value.0, held.value.1);
     }
 }
 
@@ -111,7 +148,19 @@ const _: () = {
             shelf.holds::<(X, Y)>("records");
             self.clock.persist(shelf)?;
             self.hold.persist(shelf)?;
-            self.latest.persist(shelf)
+            // Until its time follows, an entry counts as no older than any late record.
+            let unknown = self.clock.watermark;
+            shelf.save_each(self.latest.iter().map(|(key, (_, right))| (key, Some(right))))?;
+            shelf.restore_keyed(|_, key: K, right: Option<Y>| {
+                right.into_iter().for_each(|right| update(&mut self.latest, &key, (unknown, right)))
+            })?;
+            shelf.optional(|shelf| {
+                shelf.save_each(self.latest.iter().map(|(key, (time, _))| (key, time)))?;
+                shelf.restore_keyed(|_, key: K, time| {
+                    self.latest.get_mut(&key).into_iter().for_each(|entry| entry.0 = time)
+                })?;
+                self.late_updates.persist(shelf)
+            })
         }
     }
 };

@@ -51,6 +51,7 @@ impl<T, K: Key> Stream<T, K> {
         overlap: O,
         aggregate: A,
     ) -> (CountWindows<'b, T, K, A, O>, Stream<K::With<A::Output>>) {
+        step.sees_order();
         (
             CountWindows { results: Results::new(step, aggregate), state, _overlap: overlap },
             step.yields(),

@@ -36,7 +36,7 @@ pub struct OpenSessions<K, S, L> {
     /// Ordered by watermark.
     arrivals: Hold<(K, Arrival<S, L>)>,
     open: ByKey<K, S>,
-    /// Where the records come from, once it is known that they all come from there.
+    /// Where the first record came from, while the input is sole.
     sole_origin: Option<usize>,
     /// The sessions that this batch's records have closed, for the next advance to emit.
     closed: Vec<(K, (Window, i64), S)>,
@@ -88,7 +88,7 @@ impl<T, K: Key, A: Merge<T>, L, F: Fn(&T) -> L> Sessions<'_, T, K, A, L, F> {
         record: T,
         stamp: Stamp<'_, K>,
         _next: &mut N,
-        _late: &mut impl Next<L>,
+        late: &mut impl Next<L>,
     ) -> Flow {
         let OpenSessions { gap, clock, arrivals, open, sole_origin, closed } = self.state;
         let (window, aggregate) = (session_at(stamp.time, *gap), &mut self.results.aggregate);
@@ -96,7 +96,9 @@ impl<T, K: Key, A: Merge<T>, L, F: Fn(&T) -> L> Sessions<'_, T, K, A, L, F> {
         let if_late = may_be_late.then(|| (self.keep)(&record));
         let mut state = aggregate.empty();
         aggregate.add(&mut state, record);
-        if may_be_late || *sole_origin != Some(stamp.origin) || !arrivals.is_empty() {
+        let is_sole =
+            clock.input_is_sole() && *sole_origin.get_or_insert(stamp.origin) == stamp.origin;
+        if !is_sole || !arrivals.is_empty() {
             let arrival = Arrival { time: stamp.time, state, if_late };
             arrivals.push(stamp.watermark, false, stamp.origin, (stamp.key.clone(), arrival));
             return Ok(());
@@ -106,6 +108,9 @@ impl<T, K: Key, A: Merge<T>, L, F: Fn(&T) -> L> Sessions<'_, T, K, A, L, F> {
                 closed.push((key, window, state));
                 Ok(())
             })?;
+        }
+        if let Some(record) = if_late.filter(|_| !open.touches(stamp.key, window)) {
+            return self.results.step.late(record, stamp, late);
         }
         open.add(stamp.key, window, state, |total, part| aggregate.merge(total, part));
         Ok(())
@@ -122,13 +127,11 @@ impl<T, K: Key, A: Merge<T>, L, F: Fn(&T) -> L> Sessions<'_, T, K, A, L, F> {
             self.results.emit_window(key, window, state, next)?;
         }
         while let Some(held) = self.state.arrivals.pop_if(|own| sole || own < watermark) {
-            self.state.sole_origin = Some(held.origin);
             self.fire(held.time, next)?;
             self.apply(held, late)?;
         }
         self.fire(watermark, next)?;
-        let OpenSessions { clock, arrivals, open, sole_origin, .. } = self.state;
-        sole_origin.take_if(|_| !sole);
+        let OpenSessions { clock, arrivals, open, .. } = self.state;
         let next_arrival = arrivals.earliest().map(|own| own + 1);
         let due = next_arrival.into_iter().chain(open.timers.earliest()).min();
         clock.publish(self.results.step, due, true);

@@ -37,7 +37,7 @@ impl<'b> Batch<'b> {
         if self.worker.inputs.borrow()[turn.input].party == Party::Alone {
             return self.step(turn.node).failing()(bad, stamp);
         }
-        crate::error::warn(format_args!("closed {bad}"));
+        crate::warning::warn(format_args!("closed {bad}"));
         Ok(())
     }
 

@@ -40,8 +40,8 @@ pub trait ByteSource: Send {
     /// Has a file that is not yet open start so many bytes in.
     fn start_at(&mut self, _offset: u64) {}
 
-    /// Reads into `buffer`. An error is a whole message, which names the input.
-    fn poll_read(&mut self, cx: &mut Context<'_>, buffer: &mut [u8]) -> Poll<Result<Read, String>>;
+    /// Reads into `buffer`. An error names the input.
+    fn poll_read(&mut self, cx: &mut Context<'_>, buffer: &mut [u8]) -> Poll<crate::Result<Read>>;
 }
 
 /// What a [`ByteSource`] has read.

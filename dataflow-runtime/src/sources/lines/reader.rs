@@ -9,8 +9,8 @@ use encoding_rs::{Decoder, DecoderResult, UTF_8};
 use memchr::{memchr, memrchr};
 
 use super::{ByteSource, Format, Invalid, Read};
-use crate::BadRecord;
 use crate::engine::Turn;
+use crate::{BadRecord, Error};
 
 /// A quiet input, or one whose lines are slow to process, is read no less at a time.
 pub(crate) const LEAST_READ_SIZE: usize = 4 * 1024;
@@ -26,6 +26,13 @@ pub(crate) struct Buffer {
     text: String,
 }
 
+#[cfg(feature = "parallel")]
+impl Buffer {
+    pub fn capacity(&self) -> usize {
+        self.bytes.capacity() + self.text.capacity()
+    }
+}
+
 /// Whole lines, each with its line break.
 pub(crate) struct Chunk<'t> {
     pub text: &'t str,
@@ -39,7 +46,7 @@ pub(crate) enum Snag {
     /// One line cannot be read.
     Bad(BadRecord),
     /// The input cannot be read, for this cause.
-    Broken(String),
+    Broken(Error),
     End,
 }
 
@@ -163,7 +170,7 @@ impl LineReader {
         cx: &mut Context<'_>,
         bytes: &mut Vec<u8>,
         size: usize,
-    ) -> Poll<Result<Range<usize>, String>> {
+    ) -> Poll<Result<Range<usize>, Error>> {
         self.text.drain(..self.start);
         self.damage.iter_mut().for_each(|position| *position -= self.start);
         self.start = 0;
