@@ -1,8 +1,9 @@
 //! The command line.
 
-use clap::{Args, Parser, ValueEnum};
+use clap::error::ErrorKind;
+use clap::{Args, CommandFactory, Parser, ValueEnum};
 
-/// Expands, draws and checks dataflow! jobs without building them.
+/// Formats, checks, expands and draws dataflow! jobs without building them.
 #[derive(Parser)]
 #[command(version, bin_name = "cargo dataflow", after_help = EXAMPLES)]
 pub enum Command {
@@ -24,10 +25,31 @@ pub enum Command {
         #[command(flatten)]
         jobs: Jobs,
     },
+    /// Formats each job. The path `-` formats standard input to standard output
+    Fmt(Fmt),
+}
+
+#[derive(Args)]
+pub struct Fmt {
+    #[command(flatten)]
+    pub jobs: Jobs,
+    /// Writes nothing, shows what would change, and fails if anything would
+    #[arg(long)]
+    pub check: bool,
+    /// With `-`: formats the rest of the file too, so that an editor needs only this command
+    #[arg(long)]
+    pub rustfmt: bool,
+}
+
+impl Fmt {
+    pub fn reads_stdin(&self) -> bool {
+        self.jobs.paths.iter().any(|path| path.as_os_str() == "-")
+    }
 }
 
 const EXAMPLES: &str = r#"Examples:
   cargo dataflow check
+  cargo dataflow fmt --check
   cargo dataflow graph --format dot src/main.rs:12 | dot -Tsvg > job.svg
   cargo dataflow expand -e 'socket("h", 1) ∪ socket("h", 2) -> print'"#;
 
@@ -55,7 +77,10 @@ pub enum Format {
 
 impl Command {
     pub fn jobs(&self) -> &Jobs {
-        let (Self::Expand { jobs } | Self::Graph { jobs, .. } | Self::Check { jobs }) = self;
+        let (Self::Expand { jobs }
+        | Self::Graph { jobs, .. }
+        | Self::Check { jobs }
+        | Self::Fmt(Fmt { jobs, .. })) = self;
         jobs
     }
 }
@@ -66,5 +91,15 @@ pub fn parse() -> Command {
     if arguments.get(1).is_some_and(|first| first == "dataflow") {
         arguments.remove(1);
     }
-    Command::parse_from(arguments)
+    let command = Command::parse_from(arguments);
+    let conflict = match &command {
+        Command::Fmt(fmt) if fmt.reads_stdin() && fmt.jobs.paths.len() > 1 => {
+            "`-` cannot be used with other paths"
+        }
+        Command::Fmt(fmt) if fmt.rustfmt && !fmt.reads_stdin() => {
+            "`--rustfmt` needs the path `-`; for files, run `cargo fmt` first"
+        }
+        _ => return command,
+    };
+    Command::command().error(ErrorKind::ArgumentConflict, conflict).exit()
 }

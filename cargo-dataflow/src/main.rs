@@ -1,31 +1,41 @@
-//! `cargo dataflow`: expands, draws and checks jobs without building them.
+//! `cargo dataflow`: formats, checks, expands and draws jobs without building them.
 //!
 //! `targets` turns the arguments into files. For each, `find` picks the jobs out of its tokens,
 //! `examine` gives them to the macro's own compiler, and `source` shows where they went wrong.
+//! `fmt` lays them out.
 
 mod arguments;
 mod examine;
 mod find;
+mod findings;
+mod fmt;
 mod graph;
 mod quoted;
 mod source;
 mod targets;
+mod tokens;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 
 use annotate_snippets::{Group, Level};
 use arguments::{Command, Format};
-use examine::Findings;
+use findings::Findings;
 use source::render;
 
 fn main() -> ExitCode {
     let command = arguments::parse();
-    let mut findings = examine::all(&command);
-    if matches!(command, Command::Check { .. }) {
-        findings.messages += &summary(&findings);
-    } else if findings.outputs.is_empty() && findings.errors == 0 {
-        findings.fail("found no `dataflow!` to show");
+    let mut findings = match &command {
+        Command::Fmt(options) => fmt::all(options),
+        _ => examine::all(&command),
+    };
+    match command {
+        Command::Check { .. } => findings.messages += &summary(&findings),
+        Command::Fmt(_) => {}
+        _ if findings.outputs.is_empty() && findings.errors == 0 => {
+            findings.fail("found no `dataflow!` to show");
+        }
+        _ => {}
     }
     // There is nowhere to say that standard error cannot be written.
     let _ = anstream::stderr().write_all(findings.messages.as_bytes());
@@ -41,6 +51,7 @@ fn main() -> ExitCode {
 
 fn print(command: &Command, findings: &Findings) -> io::Result<()> {
     let comment = match command {
+        Command::Fmt(options) => return fmt::print(options, findings),
         Command::Graph { format: Format::Json, .. } => None,
         Command::Graph { format: Format::Text, .. } => Some(""),
         Command::Graph { format: Format::Mermaid, .. } => Some("%% "),

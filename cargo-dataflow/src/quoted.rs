@@ -45,6 +45,12 @@ impl Offsets {
         Self(lines)
     }
 
+    /// The offset of what follows `start`, which the body begins with.
+    pub fn after(&self, start: &str) -> Option<usize> {
+        let column = start.rsplit('\n').next()?.chars().count();
+        self.get(LineColumn { line: start.matches('\n').count() + 1, column })
+    }
+
     pub fn get(&self, place: LineColumn) -> Option<usize> {
         self.0.get(place.line.checked_sub(1)?)?.get(place.column).copied()
     }

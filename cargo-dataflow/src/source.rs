@@ -12,6 +12,18 @@ pub struct Source {
     line_starts: OnceCell<Vec<usize>>,
 }
 
+/// What is wrong with some bytes of a text.
+pub struct Mistake {
+    pub range: Range<usize>,
+    pub cause: String,
+}
+
+impl Mistake {
+    pub fn new(range: Range<usize>, cause: impl ToString) -> Self {
+        Self { range, cause: cause.to_string() }
+    }
+}
+
 impl Source {
     pub fn new(name: String, text: &str) -> Self {
         // rustc drops these too before it reads any token.
@@ -20,7 +32,7 @@ impl Source {
     }
 
     pub fn read(path: &Path) -> Result<Self, String> {
-        let name = path.to_string_lossy().replace(char::is_control, "\u{fffd}");
+        let name = name_of(path);
         match std::fs::read_to_string(path) {
             Ok(text) => Ok(Self::new(name, &text)),
             Err(error) => Err(format!("cannot read {name}: {error}")),
@@ -35,6 +47,9 @@ impl Source {
         range: Range<usize>,
         help: Option<&str>,
     ) -> String {
+        // A bare `∪` is lexed as a `|`, which is shorter.
+        let range =
+            self.text.floor_char_boundary(range.start)..self.text.ceil_char_boundary(range.end);
         // The renderer indexes all the text that it is given, for each message.
         let starts = self.line_starts.get_or_init(|| {
             [0].into_iter().chain(self.text.match_indices('\n').map(|(at, _)| at + 1)).collect()
@@ -50,6 +65,10 @@ impl Source {
         let help = help.map(|help| Level::HELP.message(help));
         render(level.primary_title(title).element(snippet).elements(help)) + "\n"
     }
+}
+
+pub fn name_of(path: &Path) -> String {
+    path.to_string_lossy().replace(char::is_control, "\u{fffd}")
 }
 
 /// An error that has no place.

@@ -63,3 +63,9 @@ pub fn compile(body: TokenStream, context: &Context) -> Result<Job, Failure> {
     job.user_names = body.identifiers();
     errors.into_failure(body.quoted.filter(|_| context.inside_rustc), closures).map_or(Ok(job), Err)
 }
+
+/// The length of the string, character or comment at the start of `text`. A `∪` in one is not a
+/// union.
+pub fn inert_length(text: &str) -> Option<usize> {
+    syntax::Quoted::inert_length(text)
+}

@@ -80,3 +80,14 @@ fn colour_is_not_written_to_a_pipe_unless_forced() {
     assert!(!Outcome::of(&mut command).stderr.contains('\x1b'));
     assert!(Outcome::of(command.env("CLICOLOR_FORCE", "1")).stderr.contains('\x1b'));
 }
+
+#[test]
+fn a_bare_union_is_explained_and_the_job_is_still_checked() {
+    let outcome = check("fn f() { dataflow! { file(\"∪\") ∪ stdin /* ∪ */ -> prnt } }");
+    assert_eq!(outcome.places(), ["a.rs:1:32", "a.rs:1:51"]);
+    outcome.assert(1, "`∪` is not a Rust token");
+    outcome.assert(1, "write `|`, as `cargo dataflow fmt` does, or quote the body");
+    assert_eq!(check("fn f() { dataflow! { stdin -> ∪ } }").places(), ["a.rs:1:31"; 2]);
+    check("fn f() { dataflow::expand! { stdin ∪ stdin -> print } }").assert(1, "1 error");
+    check("fn f() { a ∪ b }").assert(1, "a stray symbol");
+}

@@ -2,10 +2,13 @@
 
 mod check;
 mod files;
+mod fmt_any_job;
+mod fmt_files;
+mod fmt_layout;
 mod show;
 
 use std::fs;
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use tempfile::TempDir;
 
@@ -38,6 +41,23 @@ impl Project {
 
     fn run(&self, arguments: &[&str]) -> Outcome {
         Outcome::of(&mut self.command(arguments))
+    }
+
+    fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.0.path().join(name)).unwrap()
+    }
+
+    fn stdin(&self, name: &str) -> Stdio {
+        fs::File::open(self.0.path().join(name)).unwrap().into()
+    }
+
+    /// A file as `cargo fmt` would write it.
+    fn rustfmt(&self, name: &str) -> String {
+        let mut rustfmt = Command::new("rustfmt");
+        rustfmt.args(["--edition", "2024"]).current_dir(&self.0).stdin(self.stdin(name));
+        let outcome = Outcome::of(&mut rustfmt);
+        outcome.assert(0, "");
+        outcome.stdout
     }
 }
 

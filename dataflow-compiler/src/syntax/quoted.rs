@@ -19,6 +19,10 @@ impl Quoted {
         Self { code: blank_out(&text), text, literal: place }
     }
 
+    pub fn inert_length(text: &str) -> Option<usize> {
+        inert_length(text)
+    }
+
     pub fn place(&self) -> Place {
         self.literal
     }
