@@ -25,7 +25,7 @@ fn orders() -> Vec<Order> {
 }
 
 /// The rows and the failures, which are the same at every batch size.
-fn read<T>(contents: impl AsRef<[u8]>) -> dataflow::Result<(Vec<T>, Vec<BadRecord>)>
+pub fn read<T>(contents: impl AsRef<[u8]>) -> dataflow::Result<(Vec<T>, Vec<BadRecord>)>
 where
     T: DeserializeOwned + Send + PartialEq + std::fmt::Debug,
 {
@@ -52,6 +52,7 @@ fn files_as_people_save_them() {
         format!("\u{feff}{clean}"),
         clean.replace('\n', "\r\n"),
         clean.replace('\n', "\r"),
+        clean.replace('\n', "\r\r\n"),
         delimited(";"),
         delimited("\t"),
         delimited("|"),
@@ -59,10 +60,13 @@ fn files_as_people_save_them() {
         format!("sep=;\n{}", delimited(";")),
         format!(" Order ID ,CUSTOMER,Total ,paid\n{ROWS}"),
         format!("\"Order\nID\",customer,total,paid\n{ROWS}"),
-        format!("Orders,,,\nCustomer,ACME\n\"Q1, final\n\n,,,\n{clean}"),
+        format!("Orders,,,\n\"Q1, final\"\n\"Draft\n\n,,,\n{clean}"),
         format!("\n{HEADER}\n,,,\n \n{ROWS},,,\n\n"),
         format!("{HEADER}{}", ROWS.replace("true\n", &format!("true\n\u{feff}{HEADER}"))),
         clean.replace("9.5,true", " 9.5 ,TRUE").replace("-3,", "-3, "),
+        clean.replace("-3,", "-3"),
+        clean.replace("true", "true,").replace("-3,", "-3,,"),
+        clean.replace("paid\n", "paid,\n").replace("true", "true,").replace("-3,", "-3,,CR"),
         clean.replace("\n2,", "\n2.0,"),
         clean.replace("paid\n", "paid,,\n").replace("true\n", "true,,\n"),
         "total,,paid,customer,order_id\n9.5,x,true,Zoë,1\n-3,y,,\"Lee, \"\"Al\"\"\nJr\",2".into(),
@@ -200,12 +204,12 @@ fn later_steps_name_the_line_on_which_a_row_starts() {
 }
 
 #[test]
-fn reads_back_what_the_csv_crate_writes() {
+fn reads_back_what_write_csv_writes() {
     let mut random = fastrand::Rng::with_seed(5);
     let mut order = |order_id| {
-        let alphabet = ['a', 'é', '"', ',', ';', ' ', '\n'];
+        let alphabet = ['a', 'é', '"', ',', ';', ' ', '\n', '\r'];
         let text: String = (0..random.u8(..6)).filter_map(|_| random.choice(alphabet)).collect();
-        Order { order_id, customer: text, total: random.f64() - 0.5, paid: None }
+        Order { order_id, customer: format!("x{text}"), total: random.f64() - 0.5, paid: None }
     };
     let orders = Vec::from_iter((0..5000).map(&mut order));
     let (_folder, path) = saved("orders.csv", "");

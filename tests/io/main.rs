@@ -2,6 +2,10 @@
 
 #[cfg(feature = "csv")]
 mod csv;
+#[cfg(feature = "csv")]
+mod csv_cells;
+#[cfg(feature = "csv")]
+mod csv_layout;
 mod event_time;
 mod follow;
 #[cfg(feature = "json")]

@@ -3,10 +3,18 @@
 //! The engine reads and decodes the lines. [`split`] cuts them into cells, [`header`] finds the
 //! header among the first of them, and a [`table`] turns the cells below it into a `T`.
 
+mod candidate;
+mod cells;
+mod delimiter;
+mod deserializer;
+mod error;
+mod flattened;
 mod header;
+mod needed;
 mod shape;
 mod split;
 mod table;
+mod untyped;
 
 use std::marker::PhantomData;
 use std::path::Path;
@@ -21,9 +29,8 @@ use crate::operators::Rejects;
 use crate::text::positions;
 use crate::wiring::{Flow, Halt, Next, Setup, Stamp, Step, Stream};
 use header::{Found, Search};
-use shape::Shape;
 use split::{Line, Row, Rows};
-use table::{Fault, Table};
+use table::{Fault, Read, Table};
 
 #[diagnostic::on_unimplemented(
     message = "cannot read `{Self}` from the rows of a CSV file",
@@ -63,7 +70,7 @@ pub struct Csv<T> {
 
 enum Stage {
     Searching(Search),
-    Reading(Rows, Table),
+    Reading(Rows, Box<Table>),
 }
 
 impl<T> Csv<T> {
@@ -95,15 +102,14 @@ impl<T: FromRow> Csv<T> {
         if !self.ends_at_cr {
             return self.take_one(line, out);
         }
-        let mut number = line.number + self.extra_lines;
-        for text in line.text.split_inclusive('\r') {
-            self.extra_lines = number - line.number;
-            if text != "\n" || text == line.text {
-                self.take_one(Line { text, number, ..line }, out)?;
-                number += 1;
-            }
+        let mut start = 0;
+        for (cr, _) in split::without_break(line.text).match_indices('\r') {
+            let (text, number) = (&line.text[start..=cr], line.number + self.extra_lines);
+            (start, self.extra_lines) = (cr + 1, self.extra_lines + 1);
+            self.take_one(Line { text, number, ..line }, out)?;
         }
-        Ok(())
+        let (text, number) = (&line.text[start..], line.number + self.extra_lines);
+        self.take_one(Line { text, number, ..line }, out)
     }
 
     #[inline]
@@ -120,21 +126,28 @@ impl<T: FromRow> Csv<T> {
     /// Reads the lines that the search has held, if it is over.
     #[cold]
     fn begin(&mut self, found: Result<Option<Found>, Fault>, out: &mut Output<'_, '_, T>) -> Flow {
-        let Some(Found { rows, table, below }) = found.map_err(|fault| out.fail(fault))? else {
+        let Some(Found { rows, table, above, below }) = found.map_err(|fault| out.fail(fault))?
+        else {
             return Ok(());
         };
-        self.stage = Stage::Reading(rows, table);
+        self.stage = Stage::Reading(rows, Box::new(table));
+        if !out.is_muted {
+            above.into_iter().try_for_each(|fault| out.reject(fault))?;
+        }
         below.iter().try_for_each(|held| self.take_one(held.line(), out))
     }
 
     fn finish(&mut self, out: &mut Output<'_, '_, T>) -> Flow {
         out.is_muted = false;
         if let Stage::Searching(search) = &mut self.stage {
-            let found = search.conclude::<T>(&Shape::of::<T>());
+            let found = search.conclude::<T>();
             self.begin(found, out)?;
         }
         match &mut self.stage {
-            Stage::Reading(rows, table) => rows.finish(&mut |row| out.row(row, table)),
+            Stage::Reading(rows, table) => {
+                rows.finish(&mut |row| out.row(row, table))?;
+                out.step.call(|| table.finish::<T>()).map_err(|fault| out.fail(fault))
+            }
             Stage::Searching(_) => Ok(()),
         }
     }
@@ -163,14 +176,23 @@ impl<T: FromRow> Output<'_, '_, T> {
         let start = self.step.surroundings().offset_of(row.text.as_bytes());
         batch.line_start.set(start.unwrap_or(batch.text.len()));
         match self.step.call(|| table.read(row)) {
-            Ok(None) => Ok(()),
-            Ok(Some(record)) => {
+            Ok(Read::Nothing) => Ok(()),
+            Ok(Read::FirstRepeatOfHeader) => {
+                let cause = "skipping this and later repeats of the header";
+                crate::warning::warn(batch.bad_record(cause));
+                Ok(())
+            }
+            Ok(Read::Record(record)) => {
                 self.fed.add(1);
                 (self.next)(record, self.stamp)
             }
             Err(fault) if fault.is_fatal => Err(self.fail(fault)),
-            Err(fault) => self.step.reject(self.locate(fault), self.stamp, &mut self.errors),
+            Err(fault) => self.reject(fault),
         }
+    }
+
+    fn reject(&mut self, fault: Fault) -> Flow {
+        self.step.reject(self.locate(fault), self.stamp, &mut self.errors)
     }
 
     fn locate(&self, fault: Fault) -> BadRecord {

@@ -1,52 +1,102 @@
 //! Asks a type which columns it wants.
 
-use std::fmt;
-use std::marker::PhantomData;
-
 use serde::de::value::Error;
-use serde::de::{Deserialize, DeserializeOwned, Deserializer, Error as _, SeqAccess, Visitor};
+use serde::de::{DeserializeOwned, DeserializeSeed, Deserializer, Error as _, MapAccess, Visitor};
 
-use super::table::is_filled;
-
+#[derive(Clone, Copy)]
 pub(super) enum Shape {
     /// A struct, with the names of its fields and their aliases.
     Fields(&'static [&'static str]),
-    /// A map or a flattened struct, which takes any names.
-    Named,
-    /// A tuple, a sequence or one value.
-    Positional,
+    /// A struct with `#[serde(flatten)]`, which does not tell the names of its fields.
+    Flattened,
+    Map,
+    /// So many values by position. A lone value counts as a tuple of one.
+    Tuple(usize),
+    /// Any number of values by position.
+    Sequence,
 }
 
 impl Shape {
     pub fn of<T: DeserializeOwned>() -> Self {
-        let mut shape = Self::Positional;
+        let mut shape = Self::Tuple(1);
         let _always_an_error = T::deserialize(Probe(&mut shape));
         shape
+    }
+
+    pub fn has_names(self) -> bool {
+        !matches!(self, Self::Tuple(_) | Self::Sequence)
+    }
+
+    /// The names that it tells.
+    pub fn fields(self) -> &'static [&'static str] {
+        if let Self::Fields(fields) = self { fields } else { &[] }
+    }
+
+    /// How many cells it takes from a file with no header, if it tells.
+    pub fn width(self) -> Option<usize> {
+        match self {
+            Self::Fields(fields) => Some(fields.len()),
+            Self::Tuple(width) => Some(width),
+            Self::Flattened | Self::Map | Self::Sequence => None,
+        }
     }
 }
 
 struct Probe<'s>(&'s mut Shape);
 
+impl Probe<'_> {
+    fn finds<T>(self, shape: Shape) -> Result<T, Error> {
+        *self.0 = shape;
+        Err(Error::custom("a probe has no value"))
+    }
+}
+
 impl<'de> Deserializer<'de> for Probe<'_> {
     type Error = Error;
 
     fn deserialize_any<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Error> {
-        Err(Error::custom("a probe has no value"))
+        let unchanged = *self.0;
+        self.finds(unchanged)
     }
 
     fn deserialize_struct<V: Visitor<'de>>(
         self,
         _name: &'static str,
         fields: &'static [&'static str],
-        visitor: V,
+        _: V,
     ) -> Result<V::Value, Error> {
-        *self.0 = Shape::Fields(fields);
-        self.deserialize_any(visitor)
+        self.finds(Shape::Fields(fields))
     }
 
     fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-        *self.0 = Shape::Named;
-        self.deserialize_any(visitor)
+        *self.0 = Shape::Map;
+        visitor.visit_map(self)
+    }
+
+    /// A struct's keys are identifiers, and a map's are not.
+    fn deserialize_identifier<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Error> {
+        self.finds(Shape::Flattened)
+    }
+
+    fn deserialize_tuple<V: Visitor<'de>>(self, len: usize, _: V) -> Result<V::Value, Error> {
+        self.finds(Shape::Tuple(len))
+    }
+
+    fn deserialize_tuple_struct<V: Visitor<'de>>(
+        self,
+        _name: &'static str,
+        len: usize,
+        _: V,
+    ) -> Result<V::Value, Error> {
+        self.finds(Shape::Tuple(len))
+    }
+
+    fn deserialize_seq<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Error> {
+        self.finds(Shape::Sequence)
+    }
+
+    fn deserialize_option<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Error> {
+        self.finds(Shape::Sequence)
     }
 
     fn deserialize_newtype_struct<V: Visitor<'de>>(
@@ -58,35 +108,22 @@ impl<'de> Deserializer<'de> for Probe<'_> {
     }
 
     serde::forward_to_deserialize_any! {
-        bool i8 i16 i32 i64 i128 u8 u16 u32 u64 u128 f32 f64 char str string bytes byte_buf option
-        unit unit_struct seq tuple tuple_struct enum identifier ignored_any
+        bool i8 i16 i32 i64 i128 u8 u16 u32 u64 u128 f32 f64 char str string bytes byte_buf unit
+        unit_struct enum ignored_any
     }
 }
 
-/// A `T` from the first cells of a row, and whether no other cell has content.
-pub(super) struct Leading<T>(pub T, pub bool);
+impl<'de> MapAccess<'de> for Probe<'_> {
+    type Error = Error;
 
-impl<'de, T: Deserialize<'de>> Deserialize<'de> for Leading<T> {
-    fn deserialize<D: Deserializer<'de>>(row: D) -> Result<Self, D::Error> {
-        row.deserialize_seq(Cells(PhantomData))
-    }
-}
-
-struct Cells<T>(PhantomData<T>);
-
-impl<'de, T: Deserialize<'de>> Visitor<'de> for Cells<T> {
-    type Value = Leading<T>;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a row")
+    fn next_key_seed<S: DeserializeSeed<'de>>(
+        &mut self,
+        seed: S,
+    ) -> Result<Option<S::Value>, Error> {
+        seed.deserialize(Probe(self.0)).map(Some)
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(self, mut cells: A) -> Result<Leading<T>, A::Error> {
-        let record = cells.next_element()?.ok_or_else(|| A::Error::invalid_length(0, &self))?;
-        let mut is_all = true;
-        while let Some(cell) = cells.next_element()? {
-            is_all &= !is_filled(cell);
-        }
-        Ok(Leading(record, is_all))
+    fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, Error> {
+        seed.deserialize(Probe(self.0))
     }
 }

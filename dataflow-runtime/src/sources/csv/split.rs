@@ -6,9 +6,9 @@
 
 use std::mem;
 
-use csv::StringRecord;
 use memchr::memchr;
 
+use super::cells::Cells;
 use crate::wiring::Flow;
 
 #[derive(Clone, Copy)]
@@ -43,7 +43,7 @@ pub(super) struct Row<'r> {
     pub text: &'r str,
     /// The line on which it starts.
     pub number: u64,
-    pub cells: Result<&'r StringRecord, &'static str>,
+    pub cells: Result<&'r Cells, &'static str>,
 }
 
 const NEVER_CLOSED: &str = "a quote opens a cell, and none closes it";
@@ -51,15 +51,19 @@ const TOO_LONG: &str = "a quote opens a cell, and none closes it within `max_lin
 const AFTER_QUOTE: &str =
     "text follows a cell's closing quote (a quote inside a cell is written twice)";
 
+/// A line may end in several CRs, if CR LF has been written in text mode.
 #[inline]
 pub(super) fn without_break(line: &str) -> &str {
-    let line = line.strip_suffix('\n').unwrap_or(line);
-    line.strip_suffix('\r').unwrap_or(line)
+    let mut line = line.strip_suffix('\n').unwrap_or(line);
+    while let Some(shorter) = line.strip_suffix('\r') {
+        line = shorter;
+    }
+    line
 }
 
 /// Whether a CR stands outside quotes and before other text.
 pub(super) fn has_bare_cr(line: &str) -> bool {
-    let mut unquoted = line.trim_end_matches(['\r', '\n']).split('"').step_by(2);
+    let mut unquoted = without_break(line).split('"').step_by(2);
     line.matches('"').count().is_multiple_of(2) && unquoted.any(|part| part.contains('\r'))
 }
 
@@ -69,12 +73,14 @@ pub(super) struct Dialect {
     pub delimiter: u8,
     /// Whether spaces around cells only align them.
     pub is_padded: bool,
+    /// Whether rows end in a plain LF, so that a CR inside quotes is part of the cell's text.
+    pub keeps_cr: bool,
 }
 
 /// The cells of one row.
 pub(super) struct Splitter {
     dialect: Dialect,
-    pub cells: StringRecord,
+    pub cells: Cells,
     /// The quoted cell so far.
     quoted: String,
 }
@@ -89,7 +95,7 @@ pub(super) enum Split {
 
 impl Splitter {
     pub fn new(dialect: Dialect) -> Self {
-        Self { dialect, cells: StringRecord::new(), quoted: String::new() }
+        Self { dialect, cells: Cells::default(), quoted: String::new() }
     }
 
     /// Splits the first line of a row.
@@ -101,20 +107,18 @@ impl Splitter {
     }
 
     fn split(&mut self, line: &str, mut in_quotes: bool) -> Split {
-        let Dialect { delimiter, is_padded } = self.dialect;
+        let Dialect { delimiter, is_padded, keeps_cr } = self.dialect;
         let mut rest = without_break(line);
         let line_break = &line[rest.len()..];
+        let line_end = self.cells.store(rest) + rest.len();
         loop {
             if !mem::take(&mut in_quotes) {
                 let unpadded = if is_padded { rest.trim_start_matches(' ') } else { rest };
                 let Some(quoted) = unpadded.strip_prefix('"') else {
                     let end = unpadded.bytes().position(|byte| byte == delimiter);
                     let cell = &unpadded[..end.unwrap_or(unpadded.len())];
-                    self.cells.push_field(if is_padded {
-                        cell.trim_end_matches(' ')
-                    } else {
-                        cell
-                    });
+                    let cell = if is_padded { cell.trim_end_matches(' ') } else { cell };
+                    self.cells.mark(line_end - unpadded.len(), cell.len());
                     let Some(end) = end else { return Split::Whole };
                     rest = &unpadded[end + 1..];
                     continue;
@@ -123,7 +127,11 @@ impl Splitter {
             }
             let Some(after) = self.unquote(rest) else {
                 // The same cell, whichever line breaks the file was saved with.
-                self.quoted.push_str(if line_break.is_empty() { "" } else { "\n" });
+                self.quoted.push_str(if keeps_cr || line_break.is_empty() {
+                    line_break
+                } else {
+                    "\n"
+                });
                 return Split::Open;
             };
             let after = if delimiter == b' ' { after } else { after.trim_start_matches(' ') };
@@ -141,7 +149,7 @@ impl Splitter {
             let (text, after) = (&rest[..quote], &rest[quote + 1..]);
             self.quoted.push_str(text);
             let Some(more) = after.strip_prefix('"') else {
-                self.cells.push_field(&self.quoted);
+                self.cells.push(&self.quoted);
                 self.quoted.clear();
                 return Some(after);
             };

@@ -1,12 +1,21 @@
 //! Turns the cells of a row into a record, or says which column is wrong.
 
-use std::borrow::Cow;
+use std::mem;
 
-use csv::{DeserializeErrorKind as Kind, ErrorKind, StringRecord};
 use serde::de::DeserializeOwned;
 
-use super::shape::Leading;
+use super::cells::{Cells, is_filled};
+use super::delimiter::DELIMITERS;
+use super::deserializer::{Key, RowReader};
+use super::error::{Error, Kind};
+use super::flattened::respell;
+use super::needed::missing_column;
+use super::shape::Shape;
 use super::split::Row;
+use super::untyped::Forms;
+
+/// How a table of one column writes an empty cell, to tell it from a blank line.
+pub(super) const EMPTY_CELL: &str = "\"\"";
 
 /// What is wrong with a row, or with the file.
 pub(super) struct Fault {
@@ -17,183 +26,175 @@ pub(super) struct Fault {
     pub is_fatal: bool,
 }
 
+impl Row<'_> {
+    #[cold]
+    fn bad(&self, cause: impl Into<String>) -> Fault {
+        Fault {
+            row: Some((self.number, self.text.to_owned())),
+            cause: cause.into(),
+            is_fatal: false,
+        }
+    }
+}
+
 pub(super) struct Header {
     pub number: u64,
     pub text: String,
     /// As the file spells them.
-    pub names: StringRecord,
-    /// As the record's type spells them. `None` if it takes cells by position.
-    pub keys: Option<StringRecord>,
-    /// Whether the keys are just the type's fields, in their order.
-    pub is_in_order: bool,
+    pub names: Cells,
+    /// `None` if the record's type takes cells by position.
+    pub keys: Option<Vec<Key>>,
+}
+
+impl Header {
+    fn lacks(&self, field: &str) -> Fault {
+        let cause = format!("the header has no column `{field}`");
+        Fault { row: Some((self.number, self.text.clone())), cause, is_fatal: true }
+    }
+}
+
+pub(super) enum Read<T> {
+    Record(T),
+    /// The row has no content, or is a later repeat of the header.
+    Nothing,
+    FirstRepeatOfHeader,
 }
 
 pub(super) struct Table {
     header: Option<Header>,
-    /// How many cells a row has at least: a spreadsheet pads the header with empty ones.
+    shape: Shape,
+    /// How many cells a whole row has, up to the last column with a name. 0 if that is unknown.
     width: usize,
-    /// For each column that has turned out to hold numbers or booleans, how its cells are tidied.
-    tidying: Vec<Tidying>,
-    tidied: StringRecord,
-    /// Whether a row has shown that the header suits the type, and the cells are in its order.
-    /// Matching names is then a waste.
-    by_position: bool,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Tidying {
-    None,
-    Integer,
-    Float,
-    Boolean,
-}
-
-impl Tidying {
-    fn apply(self, cell: &str) -> Cow<'_, str> {
-        match self {
-            Self::None => cell.into(),
-            // As pandas writes a column with gaps. `1.000` may be a thousand, so it stays bad.
-            Self::Integer => cell.trim().strip_suffix(".0").unwrap_or(cell.trim()).into(),
-            Self::Float => cell.trim().into(),
-            Self::Boolean => cell.trim().to_ascii_lowercase().into(),
-        }
-    }
-}
-
-#[inline]
-pub(super) fn is_filled(cell: &str) -> bool {
-    cell.as_bytes().first().is_some_and(u8::is_ascii_graphic) || !cell.trim_start().is_empty()
-}
-
-/// The number of cells up to the last that has content.
-pub(super) fn filled_width(cells: &StringRecord) -> usize {
-    cells.len() - cells.iter().rev().take_while(|cell| !is_filled(cell)).count()
+    forms: Forms,
+    has_records: bool,
+    has_repeated_header: bool,
 }
 
 impl Table {
-    pub fn new(header: Option<Header>) -> Self {
-        let width = header.as_ref().map_or(0, |header| filled_width(&header.names));
-        Self { header, width, tidying: Vec::new(), tidied: StringRecord::new(), by_position: false }
+    pub fn new(header: Option<Header>, shape: Shape) -> Self {
+        let width = header.as_ref().map(|header| header.names.filled_width()).or(shape.width());
+        Self {
+            header,
+            shape,
+            width: width.unwrap_or(0),
+            forms: Forms::new(matches!(shape, Shape::Flattened)),
+            has_records: false,
+            has_repeated_header: false,
+        }
     }
 
-    /// `None` for a row with no content, and for the header of a file that was appended.
     #[inline]
-    pub fn read<T: DeserializeOwned>(&mut self, row: Row<'_>) -> Result<Option<T>, Fault> {
-        let bad = |cause: String| Fault {
-            row: Some((row.number, row.text.to_owned())),
-            cause,
-            is_fatal: false,
-        };
-        let cells = row.cells.map_err(|cause| bad(cause.into()))?;
-        if !cells.iter().any(is_filled) {
-            return Ok(None);
+    pub fn read<T: DeserializeOwned>(&mut self, row: Row<'_>) -> Result<Read<T>, Fault> {
+        let cells = row.cells.map_err(|cause| row.bad(cause))?;
+        if !cells.iter().any(is_filled) && (self.width > 1 || row.text != EMPTY_CELL) {
+            return Ok(Read::Nothing);
         }
-        if let Some(header) = &self.header {
-            if self.width > 1
-                && row.text.strip_prefix('\u{feff}').unwrap_or(row.text) == header.text
-            {
-                return Ok(None);
-            }
-            let (found, expected) = (cells.len(), self.width);
-            if found != expected && !self.is_padded_row(cells, header) {
-                let cause = format!("the header has {expected} cells, but the row has {found}");
-                return Err(bad(cause));
-            }
-        }
-        loop {
-            let error = match self.deserialize(cells) {
-                Ok((record, true)) => return Ok(Some(record)),
-                Ok((_, false)) => return Err(bad("the row has too many cells".into())),
-                Err(error) => error,
-            };
-            if !self.learn(&error, cells) {
-                return Err(self
-                    .missing_column(&error)
-                    .unwrap_or_else(|| bad(self.explain::<T>(&error, cells))));
-            }
-        }
-    }
-
-    fn is_padded_row(&self, cells: &StringRecord, header: &Header) -> bool {
-        (self.width..=header.names.len()).contains(&cells.len())
-            && filled_width(cells) <= self.width
-    }
-
-    /// The record, and whether it has used every cell with content.
-    #[inline]
-    fn deserialize<T: DeserializeOwned>(&mut self, cells: &StringRecord) -> csv::Result<(T, bool)> {
-        let mut cells = cells;
-        if !self.tidying.is_empty() {
-            self.tidied.clear();
-            let tidying = self.tidying.iter().chain(std::iter::repeat(&Tidying::None));
-            cells
-                .iter()
-                .zip(tidying)
-                .for_each(|(cell, how)| self.tidied.push_field(&how.apply(cell)));
-            cells = &self.tidied;
-        }
-        if self.by_position
-            && let Ok(record) = cells.deserialize(None)
+        if let Some(header) = &self.header
+            && row.text.strip_prefix('\u{feff}').unwrap_or(row.text) == header.text
+            && (self.width > 1 || row.text != header.text)
         {
-            return Ok((record, true));
+            return self.repeated_header(&row, cells);
         }
-        let Some(Header { keys: Some(keys), is_in_order, .. }) = &self.header else {
-            return cells.deserialize(None).map(|Leading(record, is_all)| (record, is_all));
-        };
-        let record = cells.deserialize(Some(keys))?;
-        self.by_position = *is_in_order;
-        Ok((record, true))
+        if cells.len() != self.width {
+            self.check_width(&row, cells)?;
+        }
+        if !self.has_records
+            && let (Shape::Flattened, Some(Header { keys: Some(keys), .. })) =
+                (self.shape, &mut self.header)
+        {
+            respell::<T>(keys, cells, &self.forms);
+        }
+        let record = self.deserialize(cells).map_err(|error| self.explain(error, &row, cells))?;
+        self.has_records = true;
+        Ok(Read::Record(record))
     }
 
-    fn keys(&self) -> Option<&StringRecord> {
-        self.header.as_ref()?.keys.as_ref()
+    /// Checks the header, unless a record has shown that it suits the type.
+    pub fn finish<T: DeserializeOwned>(&mut self) -> Result<(), Fault> {
+        let Some(header @ Header { keys: Some(keys), .. }) = &self.header else { return Ok(()) };
+        let has_column = |field: &&str| keys.iter().any(|key| key.name == *field);
+        let may_lack =
+            matches!(self.shape, Shape::Flattened) || !self.shape.fields().iter().all(has_column);
+        if self.has_records || !may_lack {
+            return Ok(());
+        }
+        let missing = missing_column::<T>(keys, header.names.len(), &mut self.forms);
+        missing.map_or(Ok(()), |field| Err(header.lacks(field)))
     }
 
-    /// Returns whether tidying the column that `error` is about may mend it: ` 12 `, `TRUE`.
+    /// Files that were joined repeat their header. It is skipped only if it cannot be a record.
     #[cold]
-    fn learn(&mut self, error: &csv::Error, cells: &StringRecord) -> bool {
-        let Some((kind, Some(column))) = parts(error) else { return false };
-        let how = match kind {
-            Kind::ParseInt(_) => Tidying::Integer,
-            Kind::ParseFloat(_) => Tidying::Float,
-            Kind::ParseBool(_) => Tidying::Boolean,
-            _ => return false,
-        };
-        let is_known = self.tidying.get(column).is_some_and(|&known| known != Tidying::None);
-        if is_known || how.apply(&cells[column]) == cells[column] {
-            return false;
+    fn repeated_header<T: DeserializeOwned>(
+        &mut self,
+        row: &Row<'_>,
+        cells: &Cells,
+    ) -> Result<Read<T>, Fault> {
+        if !row.text.starts_with('\u{feff}') && self.deserialize::<T>(cells).is_ok() {
+            return Err(row.bad("this may be a record, or a repeat of the header"));
         }
-        self.tidying.resize(self.tidying.len().max(column + 1), Tidying::None);
-        self.tidying[column] = how;
-        true
+        let is_known = mem::replace(&mut self.has_repeated_header, true);
+        Ok(if is_known { Read::Nothing } else { Read::FirstRepeatOfHeader })
     }
 
-    fn missing_column(&self, error: &csv::Error) -> Option<Fault> {
-        let header = self.header.as_ref()?;
-        let Kind::Message(message) = parts(error)?.0 else { return None };
-        let name = message.strip_prefix("missing field ")?;
-        Some(Fault {
-            row: Some((header.number, header.text.clone())),
-            cause: format!("the header has no column {name}"),
-            is_fatal: true,
+    /// A row may leave out its last cells, or end in one more delimiter than the header.
+    fn check_width(&self, row: &Row<'_>, cells: &Cells) -> Result<(), Fault> {
+        let found = cells.len();
+        if let Some(expected) = self.header.as_ref().map(|header| header.names.len())
+            && (found > expected + 1 || is_filled(cells.get(expected)))
+        {
+            return Err(
+                row.bad(format!("the header has {expected} cells, but the row has {found}"))
+            );
+        }
+        let makes_a_row = |&other: &char| row.text.split(other).count() == self.width;
+        if found == 1
+            && !row.text.starts_with('"')
+            && let Some(other) = DELIMITERS.map(char::from).into_iter().find(makes_a_row)
+        {
+            return Err(row.bad(format!("the row is split by {other:?}, unlike the first")));
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn deserialize<T: DeserializeOwned>(&mut self, cells: &Cells) -> Result<T, Error> {
+        let keys = self.header.as_ref().and_then(|header| header.keys.as_deref());
+        let end = match self.shape {
+            _ if self.header.is_none() => cells.len(),
+            // They cannot say that they need a cell, so those left out are empty.
+            Shape::Map | Shape::Sequence => self.width,
+            _ => self.width.min(cells.len()),
+        };
+        self.forms.settle(cells, |forms| {
+            let mut reader = RowReader { cells, keys, forms, next: 0, end };
+            let record = T::deserialize(&mut reader)?;
+            if keys.is_none() && (reader.next..end).any(|column| is_filled(cells.get(column))) {
+                return Err(Error::new(Kind::TooManyCells, "the row has too many cells"));
+            }
+            Ok(record)
         })
     }
 
     #[cold]
-    fn explain<T: DeserializeOwned>(&self, error: &csv::Error, cells: &StringRecord) -> String {
-        let Some((kind, column)) = parts(error) else { return error.to_string() };
-        if *kind == Kind::UnexpectedEndOfRow || self.keys().is_none() && is_too_short(kind) {
-            return format!("the row has too few cells ({})", cells.len());
-        }
-        let Some(column) = column.or_else(|| self.blame::<T>(kind, cells)) else {
-            return kind.to_string();
+    fn explain(&self, error: Error, row: &Row<'_>, cells: &Cells) -> Fault {
+        let by_name = self.header.as_ref().filter(|header| header.keys.is_some());
+        let column = match (error.0.kind, by_name, error.0.column) {
+            (Kind::MissingField(field), Some(_), None) if cells.len() < self.width => {
+                return row.bad(format!("the row has no cell for `{field}`"));
+            }
+            (Kind::MissingField(field), Some(header), None) => return header.lacks(field),
+            (Kind::TooFewCells, None, _) => {
+                return row.bad(format!("the row has too few cells ({})", cells.len()));
+            }
+            (_, _, None) => return row.bad(error.0.message),
+            (_, _, Some(column)) => column,
         };
-        let cell = &cells[column];
-        let name = match &self.header {
-            Some(header) => format!("`{}`", header.names[column].trim()),
-            None => (column + 1).to_string(),
+        let cell = cells.get(column);
+        let name = match self.header.as_ref().map(|header| header.names.get(column).trim()) {
+            None | Some("") => (column + 1).to_string(),
+            Some(name) => format!("`{name}`"),
         };
-        let is_number = matches!(kind, Kind::ParseInt(_) | Kind::ParseFloat(_));
+        let is_number = matches!(error.0.kind, Kind::NotANumber | Kind::Refused(_));
         let hint = if !is_filled(cell) {
             "; a field that may be empty is an `Option`"
         } else if is_number && cell.contains(',') {
@@ -204,34 +205,6 @@ impl Table {
             ""
         };
         let cell = crate::text::shorten(cell, 60);
-        format!("column {name} cannot be {cell:?} ({kind}{hint})")
-    }
-
-    /// An error that the record's own code raises has no column: it is the last of the fewest
-    /// cells that raise it.
-    fn blame<T: DeserializeOwned>(&self, kind: &Kind, cells: &StringRecord) -> Option<usize> {
-        let cells = if self.tidying.is_empty() { cells } else { &self.tidied };
-        let raises = |count: usize| {
-            let first = |row: &StringRecord| StringRecord::from_iter(row.iter().take(count));
-            let outcome = first(cells).deserialize::<T>(self.keys().map(first).as_ref());
-            outcome.is_err_and(|error| parts(&error).is_some_and(|(raised, _)| raised == kind))
-        };
-        let counts = Vec::from_iter(0..=cells.len());
-        counts
-            .partition_point(|&count| !raises(count))
-            .checked_sub(1)
-            .filter(|&at| at < cells.len())
-    }
-}
-
-fn is_too_short(kind: &Kind) -> bool {
-    matches!(kind, Kind::Message(message) if message.starts_with("invalid length"))
-}
-
-/// The cause, and the column if it is known.
-fn parts(error: &csv::Error) -> Option<(&Kind, Option<usize>)> {
-    match error.kind() {
-        ErrorKind::Deserialize { err, .. } => Some((err.kind(), err.field().map(|at| at as usize))),
-        _ => None,
+        row.bad(format!("column {name} cannot be {cell:?} ({error}{hint})"))
     }
 }
