@@ -1,12 +1,13 @@
-//! After any number of `kill -9`s, `write_csv` has written its header and each row once.
+//! After any number of stops or `kill -9`s, `write_csv` has written its header and each row once.
 
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use crate::crashes::{number, run, test_process};
-use crate::{Desk, checkpoints, effort};
+use crate::{Desk, Fuse, checkpoints, effort};
 
 #[derive(Serialize, Deserialize)]
 struct Row {
@@ -51,4 +52,30 @@ fn rows_and_the_header_survive_kills() {
     }
     assert!(kills > 0);
     assert_eq!(desk.read("out.csv"), format!("id,note\n{rows}"));
+}
+
+#[test]
+fn maps_keep_their_columns_when_the_job_resumes() {
+    let desk = Desk::new();
+    let (output, folder) = (desk.path("out.csv"), desk.path("state"));
+    let sparse = |id: u32| {
+        let names = ["=a", "b", "c"].into_iter().zip(0..);
+        BTreeMap::from_iter(
+            names.filter(|(_, at)| id == 0 || id % 3 == *at).map(|(name, _)| (name, id)),
+        )
+    };
+    for records in [1, 2, 3, usize::MAX] {
+        let fuse = Fuse::after(records);
+        let job = dataflow::dataflow! {
+            #![checkpoint(folder)]
+            iter(0..40) -> inspect(|_| fuse.burn()) -> map(sparse) -> write_csv(output)
+        };
+        job.batch_limit(1).stop_on(fuse.blown.notified()).run().unwrap();
+        assert_eq!(desk.read("out.csv").contains("39"), records == usize::MAX);
+    }
+    let row = |id: usize| format!("{}{id}{}\n", ",".repeat(id % 3), ",".repeat(2 - id % 3));
+    assert_eq!(
+        desk.read("out.csv"),
+        format!("'=a,b,c\n0,0,0\n{}", String::from_iter((1..40).map(row)))
+    );
 }

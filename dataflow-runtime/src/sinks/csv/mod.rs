@@ -1,19 +1,24 @@
 //! `write_csv(path)`: one row for each record, under a header if the record names its fields.
 
+mod cell;
+mod columns;
+mod serializer;
+
 use std::cell::RefCell;
 use std::fmt::Display;
 use std::io;
 use std::path::Path;
 
 use serde::Serialize;
+use serde::ser::Error as _;
 
 use super::destinations::OutputFile;
-use super::formulas::defuse;
 use crate::wiring::{Flow, Halt, Setup, Step, Stream};
+use columns::{Columns, Index, NamedRow, UnnamedRow};
 
 #[diagnostic::on_unimplemented(
     message = "cannot write `{Self}` as a row of a CSV file",
-    label = "expected a struct or a tuple that implements `serde::Serialize`",
+    label = "expected a struct, a map or a tuple that implements `serde::Serialize`",
     note = "add `#[derive(serde::Serialize)]`, or pick the cells: `-> map(|r| (r.id, r.total))`"
 )]
 pub trait ToRow: Serialize {}
@@ -24,13 +29,40 @@ impl<T: Serialize> ToRow for T {}
 /// Rows to a file.
 pub fn write_csv(mut setup: Setup<'_>, path: &(impl AsRef<Path> + ?Sized)) -> RowSink {
     let outlet = setup.outlet(OutputFile::new(path.as_ref()));
-    RowSink { outlet, writer: csv::Writer::from_writer(Spool::default()), has_rows: false }
+    let writer =
+        csv::WriterBuilder::new().has_headers(false).flexible(true).from_writer(Spool::default());
+    RowSink { outlet, writer, columns: Columns::Undecided, index: Index::default() }
 }
 
 pub struct RowSink {
     outlet: usize,
     writer: csv::Writer<Spool>,
-    has_rows: bool,
+    columns: Columns,
+    index: Index,
+}
+
+impl RowSink {
+    #[inline(always)]
+    fn write(&mut self, record: &impl Serialize) -> csv::Result<()> {
+        match &self.columns {
+            Columns::Named(names) => {
+                self.writer.serialize(NamedRow { record, names, index: &self.index })
+            }
+            &Columns::Unnamed(width) => self.writer.serialize(UnnamedRow { record, width }),
+            _ => self.write_first(record),
+        }
+    }
+
+    #[cold]
+    fn write_first(&mut self, record: &impl Serialize) -> csv::Result<()> {
+        let is_new_file = matches!(self.columns, Columns::Undecided);
+        self.columns = Columns::of(record, is_new_file).map_err(csv::Error::custom)?;
+        self.index = self.columns.index();
+        if is_new_file && let Columns::Named(names) = &self.columns {
+            self.writer.serialize(UnnamedRow { record: names, width: names.len() })?;
+        }
+        self.write(record)
+    }
 }
 
 /// Takes what the writer's own buffer overflows. The writer lends it only by shared reference.
@@ -72,31 +104,28 @@ impl RowWriter<'_> {
     #[inline]
     fn write(&mut self, record: &impl Serialize) -> Flow {
         self.is_torn = true;
-        self.step.call(|| self.sink.writer.serialize(record)).map_err(|error| self.fail(error))?;
-        (self.is_torn, self.sink.has_rows) = (false, true);
+        self.step.call(|| self.sink.write(record)).map_err(|error| match error.kind() {
+            csv::ErrorKind::Serialize(cause) => self.fail(cause),
+            _ => self.fail(error),
+        })?;
+        self.is_torn = false;
         if self.sink.writer.get_ref().0.borrow().is_empty() { Ok(()) } else { self.hand_over() }
     }
 
     fn hand_over(&mut self) -> Flow {
         self.sink.writer.flush().map_err(|error| self.fail(error))?;
         let mut spool = self.sink.writer.get_ref().0.borrow_mut();
-        // Only a field of raw bytes can be other than text.
-        let text = str::from_utf8(&spool);
-        let invalid = text.err();
-        let rows = match text {
-            Ok(text) if !self.is_torn => text,
-            _ => whole_rows(spool.utf8_chunks().next().map_or("", |chunk| chunk.valid())),
-        };
+        let text = simdutf8::basic::from_utf8(&spool).map_err(|error| self.fail(error))?;
+        let rows = if self.is_torn { whole_rows(text) } else { text };
         let mut flow = Ok(());
         if let Some(rows) = rows.strip_suffix('\n') {
             let worker = self.step.worker();
             let mut outlet = worker.outlets[self.sink.outlet].borrow_mut();
-            defuse(rows, outlet.line());
+            outlet.line().push_str(rows);
             flow = outlet.end_line(worker);
         }
         spool.clear();
-        let cause = "cannot write a row whose bytes are not UTF-8";
-        invalid.map_or(flow, |_| Err(self.step.worker().fail(self.step.id, cause)))
+        flow
     }
 
     #[cold]
@@ -128,12 +157,8 @@ const _: () = {
 
     impl Persist for RowSink {
         fn persist(&mut self, shelf: &mut Shelf<'_>) -> Outcome {
-            let had_rows = self.has_rows;
-            shelf.value(&mut self.has_rows)?;
-            if self.has_rows && !had_rows {
-                self.writer =
-                    csv::WriterBuilder::new().has_headers(false).from_writer(Spool::default());
-            }
+            shelf.value(&mut self.columns)?;
+            self.index = self.columns.index();
             Ok(())
         }
     }
