@@ -70,3 +70,24 @@ fn a_record_that_json_cannot_hold_is_bad() {
     assert_eq!(texts, ["{}"]);
     assert_mentions(&failures[0], &["key must be a string"]);
 }
+
+#[test]
+fn nan_and_infinities_are_bad_wherever_they_stand() {
+    #[derive(Serialize)]
+    enum Reading {
+        One(Option<f32>),
+        Many { values: Vec<f64> },
+        Named(HashMap<u8, (f64, u8)>),
+    }
+    let readings = [
+        Reading::One(Some(f32::NAN)),
+        Reading::Many { values: vec![1.0, f64::INFINITY] },
+        Reading::Named(HashMap::from([(1, (f64::NEG_INFINITY, 2))])),
+        Reading::One(None),
+        Reading::Many { values: vec![f64::MIN_POSITIVE] },
+    ];
+    let job = dataflow! { iter(readings) -> to_json(errors = bad) -> collect; bad -> collect };
+    let (texts, failures) = job.run().unwrap();
+    assert_eq!(texts, [r#"{"One":null}"#, r#"{"Many":{"values":[2.2250738585072014e-308]}}"#]);
+    assert_mentions(format!("{failures:?}"), &["no NaN", "no inf", "no -inf", "`None`"]);
+}

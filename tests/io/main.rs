@@ -7,6 +7,8 @@ mod csv_cells;
 #[cfg(feature = "csv")]
 mod csv_layout;
 mod event_time;
+mod fields;
+mod floats;
 mod follow;
 #[cfg(feature = "json")]
 mod json;

@@ -1,11 +1,15 @@
 //! `fields::<(A, B, …)>(delimiter)`: splits a line into a tuple. It keeps order, time and key.
 
+use std::fmt::Display;
 use std::ops::Range;
+use std::str::FromStr;
 
-use super::convert::{Convert, not_a};
+use super::Rejects;
+use super::convert::not_a;
 use crate::BadRecord;
+use crate::metrics::Tally;
 use crate::text::{Line, Surroundings, positions, read_digits};
-use crate::wiring::{Setup, Step, Stream};
+use crate::wiring::{Flow, Next, Setup, Stamp, Step, Stream};
 
 /// The delimiter.
 pub fn fields(mut setup: Setup<'_>, delimiter: u8) -> u8 {
@@ -22,18 +26,65 @@ impl<T, K> Stream<T, K> {
         self,
         step: Step<'b>,
         delimiter: &mut u8,
-    ) -> (Convert<'b, impl FnMut(T) -> Result<U, BadRecord>>, Stream<U, K>)
+    ) -> (Split<'b, impl FnMut(T) -> Result<U, BadRecord>>, Stream<U, K>)
     where
         T: Line,
     {
         let (delimiter, batch) = (*delimiter, step.surroundings());
-        self.convert(
+        let split = Split::new(
             step,
+            delimiter,
             #[inline(always)]
-            move |line| {
+            move |line: T| {
                 U::split(&line, delimiter, batch).map_err(|cause| step.bad_text(line.text(), cause))
             },
-        )
+        );
+        (split, step.yields())
+    }
+}
+
+#[cold]
+fn is_blank(line: Option<&str>, delimiter: u8) -> bool {
+    line.is_some_and(|line| line.chars().all(|c| c.is_whitespace() || c == char::from(delimiter)))
+}
+
+/// Skips a line that makes no tuple because it has no content.
+pub struct Split<'b, F> {
+    step: Step<'b>,
+    tuples: Tally<'b>,
+    delimiter: u8,
+    split: F,
+}
+
+impl<F> Rejects for Split<'_, F> {
+    type Rejected = BadRecord;
+}
+
+impl<'b, F> Split<'b, F> {
+    #[inline(always)]
+    fn new(step: Step<'b>, delimiter: u8, split: F) -> Self {
+        Self { step, tuples: step.tally(), delimiter, split }
+    }
+
+    #[inline(always)]
+    pub fn push<T, U, K>(
+        &mut self,
+        line: T,
+        stamp: Stamp<'_, K>,
+        next: &mut impl Next<U, K>,
+        errors: &mut impl Next<BadRecord>,
+    ) -> Flow
+    where
+        F: FnMut(T) -> Result<U, BadRecord>,
+    {
+        match (self.split)(line) {
+            Ok(tuple) => {
+                self.tuples.add(1);
+                next(tuple, stamp)
+            }
+            Err(bad) if is_blank(bad.text.as_deref(), self.delimiter) => Ok(()),
+            Err(bad) => self.step.reject(bad, stamp, errors),
+        }
     }
 }
 
@@ -66,22 +117,36 @@ impl<L, F: Field<L>> Field<L> for Option<F> {
 }
 
 #[inline]
-fn parse<F: std::str::FromStr<Err: std::fmt::Display>>(text: &str) -> Result<F, String> {
+fn parse<F: FromStr<Err: Display>>(text: &str) -> Result<F, String> {
     text.parse().map_err(not_a::<F>)
 }
 
+#[inline(always)]
+fn boolean(text: &str) -> Result<bool, String> {
+    match text.parse() {
+        Ok(value) => Ok(value),
+        Err(_) => in_any_case(text),
+    }
+}
+
+#[inline(never)]
+fn in_any_case(text: &str) -> Result<bool, String> {
+    parse(&text.to_ascii_lowercase())
+}
+
 macro_rules! parsed {
-    ($($field:ty),*) => {$(
+    ($parse:ident: $($field:ty),*) => {$(
         impl<L: Line> Field<L> for $field {
             #[inline(always)]
             fn read(line: &L, range: Range<usize>, _: Surroundings<'_>) -> Result<Self, String> {
-                parse(&line.text()[range])
+                $parse(&line.text()[range])
             }
         }
     )*};
 }
 
-parsed!(String, bool, char, f32, f64, i128, u128);
+parsed!(parse: String, char, f32, f64, i128, u128);
+parsed!(boolean: bool);
 
 macro_rules! integers {
     ($($field:ty),*) => {$(

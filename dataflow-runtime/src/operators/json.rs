@@ -1,5 +1,7 @@
 //! `json` and `to_json`: one JSON text a record. They keep order, time and key.
 
+mod finite;
+
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -8,6 +10,7 @@ use super::convert::{Convert, not_a};
 use crate::BadRecord;
 use crate::text::Line;
 use crate::wiring::{Flow, Next, Stamp, Step, Stream};
+use finite::Finite;
 
 /// A line from which a `U` can be read. Only a borrowed line can be borrowed from.
 #[diagnostic::on_unimplemented(
@@ -68,7 +71,7 @@ impl<T, K> Stream<T, K> {
         T: Serialize,
     {
         self.convert(step, move |record| {
-            serde_json::to_string(&record).map_err(|error| {
+            serde_json::to_string(&Finite(&record)).map_err(|error| {
                 step.batch.bad_record(format_args!("cannot write the record as JSON ({error})"))
             })
         })
