@@ -4,6 +4,7 @@ mod clock;
 mod grid;
 mod hold;
 mod progress;
+mod timeline;
 mod timers;
 
 use std::fmt;
@@ -13,6 +14,7 @@ pub(crate) use clock::Clock;
 pub use grid::{Grid, sliding, tumbling};
 pub(crate) use hold::{Held, Hold};
 pub(crate) use progress::{LeftOff, Motion, Progress};
+pub(crate) use timeline::Timeline;
 pub(crate) use timers::Timers;
 
 /// A span of event time, in milliseconds. It displays as `[start, end)`.

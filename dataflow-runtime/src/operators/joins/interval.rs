@@ -1,6 +1,5 @@
 //! `interval_join`. A pair is emitted when its second record comes, with the later of their times.
 
-use std::collections::VecDeque;
 use std::marker::PhantomData;
 use std::ops::{Bound, RangeBounds, RangeInclusive};
 use std::time::Duration;
@@ -11,7 +10,7 @@ use crate::engine::Timing;
 use crate::keys::{Key, Table};
 use crate::metrics::Tally;
 use crate::operators::Rejects;
-use crate::time::{Clock, Timers, has_passed};
+use crate::time::{Clock, Timeline, Timers, has_passed};
 use crate::wiring::{Flow, Next, Setup, Stamp, Step, Stream};
 
 /// The most milliseconds for which a record is kept after its last partner could come.
@@ -79,32 +78,25 @@ struct Sides<X, Y> {
 
 /// Records in order of time.
 #[cfg_attr(feature = "checkpoint", derive(serde::Serialize, serde::Deserialize))]
-struct Side<R>(VecDeque<(i64, R)>);
+struct Side<R>(Timeline<R>);
 
 impl<R> Side<R> {
-    fn insert(&mut self, time: i64, record: R) {
-        if self.0.back().is_none_or(|(last, _)| *last <= time) {
-            return self.0.push_back((time, record));
-        }
-        self.0.insert(self.0.partition_point(|(held, _)| *held <= time), (time, record));
-    }
-
     /// Those whose time, less `time`, is in `range`.
-    fn near(&self, time: i64, range: RangeInclusive<i64>) -> impl Iterator<Item = &(i64, R)> {
-        let distance = move |held: i64| i128::from(held) - i128::from(time);
-        let first = self.0.partition_point(|(held, _)| distance(*held) < (*range.start()).into());
-        self.0.range(first..).take_while(move |(held, _)| distance(*held) <= (*range.end()).into())
+    #[inline]
+    fn near(&self, time: i64, range: RangeInclusive<i64>) -> impl Iterator<Item = (i64, &R)> {
+        let (start, end) = range.into_inner();
+        // The sums may be beyond the ends of `i64`.
+        let times = i128::from(time) + i128::from(start)..=i128::from(time) + i128::from(end);
+        let later = self.0.iter_from(time.saturating_add(start));
+        later.take_while(move |&(held, _)| times.contains(&held.into()))
     }
 
     /// Drops the records whose partners lie at most `reach` after them, behind the watermark.
     /// Returns when the next one can go.
     fn expire(&mut self, reach: i64, watermark: i64) -> Option<i64> {
-        while self
-            .0
-            .pop_front_if(|(time, _)| has_passed(watermark, time.saturating_add(reach)))
-            .is_some()
-        {}
-        self.0.front().map(|(time, _)| time.saturating_add(reach))
+        let has_expired = |time: i64, _: &R| has_passed(watermark, time.saturating_add(reach));
+        while self.0.pop_first_if(has_expired).is_some() {}
+        self.0.first().map(|(time, _)| time.saturating_add(reach))
     }
 }
 
@@ -164,8 +156,8 @@ impl<A, B, K: Key, X, Y, F: Fn(A) -> X, G: Fn(B) -> Y>
             next(pair, Stamp::on_time(time.max(partner_time), self.step.id))
         };
         let sides = sides.entry(stamp.key, || Sides {
-            left: Side(VecDeque::new()),
-            right: Side(VecDeque::new()),
+            left: Side(Timeline::default()),
+            right: Side(Timeline::default()),
             timer: None,
         });
         let reach = match self.owners.own(record) {
@@ -173,16 +165,16 @@ impl<A, B, K: Key, X, Y, F: Fn(A) -> X, G: Fn(B) -> Y>
                 sides
                     .right
                     .near(time, lower..=upper)
-                    .try_for_each(|(at, right)| emit(*at, &left, right))?;
-                sides.left.insert(time, left);
+                    .try_for_each(|(at, right)| emit(at, &left, right))?;
+                sides.left.0.insert(time, left);
                 upper
             }
             Either::Right(right) => {
                 sides
                     .left
                     .near(time, -upper..=-lower)
-                    .try_for_each(|(at, left)| emit(*at, left, &right))?;
-                sides.right.insert(time, right);
+                    .try_for_each(|(at, left)| emit(at, left, &right))?;
+                sides.right.0.insert(time, right);
                 -lower
             }
         };

@@ -1,11 +1,8 @@
 //! The open sessions of every key, and the timers that close them.
 
-use std::collections::VecDeque;
-use std::ops::Range;
-
 use crate::Window;
 use crate::keys::{Key, Table};
-use crate::time::{END, Timers};
+use crate::time::{END, Timeline, Timers};
 use crate::wiring::Flow;
 
 pub(super) struct ByKey<K, S> {
@@ -17,16 +14,17 @@ pub(super) struct ByKey<K, S> {
 /// One key's sessions. Most keys never have two at once, and so need no allocation.
 enum Sessions<S> {
     One((Window, S)),
-    /// In order of time.
-    Many(VecDeque<(Window, S)>),
+    /// Each is at its start, and has its end.
+    Many(Timeline<(i64, S)>),
 }
 
 impl<S> Sessions<S> {
-    fn as_many(&mut self) -> &mut VecDeque<(Window, S)> {
+    fn as_many(&mut self) -> &mut Timeline<(i64, S)> {
         if let Self::One(_) = self
-            && let Self::One(only) = std::mem::replace(self, Self::Many(VecDeque::new()))
+            && let Self::One((only, state)) =
+                std::mem::replace(self, Self::Many(Timeline::default()))
         {
-            *self = Self::Many([only].into());
+            self.as_many().insert(only.start, (only.end, state));
         }
         let Self::Many(sessions) = self else { unreachable!("it has just been made so") };
         sessions
@@ -46,21 +44,25 @@ impl<K, S> Default for ByKey<K, S> {
 }
 
 impl<K: Key, S> ByKey<K, S> {
-    /// Extends the key's last session, if `window` starts within it, and returns its state.
+    /// Extends the one session that `window` touches, if it starts within it, and returns its state.
     #[inline(always)]
     fn continued(&mut self, key: &K, window: Window) -> Option<&mut S> {
-        let (open, total) = match self.sessions.get_mut(key)? {
-            Sessions::One(only) => only,
-            Sessions::Many(sessions) => sessions.back_mut()?,
+        let (start, end, total) = match self.sessions.get_mut(key)? {
+            Sessions::One((only, total)) => (only.start, &mut only.end, total),
+            Sessions::Many(sessions) => {
+                sessions.last_until(window.end).map(|(start, (end, total))| (start, end, total))?
+            }
         };
-        (open.start <= window.start && window.start <= open.end).then(|| {
-            open.end = open.end.max(window.end);
+        (start <= window.start && window.start <= *end).then(|| {
+            *end = window.end.max(*end);
             total
         })
     }
 
+    /// Whether `window` overlaps or adjoins a session.
     pub fn touches(&mut self, key: &K, window: Window) -> bool {
-        self.sessions.get_mut(key).is_some_and(|its| !touched(its.as_many(), window).is_empty())
+        let last = self.sessions.get_mut(key).and_then(|its| its.as_many().last_until(window.end));
+        last.is_some_and(|(_, (end, _))| *end >= window.start)
     }
 
     /// Opens a session, or merges it with those that it touches.
@@ -76,7 +78,7 @@ impl<K: Key, S> ByKey<K, S> {
     fn add_elsewhere(
         &mut self,
         key: &K,
-        mut window: Window,
+        window: Window,
         state: S,
         mut merge: impl FnMut(&mut S, S),
     ) {
@@ -84,20 +86,20 @@ impl<K: Key, S> ByKey<K, S> {
             self.sessions.entry(key, || Sessions::One((window, state)));
             return self.timers.set(last_time(window.end), key, ());
         };
-        let touched = touched(sessions, window);
-        if touched.is_empty() {
-            sessions.insert(touched.start, (window, state));
+        let mut touched =
+            || sessions.remove_last_until(window.end, |_, (end, _)| *end >= window.start);
+        let Some((mut start, (end, mut total))) = touched() else {
+            sessions.insert(window.start, (window.end, state));
             return self.timers.set(last_time(window.end), key, ());
-        }
+        };
         // A record is one gap long, so it touches at most two sessions.
-        let bridged = (touched.len() > 1).then(|| sessions.remove(touched.start + 1)).flatten();
-        let (open, total) = &mut sessions[touched.start];
-        if let Some((later, later_total)) = bridged {
-            window.end = later.end;
-            merge(total, later_total);
+        if let Some((earlier_start, (_, earlier))) = touched() {
+            let later = std::mem::replace(&mut total, earlier);
+            merge(&mut total, later);
+            start = earlier_start;
         }
-        merge(total, state);
-        *open = Window { start: open.start.min(window.start), end: open.end.max(window.end) };
+        merge(&mut total, state);
+        sessions.insert(start.min(window.start), (end.max(window.end), total));
     }
 
     /// Gives `emit` each session that `watermark` closes, with its last time.
@@ -119,13 +121,17 @@ impl<K: Key, S> ByKey<K, S> {
 
     /// Removes the key's first session if it is over by `time`, and sets the key's next timer.
     fn close_first(&mut self, key: &K, time: i64) -> Option<(Window, S)> {
-        let is_over = |(window, _): &mut (Window, S)| last_time(window.end) <= time;
-        let (closed, next) = match self.sessions.get_mut(key)? {
-            Sessions::One(only) => (None, (!is_over(only)).then_some(only.0)),
-            Sessions::Many(all) => (all.pop_front_if(is_over), all.front().map(|first| first.0)),
+        let is_over = |end: i64| last_time(end) <= time;
+        let (closed, next_end) = match self.sessions.get_mut(key)? {
+            Sessions::One((only, _)) => (None, (!is_over(only.end)).then_some(only.end)),
+            Sessions::Many(all) => {
+                let closed = all.pop_first_if(|_, (end, _)| is_over(*end));
+                let closed = closed.map(|(start, (end, state))| (Window { start, end }, state));
+                (closed, all.first().map(|(_, (end, _))| *end))
+            }
         };
-        if let Some(window) = next {
-            self.timers.set(last_time(window.end), key, ());
+        if let Some(end) = next_end {
+            self.timers.set(last_time(end), key, ());
             return closed;
         }
         match self.sessions.remove(key)? {
@@ -133,12 +139,6 @@ impl<K: Key, S> ByKey<K, S> {
             (_, Sessions::Many(_)) => closed,
         }
     }
-}
-
-/// The positions of the sessions that `window` overlaps or adjoins.
-fn touched<S>(sessions: &VecDeque<(Window, S)>, window: Window) -> Range<usize> {
-    let first = sessions.partition_point(|(open, _)| open.end < window.start);
-    first..sessions.partition_point(|(open, _)| open.start <= window.end)
 }
 
 #[cfg(feature = "checkpoint")]
@@ -150,15 +150,17 @@ const _: () = {
     impl<S: Serialize> Serialize for Sessions<S> {
         fn serialize<W: Serializer>(&self, serializer: W) -> Result<W::Ok, W::Error> {
             match self {
-                Self::One(only) => serializer.collect_seq([only]),
-                Self::Many(sessions) => serializer.collect_seq(sessions),
+                Self::One((only, state)) => {
+                    serializer.collect_seq([(only.start, (only.end, state))])
+                }
+                Self::Many(sessions) => sessions.serialize(serializer),
             }
         }
     }
 
     impl<'de, S: Deserialize<'de>> Deserialize<'de> for Sessions<S> {
         fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-            VecDeque::deserialize(deserializer).map(Self::Many)
+            Timeline::deserialize(deserializer).map(Self::Many)
         }
     }
 
