@@ -21,6 +21,30 @@ pub(crate) fn mask(text: &str) -> String {
     mask_named_strings(&mask_credentials(&mask_kafka_config(text)))
 }
 
+/// A path or an address without its credentials and its query.
+pub(crate) fn public_address(address: &str) -> String {
+    let (scheme, rest) = address.split_at(address.find("://").map_or(0, |at| at + 3));
+    let starts_query = |&(at, _): &(usize, &str)| {
+        rest[at + 1..].starts_with(|next: char| next.is_alphanumeric() || "_%$&=".contains(next))
+    };
+    let query = rest.match_indices('?').find(starts_query).map_or(rest.len(), |(at, _)| at);
+    // In a path, an `@` is only a letter.
+    let is_login = |at: &usize| {
+        !scheme.is_empty() || rest[..*at].split('/').next().is_some_and(|first| first.contains(':'))
+    };
+    match rest.rfind('@').filter(is_login) {
+        None => format!("{scheme}{}", &rest[..query]),
+        Some(at) if at < query => format!("{scheme}{MASK}{}", &rest[at..query]),
+        // The `?` may be in a password, or the `@` in a query.
+        Some(_) => format!("{scheme}{MASK}"),
+    }
+}
+
+/// A message with each of its words treated as a [`public_address`].
+pub(crate) fn public_message(message: &str) -> String {
+    Vec::from_iter(message.split(' ').map(public_address)).join(" ")
+}
+
 /// Cuts a Kafka step off at `config =`, since any expression after that may spell a secret.
 fn mask_kafka_config(text: &str) -> String {
     const OPTION: &str = "config";
@@ -40,7 +64,8 @@ fn mask_credentials(text: &str) -> String {
     let mut masked = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
         masked += "://";
-        let authority = piece.split(['/', '"', ' ', '\n']).next().unwrap_or_default();
+        // A password may hold a slash.
+        let authority = piece.split(['"', ' ', '\n']).next().unwrap_or_default();
         match authority.rfind('@') {
             Some(at) => masked.extend([MASK, &piece[at..]]),
             None => masked += piece,
@@ -59,7 +84,7 @@ fn mask_named_strings(mut text: &str) -> String {
             text = rest;
             continue;
         }
-        let (string, rest) = rest.split_at(string_length(rest));
+        let (string, rest) = rest.split_at(string_length(rest.as_bytes()));
         masked += if names_secret(&masked) { MASK } else { string };
         text = rest.strip_prefix('"').inspect(|_| masked.push('"')).unwrap_or(rest);
     }
@@ -67,9 +92,9 @@ fn mask_named_strings(mut text: &str) -> String {
 }
 
 /// Where the string literal ends that `text` is the rest of.
-fn string_length(text: &str) -> usize {
+pub(crate) fn string_length(text: &[u8]) -> usize {
     let mut escaped = false;
-    let end = text.bytes().position(|byte| {
+    let end = text.iter().position(|&byte| {
         let ends = byte == b'"' && !escaped;
         escaped = byte == b'\\' && !escaped;
         ends

@@ -232,3 +232,45 @@ fn checkpoints_shrink_when_sessions_close() {
     assert!(size_after((0..keys).collect()) > 5 * keys as u64);
     assert!(size_after(vec![100_000_000]) < 500);
 }
+
+#[test]
+fn an_output_is_untouched_until_a_line_is_written_or_the_job_has_finished() {
+    let desk = Desk::new();
+    let (old, state) = (desk.with("old", "precious\n"), desk.path("state"));
+    let run = |fails: bool, stops: bool| {
+        let fuse = Fuse::after(if stops { 1 } else { usize::MAX });
+        let job = dataflow! {
+            #![checkpoint(state, every = 1ms)]
+            interval(1ms) -> inspect(|n| { fuse.burn(); assert!(!fails || *n < 30) }) -> take(60)
+                -> window(all) -> count -> filter(|n| *n < 60) -> write(old)
+        };
+        (job.stop_on(fuse.blown.notified()).run().is_ok(), desk.read("old"))
+    };
+    assert_eq!(run(false, true), (true, "precious\n".into()));
+    assert_eq!(run(true, false), (false, "precious\n".into()));
+    assert_eq!(run(false, false), (true, String::new()));
+}
+
+#[test]
+fn a_latest_join_resumes_with_the_times_of_its_table_and_its_late_updates() {
+    let desk = Desk::new();
+    let (left, state) = (desk.with("left", ""), desk.path("state"));
+    let right = desk.with("right", "50,a,kept\n100,b,new\n40,c,late\n");
+    let run = |records| {
+        let fuse = Fuse::after(records);
+        let job = dataflow! {
+            #![checkpoint(state)]
+            let lefts = file(left, follow = true) -> fields::<(i64, &str)>(b',') -> inspect(|_| fuse.burn())
+                -> timestamps(|l| l.0) -> key_by(|l| l.1);
+            let rights = file(right, follow = true) -> fields::<(i64, &str, &str)>(b',') -> inspect(|_| fuse.burn())
+                -> timestamps(|r| r.0) -> key_by(|r| r.1);
+            latest_join(lefts, rights, late = drop) -> filter_map(|(_, _, r)| Some(r?.2)) -> collect
+        };
+        job.stop_on(fuse.blown.notified()).run().unwrap()
+    };
+    desk.with("left", "60,z\n");
+    assert!(run(4).is_empty());
+    desk.with("right", desk.read("right") + "45,a,older\n900,z,end\n");
+    desk.with("left", "60,z\n200,a\n200,c\n900,z\n");
+    assert_eq!(run(5), ["kept", "late"]);
+}

@@ -77,6 +77,46 @@ fn a_closed_pipe_ends_the_job_quietly() {
 }
 
 #[test]
+#[cfg(unix)]
+fn a_full_pipe_holds_up_neither_a_stop_nor_a_cancel() {
+    let (child, _never_read) = in_a_child(|| {
+        let job = dataflow! { iter(0u64..) -> print }.spawn();
+        crate::support::wait_until(|| job.metrics().steps[1].blocked.as_millis() > 200);
+        job.cancel();
+        job.join()?;
+
+        let job = dataflow! { iter(0u64..) -> print };
+        let soon = async { tokio::time::sleep(std::time::Duration::from_millis(200)).await };
+        eprintln!("{}", job.stop_on(soon).run().unwrap_err());
+        Ok(())
+    });
+    let said = finish(child);
+    assert_eq!(said.matches("were not written to standard output").count(), 2, "{said}");
+    assert!(said.starts_with("dataflow: `print` at") && said.contains("was stopped"), "{said}");
+}
+
+#[test]
+fn a_warning_goes_to_standard_error_only_without_a_subscriber() {
+    use crate::support::{HOST, listener, wait_until};
+    let (child, _lines) = in_a_child(|| {
+        let warn = |line: &[u8]| {
+            let (own, port) = listener();
+            let job = dataflow! { listen(own, max_line = 1) -> for_each(drop) }.spawn();
+            std::net::TcpStream::connect((HOST, port))?.write_all(line)?;
+            wait_until(|| job.metrics().steps[0].bad == 1);
+            job.stop();
+            job.join()
+        };
+        let recorder = crate::recorder::Recorder::default();
+        tracing::subscriber::with_default(recorder.clone(), || warn(b"traced\n"))?;
+        assert_eq!(recorder.find(&["traced", "max_line"]).len(), 1);
+        warn(b"printed\n")
+    });
+    let said = finish(child);
+    assert!(said.contains("printed") && !said.contains("traced"), "{said}");
+}
+
+#[test]
 fn take_ends_the_job_while_standard_input_stays_open() {
     let (mut child, lines) = in_a_child(|| dataflow! { stdin -> take(1) -> print }.run());
     let mut input = child.stdin.take().unwrap();

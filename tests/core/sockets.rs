@@ -70,3 +70,39 @@ async fn a_reset_fails_the_job_after_flushing_and_closes_the_quiet_input() {
     assert_eq!(fs::read_to_string(output.path()).unwrap(), "quiet\nbefore\n");
     quiet_server.join().unwrap();
 }
+
+#[tokio::test]
+async fn half_a_line_before_a_reset_is_no_record() {
+    let (reserved, port) = reserved_port();
+    let (listener, (sender, mut seen)) = (reserved.listen(1).unwrap(), mpsc::unbounded_channel());
+    let job = dataflow! { socket(HOST, port, retries = 1) -> send(sender) }.spawn();
+    let (mut client, _) = listener.accept().await.unwrap();
+    client.write_all(b"100\n12").await.unwrap();
+    assert_eq!(seen.recv().await.unwrap(), "100");
+    client.set_zero_linger().unwrap();
+    drop(client);
+    let (mut client, _) = listener.accept().await.unwrap();
+    client.write_all(b"300\n").await.unwrap();
+    assert_eq!(seen.recv().await.unwrap(), "300");
+    job.stop();
+    assert_eq!(job.metrics().steps[0].bad, 1);
+    job.await.unwrap();
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn every_connection_is_probed_within_a_minute() {
+    let ((_source, from), (_sink, to), (own, port)) = (listener(), listener(), listener());
+    let job = dataflow! { socket(HOST, from) | listen(own) -> send_to(HOST, to) }.spawn();
+    let _client = std::net::TcpStream::connect((HOST, port)).unwrap();
+    // A row has the local and the remote address, and then a timer: 2 is keepalive, in 10 ms.
+    let is_probed = |column: usize, port: u16| {
+        fs::read_to_string("/proc/net/tcp").unwrap().lines().any(|row| {
+            let cells = Vec::from_iter(row.split_whitespace());
+            let due = cells[5].strip_prefix("02:").map(|due| u64::from_str_radix(due, 16).unwrap());
+            cells[column].ends_with(&format!(":{port:04X}")) && due.is_some_and(|due| due < 6000)
+        })
+    };
+    crate::support::wait_until(|| is_probed(2, from) && is_probed(2, to) && is_probed(1, port));
+    job.cancel();
+}

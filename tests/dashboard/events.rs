@@ -1,52 +1,22 @@
 //! The `tracing` events.
 
-use std::fmt::{Debug, Write as _};
 use std::io::Write as _;
 use std::net::TcpStream;
-use std::sync::{Mutex, Once};
+use std::sync::LazyLock;
 
-use dataflow::dataflow;
-use tracing::field::Field;
-use tracing::{Event, Metadata, Subscriber, span};
-
+use crate::recorder::Recorder;
 use crate::support::{Server, eventually};
-
-static EVENTS: Mutex<Vec<String>> = Mutex::new(Vec::new());
-
-struct Recorder;
-
-impl Subscriber for Recorder {
-    fn enabled(&self, metadata: &Metadata<'_>) -> bool {
-        metadata.target() == "dataflow"
-    }
-
-    fn event(&self, event: &Event<'_>) {
-        let mut line = String::new();
-        event.record(&mut |field: &Field, value: &dyn Debug| {
-            write!(line, "{field}={value:?} ").unwrap();
-        });
-        EVENTS.lock().unwrap().push(line);
-    }
-
-    fn new_span(&self, _: &span::Attributes<'_>) -> span::Id {
-        span::Id::from_u64(1)
-    }
-
-    fn record(&self, _: &span::Id, _: &span::Record<'_>) {}
-    fn record_follows_from(&self, _: &span::Id, _: &span::Id) {}
-    fn enter(&self, _: &span::Id) {}
-    fn exit(&self, _: &span::Id) {}
-}
+use dataflow::dataflow;
 
 /// Starts recording, and returns a way to find the events that have all of some words.
 fn record() -> impl Fn(&[&str]) -> Vec<String> {
-    static STARTED: Once = Once::new();
-    STARTED.call_once(|| tracing::subscriber::set_global_default(Recorder).unwrap());
-    |words| {
-        let mut events = EVENTS.lock().unwrap().clone();
-        events.retain(|event| words.iter().all(|word| event.contains(word)));
-        events
-    }
+    static RECORDER: LazyLock<Recorder> = LazyLock::new(|| {
+        let recorder = Recorder::default();
+        tracing::subscriber::set_global_default(recorder.clone()).unwrap();
+        recorder
+    });
+    let recorder = &*RECORDER;
+    |words| recorder.find(words)
 }
 
 #[test]

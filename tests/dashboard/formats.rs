@@ -66,7 +66,46 @@ fn credentials_in_source_text_and_names_are_masked() {
             -> collect
     });
     assert!(!everything(&metrics).contains("hunter2"), "{}", metrics.to_json());
-    for kept in ["https://***@example.org/log", r#"contains(\"password\")"#, "shown"] {
+    for kept in ["https://***@example.org/log", r#"contains(\"password\")"#, "api_token.len()"] {
         assert!(metrics.to_json().contains(kept), "{kept}");
     }
+}
+
+#[test]
+fn no_string_of_a_closure_or_an_expression_is_shown() {
+    fn sign(key: &'static str) -> impl Fn(usize) -> usize {
+        move |n| n + key.len()
+    }
+    let (metrics, result) = last_figures(dataflow! {
+        elements("hunter2") | iter(["x?api_key=hunter2"]) -> timestamps(|_| 1)
+            -> filter(|line| *line != "Bearer hunter2" && !line.ends_with(['"', '\\', '\'']))
+            -> map(|line| format!("password=hunter2 {line}").len() + r#"a" hunter2 "b"#.len())
+            -> map(sign("postgres://u:hunter2/x@db"))
+            -> fold("hunter2".to_owned(), |all, n| all + &n.to_string() + "
+                hunter2")
+            -> map(|all| all.as_bytes() == b"hunter2") -> collect
+    });
+    result.unwrap();
+    assert!(!everything(&metrics).contains("hunter2"), "{}", metrics.to_json());
+    assert_eq!(metrics.steps[6].text, r#"map(sign("***"))"#);
+}
+
+#[test]
+fn paths_and_addresses_show_without_credentials_or_query() {
+    for (path, shown) in [
+        ("no/such/a@b.log", "no/such/a@b.log"),
+        ("https://host/log?api_key=hunter2", "https://host/log"),
+        ("postgres://u:hunter2/x@db", "postgres://***@db"),
+        ("u:hunter2@host:1", "***@host:1"),
+        ("https://host/?to=a@b&key=hunter2", "https://***"),
+    ] {
+        let (metrics, _) = last_figures(dataflow! { file(path) -> collect });
+        assert!(!everything(&metrics).contains("hunter2"), "{}", metrics.to_json());
+        assert_eq!(metrics.inputs[0].name, shown);
+    }
+    let (metrics, _) = last_figures(dataflow! {
+        file("https://u:hunter2@host/log?key=hunter2", encoding = "hunter 2") -> collect
+    });
+    assert!(!everything(&metrics).contains("hunter2"), "{}", metrics.to_json());
+    assert_eq!(metrics.steps[0].text, r#"file("https://***@host/log", encoding = "***")"#);
 }

@@ -4,5 +4,7 @@ mod events;
 mod figures;
 mod formats;
 #[cfg(feature = "dashboard")]
+#[path = "../support/recorder.rs"]
+mod recorder;
 mod server;
 mod support;

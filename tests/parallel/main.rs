@@ -11,12 +11,14 @@ mod endings;
 mod figures;
 mod io;
 mod memory;
+mod order;
 mod processes;
 mod results;
 mod sources;
 #[allow(dead_code, reason = "the tests of one worker use the rest")]
 #[path = "../io/support.rs"]
 mod support;
+mod whole_records;
 
 use std::io::Write;
 

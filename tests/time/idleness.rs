@@ -142,3 +142,49 @@ fn results_given_new_timestamps_can_go_idle() {
     };
     assert_eq!(job.run().unwrap(), [(11, (span(0, 10_000), 1))]);
 }
+
+#[test]
+fn time_that_waits_leaves_a_backlog_in_time() {
+    let clock = Clock::default();
+    let times = clock.script([(0, 100), (3, 200), (3, 900), (9, 1000)], 20);
+    let job = dataflow! {
+        stream(times) -> timestamps(|t| *t, idle = 200ms, all_idle = wait)
+            -> window(tumbling(1s), late = late) -> count
+            -> map(|(window, count)| (clock.seconds(), window.start, count)) -> collect;
+        late -> collect
+    };
+    assert_eq!(job.run().unwrap(), (vec![(9, 0, 3), (20, 1000, 1)], vec![]));
+}
+
+#[test]
+fn while_time_waits_an_idle_input_still_holds_nothing_back() {
+    for end_of_first in [0, 30] {
+        let clock = Clock::default();
+        let [a, b] = [(vec![(0, 100), (0, 5000)], end_of_first), (vec![], 60)]
+            .map(|(times, end)| clock.script(times, end));
+        let job = dataflow! {
+            stream(a) | stream(b) -> timestamps(|t| *t, idle = 2s, all_idle = wait)
+                -> window(tumbling(1s), late = drop) -> count
+                -> map(|(window, _)| (clock.seconds(), window.start)) -> collect
+        };
+        assert_eq!(job.run().unwrap(), [(2, 0), (60, 5000)]);
+    }
+}
+
+#[test]
+fn a_late_update_from_an_idle_side_reaches_later_records_unless_there_is_a_newer() {
+    let clock = Clock::default();
+    let ticks = clock.script((0..8).map(|second| (second, 1000 * second as i64)), 8);
+    let rates = clock.script([(0, (0, "first")), (4, (2990, "late")), (6, (10, "older"))], 9);
+    let job = dataflow! {
+        let a = stream(ticks) -> timestamps(|t| *t) -> key_by(|_| ());
+        let b = stream(rates) -> timestamps(|r| r.0, idle = 1s, all_idle = wait) -> key_by(|_| ());
+        latest_join(a, b, late = late) -> map(|(_, _, rate)| rate.unwrap().1) -> collect;
+        late -> window(all) -> count -> collect
+    };
+    let (rates, late) = job.run().unwrap();
+    assert_eq!(
+        (&rates[2], &rates[5], &rates[7], late[0]),
+        (&"first".into(), &"late".into(), &"late".into(), 2)
+    );
+}

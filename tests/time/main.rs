@@ -11,10 +11,12 @@ mod aggregates;
 mod case;
 mod chains;
 mod clock;
+mod disorder;
 #[path = "../support/effort.rs"]
 mod effort;
 mod endings;
 mod extremes;
+mod far_ahead;
 mod idleness;
 mod joins;
 mod many_keys;

@@ -227,19 +227,19 @@ impl Keeper {
     ) -> Flow {
         self.await_writer(worker)?;
         worker.confirm()?;
+        let is_finished =
+            is_last && worker.inputs.borrow().iter().all(|input| input.phase == Phase::Ended);
         let (mut outputs, mut files) = (Vec::new(), Vec::new());
         for outlet in &worker.outlets {
             let outlet = &mut *outlet.borrow_mut();
             let Some(path) = outlet.destination.path().map(PathBuf::from) else { continue };
-            let (length, file) = outlet.written(worker)?.unzip();
+            let (length, file) = outlet.written(is_finished, worker)?.unzip();
             outputs.push(OutputPosition {
                 path: outlet.destination.name(),
                 length: length.unwrap_or(0),
             });
             files.extend(file.map(|file| (path, file)));
         }
-        let is_finished =
-            is_last && worker.inputs.borrow().iter().all(|input| input.phase == Phase::Ended);
         let inputs = positions::of_inputs(worker, &self.input_names);
         let snapshot = Snapshot { is_finished, steps: self.steps.clone(), inputs, outputs, parts };
 

@@ -1,23 +1,33 @@
 //! What a running job shares with other threads.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::task::Wake;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use memchr::memmem::Finder;
+use tokio::runtime::Handle;
 use tokio::sync::Notify;
 
 use crate::metrics::Ledger;
 use crate::sources::lines::Needles;
 use crate::{Graph, Metrics};
 
+/// How long a stopped job waits for a sink that takes nothing, or for a step that never ends.
+pub(super) const STOP_GRACE: Duration = Duration::from_secs(3);
+
 pub(crate) struct Control {
     pub graph: Graph,
     pub ledger: Ledger,
     /// See [`Needles::into_sieves`].
     pub sieves: Vec<Option<Finder<'static>>>,
-    stopping: AtomicBool,
+    /// The tokio runtime in which the job was started, on which its closures spawn their tasks.
+    pub host: Option<Handle>,
+    /// The job's own, once it runs.
+    pub runtime: OnceLock<Handle>,
+    stopped_at: OnceLock<Instant>,
+    /// Whether it is stopped or cancelled, for loops that can afford only one test.
+    interrupted: AtomicBool,
     cancelled: AtomicBool,
     bell: Notify,
 }
@@ -29,24 +39,40 @@ impl Control {
             ledger: Ledger::new(graph.nodes.len(), workers),
             sieves: needles.into_sieves(&graph),
             graph,
-            stopping: AtomicBool::new(false),
+            host: Handle::try_current().ok(),
+            runtime: OnceLock::new(),
+            stopped_at: OnceLock::new(),
+            interrupted: AtomicBool::new(false),
             cancelled: AtomicBool::new(false),
             bell: Notify::new(),
         })
     }
 
     pub fn stop(&self) {
-        self.stopping.store(true, Ordering::Release);
+        self.stopped_at.get_or_init(Instant::now);
+        self.interrupted.store(true, Ordering::Release);
         self.ring();
     }
 
     pub fn cancel(&self) {
         self.cancelled.store(true, Ordering::Release);
+        self.interrupted.store(true, Ordering::Release);
         self.ring();
     }
 
     pub fn is_stopping(&self) -> bool {
-        self.stopping.load(Ordering::Acquire)
+        self.stopped_at.get().is_some()
+    }
+
+    /// Whether it was stopped so long ago that it should have ended.
+    #[inline]
+    pub fn is_overdue(&self) -> bool {
+        self.stopped_at.get().is_some_and(|stopped_at| stopped_at.elapsed() > STOP_GRACE)
+    }
+
+    #[inline]
+    pub fn is_interrupted(&self) -> bool {
+        self.interrupted.load(Ordering::Relaxed)
     }
 
     #[inline]

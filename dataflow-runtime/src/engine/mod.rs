@@ -21,14 +21,15 @@ mod rounds;
 #[cfg(feature = "parallel")]
 mod sharing;
 mod step;
+mod stop_signals;
 #[cfg(feature = "kafka")]
 mod topics;
 mod turn;
+mod waiting;
 mod worker;
 
 use std::cell::RefCell;
 
-use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -49,6 +50,7 @@ pub(crate) use partitions::Assignment;
 pub(crate) use partitions::Position;
 use report::Reporter;
 pub use step::Step;
+pub(crate) use stop_signals::{StopSignal, StopSignals, refuse_if_blocked};
 use turn::call;
 #[cfg(feature = "checkpoint")]
 pub(crate) use turn::guarded;
@@ -60,7 +62,6 @@ use crate::{Error, Graph, Result};
 
 /// The job's closure, with its state.
 pub(crate) type Body<'a> = dyn for<'b> FnMut(&'b Batch<'b>) -> Flow + 'a;
-pub(crate) type StopSignal<'a> = Pin<Box<dyn Future<Output = ()> + Send + 'a>>;
 
 /// How long the end of a job waits for a `reader` that is blocked in a read.
 const SHUTDOWN_GRACE: Duration = Duration::from_millis(100);
@@ -91,11 +92,11 @@ pub(crate) struct Engine<'a> {
     messages: crate::kafka::Messages,
     pace: Pace,
     reporter: Reporter,
-    stop_signals: Vec<StopSignal<'a>>,
+    pub stop_signals: Option<Arc<StopSignals<'a>>>,
 }
 
-impl<'a> Engine<'a> {
-    pub fn new(blueprint: Blueprint, stop_signals: Vec<StopSignal<'a>>) -> Self {
+impl Engine<'_> {
+    pub fn new(blueprint: Blueprint) -> Self {
         let pace = Pace::new(&blueprint.graph, blueprint.batch_limit);
         let control =
             Control::new(blueprint.graph, blueprint.needles, blueprint.workers.unwrap_or(1));
@@ -129,7 +130,7 @@ impl<'a> Engine<'a> {
             messages: Default::default(),
             pace,
             reporter,
-            stop_signals,
+            stop_signals: None,
         }
     }
 
@@ -159,12 +160,13 @@ impl<'a> Engine<'a> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
         let runtime = runtime.map_err(|error| Error::io("cannot start the job", error))?;
         let handle = self.worker.runtime.get_or_init(|| runtime).handle().clone();
+        self.worker.control.runtime.get_or_init(|| handle.clone());
         let entered = handle.enter();
 
         // If the job has failed, the worker holds the error.
         let flow = rounds(self);
         self.reporter.publish(&self.worker);
-        let _closed = flow.and(self.close());
+        let _closed = flow.and(self.close(flow.is_ok()));
         #[cfg(feature = "kafka")]
         self.finish_topics(_closed.is_ok());
         self.intakes.clear();
@@ -196,16 +198,24 @@ impl<'a> Engine<'a> {
         }
     }
 
-    fn close(&mut self) -> Flow {
+    /// `has_ended` says that nothing has halted the job.
+    fn close(&mut self, has_ended: bool) -> Flow {
         let is_read =
             |intake: &&mut Intake| matches!(intake, Intake::Lines(_) | Intake::Clients(_));
         self.intakes.iter_mut().filter(is_read).for_each(|intake| *intake = Intake::None);
-        self.stop_signals.clear();
         let _halted = self.worker.confirm();
         if self.worker.failure.borrow().is_some() {
             return Err(Halt::Job);
         }
-        self.worker.outlets.iter().try_for_each(|outlet| outlet.borrow_mut().close(&self.worker))
+        let worker = &self.worker;
+        let is_suspended =
+            worker.inputs.borrow().iter().any(|input| input.phase == Phase::Suspended);
+        let is_finished = has_ended && !is_suspended;
+        worker
+            .outlets
+            .iter()
+            .try_for_each(|outlet| outlet.borrow_mut().close(is_finished, worker))?;
+        if has_ended { worker.await_tasks() } else { Ok(()) }
     }
 
     #[cfg(feature = "checkpoint")]

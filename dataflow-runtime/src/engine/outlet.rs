@@ -26,19 +26,21 @@ pub(crate) trait Destination: Send {
     #[cfg(feature = "checkpoint")]
     fn keep(&mut self, _length: u64) {}
 
-    /// For a regular file: its length, and a handle by which to sync it.
+    /// For a regular file that the job has written to or finished: its length, and a handle by
+    /// which to sync it.
     #[cfg(feature = "checkpoint")]
-    fn written(&mut self) -> io::Result<Option<(u64, std::fs::File)>> {
+    fn written(&mut self, _is_finished: bool) -> io::Result<Option<(u64, std::fs::File)>> {
         Ok(None)
     }
 
-    /// Called before any input is read.
+    /// Called before any input is read. It fails with `Interrupted` if the job gives up waiting.
     fn open(&mut self, _worker: &Worker) -> io::Result<()> {
         Ok(())
     }
 
-    /// Writes whole lines, and blocks until they are taken.
-    fn write(&mut self, lines: &str, worker: &Worker) -> io::Result<()>;
+    /// Writes whole lines, and blocks until they are taken. What it leaves in `unwritten`, the job
+    /// has given up on.
+    fn write(&mut self, unwritten: &mut &[u8], worker: &Worker) -> io::Result<()>;
 
     /// Takes a message, and blocks while too many are on their way.
     #[cfg(feature = "kafka")]
@@ -61,8 +63,9 @@ pub(crate) trait Destination: Send {
         Ok(())
     }
 
-    /// Called when the job has ended without an error.
-    fn close(&mut self, _worker: &Worker) -> io::Result<()> {
+    /// Called when the job has ended without an error. Unless it `is_finished`, it has been
+    /// cancelled, or is to be resumed.
+    fn close(&mut self, _is_finished: bool, _worker: &Worker) -> io::Result<()> {
         Ok(())
     }
 }
@@ -107,6 +110,10 @@ impl Outlet {
         let opened =
             worker.sheet.during(Activity::Blocked(self.node), || self.destination.open(worker));
         self.is_open = opened.is_ok();
+        if opened.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::Interrupted) {
+            let name = self.destination.name();
+            return Err(worker.give_up(self.node, format_args!("nothing was written to {name}")));
+        }
         self.report(opened, worker)
     }
 
@@ -115,12 +122,21 @@ impl Outlet {
         if self.whole == 0 {
             return self.report(self.destination.check(), worker);
         }
-        let write = || self.destination.write(&self.buffer[..self.whole], worker);
+        let mut unwritten = &self.buffer.as_bytes()[..self.whole];
+        let write = || self.destination.write(&mut unwritten, worker);
         let written = worker.sheet.during(Activity::Blocked(self.node), write);
+        let lines_left = memchr::memchr_iter(b'\n', unwritten).count();
         self.whole = 0;
         self.buffer.clear();
         self.buffer.shrink_to(4 * FLUSH_AT);
-        self.report(written, worker)
+        self.report(written, worker)?;
+        if lines_left == 0 {
+            return Ok(());
+        }
+        let name = self.destination.name();
+        let undelivered =
+            format_args!("{lines_left} lines, and all after them, were not written to {name}");
+        Err(worker.give_up(self.node, undelivered))
     }
 
     #[cfg(feature = "kafka")]
@@ -135,18 +151,23 @@ impl Outlet {
         self.report(confirmed, worker)
     }
 
-    pub fn close(&mut self, worker: &Worker) -> Flow {
+    pub fn close(&mut self, is_finished: bool, worker: &Worker) -> Flow {
         if !self.is_open {
             return Ok(());
         }
-        let closed =
-            worker.sheet.during(Activity::Blocked(self.node), || self.destination.close(worker));
+        let closed = worker
+            .sheet
+            .during(Activity::Blocked(self.node), || self.destination.close(is_finished, worker));
         self.report(closed, worker)
     }
 
     #[cfg(feature = "checkpoint")]
-    pub fn written(&mut self, worker: &Worker) -> Flow<Option<(u64, std::fs::File)>> {
-        let written = self.destination.written();
+    pub fn written(
+        &mut self,
+        is_finished: bool,
+        worker: &Worker,
+    ) -> Flow<Option<(u64, std::fs::File)>> {
+        let written = self.destination.written(is_finished);
         self.report(written, worker)
     }
 

@@ -47,7 +47,7 @@ impl Reporter {
         }
         let name = |origin| match worker.input_of_origin(origin) {
             Some(input) => Arc::from(inputs[input].name.as_str()),
-            None => Arc::from(worker.graph().nodes[origin].summary()),
+            None => Arc::from(worker.graph().nodes[origin].input_name()),
         };
         report.times.clear();
         report.times.extend(self.timed.iter().map(|&node| {

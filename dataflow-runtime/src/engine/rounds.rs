@@ -1,7 +1,5 @@
 //! The engine's loop: wait for news, give each ready input a turn, and let time pass.
 
-use std::task::{Context, Waker};
-
 use tokio::time::Instant;
 
 use super::turn::call;
@@ -44,19 +42,10 @@ impl Engine<'_> {
             && self.worker.in_flight.is_empty()
     }
 
-    pub fn poll_stop_signals(&mut self) {
-        let waker = Waker::from(self.control());
-        let mut cx = Context::from_waker(&waker);
-        if self.stop_signals.iter_mut().any(|signal| signal.as_mut().poll(&mut cx).is_ready()) {
-            self.stop_signals.clear();
-            self.worker.control.stop();
-        }
-    }
-
     /// Waits until there is something to do, unless `busy` says that there is, and fills `turns`
     /// with the inputs to read.
     pub fn start_round(&mut self, busy: bool, turns: &mut Vec<Choice>) {
-        self.poll_stop_signals();
+        self.stop_signals.iter().for_each(|signals| signals.poll());
         if !self.worker.suspends {
             self.worker.is_saving.set(false);
         }

@@ -4,6 +4,7 @@ use std::any::type_name;
 use std::fmt::Display;
 use std::mem;
 
+use super::control::STOP_GRACE;
 use super::{Batch, Worker};
 use crate::metrics::{Counters, Spread, Tally};
 use crate::text::Surroundings;
@@ -110,6 +111,14 @@ impl<'b> Step<'b> {
     #[inline(always)]
     pub(crate) fn check_cancelled(self) -> Flow {
         if self.worker().control.is_cancelled() { Err(Halt::Job) } else { Ok(()) }
+    }
+
+    /// Fails a job that has been stopped, and that this step might keep busy for ever.
+    #[cold]
+    pub(crate) fn overrun(self, undelivered: &str) -> Halt {
+        let message =
+            format!("the job was stopped, and was still busy after {STOP_GRACE:?}: {undelivered}");
+        self.worker().fail_openly(self.id, Error::new(ErrorKind::Undelivered, message))
     }
 
     /// Passes on a record that is late.

@@ -2,10 +2,7 @@
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::fmt::Display;
-use std::future::poll_fn;
-use std::pin::pin;
 use std::sync::Arc;
-use std::task::Poll;
 
 use tokio::runtime::Runtime;
 use tokio::time::Instant;
@@ -18,7 +15,7 @@ use super::outlet::Outlet;
 use crate::metrics::{Sheet, Spread};
 use crate::time::Progress;
 use crate::wiring::{Flow, Halt};
-use crate::{Activity, BadRecord, Error, ErrorKind, Graph, Role};
+use crate::{BadRecord, Error, ErrorKind, Graph, Role};
 
 pub(crate) struct Worker {
     pub control: Arc<Control>,
@@ -251,29 +248,5 @@ impl Worker {
 
     pub fn runtime(&self) -> &Runtime {
         self.runtime.get().expect("the engine starts its runtime before the first batch")
-    }
-
-    /// Waits for `future` on behalf of `node`, unless the job is cancelled. No input is read
-    /// meanwhile, which is how a slow sink slows the sources.
-    pub fn block_on<F: Future>(&self, node: usize, future: F) -> Flow<F::Output> {
-        self.flush()?;
-        self.sheet.during(Activity::Blocked(node), || self.wait_for(future))
-    }
-
-    /// As [`Self::block_on`], but leaves the outlets as they are.
-    pub fn wait_for<F: Future>(&self, future: F) -> Flow<F::Output> {
-        let mut future = pin!(future);
-        let mut cancelled = pin!(async {
-            while !self.control.is_cancelled() {
-                self.control.rung().await;
-            }
-        });
-        let output = self.runtime().block_on(poll_fn(|cx| match future.as_mut().poll(cx) {
-            Poll::Ready(output) => Poll::Ready(Ok(output)),
-            Poll::Pending => cancelled.as_mut().poll(cx).map(|()| Err(Halt::Job)),
-        }));
-        // The wait may have swallowed a ring that was meant for the engine.
-        self.control.ring();
-        output
     }
 }

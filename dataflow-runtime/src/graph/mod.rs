@@ -5,8 +5,11 @@ mod json;
 mod label;
 mod mermaid;
 mod plan;
+mod redaction;
 
 use std::collections::BTreeSet;
+
+use crate::secrets::mask;
 
 /// A job's steps and the streams between them.
 ///
@@ -39,6 +42,8 @@ pub struct Transformation {
     pub line: u32,
     /// The ids of its inputs, one for each edge: a self-union names its input twice.
     pub inputs: Vec<usize>,
+    /// Its text as pages and metrics show it, without the strings of its Rust code.
+    pub(crate) redacted: String,
     /// Whether it counts what it yields. The others yield one record for each they take.
     pub(crate) counts: bool,
     /// Whether its results depend on the order of its records.
@@ -116,7 +121,8 @@ impl Graph {
             id,
             role,
             kind,
-            text: crate::secrets::mask(text),
+            text: mask(text),
+            redacted: mask(&redaction::redact(kind, text)),
             element_type,
             file,
             line,
@@ -173,9 +179,18 @@ impl Transformation {
 
     /// The text, cut to fit in one line of a message.
     pub(crate) fn summary(&self) -> String {
-        let words: Vec<&str> = self.text.lines().map(str::trim).collect();
-        crate::text::shorten(&words.join(" "), 80)
+        one_line(&self.text)
     }
+
+    /// What it is called where it stands for an input, which pages and metrics show.
+    pub(crate) fn input_name(&self) -> String {
+        one_line(&self.redacted)
+    }
+}
+
+fn one_line(text: &str) -> String {
+    let lines: Vec<&str> = text.lines().map(str::trim).collect();
+    crate::text::shorten(&lines.join(" "), 80)
 }
 
 /// `Vec<String>` for `alloc::vec::Vec<alloc::string::String>`.

@@ -8,7 +8,7 @@ use std::{fmt, io, thread};
 
 use tokio::sync::oneshot;
 
-use super::{Job, cannot_start, joined, worker_thread};
+use super::{Job, cannot_start, joined, with_subscriber, worker_thread};
 use crate::engine::Control;
 use crate::{Metrics, Result};
 
@@ -31,10 +31,10 @@ impl<T: Send + 'static> Job<'static, T> {
         let launch = self.launch();
         let (control, dashboard) = (launch.engine.control(), launch.watch.address());
         let (running, ended) = oneshot::channel();
-        let thread = thread.spawn(move || {
+        let thread = thread.spawn(with_subscriber(move || {
             let _running = running;
             launch.execute()
-        });
+        }));
         JobHandle { control, dashboard, thread: Some(thread), ended }
     }
 }

@@ -3,13 +3,16 @@
 mod handle;
 mod watch;
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::{fmt, thread};
 
 pub use handle::{JobFuture, JobHandle};
+use tracing::Dispatch;
+use tracing::subscriber::NoSubscriber;
 pub use watch::DashboardAddress;
 use watch::Watch;
 
-use crate::engine::{self, Blueprint, Engine, StopSignal};
+use crate::engine::{self, Blueprint, Engine, StopSignal, StopSignals};
 use crate::wiring::{Batch, Flow};
 use crate::{Error, Graph, Result};
 
@@ -28,6 +31,7 @@ pub struct Job<'a, T = ()> {
 struct Launch<'a, T> {
     engine: Engine<'a>,
     program: Box<dyn Program<T> + Send + 'a>,
+    stop_signals: Vec<StopSignal<'a>>,
     watch: Watch,
 }
 
@@ -45,9 +49,20 @@ struct Expansion<S, F, T> {
 impl<S, T, F: for<'b> FnMut(&'b Batch<'b>, &'b mut S) -> Flow> Program<T> for Expansion<S, F, T> {
     fn execute(self: Box<Self>, engine: Engine<'_>) -> Result<T> {
         let Self { mut state, mut run, finish } = *self;
-        engine.run(&mut |batch| run(batch, &mut state))?;
-        Ok(finish(state))
+        let outcome = engine.run(&mut |batch| run(batch, &mut state));
+        conclude(outcome, state, finish)
     }
+}
+
+/// The job's result. A panic in dropping the state must not hide an earlier failure.
+pub(crate) fn conclude<S, T>(
+    outcome: Result<()>,
+    state: S,
+    finish: impl FnOnce(S) -> T,
+) -> Result<T> {
+    let Err(error) = outcome else { return Ok(finish(state)) };
+    let _only_the_first_counts = catch_unwind(AssertUnwindSafe(|| drop(state)));
+    Err(error)
 }
 
 impl<'a, T> Job<'a, T> {
@@ -135,20 +150,24 @@ impl<'a, T> Job<'a, T> {
     {
         let thread = worker_thread(&self.blueprint.graph);
         let launch = self.launch();
-        if tokio::runtime::Handle::try_current().is_err() {
-            return launch.execute();
-        }
+        let Ok(host) = tokio::runtime::Handle::try_current() else { return launch.execute() };
+        let execute = with_subscriber(move || {
+            if !launch.stop_signals.is_empty() {
+                engine::refuse_if_blocked(&host)?;
+            }
+            launch.execute()
+        });
         // A thread that drives one tokio runtime cannot drive another.
         thread::scope(|scope| {
-            let running = thread.spawn_scoped(scope, || launch.execute());
+            let running = thread.spawn_scoped(scope, execute);
             joined(running.map_err(cannot_start)?.join())
         })
     }
 
     fn launch(self) -> Launch<'a, T> {
-        let engine = Engine::new(self.blueprint, self.stop_signals);
+        let engine = Engine::new(self.blueprint);
         let watch = Watch::start(engine.control(), self.dashboard);
-        Launch { engine, program: self.program, watch }
+        Launch { engine, program: self.program, stop_signals: self.stop_signals, watch }
     }
 }
 
@@ -160,8 +179,25 @@ impl<T> fmt::Debug for Job<'_, T> {
 
 impl<T> Launch<'_, T> {
     fn execute(self) -> Result<T> {
-        let Self { engine, program, watch } = self;
-        watch.over(|| program.execute(engine))
+        let Self { mut engine, program, stop_signals, watch } = self;
+        let execute = || {
+            StopSignals::watch(stop_signals, engine.control(), |signals| {
+                engine.stop_signals = signals;
+                program.execute(engine)
+            })
+        };
+        // Records and state are also dropped outside any batch, and their `Drop` may panic.
+        watch.over(|| joined(catch_unwind(AssertUnwindSafe(execute))))
+    }
+}
+
+/// Lets `work` report to this thread's `tracing` subscriber from another.
+pub(crate) fn with_subscriber<T>(work: impl FnOnce() -> T) -> impl FnOnce() -> T {
+    let own = |current: &Dispatch| (!current.is::<NoSubscriber>()).then(|| current.clone());
+    let subscriber = tracing::dispatcher::get_default(own);
+    move || {
+        let _default = subscriber.as_ref().map(tracing::dispatcher::set_default);
+        work()
     }
 }
 

@@ -118,7 +118,7 @@ impl Destination for Producer {
         answer.get().cloned().transpose().map(drop).map_err(io::Error::other)
     }
 
-    fn write(&mut self, _lines: &str, _worker: &Worker) -> io::Result<()> {
+    fn write(&mut self, _unwritten: &mut &[u8], _worker: &Worker) -> io::Result<()> {
         unreachable!("`kafka_sink` sends messages, not lines")
     }
 

@@ -6,7 +6,6 @@ use super::{
 };
 use crate::Role;
 use crate::json::{ToJson, object};
-use crate::secrets::mask;
 
 impl Metrics {
     /// The figures as one line of JSON, as the dashboard serves them at `/metrics.json`.
@@ -30,7 +29,7 @@ impl Metrics {
 
 impl ToJson for Failure {
     fn json(&self) -> String {
-        object(&[("step", &self.step), ("message", &mask(&self.message))])
+        object(&[("step", &self.step), ("message", &self.message)])
     }
 }
 
@@ -66,7 +65,7 @@ impl ToJson for EventTime {
         object(&[
             ("watermark", &self.watermark),
             ("due", &self.due),
-            ("held_by", &self.held_by.as_deref().map(mask)),
+            ("held_by", &self.held_by),
             ("behind", &self.behind),
         ])
     }
@@ -76,7 +75,7 @@ impl ToJson for InputMetrics {
     fn json(&self) -> String {
         object(&[
             ("step", &self.step),
-            ("name", &mask(&self.name)),
+            ("name", &self.name),
             ("state", &self.state.word()),
             ("records", &self.records),
             ("bytes", &self.bytes),

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use super::stopwatch::Stopwatch;
 use super::{Activity, CheckpointMetrics, Counters, Failure, InputState, JobState, Spread};
 use crate::BadRecord;
+use crate::secrets::public_message;
 
 /// The figures of one process.
 pub(crate) struct Ledger {
@@ -34,7 +35,7 @@ impl Ledger {
 
     /// Notes why the job fails, unless that is known. `message` must not quote a record.
     pub fn note_failure(&self, step: Option<usize>, message: String) {
-        self.failure.get_or_init(|| Failure { step, message });
+        self.failure.get_or_init(|| Failure { step, message: public_message(&message) });
     }
 
     /// Notes a failure whose cause may quote a record, by `what` it is and where it came from.

@@ -3,7 +3,6 @@
 use std::fmt::{Display, Write};
 
 use super::{InputState, JobState, Metrics};
-use crate::secrets::mask;
 
 impl Metrics {
     /// The figures in Prometheus's text format, as the dashboard serves them at `/metrics`.
@@ -76,7 +75,7 @@ impl Metrics {
         use InputState::{Connecting, Ended, Idle, Reading};
         // Two inputs may have one name, so each has its number too.
         let inputs = self.inputs.iter().enumerate().map(|(index, input)| {
-            let name = label("name", mask(&input.name));
+            let name = label("name", &input.name);
             ([label("input", index), label("step", input.step), name].join(","), input)
         });
         let inputs: Vec<_> = inputs.collect();

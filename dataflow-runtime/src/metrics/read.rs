@@ -10,6 +10,7 @@ use super::{
     Activity, CheckpointMetrics, EventTime, Failure, InputMetrics, InputState, JobState, Ledger,
     Metrics, Sheet, Spread, StepMetrics, TimeReport, WorkerMetrics,
 };
+use crate::secrets::public_address;
 use crate::time::{BEGINNING, END};
 use crate::{Graph, Role};
 
@@ -89,7 +90,7 @@ fn steps(graph: &Graph, readings: &[Reading], failed: Option<usize>) -> Vec<Step
         let lost = late + if failed == Some(node.id) { bad.saturating_sub(1) } else { bad };
         StepMetrics {
             kind: node.kind,
-            text: node.text.clone(),
+            text: node.redacted.clone(),
             role: node.role,
             element_type: node.element_type.clone(),
             location: node.location(),
@@ -131,7 +132,7 @@ fn event_times(graph: &Graph, readings: &[Reading]) -> Vec<Option<EventTime>> {
         (watermark != END).then(|| EventTime {
             watermark: Some(watermark).filter(|&watermark| watermark != BEGINNING),
             due: reports.iter().filter_map(|report| report.due).min(),
-            held_by: spread.as_ref().map(|spread| spread.slowest.to_string()),
+            held_by: spread.as_ref().map(|spread| public_address(&spread.slowest)),
             behind: spread.and_then(|spread| spread.width()),
         })
     });
@@ -153,7 +154,7 @@ fn inputs(readings: &[Reading], job: JobState, now: Instant) -> Vec<InputMetrics
             };
             let input = inputs.entry((part.node, part.round)).or_insert_with(|| InputMetrics {
                 step: part.node,
-                name: part.name.to_string(),
+                name: public_address(&part.name),
                 state,
                 records: 0,
                 bytes: None,

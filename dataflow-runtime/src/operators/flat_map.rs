@@ -33,11 +33,26 @@ impl<F> FlatMap<'_, F> {
         F: FnMut(T) -> I,
     {
         let mut items = self.step.call(|| (self.f)(record).into_iter());
+        let mut overdue_items = 0;
         while let Some(item) = self.step.call(|| items.next()) {
             self.emitted.add(1);
             next(item, stamp)?;
-            self.step.check_cancelled()?;
+            if self.step.worker().control.is_interrupted() {
+                check_interrupted(self.step, &mut overdue_items)?;
+            }
         }
         Ok(())
     }
+}
+
+/// Keeps a record that never ends from holding up a job that has been stopped.
+#[cold]
+fn check_interrupted(step: Step<'_>, overdue_items: &mut u32) -> Flow {
+    const MAX_OVERDUE_ITEMS: u32 = 10_000;
+    step.check_cancelled()?;
+    *overdue_items += u32::from(step.worker().control.is_overdue());
+    if *overdue_items > MAX_OVERDUE_ITEMS {
+        return Err(step.overrun("the rest of this record's items were not delivered"));
+    }
+    Ok(())
 }

@@ -76,6 +76,7 @@ impl<T, K: Clone, O, W: Fn(T) -> O, C: FnMut(O) -> F, F: Future> MapAsync<'_, T,
             watermark: self.calls.watermark,
         };
         step.call(|| {
+            let _entered = worker.enter_own_runtime();
             let future = (self.call)((self.own)(record));
             self.calls.flights.start(future, ticket, &worker.control);
         });
@@ -93,7 +94,9 @@ impl<T, K: Clone, O, W: Fn(T) -> O, C: FnMut(O) -> F, F: Future> MapAsync<'_, T,
                 flow = self.emit_all(next)
             }
             None if worker.nodes[step.id].wanted.get() => {
+                let entered = worker.enter_own_runtime();
                 step.call(|| self.calls.flights.poll_woken(None));
+                drop(entered);
                 flow = self.emit(next);
             }
             // The records here came before the one that failed the job.

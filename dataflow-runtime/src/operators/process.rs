@@ -3,19 +3,22 @@
 //! On one input, timers fire between records just where Flink's do. After a union, they fire
 //! between batches, as the lowest watermark moves.
 
-use std::collections::VecDeque;
 use std::marker::PhantomData;
 
 use crate::engine::{Emitter, Timing};
 use crate::keys::{Key, Table};
 use crate::metrics::Tally;
-use crate::time::{AFTER_INPUT, Clock, LeftOff, Timers};
+use crate::time::{AFTER_INPUT, Clock, LeftOff, Timeline, Timers};
 use crate::wiring::{Choice, ErrorSource, Fallible, Flow, Next, Setup, Stamp, Step, Stream};
 use crate::{Error, ErrorKind};
 
 /// How many timers of one key may be set after the input has ended. Time then jumps to its end,
 /// so a timer that always sets another would never let the job finish.
 const MAX_TIMERS_AFTER_END: u32 = 10_000;
+
+/// How many timers of one key may fire once a stopped job is overdue. Timers that each set the
+/// next can take as long as the watermark has jumped.
+const MAX_OVERDUE_TIMERS: u32 = 16;
 
 /// What the closures of `process` are given, beside the key's state.
 ///
@@ -133,9 +136,22 @@ pub struct Keys<K: Key, S> {
 struct Entry<K, S> {
     key: K,
     state: S,
-    /// In order.
-    timers: VecDeque<i64>,
+    timers: Timeline<()>,
     timers_after_end: u32,
+    /// How many of its timers have fired since a stopped job should have ended.
+    overdue_timers: u32,
+}
+
+impl<K, S> Entry<K, S> {
+    fn new(key: K, state: S, timers: Timeline<()>) -> Self {
+        Self { key, state, timers, timers_after_end: 0, overdue_timers: 0 }
+    }
+
+    /// Returns whether it had a timer at `time`.
+    #[inline]
+    fn remove_timer(&mut self, time: i64) -> bool {
+        self.timers.remove_last_until(time, |last, ()| last == time).is_some()
+    }
 }
 
 impl<T, K: Key> Stream<T, K> {
@@ -244,7 +260,7 @@ where
             self.caller.step.check_cancelled()?;
             due = due.max(time);
             for (key, origin) in keys {
-                let stamp = Stamp { key: &key, time, watermark: before, origin, clock: None };
+                let stamp = Stamp { key: &key, time, watermark: due - 1, origin, clock: None };
                 self.caller.call(stamp, Some(due), &mut self.on_timer, next)?;
             }
         }
@@ -277,14 +293,16 @@ impl<K: Key, S: Clone, O, C> Caller<'_, K, S, O, C> {
         next: &mut impl Next<O>,
     ) -> Flow {
         let Keys { init, clock, entries, .. } = self.keys;
-        let entry = entries.entry(stamp.key, || Entry {
-            key: stamp.key.clone().into_owned(),
-            state: init.clone(),
-            timers: VecDeque::new(),
-            timers_after_end: 0,
+        let entry = entries.entry(stamp.key, || {
+            Entry::new(stamp.key.clone().into_owned(), init.clone(), Timeline::default())
         });
-        if let Some(index) = due.and_then(|_| entry.timers.binary_search(&stamp.time).ok()) {
-            entry.timers.remove(index);
+        if due.is_some() {
+            entry.remove_timer(stamp.time);
+            entry.overdue_timers += u32::from(self.step.worker().control.is_overdue());
+            if entry.overdue_timers > MAX_OVERDUE_TIMERS {
+                let undelivered = format!("the timers from {} on have not fired", stamp.time);
+                return Err(self.step.overrun(&undelivered));
+            }
         }
         let (time, input_ended) = (stamp.time, is_at_end(clock));
         let mut context = Context {
@@ -321,20 +339,20 @@ impl<K: Key, S: Clone, O, C> Caller<'_, K, S, O, C> {
         for command in self.effects.commands.drain(..) {
             match command {
                 Command::Set(time) => {
-                    if let Err(index) = entry.timers.binary_search(&time) {
-                        entry.timers.insert(index, time);
+                    if entry.timers.last_until(time).is_none_or(|(last, ())| last != time) {
+                        entry.timers.insert(time, ());
                         entry.timers_after_end += u32::from(is_at_end(clock));
                         timers.set(time, stamp.key, stamp.origin);
                     }
                 }
                 Command::Cancel(time) => {
-                    if let Ok(index) = entry.timers.binary_search(&time) {
-                        entry.timers.remove(index);
+                    if entry.remove_timer(time) {
                         timers.cancel(time, stamp.key);
                     }
                 }
                 Command::Forget => {
-                    entry.timers.drain(..).for_each(|time| timers.cancel(time, stamp.key));
+                    let own = std::mem::take(&mut entry.timers);
+                    own.iter_from(i64::MIN).for_each(|(time, ())| timers.cancel(time, stamp.key));
                     forgotten = true;
                 }
             }
@@ -347,7 +365,7 @@ impl<K: Key, S: Clone, O, C> Caller<'_, K, S, O, C> {
             return Err(self.step.fail_with(Error::new(ErrorKind::Limit, message)));
         }
         match forgotten {
-            true if entry.timers.is_empty() => drop(entries.remove(stamp.key)),
+            true if entry.timers.first().is_none() => drop(entries.remove(stamp.key)),
             true => entry.state = init.clone(),
             false => {}
         }
@@ -366,12 +384,7 @@ const _: () = {
                 self.entries.iter().map(|(key, entry)| (key, (&entry.state, &entry.timers))),
             )?;
             shelf.restore_keyed(|_, key: K, (state, timers)| {
-                self.entries.entry(&key, || Entry {
-                    key: key.clone().into_owned(),
-                    state,
-                    timers,
-                    timers_after_end: 0,
-                });
+                self.entries.entry(&key, || Entry::new(key.clone().into_owned(), state, timers));
             })?;
             self.clock.persist(shelf)?;
             self.timers.persist(shelf)

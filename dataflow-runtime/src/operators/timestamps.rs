@@ -146,6 +146,8 @@ impl Watermarks {
 
     fn advance(&mut self, step: Step<'_>) {
         let worker = step.worker();
+        // Silence is measured by the engine's clock, which a test may have paused.
+        let _entered = worker.enter_own_runtime();
         if self.is_draining || self.topology != worker.topology.get() {
             self.find_origins(worker, step.id);
         }

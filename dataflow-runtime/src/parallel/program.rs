@@ -18,7 +18,7 @@ use super::team::Team;
 use super::topics::Topics;
 use crate::checkpoint::{Keeper, Resumed};
 use crate::engine::{self, Engine, Worker};
-use crate::job::{Program, worker_thread};
+use crate::job::{Program, conclude, with_subscriber, worker_thread};
 use crate::wiring::{Batch, Flow, Halt, Plan};
 use crate::{Error, ErrorKind, Job, Result};
 
@@ -95,8 +95,8 @@ where
         let bodies = states.iter_mut().map(|Apart(state)| -> SendBody<'_> {
             Box::new(move |batch, shift| run(batch, shift, shared, state))
         });
-        run_process(engine, sites, bodies.collect())?;
-        Ok(finish(states.swap_remove(0).0))
+        let outcome = run_process(engine, sites, bodies.collect());
+        conclude(outcome, states, |mut states| finish(states.swap_remove(0).0))
     }
 }
 
@@ -176,7 +176,6 @@ impl Crew<'_> {
             while running.load(Ordering::Acquire) > 0 && !control.is_cancelled() {
                 #[cfg(feature = "kafka")]
                 layout.topics.watch(engine)?;
-                engine.poll_stop_signals();
                 if control.is_stopping() {
                     team.request_stop();
                 }
@@ -240,19 +239,22 @@ fn start<'scope>(
 ) {
     let (make_worker, runtime) = (model.replica(index), model.runtime().handle().clone());
     running.fetch_add(1, Ordering::Release);
-    let started = worker_thread(model.graph()).spawn_scoped(scope, move || {
-        // Drawing from a socket may connect it.
-        let _entered = runtime.enter();
-        let worker = make_worker();
-        // Dropped during a panic, it would take timely's threads with it.
-        let mut post = Post::new(allocator, alarm);
-        let follow = || Hand::new(&mut post, layout, &worker, &mut *body).follow(&worker);
-        if let Err(panic) = catch_unwind(AssertUnwindSafe(follow)) {
-            alarm.raise(Error::panicked("a worker panicked", &*panic));
-        }
-        running.fetch_sub(1, Ordering::Release);
-        worker.control.ring();
-    });
+    let started = worker_thread(model.graph()).spawn_scoped(
+        scope,
+        with_subscriber(move || {
+            // Drawing from a socket may connect it.
+            let _entered = runtime.enter();
+            let worker = make_worker();
+            // Dropped during a panic, it would take timely's threads with it.
+            let mut post = Post::new(allocator, alarm);
+            let follow = || Hand::new(&mut post, layout, &worker, &mut *body).follow(&worker);
+            if let Err(panic) = catch_unwind(AssertUnwindSafe(follow)) {
+                alarm.raise(Error::panicked("a worker panicked", &*panic));
+            }
+            running.fetch_sub(1, Ordering::Release);
+            worker.control.ring();
+        }),
+    );
     if let Err(error) = started {
         running.fetch_sub(1, Ordering::Release);
         alarm.raise(Error::io("cannot start a worker's thread", error));

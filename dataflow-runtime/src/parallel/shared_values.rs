@@ -140,7 +140,7 @@ impl<V: Values, W: Portioning<V>> SharedValues<'_, V, W> {
         // Waiting twice in a round would hold back the value that has just been drawn.
         let rests = values.may_block();
         let limit = if rests { 1 } else { turn.limit };
-        let cx = &mut Context::from_waker(waker);
+        let (cx, _entered) = (&mut Context::from_waker(waker), step.worker().enter_own_runtime());
         let (portion, length, is_pending) = step.call(|| W::take(values, limit, cx));
         step.counters().emitted.add(length as u64);
         let phase = Phase::after_polling(is_pending, length < limit);

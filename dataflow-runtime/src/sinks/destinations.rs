@@ -3,58 +3,99 @@
 use std::fs::{File, OpenOptions};
 use std::io::{self, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
+#[cfg(unix)]
+use super::pipe::Pipe;
 use crate::engine::{Destination, Worker};
 
-pub(super) enum Standard {
-    Output,
-    Error,
+/// Elsewhere a write to a pipe cannot be given up.
+#[cfg(not(unix))]
+enum Pipe {}
+
+#[cfg(not(unix))]
+impl Pipe {
+    fn of<O>(_: O) -> Option<Self> {
+        None
+    }
+
+    fn write(&self, _: &mut &[u8], _: &Worker) -> io::Result<()> {
+        match *self {}
+    }
+}
+
+fn write(
+    mut output: impl Write,
+    pipe: Option<&Pipe>,
+    unwritten: &mut &[u8],
+    worker: &Worker,
+) -> io::Result<()> {
+    match pipe {
+        Some(pipe) => output.flush().and_then(|()| pipe.write(unwritten, worker)),
+        None => output.write_all(std::mem::take(unwritten)),
+    }
+}
+
+pub(super) struct Standard {
+    is_error: bool,
+    pipe: Option<Pipe>,
+}
+
+impl Standard {
+    pub const OUTPUT: Self = Self { is_error: false, pipe: None };
+    pub const ERROR: Self = Self { is_error: true, pipe: None };
 }
 
 impl Destination for Standard {
     fn name(&self) -> String {
-        match self {
-            Self::Output => "standard output".into(),
-            Self::Error => "standard error".into(),
-        }
+        if self.is_error { "standard error" } else { "standard output" }.into()
     }
 
     fn is_standard(&self) -> bool {
         true
     }
 
-    /// Goes through the standard library's lock, so lines never mix with those of `println!`.
-    fn write(&mut self, lines: &str, _: &Worker) -> io::Result<()> {
-        match self {
-            Self::Output => io::stdout().write_all(lines.as_bytes()),
-            Self::Error => io::stderr().write_all(lines.as_bytes()),
+    fn open(&mut self, _: &Worker) -> io::Result<()> {
+        self.pipe = if self.is_error { Pipe::of(io::stderr()) } else { Pipe::of(io::stdout()) };
+        Ok(())
+    }
+
+    /// Holds the standard library's lock, so lines never mix with those of `println!`.
+    fn write(&mut self, unwritten: &mut &[u8], worker: &Worker) -> io::Result<()> {
+        match self.is_error {
+            false => write(io::stdout().lock(), self.pipe.as_ref(), unwritten, worker),
+            true => write(io::stderr().lock(), self.pipe.as_ref(), unwritten, worker),
         }
     }
 }
 
-/// Keeps its old contents until there is a line to write or the job has succeeded, so that a job
-/// which cannot open its input destroys nothing.
+/// Keeps its old contents until there is a line to write or the job has finished, so that a job
+/// which fails or is cancelled before its first result destroys nothing.
 pub(super) struct OutputFile {
     path: PathBuf,
     file: Option<File>,
+    pipe: Option<Pipe>,
     /// How many of its old bytes to keep, until the rest have been cut off.
     kept: Option<u64>,
 }
 
 impl OutputFile {
     pub fn new(path: &Path) -> Self {
-        Self { path: path.to_owned(), file: None, kept: Some(0) }
+        Self { path: path.to_owned(), file: None, pipe: None, kept: Some(0) }
     }
 
-    fn trimmed(&mut self) -> io::Result<&File> {
-        let mut file = self.file.as_ref().expect("the engine opens every outlet before it writes");
+    fn file(&self) -> &File {
+        self.file.as_ref().expect("the engine opens every outlet before it writes")
+    }
+
+    fn trim(&mut self) -> io::Result<()> {
         if let Some(kept) = self.kept.take()
-            && file.metadata().map(|old| old.is_file() && old.len() > 0)?
+            && self.file().metadata().map(|old| old.is_file() && old.len() > 0)?
         {
-            file.set_len(kept)?;
-            file.seek(SeekFrom::Start(kept))?;
+            self.file().set_len(kept)?;
+            self.file().seek(SeekFrom::Start(kept))?;
         }
-        Ok(file)
+        Ok(())
     }
 }
 
@@ -73,25 +114,34 @@ impl Destination for OutputFile {
     }
 
     #[cfg(feature = "checkpoint")]
-    fn written(&mut self) -> io::Result<Option<(u64, File)>> {
-        let mut file = self.trimmed()?;
-        if !file.metadata()?.is_file() {
+    fn written(&mut self, is_finished: bool) -> io::Result<Option<(u64, File)>> {
+        if self.kept == Some(0) && !is_finished || !self.file().metadata()?.is_file() {
             return Ok(None);
         }
-        Ok(Some((file.stream_position()?, file.try_clone()?)))
+        self.trim()?;
+        Ok(Some((self.file().stream_position()?, self.file().try_clone()?)))
     }
 
-    fn open(&mut self, _: &Worker) -> io::Result<()> {
-        self.file =
-            Some(OpenOptions::new().write(true).create(true).truncate(false).open(&self.path)?);
+    fn open(&mut self, worker: &Worker) -> io::Result<()> {
+        let path = self.path.clone();
+        let open = move || OpenOptions::new().write(true).create(true).truncate(false).open(path);
+        // Opening a named pipe waits for its reader.
+        let file = if self.path.metadata().is_ok_and(|old| !old.is_file()) {
+            let opening = async { tokio::task::spawn_blocking(open).await? };
+            worker.wait_for_sink(Duration::ZERO, opening).ok_or(io::ErrorKind::Interrupted)??
+        } else {
+            open()?
+        };
+        (self.pipe, self.file) = (Pipe::of(&file), Some(file));
         Ok(())
     }
 
-    fn write(&mut self, lines: &str, _: &Worker) -> io::Result<()> {
-        self.trimmed()?.write_all(lines.as_bytes())
+    fn write(&mut self, unwritten: &mut &[u8], worker: &Worker) -> io::Result<()> {
+        self.trim()?;
+        write(self.file(), self.pipe.as_ref(), unwritten, worker)
     }
 
-    fn close(&mut self, _: &Worker) -> io::Result<()> {
-        self.trimmed().map(drop)
+    fn close(&mut self, is_finished: bool, _: &Worker) -> io::Result<()> {
+        if is_finished { self.trim() } else { Ok(()) }
     }
 }

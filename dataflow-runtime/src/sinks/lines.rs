@@ -26,12 +26,12 @@ impl LineSink {
 
 /// Lines to standard output.
 pub fn print(setup: Setup<'_>) -> LineSink {
-    LineSink::new(setup, Standard::Output)
+    LineSink::new(setup, Standard::OUTPUT)
 }
 
 /// Lines to standard error.
 pub fn eprint(setup: Setup<'_>) -> LineSink {
-    LineSink::new(setup, Standard::Error)
+    LineSink::new(setup, Standard::ERROR)
 }
 
 /// Lines to a file.

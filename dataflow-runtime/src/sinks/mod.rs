@@ -8,6 +8,8 @@ mod for_each;
 #[cfg(feature = "csv")]
 mod formulas;
 mod lines;
+#[cfg(unix)]
+mod pipe;
 mod send;
 mod send_to;
 mod sink;

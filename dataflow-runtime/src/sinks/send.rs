@@ -21,7 +21,8 @@ impl<O> Sender<O> for mpsc::Sender<O> {
     fn deliver(&self, record: O, step: Step<'_>) -> Flow<bool> {
         match self.try_send(record) {
             Err(mpsc::error::TrySendError::Full(record)) => {
-                Ok(step.worker().block_on(step.id, self.send(record))?.is_ok())
+                let undelivered = "a record, and all after it, were not sent to the channel";
+                Ok(step.worker().deliver(step.id, undelivered, self.send(record))?.is_ok())
             }
             sent => Ok(sent.is_ok()),
         }

@@ -73,13 +73,9 @@ impl Link {
         Poll::Ready(Ok(()))
     }
 
-    fn poll_send(&mut self, cx: &mut Context<'_>, unsent: &mut &[u8]) -> Poll<io::Result<()>> {
+    fn poll_send(&mut self, cx: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
         let _still_open = self.poll_replies(cx)?;
-        while !unsent.is_empty() {
-            let count = ready!(Pin::new(&mut self.stream).poll_write(cx, unsent))?;
-            *unsent = &unsent[count..];
-        }
-        Poll::Ready(Ok(()))
+        Pin::new(&mut self.stream).poll_write(cx, bytes)
     }
 
     async fn finish(mut self) -> io::Result<()> {
@@ -95,27 +91,28 @@ impl Link {
     }
 }
 
-/// A wait that is halted is no error of its own: the job was cancelled, or has failed already.
 impl Destination for Server {
     fn name(&self) -> String {
         self.address.to_string()
     }
 
     fn open(&mut self, worker: &Worker) -> io::Result<()> {
-        self.link = worker.wait_for(self.connect()).ok().transpose()?;
+        let connected = worker.wait_for_sink(Duration::ZERO, self.connect());
+        self.link = Some(connected.ok_or(io::ErrorKind::Interrupted)??);
         Ok(())
     }
 
-    fn write(&mut self, lines: &str, worker: &Worker) -> io::Result<()> {
-        let Some(mut link) = self.link.take() else { return Ok(()) };
-        let mut unsent = lines.as_bytes();
-        if let Ok(sent) = worker.wait_for(poll_fn(|cx| link.poll_send(cx, &mut unsent))) {
-            self.link = Some(sent.map(|()| link)?);
+    fn write(&mut self, unwritten: &mut &[u8], worker: &Worker) -> io::Result<()> {
+        while let Some(mut link) = self.link.take_if(|_| !unwritten.is_empty()) {
+            let sending = poll_fn(|cx| link.poll_send(cx, unwritten));
+            if let Some(count) = worker.wait_for_sink(Duration::ZERO, sending).transpose()? {
+                (self.link, *unwritten) = (Some(link), &unwritten[count..]);
+            }
         }
         Ok(())
     }
 
-    fn close(&mut self, worker: &Worker) -> io::Result<()> {
-        self.link.take().and_then(|link| worker.wait_for(link.finish()).ok()).unwrap_or(Ok(()))
+    fn close(&mut self, _: bool, worker: &Worker) -> io::Result<()> {
+        self.link.take().and_then(|link| worker.wait_for(link.finish())).unwrap_or(Ok(()))
     }
 }

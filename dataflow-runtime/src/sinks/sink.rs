@@ -50,6 +50,7 @@ struct Feeder<'b, O, S: Sink<O, Error: Display>> {
 impl<O, S: Sink<O, Error: Display>> Feeder<'_, O, S> {
     #[inline(always)]
     fn send(&mut self, record: O) -> Flow {
+        let _entered = self.step.worker().enter_own_runtime();
         self.wait(S::poll_ready)?;
         self.is_flushed = false;
         let sink = self.sink.as_mut().ok_or(Halt::Job)?;
@@ -65,7 +66,11 @@ impl<O, S: Sink<O, Error: Display>> Feeder<'_, O, S> {
         let mut poll = |cx: &mut Context<'_>| step.call(|| poll(sink.as_mut(), cx));
         let outcome = match poll(&mut Context::from_waker(Waker::noop())) {
             Poll::Ready(outcome) => outcome,
-            Poll::Pending => step.worker().block_on(step.id, poll_fn(poll))?,
+            Poll::Pending => {
+                let undelivered = "its last records, and all after them, were not delivered";
+                let delivered = step.worker().deliver(step.id, undelivered, poll_fn(poll));
+                delivered.inspect_err(|_| *self.sink = None)?
+            }
         };
         outcome.map_err(|error| self.fail(error))
     }
@@ -85,6 +90,7 @@ impl<O, S: Sink<O, Error: Display>> Drop for Feeder<'_, O, S> {
         if self.step.batch.description.is_some() || std::thread::panicking() {
             return;
         }
+        let _entered = self.step.worker().enter_own_runtime();
         if self.step.input_progress().motion == Motion::Ended {
             let _halted = self.wait(S::poll_close);
             *self.sink = None;

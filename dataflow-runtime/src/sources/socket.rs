@@ -70,7 +70,8 @@ impl Socket {
         }
         self.was_closed = read.is_ok();
         match read {
-            _ if self.retry() => Ok(Read::Break),
+            Ok(_) if self.retry() => Ok(Read::Break),
+            Err(_) if self.retry() => Ok(Read::Lost),
             Ok(_) => Ok(Read::End),
             Err(error) => {
                 Err(Error::io(format_args!("lost the connection to {}", self.address), error))

@@ -15,6 +15,9 @@ use crate::wiring::{Flow, Next, Setup, Step, Stream};
 pub trait Values {
     type Item;
 
+    /// Whether polling may start timers or open sockets.
+    const NEEDS_RUNTIME: bool = false;
+
     fn poll_next(&mut self, cx: &mut Context<'_>) -> Poll<Option<Self::Item>>;
 
     /// Passes over the values that an earlier run has read, if it would give them again.
@@ -80,6 +83,7 @@ pub fn stream<S: futures_core::Stream>(setup: Setup<'_>, stream: S) -> Option<Pi
 
 impl<S: futures_core::Stream> Values for Pin<Box<S>> {
     type Item = S::Item;
+    const NEEDS_RUNTIME: bool = true;
 
     #[inline]
     fn poll_next(&mut self, cx: &mut Context<'_>) -> Poll<Option<S::Item>> {
@@ -149,6 +153,7 @@ pub struct Ticks {
 
 impl Values for Ticks {
     type Item = u64;
+    const NEEDS_RUNTIME: bool = true;
 
     fn skip(&mut self, count: u64) {
         self.count += count;
@@ -211,7 +216,10 @@ impl<V: Values> ValueSource<'_, V> {
                         .any(|outlet| outlet.borrow().destination.path().is_none());
                 let (mut fed, mut flow, mut is_pending) = (0, Ok(()), false);
                 while fed < turn.limit && flow.is_ok() {
-                    let polled = step.call(|| values.poll_next(&mut cx));
+                    let polled = step.call(|| {
+                        let _entered = V::NEEDS_RUNTIME.then(|| worker.enter_own_runtime());
+                        values.poll_next(&mut cx)
+                    });
                     is_pending = polled.is_pending();
                     let Poll::Ready(Some(value)) = polled else { break };
                     fed += 1;

@@ -155,7 +155,7 @@ impl Setup<'_> {
 
     /// Adds an input that the job's closure polls itself, because only it knows the item type.
     pub(crate) fn polled_input(&mut self) {
-        let name = self.blueprint.graph.nodes[self.node].summary();
+        let name = self.blueprint.graph.nodes[self.node].input_name();
         self.input(name, Intake::None);
     }
 

@@ -1,10 +1,12 @@
 //! Feeds a batch of text to the job, a line at a time.
 
+use super::reader::TORN_LINE;
 use super::sieve::next_stretch;
 use crate::BadRecord;
 use crate::engine::{Party, Turn};
 use crate::operators::Rejects;
 use crate::text::{Surroundings, positions};
+use crate::warning::warn;
 use crate::wiring::{Batch, Flow, Next, Stamp, Step, Stream};
 
 /// Stands for a source of lines, whose bad lines may have a stream of their own.
@@ -23,7 +25,7 @@ impl<'b> Step<'b> {
 }
 
 impl<'b> Batch<'b> {
-    /// Feeds the batch's lines to `next`. A bad line fails the job, unless a client sent it.
+    /// Feeds the batch's lines to `next`. A bad line fails the job, unless the job outlives its connection.
     #[inline(always)]
     pub fn lines(&'b self, next: impl Next<&'b str>) -> Flow {
         self.turn.map_or(Ok(()), |turn| {
@@ -34,10 +36,14 @@ impl<'b> Batch<'b> {
 
     #[cold]
     fn fail_or_warn(&'b self, turn: Turn, bad: BadRecord, stamp: Stamp<'_>) -> Flow {
+        if bad.cause == TORN_LINE {
+            warn(format_args!("left out {bad}"));
+            return Ok(());
+        }
         if self.worker.inputs.borrow()[turn.input].party == Party::Alone {
             return self.step(turn.node).failing()(bad, stamp);
         }
-        crate::warning::warn(format_args!("closed {bad}"));
+        warn(format_args!("closed {bad}"));
         Ok(())
     }
 

@@ -50,6 +50,8 @@ pub enum Read {
     Bytes(usize),
     /// The end of one connection, which ends its last line. Another follows.
     Break,
+    /// As `Break`, but the connection has failed, so a line that has not ended is torn.
+    Lost,
     /// As `Break`, but what follows is a new file, whose lines count from 1.
     Restart,
     /// The end of the input.

@@ -19,6 +19,9 @@ const SLACK: usize = 16;
 /// Turns a limit in records into one in bytes.
 pub(crate) const BYTES_PER_RECORD: usize = 16;
 
+/// The cause of a line that `retries` has cut short.
+pub(super) const TORN_LINE: &str = "the connection was lost within the line";
+
 /// Where a batch's lines lie while it runs. One serves all the inputs that a worker reads.
 #[derive(Default)]
 pub(crate) struct Buffer {
@@ -152,8 +155,7 @@ impl LineReader {
             }
             // A line that is longer than the budget is read in growing steps.
             let size = self.read_size.min(budget.max(self.unread())).max(LEAST_READ_SIZE).min(most);
-            let fresh =
-                ready!(self.poll_read(cx, &mut buffer.bytes, size)).map_err(Snag::Broken)?;
+            let fresh = ready!(self.poll_read(cx, &mut buffer.bytes, size))?;
             if let Some(text) = self.take_in(&mut buffer.bytes, fresh, budget) {
                 return Poll::Ready(Ok(Chunk { text, lines_before: self.lines_read }));
             }
@@ -170,7 +172,7 @@ impl LineReader {
         cx: &mut Context<'_>,
         bytes: &mut Vec<u8>,
         size: usize,
-    ) -> Poll<Result<Range<usize>, Error>> {
+    ) -> Poll<Result<Range<usize>, Snag>> {
         self.text.drain(..self.start);
         self.damage.iter_mut().for_each(|position| *position -= self.start);
         self.start = 0;
@@ -185,13 +187,18 @@ impl LineReader {
         if read.is_pending() && self.text.len() < size {
             self.text.shrink_to(4 * size);
         }
-        match ready!(read)? {
+        match ready!(read).map_err(Snag::Broken)? {
             Read::Bytes(count) => {
                 self.bytes_read += count as u64;
                 self.read_size = self.read_size.max(2 * count);
                 return Poll::Ready(Ok(room..room + count));
             }
-            Read::Break => {}
+            Read::Lost if !self.text.is_empty() => {
+                let torn = self.reject(self.text.len(), TORN_LINE.into());
+                self.end_last_line();
+                return Poll::Ready(Err(torn));
+            }
+            Read::Break | Read::Lost => {}
             Read::Restart => self.restarting = true,
             Read::End => self.ended = true,
         }
