@@ -274,3 +274,25 @@ fn a_latest_join_resumes_with_the_times_of_its_table_and_its_late_updates() {
     desk.with("left", "60,z\n200,a\n200,c\n900,z\n");
     assert_eq!(run(5), ["kept", "late"]);
 }
+
+#[test]
+fn the_one_state_of_a_process_without_a_key_resumes_under_the_unit_key() {
+    let (desk, fuse) = (Desk::new(), Fuse::after(1));
+    let (input, state) = (desk.with("input", "a\n"), desk.path("state"));
+    macro_rules! run {
+        ($fuse:ident, $($key:tt)*) => {
+            dataflow! {
+                #![checkpoint(state)]
+                file(input, follow = true) $($key)*
+                    -> process(0, |seen, _, ctx| { *seen += 1; ctx.emit(*seen); $fuse.burn() }) -> collect
+            }
+            .stop_on($fuse.blown.notified())
+            .run()
+            .unwrap()
+        };
+    }
+    assert_eq!(run!(fuse,), [1]);
+    desk.with("input", "a\nb\n");
+    let fuse = Fuse::after(1);
+    assert_eq!(run!(fuse, -> key_by(|_| ())), [1, 2]);
+}
