@@ -90,7 +90,7 @@ fn fields_is_split() {
 }
 
 #[test]
-fn fields_reads_numbers_as_parse_does() {
+fn fields_reads_numbers_as_parse_does_but_for_spaces_and_a_point_zero() {
     let mut random = Rng::with_seed(3);
     let mut number = |longest| {
         let sign = random.choice(["", "", "", "-", "+", " ", "--"]).unwrap();
@@ -102,8 +102,11 @@ fn fields_reads_numbers_as_parse_does() {
     let job = dataflow! {
         reader("in", input) -> fields::<(i64, u8, f64)>(b';', errors = drop) -> collect
     };
-    let parsed =
-        |[a, b, c]: &[String; 3]| Some((a.parse().ok()?, b.parse().ok()?, c.parse().ok()?));
+    let whole = |text: &str| text.strip_suffix(".0").unwrap_or(text).trim().to_owned();
+    let parsed = |[a, b, c]: &[String; 3]| {
+        let float = c.trim().parse().ok().filter(|float: &f64| float.is_finite());
+        Some((whole(a).parse().ok()?, whole(b).parse().ok()?, float?))
+    };
     let expected: Vec<(i64, u8, f64)> = rows.iter().filter_map(parsed).collect();
     assert!(expected.len() > 1000);
     assert_eq!(job.run().unwrap(), expected);

@@ -17,9 +17,14 @@ fn lines_with_no_content_are_skipped_unless_they_make_a_tuple() {
 }
 
 #[test]
-fn booleans_may_have_any_case() {
+fn numbers_and_booleans_are_read_as_csv_reads_them() {
+    let good = ["2.0,TRUE,1", " -3 , False, -inf"];
+    let bad = ["2.5,true,1", "1.000,true,1", "0x10,true,1", "1,yes,1", "1,true,1e39"];
     let job = dataflow! {
-        elements("TRUE", "False", "yes") -> fields::<(bool,)>(b',', errors = drop) -> collect
+        iter(good.into_iter().chain(bad)) -> fields::<(i8, bool, f32)>(b',', errors = bad) -> collect;
+        bad -> filter_map(|bad| bad.text) -> collect
     };
-    assert_eq!(job.run().unwrap(), [(true,), (false,)]);
+    let (tuples, refused) = job.run().unwrap();
+    assert_eq!(tuples, [(2, true, 1.0), (-3, false, f32::NEG_INFINITY)]);
+    assert_eq!(refused, bad);
 }

@@ -1,14 +1,12 @@
 //! `fields::<(A, B, …)>(delimiter)`: splits a line into a tuple. It keeps order, time and key.
 
-use std::fmt::Display;
 use std::ops::Range;
-use std::str::FromStr;
 
 use super::Rejects;
 use super::convert::not_a;
 use crate::BadRecord;
 use crate::metrics::Tally;
-use crate::text::{Line, Surroundings, positions, read_digits};
+use crate::text::{Line, Surroundings, boolean, float, integer, positions, read_digits};
 use crate::wiring::{Flow, Next, Setup, Stamp, Step, Stream};
 
 /// The delimiter.
@@ -116,37 +114,21 @@ impl<L, F: Field<L>> Field<L> for Option<F> {
     }
 }
 
-#[inline]
-fn parse<F: FromStr<Err: Display>>(text: &str) -> Result<F, String> {
-    text.parse().map_err(not_a::<F>)
-}
-
-#[inline(always)]
-fn boolean(text: &str) -> Result<bool, String> {
-    match text.parse() {
-        Ok(value) => Ok(value),
-        Err(_) => in_any_case(text),
-    }
-}
-
-#[inline(never)]
-fn in_any_case(text: &str) -> Result<bool, String> {
-    parse(&text.to_ascii_lowercase())
-}
-
 macro_rules! parsed {
-    ($parse:ident: $($field:ty),*) => {$(
+    ($parse:path => $($field:ty),*) => {$(
         impl<L: Line> Field<L> for $field {
             #[inline(always)]
             fn read(line: &L, range: Range<usize>, _: Surroundings<'_>) -> Result<Self, String> {
-                $parse(&line.text()[range])
+                $parse(&line.text()[range]).map_err(not_a::<Self>)
             }
         }
     )*};
 }
 
-parsed!(parse: String, char, f32, f64, i128, u128);
-parsed!(boolean: bool);
+parsed!(str::parse => String, char);
+parsed!(integer => i128, u128);
+parsed!(float => f32, f64);
+parsed!(boolean => bool);
 
 macro_rules! integers {
     ($($field:ty),*) => {$(
@@ -159,7 +141,7 @@ macro_rules! integers {
                 // A `match`, because `map_or_else` is not inlined here.
                 match number {
                     Some(number) => Ok(number),
-                    None => parse(&line.text()[range]),
+                    None => integer(&line.text()[range]).map_err(not_a::<Self>),
                 }
             }
         }

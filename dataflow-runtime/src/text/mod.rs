@@ -3,11 +3,13 @@
 mod blocks;
 mod digits;
 mod line;
+mod values;
 mod words;
 
 pub(crate) use blocks::{Surroundings, positions};
 pub(crate) use digits::read_digits;
 pub use line::Line;
+pub(crate) use values::{boolean, float, integer};
 pub(crate) use words::for_each_word;
 
 /// The first `chars` characters of `text`, with an ellipsis if there are more.

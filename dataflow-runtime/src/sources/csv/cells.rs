@@ -1,8 +1,6 @@
-//! The cells of a row, and the numbers and booleans that they spell.
+//! The cells of a row.
 
-use std::num::{ParseFloatError, ParseIntError};
 use std::ops::Range;
-use std::str::FromStr;
 
 /// No two cells start at the same address, even if they are empty.
 #[derive(Clone, Default)]
@@ -67,31 +65,4 @@ impl Cells {
 #[inline]
 pub(super) fn is_filled(cell: &str) -> bool {
     cell.as_bytes().first().is_some_and(u8::is_ascii_graphic) || !cell.trim_start().is_empty()
-}
-
-/// It may end in `.0`, as pandas writes a column with gaps. `1.000` may be a thousand, so it is bad.
-#[inline]
-pub(super) fn integer<N: FromStr<Err = ParseIntError>>(cell: &str) -> Result<N, ParseIntError> {
-    cell.parse().or_else(|_| cell.trim().strip_suffix(".0").unwrap_or(cell.trim()).parse())
-}
-
-#[inline]
-pub(super) fn float<N>(cell: &str) -> Result<N, &'static str>
-where
-    N: FromStr<Err = ParseFloatError> + Into<f64> + Copy,
-{
-    let number: N = cell.parse().or_else(|_| cell.trim().parse()).map_err(|_| "not a number")?;
-    let overflows = number.into().is_infinite() && cell.contains(|c: char| c.is_ascii_digit());
-    if overflows { Err("number too large to fit in target type") } else { Ok(number) }
-}
-
-#[inline]
-pub(super) fn boolean(cell: &str) -> Result<bool, &'static str> {
-    match cell {
-        "true" => Ok(true),
-        "false" => Ok(false),
-        _ if cell.trim().eq_ignore_ascii_case("true") => Ok(true),
-        _ if cell.trim().eq_ignore_ascii_case("false") => Ok(false),
-        _ => Err("neither `true` nor `false`"),
-    }
 }

@@ -5,9 +5,10 @@ use serde::de::{
     DeserializeOwned, DeserializeSeed, Deserializer, Error as _, MapAccess, SeqAccess, Visitor,
 };
 
-use super::cells::{Cells, boolean, float, integer};
+use super::cells::Cells;
 use super::error::{Error, Kind};
 use super::untyped::Forms;
+use crate::text::{boolean, float, integer};
 
 /// A column that has a name.
 #[derive(Clone)]

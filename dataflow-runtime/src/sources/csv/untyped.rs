@@ -9,8 +9,9 @@ use std::cell::Cell;
 
 use serde::de::{Expected, Unexpected, Visitor};
 
-use super::cells::{Cells, boolean, float, integer, is_filled};
+use super::cells::{Cells, is_filled};
 use super::error::{Error, Kind};
+use crate::text::{boolean, float, integer};
 
 /// A cell as it is offered.
 #[derive(Clone, Copy, Debug, PartialEq)]
