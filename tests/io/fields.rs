@@ -28,3 +28,10 @@ fn numbers_and_booleans_are_read_as_csv_reads_them() {
     assert_eq!(tuples, [(2, true, 1.0), (-3, false, f32::NEG_INFINITY)]);
     assert_eq!(refused, bad);
 }
+
+#[test]
+fn a_line_may_end_in_two_carriage_returns() {
+    let job =
+        dataflow! { reader("bank", &b"1,hi\r\r\n"[..]) -> fields::<(u8, &str)>(b',') -> collect };
+    assert_eq!(job.run().unwrap(), [(1, "hi".to_owned())]);
+}

@@ -184,7 +184,8 @@ fn a_record_that_is_not_send_is_encoded_and_a_panic_in_that_is_named() {
 
 #[test]
 fn an_error_keeps_its_source_from_any_worker() {
-    let job = dataflow! { #![parallel(3)] iter(0..999u32) -> try_map(u8::try_from) -> for_each(drop) };
+    let job =
+        dataflow! { #![parallel(3)] iter(0..999u32) -> try_map(u8::try_from) -> for_each(drop) };
     assert!(job.run().unwrap_err().source().unwrap().is::<std::num::TryFromIntError>());
 }
 

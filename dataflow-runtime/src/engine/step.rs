@@ -156,14 +156,9 @@ impl<'b> Step<'b> {
     /// What happens to bad records when the job does not say.
     #[inline(always)]
     pub fn failing(self) -> impl Next<BadRecord> {
-        move |bad, _: Stamp<'_>| Err(self.fail_over(&bad))
-    }
-
-    #[cold]
-    fn fail_over(self, bad: &BadRecord) -> Halt {
-        let (worker, error) = (self.worker(), Error::new(ErrorKind::BadRecord, bad));
-        worker.control.ledger.note_private_failure(Some(self.id), "a bad record", Some(bad));
-        worker.fail_with(self.id, error.with_source(self.batch.cause.take()))
+        move |bad, _: Stamp<'_>| {
+            Err(self.worker().fail_over(self.id, "a bad record", bad, self.batch.cause.take()))
+        }
     }
 
     /// What happens to late records on a stream that should have none.

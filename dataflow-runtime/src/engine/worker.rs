@@ -1,7 +1,6 @@
 //! The state that the engine shares with the operators, all on one thread.
 
 use std::cell::{Cell, OnceCell, RefCell};
-use std::fmt::Display;
 use std::sync::Arc;
 
 use tokio::runtime::Runtime;
@@ -12,6 +11,7 @@ use super::control::Control;
 use super::in_flight::InFlight;
 use super::input::{Input, Party, Phase};
 use super::outlet::Outlet;
+use crate::error::BoxError;
 use crate::metrics::{Sheet, Spread};
 use crate::time::Progress;
 use crate::wiring::{Flow, Halt};
@@ -211,15 +211,15 @@ impl Worker {
 
     /// Fails the job over a bad record. The metrics show `what` happened and where it came from.
     #[cold]
-    pub fn fail_over(&self, node: usize, what: &str, record: BadRecord) -> Halt {
+    pub fn fail_over(
+        &self,
+        node: usize,
+        what: &str,
+        record: BadRecord,
+        source: Option<BoxError>,
+    ) -> Halt {
         self.control.ledger.note_private_failure(Some(node), what, Some(&record));
-        self.fail(node, record)
-    }
-
-    /// Fails the job over a record that is not known by its place.
-    #[cold]
-    pub fn fail(&self, node: usize, cause: impl Display) -> Halt {
-        self.fail_with(node, Error::new(ErrorKind::BadRecord, cause))
+        self.fail_with(node, Error::new(ErrorKind::BadRecord, record).with_source(source))
     }
 
     /// Makes `error` the job's, unless it has failed already.

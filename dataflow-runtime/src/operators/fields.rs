@@ -157,6 +157,8 @@ fn field_ends<const N: usize>(
     delimiter: u8,
     batch: Surroundings<'_>,
 ) -> Result<[usize; N], String> {
+    // What is left of a line that ends in CR CR LF, as some exports do.
+    let line = line.strip_suffix('\r').unwrap_or(line);
     let mut delimiters = positions(delimiter, line.as_bytes(), batch);
     let mut ends = [line.len(); N];
     for end in &mut ends[..N - 1] {

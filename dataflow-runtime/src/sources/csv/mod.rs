@@ -201,7 +201,7 @@ impl<T: FromRow> Output<'_, '_, T> {
     }
 
     fn fail(&self, fault: Fault) -> Halt {
-        self.step.worker().fail_over(self.step.id, "a bad header", self.locate(fault))
+        self.step.worker().fail_over(self.step.id, "a bad header", self.locate(fault), None)
     }
 }
 
