@@ -1,9 +1,14 @@
 //! Compile errors: one mistake gives one error, on the line at fault, with the fix.
 //!
 //! In `tests/ui/*.rs`, a comment `//~ phrase ~ phrase` stands for one error with those phrases on
-//! the line of code above it, and `//v` for one on the line below. That holds on any compiler.
-//! The exact text changes with the compiler, so `.ci/checks/compile-errors` compares that.
+//! the line of code above it, and `//v` for one on the line below. A `!phrase` must be absent.
+//! That holds on any compiler. The exact text changes with the compiler, so
+//! `.ci/checks/compile-errors` compares that.
 
+#[path = "ui/pass/inference.rs"]
+mod inference;
+#[path = "ui/pass/recipes.rs"]
+mod recipes;
 #[path = "support/rustc.rs"]
 mod rustc;
 
@@ -26,9 +31,12 @@ macro_rules! files {
 }
 
 files! {
+    borrowing = "borrowing.rs",
     closures = "closures.rs",
     event_time = "event_time.rs",
+    habits = "habits.rs",
     names = "names.rs",
+    other_names = "other_names.rs",
     records = "records.rs",
     state = "state.rs",
     syntax = "syntax.rs",
@@ -47,7 +55,11 @@ fn compare_with_comments(case: &str) {
     let mut faults = Vec::new();
     for (line, phrases) in expected_errors(&source) {
         let is_it = |error: &Diagnostic| {
-            error.line == line && phrases.split(" ~ ").all(|phrase| error.words.contains(phrase))
+            let holds = |phrase: &str| match phrase.strip_prefix('!') {
+                Some(absent) => !error.words.contains(absent),
+                None => error.words.contains(phrase),
+            };
+            error.line == line && phrases.split(" ~ ").all(holds)
         };
         match errors.iter().position(is_it) {
             Some(found) => drop(errors.remove(found)),

@@ -31,12 +31,12 @@ fn filter_without_a_bool() {
 
 fn try_map_without_a_result() {
     let _ = dataflow! { stdin -> try_map(|line| line.len()) -> print }.run();
-    //~ Result
+    //~ returns a `Result`, not `usize` ~ `map`
 }
 
 fn too_many_parameters() {
     let _ = dataflow! { stdin -> map(|a, b| a) -> print }.run();
-    //~ argument
+    //~ expected 1 parameter ~ `|(a, b)|`
 }
 
 fn time_of_the_wrong_type() {
@@ -47,17 +47,6 @@ fn time_of_the_wrong_type() {
 fn field_number_for_a_closure() {
     let _ = dataflow! { elements((1, 2)) -> sum(1) -> print }.run();
     //~ |record| record.1
-}
-
-fn escaping_borrow() {
-    let mut kept = Vec::new();
-    let _ = dataflow! { stdin -> for_each(|line| kept.push(line)) }.run();
-    //~ escapes
-}
-
-fn collected_borrow() {
-    let _ = dataflow! { stdin -> map(|line| vec![line]) -> collect }.run();
-    //~ lifetime
 }
 
 fn change_without_move() {
@@ -79,37 +68,37 @@ fn call_that_changes_without_move() {
 
 fn filter_of_another_type() {
     let _ = dataflow! { stdin -> filter(|n: &u8| *n > 1) -> print }.run();
-    //~ type mismatch
+    //~ this parameter is declared as
 }
 
 fn flat_map_of_another_type() {
     let _ = dataflow! { stdin -> flat_map(|n: u8| 0..n) -> print }.run();
-    //~ type mismatch
+    //~ this parameter is declared as
 }
 
 fn try_map_of_another_type() {
     let _ = dataflow! { stdin -> try_map(|n: u8| i8::try_from(n)) -> print }.run();
-    //~ type mismatch
+    //~ this parameter is declared as
 }
 
 fn key_of_another_type() {
     let _ = dataflow! { stdin -> key_by(|n: &u8| *n) -> count -> print }.run();
-    //~ type mismatch
+    //~ this parameter is declared as
 }
 
 fn fold_of_another_type() {
     let _ = dataflow! { stdin -> fold(0u8, |sum, n: u8| sum + n) -> print }.run();
-    //~ type mismatch
+    //~ this parameter is declared as
 }
 
 fn timestamps_of_another_type() {
     let _ = dataflow! { stdin -> timestamps(|n: &i64| *n) -> print }.run();
-    //~ type mismatch
+    //~ this parameter is declared as
 }
 
 fn for_each_of_another_type() {
     let _ = dataflow! { stdin -> for_each(|n: bool| assert!(n)) }.run();
-    //~ type mismatch
+    //~ this parameter is declared as
 }
 
 fn function_of_another_type() {
@@ -172,6 +161,16 @@ fn two_move_closures_share_a_changed_capture() {
     let mut seen = 0;
     let _ = dataflow! { elements(1) -> inspect(move |_| seen += 1) -> map(move |n| n + seen) -> print }.run();
     //~ also borrowed as mutable
+}
+
+fn value_that_is_not_send() {
+    let offset = 1;
+    let _ = dataflow! {
+        iter([std::rc::Rc::new(1)])
+        //~ Rc< ~ between threads
+            -> map(|n| *n + offset)
+            -> print
+    };
 }
 
 fn main() {}

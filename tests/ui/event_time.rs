@@ -140,4 +140,75 @@ fn late_inside_the_kind() {
     //~ window(tumbling
 }
 
+fn process_after_the_key_is_used_up() {
+    let _ = dataflow! { stdin -> key_by(|line| *line) -> count -> process(0, |_, n, ctx| ctx.emit(n)) -> print };
+    //~ `count` used it up ~ `key_by` again ~ `key_by(|_| ())`
+}
+
+fn idle_without_all_idle() {
+    let _ = dataflow! { elements(1i64) -> timestamps(|t| *t, idle = 1s) -> print };
+    //~ `all_idle = wait` ~ `all_idle = advance`
+}
+
+fn all_idle_without_idle() {
+    let _ = dataflow! { elements(1i64) -> timestamps(|t| *t, all_idle = wait) -> print };
+    //~ add `idle = 1min`
+}
+
+fn unknown_all_idle() {
+    let _ = dataflow! { elements(1i64) -> timestamps(|t| *t, idle = 1s, all_idle = true) -> print };
+    //~ `wait` or `advance`
+}
+
+fn misused_max_ahead() {
+    let _ = dataflow! { elements(1i64) -> timestamps(|t| *t, max_ahead = 5) -> print };
+    //~ expected a duration ~ `any`
+    let _ = dataflow! { elements(1i64) -> timestamps(|t| *t, max_ahead = -1s) -> print };
+    //~ cannot be negative ~ `any`
+    let _ = dataflow! { elements(1i64) -> timestamps(|t| *t, max_ahead = None) -> print };
+    //~ `max_ahead = any`
+}
+
+fn process_after_a_window() {
+    let _ = dataflow! { stdin -> window(count(2)) -> process(0, |_, n, ctx| ctx.emit(n)) -> print };
+    //~ expected an aggregate ~ `fold` them into a `Vec`
+}
+
+fn minutes_as_m() {
+    let _ = dataflow! { stdin -> arrival_time -> window(tumbling(10m)) -> count -> print };
+    //~ `5min`
+}
+
+fn pattern_with_a_key_that_the_stream_lacks() {
+    let _ = dataflow! {
+        stdin -> arrival_time -> window(tumbling(1s)) -> count
+            -> filter(|(_, _, count)| *count > 1)
+            //~ `count` yields `(window, value)` ~ has no key ~ `key_by(
+            -> map(|(key, _, count)| (key, count)) -> print
+    };
+    let _ = dataflow! { stdin -> window(all) -> count -> map(|(_, count)| count) -> print };
+    //~ `count` yields `value` ~ has no key
+}
+
+fn pattern_without_the_window() {
+    let _ = dataflow! {
+        stdin -> arrival_time -> key_by(|line| *line) -> window(tumbling(1s)) -> count -> take(5)
+            -> fold(0, |total, (_, count)| total + count) -> print
+            //~ write `(key, window, value)`
+    };
+}
+
+fn pattern_with_a_window_that_has_no_time() {
+    let _ = dataflow! { stdin -> key_by(|line| *line) -> window(count(2)) -> count -> map(|(_, _, n)| n) -> print };
+    //~ write `(key, value)` ~ a time window
+}
+
+fn pattern_without_the_key_of_a_join() {
+    let _ = dataflow! {
+        let a = stdin -> arrival_time -> key_by(|line| *line);
+        interval_join(a, a, 0s..=1s) -> map(|(left, right)| left + &right) -> print
+        //~ `interval_join` yields `(key, a, b)`
+    };
+}
+
 fn main() {}

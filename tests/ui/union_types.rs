@@ -43,6 +43,37 @@ fn third_operand() {
 
 fn first_operand_is_the_odd_one() {
     let _ = dataflow! { elements(1u8) | stdin | file("a.txt") | file("b.txt") -> print }.run();
+    //~ cannot union streams of different types: `&str` and `u8` ~ but `elements(1u8)` holds `u8`
+}
+
+fn odd_one_of_three() {
+    let _ = dataflow! {
+        elements(1u8)
+        //~ `elements("a")` holds `&str`, but `elements(1u8)` holds `u8`
+            | elements("a")
+            | elements("b")
+            -> words -> print
+    };
+    let _ = dataflow! {
+        elements("a")
+            | elements(1u8)
+            //~ `elements("a")` holds `&str`, but `elements(1u8)` holds `u8`
+            | elements("b")
+            -> words -> print
+    };
+}
+
+fn odd_one_of_four() {
+    let _ = dataflow! {
+        elements("a") | elements("b") | elements("c")
+            | elements(1u8)
+            //~ the union holds `&str`, but `elements(1u8)` holds `u8`
+            -> words -> print
+    };
+}
+
+fn later_steps_that_fit_the_second_operand() {
+    let _ = dataflow! { elements(1u8) | stdin -> words -> map(|word| word.len()) -> print };
     //~ cannot union streams of different types: `u8` and `&str`
 }
 

@@ -5,14 +5,15 @@
 
 use std::collections::HashSet;
 
-use proc_macro2::{Delimiter, Span, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::visit::{self, Visit};
 use syn::{Expr, ExprClosure};
 
-use super::{Expander, code};
+use super::{Expander, Scope, code, generated};
 use crate::diagnostic::Place;
 use crate::job::Bound;
+use crate::steps::{Kind, Presence};
 use crate::syntax::identifiers;
 
 impl Expander<'_> {
@@ -35,14 +36,41 @@ impl Expander<'_> {
     /// The job's one closure, which holds all the others. rustc blames it for a capture that is not
     /// `Send` or does not live long enough, so it spans those that capture.
     pub(super) fn job_closure(&self, parameters: TokenStream, body: &TokenStream) -> TokenStream {
-        let suspects: Vec<Place> = self.capturing_closures().collect();
-        let (start, end) = match suspects.first().zip(suspects.last()) {
-            Some((first, last)) => (first.start, last.end),
-            None => (Span::mixed_site(), Span::mixed_site()),
-        };
+        let (start, end) = self.captures_range();
         let moves = self.moves.then(|| code!(start=> move));
         let (open, close) = (code!(start=> #moves |), code!(end=> | { #body }));
         quote!(#open #parameters #close)
+    }
+
+    /// The method that takes the job's closure. rustc underlines it along with the closure.
+    pub(super) fn job_method(&self, name: &str) -> Ident {
+        Ident::new(name, generated(self.captures_range().0))
+    }
+
+    /// The job's state. rustc blames all of it for a part that is not `Send`, so it spans the
+    /// arguments that put the user's own values there.
+    pub(super) fn blamed_on_values(&self, scope: &Scope, state: TokenStream) -> TokenStream {
+        let calls = scope.iter().map(|&id| (id, &self.node(id).call));
+        let mut places = calls.flat_map(|(id, call)| {
+            let is_value = move |bound: &&Bound| {
+                matches!(bound.parameter.kind, Kind::Value | Kind::Gated(_))
+                    && bound.parameter.presence == Presence::Required
+                    || self.hoisted(id, bound).is_some()
+            };
+            call.arguments.iter().filter(is_value).map(|bound| call.place.narrow(&bound.value))
+        });
+        let Some(first) = places.next() else { return state };
+        let (start, end) = (generated(first.start), generated(places.last().unwrap_or(first).end));
+        let argument = code!(end=> (#state));
+        code!(start=> ::core::convert::identity #argument)
+    }
+
+    fn captures_range(&self) -> (Span, Span) {
+        let suspects: Vec<Place> = self.capturing_closures().collect();
+        match suspects.first().zip(suspects.last()) {
+            Some((first, last)) => (first.start, last.end),
+            None => (Span::mixed_site(), Span::mixed_site()),
+        }
     }
 
     fn capturing_closures(&self) -> impl Iterator<Item = Place> {

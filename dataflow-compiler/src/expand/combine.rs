@@ -23,6 +23,11 @@ impl Expander<'_> {
         let first = &node.inputs[0];
         let (first_stream, unkeyed) = (self.stream(first.from), self.unkeyed(id, first));
         let (mut stream, mut checks) = (code!(span=> #first_stream #unkeyed), TokenStream::new());
+        if self.goes_by_majority(id) {
+            let [second, third] = [1, 2].map(|position| self.stream(node.inputs[position].from));
+            stream.extend(code!(span=> .majority(#second, #third).winner()));
+            checks.extend(self.type_check(id, 0));
+        }
         if node.role() == Role::Union {
             stream.extend(code!(span=> .union(#step)));
         }
@@ -32,8 +37,8 @@ impl Expander<'_> {
                 _ if node.role() == Role::Pair => {
                     stream.extend(code!(span=> .connect(#step, #other)))
                 }
-                Some(proof) if self.first_alike(id, position) == position => {
-                    checks.extend(self.type_check(&proof, &combined, first, edge))
+                Some(_) if self.first_alike(id, position) == position => {
+                    checks.extend(self.type_check(id, position))
                 }
                 Some(_) => checks.extend(code!(span=> let _ = #other;)),
                 None => stream.extend(code!(span=> .and(#other))),
@@ -74,8 +79,14 @@ impl Expander<'_> {
     /// the proof is an error. Sources of lines share one.
     fn type_proof(&self, id: usize, position: usize) -> Option<Ident> {
         let position = self.first_alike(id, position);
-        let is_needed = self.node(id).role() == Role::Union && position > 0;
+        let is_needed =
+            self.node(id).role() == Role::Union && (position > 0 || self.goes_by_majority(id));
         is_needed.then(|| self.numbered(&format!("operand_{position}_of"), id))
+    }
+
+    /// Whether a union's first input may be the odd one of three, and so cannot give it its type.
+    fn goes_by_majority(&self, id: usize) -> bool {
+        self.node(id).inputs.len() >= 3 && [1, 2].iter().all(|&at| self.first_alike(id, at) > 0)
     }
 
     /// The first input that is known to have the type of input number `position`.
@@ -98,19 +109,28 @@ impl Expander<'_> {
         code!(edge.place.start=> #rt::operand #argument)
     }
 
-    /// A trait of its own for each operand lets the error quote both operands.
-    fn type_check(&self, proof: &Ident, union: &Ident, first: &Edge, edge: &Edge) -> TokenStream {
-        let escaped = |edge: &Edge| edge.text.replace('{', "{{").replace('}', "}}");
-        let (first, other) = (escaped(first), escaped(edge));
+    /// A trait of its own for each operand lets the error quote two operands. After an error the
+    /// type of the union is unknown, so that the steps after it add none.
+    fn type_check(&self, id: usize, position: usize) -> TokenStream {
+        let (inputs, union, proof) =
+            (&self.node(id).inputs, self.combined(id), self.type_proof(id, position));
+        let edge = &inputs[position];
+        let text = |at: usize| inputs[at].text.replace('{', "{{").replace('}', "}}");
+        let others = match position {
+            0 => format!("`{}`", text(1)),
+            3.. if self.goes_by_majority(id) => "the union".to_owned(),
+            _ => format!("`{}`", text(0)),
+        };
         let label = "this is a stream of `{Self}`";
-        let types = format!("`{first}` holds `{{T}}`, but `{other}` holds `{{Self}}`");
+        let types = format!("{others} holds `{{T}}`, but `{}` holds `{{Self}}`", text(position));
         let fixes = "convert one side with `map`, as in `a | (b -> map(…))`, or keep both types with `connect(a, b)`";
         let (rt, operand) = (&self.rt, self.operand(edge));
         // rustc gives the function a label of its own, unless it spans the same as the operand.
         let function = Ident::new("proof", edge.place.end);
-        let call = code!(edge.place.start=> SameType::#function(#union, #operand));
+        let arguments = code!(edge.place.end=> (#union, #operand));
+        let call = code!(edge.place.start=> SameType::#function #arguments);
         code! {generated(edge.place.start)=>
-            let #proof = {
+            let (#proof, #union) = {
                 #[diagnostic::on_unimplemented(
                     message = "cannot union streams of different types: `{T}` and `{Self}`",
                     label = #label,
@@ -118,12 +138,14 @@ impl Expander<'_> {
                     note = #fixes
                 )]
                 trait SameType<T>: ::core::marker::Sized {
-                    fn proof<K, L>(_: #rt::Stream<T, K>, _: #rt::Stream<Self, L>) -> fn(Self) -> T;
+                    type Union<K>;
+                    fn proof<K, L>(_: #rt::Stream<T, K>, _: #rt::Stream<Self, L>) -> (fn(Self) -> T, Self::Union<K>);
                 }
                 #[diagnostic::do_not_recommend]
                 impl<T> SameType<T> for T {
-                    fn proof<K, L>(_: #rt::Stream<T, K>, _: #rt::Stream<T, L>) -> fn(T) -> T {
-                        ::core::convert::identity
+                    type Union<K> = #rt::Stream<T, K>;
+                    fn proof<K, L>(#union: #rt::Stream<T, K>, _: #rt::Stream<T, L>) -> (fn(T) -> T, #rt::Stream<T, K>) {
+                        (::core::convert::identity, #union)
                     }
                 }
                 #call

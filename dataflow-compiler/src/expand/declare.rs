@@ -2,6 +2,7 @@
 
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
+use syn::{Block, Expr, Index, Stmt};
 
 use super::parallel::Sharing;
 use super::{Expander, code, generated};
@@ -71,7 +72,20 @@ impl Expander<'_> {
     pub(super) fn choosing(&self, id: usize) -> Option<TokenStream> {
         let (rt, span, choices) = (self.at(&self.rt, id), self.span(id), self.choices(id));
         let chooser = Ident::new(self.node(id).call.step.choices?, span);
-        Some(code!(span=> #rt::#chooser!(#choices);))
+        let defaults = self.unnamed_errors(id).into_iter();
+        Some(code!(span=> #(#rt::default_error!(#choices #defaults);)* #rt::#chooser!(#choices);))
+    }
+
+    /// For each closure whose error may have no type, the path to its choice among the step's.
+    /// Other errors are left alone, since theirs may yet follow from that of an integer literal.
+    fn unnamed_errors(&self, id: usize) -> Vec<TokenStream> {
+        let arguments = self.node(id).call.arguments.iter();
+        let functions: Vec<_> = arguments.filter(|it| it.parameter.kind.is_closure()).collect();
+        let unnamed = functions.iter().enumerate().filter(|(_, function)| {
+            matches!(&function.value, Expr::Closure(closure) if builds_its_result(&closure.body))
+        });
+        let path = |at: Index| if functions.len() > 1 { quote!(.#at) } else { quote!() };
+        unnamed.map(|(at, _)| path(at.into())).collect()
     }
 
     /// The stream that a node's operator takes.
@@ -122,5 +136,27 @@ impl Expander<'_> {
     pub(super) fn owner(&self, id: usize) -> TokenStream {
         let (rt, record) = (self.at(&self.rt, id), self.at(&self.record, id));
         code!(self.span(id)=> |#record| #rt::owned!(#record))
+    }
+}
+
+/// Whether an expression ends in `Ok(…)`, `Err(…)` or no value, and not in another's `Result`.
+fn builds_its_result(value: &Expr) -> bool {
+    let in_block = |block: &Block| match block.stmts.last() {
+        Some(Stmt::Expr(last, None)) => builds_its_result(last),
+        _ => true,
+    };
+    match value {
+        Expr::Call(call) => matches!(&*call.func, Expr::Path(function)
+            if function.path.segments.last().is_some_and(|it| it.ident == "Ok" || it.ident == "Err")),
+        Expr::Block(it) => in_block(&it.block),
+        Expr::Unsafe(it) => in_block(&it.block),
+        Expr::If(it) => {
+            in_block(&it.then_branch)
+                && it.else_branch.iter().all(|(_, otherwise)| builds_its_result(otherwise))
+        }
+        Expr::Match(it) => it.arms.iter().all(|arm| builds_its_result(&arm.body)),
+        Expr::Group(it) => builds_its_result(&it.expr),
+        Expr::Loop(_) | Expr::Macro(_) | Expr::Return(_) => true,
+        _ => false,
     }
 }

@@ -2,10 +2,11 @@
 
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
-use syn::Expr;
+use syn::{Expr, ExprBlock, ExprClosure, ExprTry, Pat, PatType, ReturnType, Stmt};
 
 use super::arguments::first_span;
 use super::{Expander, code, generated};
+use crate::check::uses_try;
 use crate::job::Bound;
 use crate::steps::Kind;
 
@@ -55,21 +56,13 @@ impl Expander<'_> {
                     #rt::owned!(#value)
                 })
             }
-            (Kind::Closure, Expr::Closure(closure)) => {
-                // Behind another closure, a wrong type on a parameter is one error, however often
-                // the step names it.
-                let is_typed =
-                    closure.inputs.iter().any(|input| matches!(input, syn::Pat::Type(_)));
-                match ["a", "b", "c"].get(..closure.inputs.len()) {
-                    Some(names @ [_, ..]) if is_typed || self.capture_rule(id, bound).is_some() => {
-                        let names: Vec<_> =
-                            names.iter().map(|name| self.local(name, span)).collect();
-                        let result = self.application(id, bound, &names);
-                        code!(span=> |#(#names),*| #result)
-                    }
-                    _ => self.function(id, bound),
-                }
+            (Kind::Closure, _) if let Some(count) = self.checked_parameters(id, bound) => {
+                let names: Vec<_> =
+                    ["a", "b", "c"].iter().take(count).map(|name| self.local(name, span)).collect();
+                let result = self.checked_result(id, bound, self.application(id, bound, &names));
+                code!(span=> #[inline(always)] |#(#names),*| #result)
             }
+            (Kind::Closure, Expr::Closure(_)) => self.function(id, bound),
             // In braces, rustc blames the step for a wrong type, and so reports it once.
             (Kind::Closure | Kind::Initial, _) => {
                 let function = self.function(id, bound);
@@ -77,6 +70,50 @@ impl Expander<'_> {
             }
             _ => return None,
         })
+    }
+
+    /// How many parameters a function has, if it is called from another closure that checks it.
+    /// There a wrong type is one error, however often the step's signature names it.
+    fn checked_parameters(&self, id: usize, bound: &Bound) -> Option<usize> {
+        let is_checked = match &bound.value {
+            Expr::Closure(closure) => {
+                closure.inputs.iter().any(|input| matches!(input, Pat::Type(_)))
+                    || self.capture_rule(id, bound).is_some()
+                    || self.result_check(id, bound).is_some()
+            }
+            Expr::Verbatim(_) => false,
+            _ => true,
+        };
+        self.node(id).call.step.arity(bound.parameter).filter(|_| is_checked)
+    }
+
+    /// The runtime's check for what a step's function returns: see `wiring/expected.rs`.
+    fn result_check(&self, id: usize, bound: &Bound) -> Option<&'static str> {
+        match self.node(id).kind {
+            // Its `?` would be a second error, unless rustc knows what the closure must return.
+            _ if matches!(&bound.value, Expr::Closure(closure) if uses_try(closure)) => None,
+            "for_each" | "inspect" => Some("nothing"),
+            "filter_map" => Some("an_option"),
+            "try_map" => Some("a_result"),
+            "try_for_each" => Some("an_outcome"),
+            _ => None,
+        }
+    }
+
+    fn checked_result(&self, id: usize, bound: &Bound, call: TokenStream) -> TokenStream {
+        let Some(check) = self.result_check(id, bound) else { return call };
+        let (rt, check) = (self.at(&self.rt, id), Ident::new(check, self.span(id)));
+        code!(self.span(id)=> #rt::Found(#call).#check())
+    }
+
+    /// The value for a closure's parameter, checked against the type that it declares.
+    fn checked_argument(&self, bound: &Bound, position: usize, value: &Ident) -> TokenStream {
+        let Expr::Closure(closure) = &bound.value else { return value.to_token_stream() };
+        let Some(Pat::Type(PatType { ty, .. })) = closure.inputs.get(position) else {
+            return value.to_token_stream();
+        };
+        let (rt, span) = (&self.rt, first_span(&bound.value));
+        code!(span=> #rt::Found(#value).parameter::<#ty>())
     }
 
     /// An argument, as the job's closure names it.
@@ -87,16 +124,36 @@ impl Expander<'_> {
             (Some(name), _) => code!(span=> &mut *#name),
             // The job's own closure takes the captures, and so keeps them from batch to batch.
             (None, Expr::Closure(closure)) => {
-                syn::ExprClosure { capture: None, ..closure.clone() }.into_token_stream()
+                let mut closure = ExprClosure { capture: None, ..closure.clone() };
+                if self.node(id).kind == "map" {
+                    self.check_final_try(&mut closure);
+                }
+                closure.into_token_stream()
             }
             (None, value) => value.to_token_stream(),
+        }
+    }
+
+    /// Has the runtime check the operand of a `?` that ends a closure.
+    fn check_final_try(&self, closure: &mut ExprClosure) {
+        let is_plain = closure.asyncness.is_none() && matches!(closure.output, ReturnType::Default);
+        let mut last = &mut *closure.body;
+        while let Expr::Block(ExprBlock { block, .. }) = last {
+            let Some(Stmt::Expr(inner, None)) = block.stmts.last_mut() else { return };
+            last = inner;
+        }
+        if is_plain && let Expr::Try(ExprTry { expr: operand, .. }) = last {
+            let (rt, span) = (&self.rt, first_span(operand));
+            **operand = Expr::Verbatim(code!(span=> #rt::nested(#operand)));
         }
     }
 
     /// A call of a user's function, under the rule for its captures if it has one.
     fn application(&self, id: usize, bound: &Bound, values: &[Ident]) -> TokenStream {
         let (span, function) = (first_span(&bound.value), self.function(id, bound));
-        let rt = self.at(&self.rt, id);
+        let rt = self.local(&self.rt.to_string(), span);
+        let values: Vec<_> =
+            values.iter().zip(0..).map(|(it, at)| self.checked_argument(bound, at, it)).collect();
         let Some((rule, blamed)) = self.capture_rule(id, bound) else {
             let apply = Ident::new(&format!("apply_{}", values.len()), span);
             return code!(span=> #rt::#apply(#(#values,)* #function));

@@ -7,6 +7,7 @@ mod combine;
 mod declare;
 mod each;
 mod functions;
+mod lifetimes;
 mod names;
 mod outlets;
 mod parallel;
@@ -102,15 +103,16 @@ impl<'j> Expander<'j> {
 
     /// `plan.job(…)`, with the statements that make its state.
     fn embedded_job(&self, scope: &Scope, body: &TokenStream) -> TokenStream {
-        let Self { plan, batch, .. } = self;
+        let plan = &self.plan;
         let (setup, state) = self.setup(scope);
         let setup = self.section("Inputs, outputs and state, made once.", setup);
-        let run = self.job_closure(quote!(#batch, (#(#state,)*)), body);
+        let run = self.batch_closure(scope, None, &state, body);
         let finish = self.finish(scope, &state);
         let method =
-            if self.job.checkpoint.is_some() { quote!(checkpointed_job) } else { quote!(job) };
+            self.job_method(if self.job.checkpoint.is_some() { "checkpointed_job" } else { "job" });
+        let state = self.blamed_on_values(scope, quote!((#(#state,)*)));
         let job = code! {Span::mixed_site()=>
-            #plan.#method((#(#state,)*), #run, #finish)
+            #plan.#method(#state, #run, #finish)
         };
         let job = self.section("The engine calls the closure for each batch.", job);
         quote!(#setup #job)

@@ -45,7 +45,7 @@ impl Expander<'_> {
         scope: &Scope,
         body: &TokenStream,
     ) -> TokenStream {
-        let Self { rt, plan, batch, shift, .. } = self;
+        let Self { rt, plan, .. } = self;
         let (mut once, mut each, mut names, mut shared) =
             (TokenStream::new(), Vec::new(), Vec::new(), Vec::new());
         for &id in scope {
@@ -79,12 +79,15 @@ impl Expander<'_> {
         };
         let sites = self.job.nodes.iter().map(|node| self.site(node.site));
         let finish = self.finish(scope, &names);
-        let run = self.job_closure(quote!(#batch, #shift, (#(#shared,)*), (#(#names,)*)), body);
+        let run = self.batch_closure(scope, Some(&shared), &names, body);
+        let method = self.job_method("parallel_job");
         let states = self.local("states", Span::mixed_site());
+        let values = [quote!((#(#shared,)*)), quote!(#states)];
+        let values = values.map(|value| self.blamed_on_values(scope, value));
         code! {Span::mixed_site()=>
             #once
             let #states = #plan.for_each_worker(#workers, |#plan| (#(#each,)*));
-            #plan.parallel_job(&[#(#sites),*], (#(#shared,)*), #states, #run, #finish)
+            #plan.#method(&[#(#sites),*], #(#values,)* #run, #finish)
         }
     }
 

@@ -3,7 +3,7 @@
 use quote::{ToTokens, quote};
 use syn::Expr;
 
-use super::values::{check_value, completed, plain_name, step_inside};
+use super::values::{check_value, completed, is_foreign_lambda, plain_name, step_inside};
 use crate::Context;
 use crate::diagnostic::{Diagnostics, Place};
 use crate::job::{Bound, BoundCall, Side};
@@ -26,6 +26,7 @@ pub(super) fn bind(
     binder.check_feature()?;
     binder.check_syntax()?;
     binder.check_shape()?;
+    binder.check_order()?;
     binder.bind_parameters();
     binder.bind_options();
     binder.check_window();
@@ -83,6 +84,14 @@ impl<'c> Binder<'c> {
             let text = value.to_token_stream().to_string();
             let is_closure = text.starts_with('|') || text.starts_with("move ");
             let takes_closure = self.step.parameters.iter().any(|each| each.kind.is_closure());
+            if takes_closure && is_foreign_lambda(value) {
+                let message = "a closure has its parameters between bars, and no arrow";
+                return self.misused(self.call.place.narrow(value), message);
+            }
+            if self.step.parameters.is_empty() && self.step.options.is_empty() {
+                let message = format_args!("expected no arguments for `{}`", self.call.name);
+                return self.misused(self.call.place.narrow(value), message);
+            }
             if !(is_closure && takes_closure && is_complete && self.context.inside_rustc) {
                 return self.misused(
                     self.call.place.narrow(value),
@@ -127,6 +136,20 @@ impl<'c> Binder<'c> {
             call.place,
             format_args!("expected {bound}{expected} argument{plural} for `{name}`, found {found}"),
         )
+    }
+
+    /// Catches `fold(|…| …, 0)`.
+    fn check_order(&mut self) -> Option<()> {
+        let values: Vec<_> = self.positional().map(|argument| &argument.value).collect();
+        match (self.step.parameters, &values[..]) {
+            ([_, second], [Expr::Closure(_), last])
+                if second.kind.is_closure() && matches!(last, Expr::Lit(_) | Expr::Tuple(_)) =>
+            {
+                let message = format_args!("the closure of `{}` comes last", self.call.name);
+                self.misused(self.call.place, message)
+            }
+            _ => Some(()),
+        }
     }
 
     fn bind_parameters(&mut self) {

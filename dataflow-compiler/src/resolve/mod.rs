@@ -130,7 +130,8 @@ impl Resolver<'_> {
             Value::Windowed(_) => {
                 self.errors.add(place, "expected an aggregate after `window`").help(
                     "follow it with `count`, `sum`, `min`, `max`, `reduce` or `fold`; \
-                 other steps, such as `key_by`, go before it",
+                 other steps, such as `key_by`, go before it. \
+                 To see all of a window's records, `fold` them into a `Vec`",
                 )
             }
             Value::Ended(sink) => {

@@ -7,7 +7,7 @@ use quote::ToTokens;
 
 use super::Value;
 use crate::diagnostic::{Diagnostics, Place};
-use crate::steps::{Step, nearest};
+use crate::steps::{Step, is_other_name, nearest, recipe};
 use crate::syntax::identifiers;
 use crate::syntax::tree::{Call, Operand, Tree};
 
@@ -133,7 +133,11 @@ impl Names {
                 errors.add(place, format_args!("{unknown}; did you mean `{stream}`?"));
                 self.use_name(&stream);
             }
-            (_, Some(step)) => {
+            // A bare name at the start is more likely a Rust value, such as `first` or `batch`.
+            _ if !is_name && let Some(recipe) = recipe(&name) => {
+                errors.add(place, unknown).help(recipe);
+            }
+            (_, Some(step)) if !is_name || !is_other_name(&name) => {
                 let error =
                     errors.add(place, format_args!("{unknown}; did you mean `{}`?", step.name()));
                 if step.usage != step.name() {

@@ -52,6 +52,19 @@ fn literal(value: &Expr) -> Option<&Lit> {
     }
 }
 
+fn is_condition(value: &Expr) -> bool {
+    use syn::BinOp::{And, Eq, Ge, Gt, Le, Lt, Ne, Or};
+    let Expr::Binary(binary) = value else { return false };
+    matches!(binary.op, Eq(_) | Ne(_) | Lt(_) | Le(_) | Gt(_) | Ge(_) | And(_) | Or(_))
+}
+
+/// Whether an argument that has not parsed starts as `x -> …` or `x => …`.
+pub(super) fn is_foreign_lambda(value: &Expr) -> bool {
+    let tokens: Vec<_> = value.to_token_stream().into_iter().collect();
+    matches!(&tokens[..], [_, TokenTree::Punct(a), TokenTree::Punct(b), ..]
+        if matches!((a.as_char(), b.as_char()), ('-' | '=', '>')))
+}
+
 pub(super) fn check_value(
     parameter: &Parameter,
     value: &Expr,
@@ -68,6 +81,14 @@ pub(super) fn check_value(
             errors
                 .add(place, format_args!("expected a closure or a function, {}", found(value)))
                 .help("to pick a part of the record, write a closure such as `|record| record.1`");
+        }
+        kind if kind.is_closure() && is_condition(value) => errors
+            .add(place, format_args!("expected a closure or a function, {}", found(value)))
+            .help("name the record in a closure, as in `|record| record.price > 5`"),
+        Kind::DurationOrAny if plain_name(value).is_some_and(|it| it == "None" || it == "none") => {
+            errors
+                .add(place, format_args!("expected a duration or `any`, {}", found(value)))
+                .help(format_args!("for no limit, write `{name} = any`"));
         }
         Kind::Port
             if literal(duration::signed(value).1).is_some()
@@ -130,7 +151,8 @@ fn check_duration(parameter: &Parameter, value: &Expr, place: Place, errors: &mu
         }
         Some(Literal::Millis(_)) | None => return,
     };
-    errors
-        .add(place, message)
-        .help("write `500ms`, `10s`, `5min`, `1h`, `1d`, or any `std::time::Duration`");
+    let no_limit = if parameter.kind == Kind::DurationOrAny { "; for no limit, `any`" } else { "" };
+    errors.add(place, message).help(format_args!(
+        "write `500ms`, `10s`, `5min`, `1h`, `1d`, or any `std::time::Duration`{no_limit}"
+    ));
 }

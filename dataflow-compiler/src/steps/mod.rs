@@ -1,9 +1,11 @@
 //! What the language's sources, combiners, steps and sinks are. [`table`] declares each, once.
 
+mod recipes;
 mod suggest;
 mod table;
 
-pub(crate) use suggest::{nearest, suggest_step};
+pub(crate) use recipes::recipe;
+pub(crate) use suggest::{is_other_name, nearest, suggest_step};
 pub(crate) use table::{COMBINE, EXCHANGE, SETTINGS, SIDE_OUTPUT, STEPS, WINDOWS};
 
 pub(crate) fn find(name: &str) -> Option<&'static Step> {
@@ -202,6 +204,15 @@ impl Step {
     /// The option that says what happens to its rejected records: `late` or `errors`.
     pub fn side_option(&self) -> Option<&'static str> {
         self.options.iter().find(|option| option.kind == Kind::Side).map(|option| option.name)
+    }
+
+    /// How many parameters its closure `parameter` takes, as its default or the usage shows.
+    pub fn arity(&self, parameter: &Parameter) -> Option<usize> {
+        let written = match parameter.presence {
+            Presence::Default(tokens) => tokens,
+            _ => self.usage,
+        };
+        Some(written.split('|').nth(1)?.split(',').count())
     }
 
     /// Whether it treats each record by itself, whatever came before.

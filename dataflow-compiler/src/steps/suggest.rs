@@ -2,40 +2,79 @@
 
 use super::{STEPS, Step};
 
-/// Names from Flink and from Rust's iterators, in the form that [`normalized`] gives them.
+/// Names from Flink, SQL and Rust's iterators, in the form that [`normalized`] gives them, and our
+/// step, kind of window or option for each. Those that need more words have a recipe instead.
 const OTHER_NAMES: &[(&str, &str)] = &[
     ("sockettextstream", "socket"),
     ("fromelements", "elements"),
     ("fromdata", "elements"),
+    ("values", "elements"),
+    ("once", "elements"),
     ("fromcollection", "iter"),
     ("fromsequence", "iter"),
+    ("fromiter", "iter"),
+    ("intoiter", "iter"),
+    ("range", "iter"),
     ("readtextfile", "file"),
+    ("readfile", "file"),
+    ("lines", "file"),
+    ("readcsv", "csv"),
+    ("readcsvfile", "csv"),
+    ("kafkasource", "kafka"),
     ("writeastext", "write"),
+    ("writeascsv", "write_csv"),
+    ("writetosocket", "send_to"),
     ("printtoerr", "eprint"),
+    ("stderr", "eprint"),
     ("println", "print"),
+    ("stdout", "print"),
     ("addsink", "for_each"),
+    ("sinkto", "for_each"),
     ("executeandcollect", "collect"),
+    ("tovec", "collect"),
+    ("select", "map"),
+    ("project", "map"),
+    ("where", "filter"),
+    ("having", "filter"),
+    ("peek", "inspect"),
     ("assigntimestampsandwatermarks", "timestamps"),
+    ("watermark", "timestamps"),
+    ("watermarks", "timestamps"),
+    ("processingtime", "arrival_time"),
+    ("proctime", "arrival_time"),
     ("groupby", "key_by"),
+    ("partitionby", "key_by"),
     ("timewindow", "window"),
-    ("countwindow", "window"),
     ("windowall", "window"),
     ("aggregate", "fold"),
-    ("avg", "fold"),
-    ("average", "fold"),
-    ("mean", "fold"),
-    ("scan", "process"),
     ("limit", "take"),
-    ("merge", "union"),
-    ("join", "window_join"),
-    ("sort", "in_time_order"),
+    ("head", "take"),
+    ("tumble", "tumbling"),
     ("tumblingeventtimewindows", "tumbling"),
+    ("tumblingprocessingtimewindows", "tumbling"),
+    ("hop", "sliding"),
+    ("hopping", "sliding"),
     ("slidingeventtimewindows", "sliding"),
+    ("slidingprocessingtimewindows", "sliding"),
     ("eventtimesessionwindows", "session"),
+    ("processingtimesessionwindows", "session"),
+    ("globalwindows", "all"),
+    ("outoforderness", "lag"),
+    ("maxoutoforderness", "lag"),
+    ("delay", "lag"),
+    ("idleness", "idle"),
+    ("slide", "every"),
+    ("sideoutputlatedata", "late"),
+    ("separator", "delimiter"),
 ];
 
-fn normalized(name: &str) -> String {
+pub(super) fn normalized(name: &str) -> String {
     name.replace('_', "").to_lowercase()
+}
+
+/// Whether `name` is another product's, and not a slip.
+pub(crate) fn is_other_name(name: &str) -> bool {
+    OTHER_NAMES.iter().any(|(other, _)| *other == normalized(name))
 }
 
 /// The candidate that `name` is a slip for, or another product's name of.

@@ -171,7 +171,11 @@ impl<'t, 'e> Parser<'t, 'e> {
     }
 
     fn unexpected_continuation(&mut self, expected: &str) {
+        let is_iter = |name: &Token| name.is_word("iter") || name.is_word("into_iter");
         let help = match () {
+            () if matches!(self.rest[..], [.., name, dot] if dot.is_punct('.') && is_iter(name)) => {
+                Some("a collection or an iterator is read with `iter(…)`, as in `iter(&orders)`")
+            }
             () if self.sees(".") || self.sees("=>") => {
                 Some("steps are joined by `->`, as in `stdin -> words -> print`")
             }

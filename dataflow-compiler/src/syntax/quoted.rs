@@ -85,12 +85,23 @@ impl Quoted {
     }
 }
 
+/// A name after `.` or `::` is no local, so it can be marked as the macro's. rustc then does not
+/// offer to replace it, and with it the whole literal, by a similar name.
 fn with_span(tokens: TokenStream, span: Span) -> TokenStream {
+    // These mean something else in the macro's edition than they may in the user's.
+    const BY_EDITION: [&str; 2] = ["gen", "into_iter"];
+    let mut marks = String::new();
     let respanned = tokens.into_iter().map(|mut tree| {
         if let TokenTree::Group(group) = &tree {
             tree = Group::new(group.delimiter(), with_span(group.stream(), span)).into();
         }
-        tree.set_span(span);
+        let is_member = (marks.ends_with('.') && !marks.ends_with("..") || marks.ends_with("::"))
+            && matches!(&tree, TokenTree::Ident(name) if BY_EDITION.iter().all(|it| name != it));
+        match &tree {
+            TokenTree::Punct(mark) => marks.push(mark.as_char()),
+            _ => marks.clear(),
+        }
+        tree.set_span(if is_member { Span::mixed_site().located_at(span) } else { span });
         tree
     });
     respanned.collect()

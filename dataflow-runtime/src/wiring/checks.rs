@@ -203,7 +203,7 @@ impl<T, K> Stream<T, K> {
         L::same
     }
 
-    /// Declares a union, which has the type of its first input.
+    /// Declares a union, which has the type of this stream.
     #[inline(always)]
     pub fn union(self, step: Step<'_>) -> Self {
         step.yields()

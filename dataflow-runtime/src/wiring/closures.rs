@@ -11,14 +11,26 @@ pub fn signature<A, V>() -> Signature<A, V> {
     Signature(PhantomData)
 }
 
-macro_rules! callers {
-    ($($apply:ident($($argument:ident: $Type:ident),*);)*) => {$(
-        /// Calls a user's closure at one lifetime, so that its result may borrow from the record.
-        #[inline(always)]
-        pub fn $apply<$($Type,)* V>($($argument: $Type,)* closure: impl FnOnce($($Type),*) -> V) -> V {
-            closure($($argument),*)
-        }
+/// Calls a user's closure at one lifetime, so that its result may borrow from the record.
+#[inline(always)]
+pub fn apply_1<A, V>(a: A, closure: impl FnOnce(A) -> V) -> V {
+    closure(a)
+}
 
+/// As [`apply_1`], with two arguments.
+#[inline(always)]
+pub fn apply_2<A, B, V>(a: A, b: B, closure: impl FnOnce(A, B) -> V) -> V {
+    closure(a, b)
+}
+
+/// As [`apply_1`], with three arguments.
+#[inline(always)]
+pub fn apply_3<A, B, C, V>(a: A, b: B, c: C, closure: impl FnOnce(A, B, C) -> V) -> V {
+    closure(a, b, c)
+}
+
+macro_rules! signatures {
+    ($(($($argument:ident: $Type:ident),*);)*) => {$(
         impl<$($Type,)* V> Signature<($($Type,)*), V> {
             /// Calls a user's closure, which infers its types from this signature.
             #[inline(always)]
@@ -29,10 +41,10 @@ macro_rules! callers {
     )*};
 }
 
-callers! {
-    apply_1(a: A);
-    apply_2(a: A, b: B);
-    apply_3(a: A, b: B, c: C);
+signatures! {
+    (a: A);
+    (a: A, b: B);
+    (a: A, b: B, c: C);
 }
 
 /// Declares traits for closures of a kind. Given a plain `Fn` bound, rustc would

@@ -94,7 +94,7 @@ pub trait PickErrorSource {
     }
 }
 
-/// It is tried first, so an error that nothing names, as in `|x| Ok(f(x)?)`, gets this type.
+/// Only `default_error!` reaches it, and so gives this type to an error that has none yet.
 impl PickErrorSource for &&Tag<BoxError> {
     type Way = Boxed;
 }
@@ -127,7 +127,17 @@ impl<E: Display, W: ErrorSource<E>> Choice<E, W> {
 macro_rules! __error_source {
     ($choice:expr) => {{
         use $crate::wiring::PickErrorSource as _;
-        $choice.is((&&&$choice.tag()).dataflow_error_source())
+        $choice.is((&&$choice.tag()).dataflow_error_source())
+    }};
+}
+
+/// Boxes the error of a closure that does not name its type, such as `|x| Ok(f(x)?)`.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __default_error {
+    ($choice:expr) => {{
+        use $crate::wiring::PickErrorSource as _;
+        (&&&$choice.tag()).dataflow_error_source();
     }};
 }
 

@@ -17,7 +17,10 @@
 mod checks;
 mod choices;
 mod closures;
+mod expected;
 mod failing;
+mod lifetimes;
+mod majority;
 mod owning;
 mod plan;
 mod showing;
@@ -31,9 +34,11 @@ pub use std::time::Duration;
 pub use checks::*;
 pub use choices::{Choice, undecided};
 pub use closures::*;
+pub use expected::*;
 pub use failing::{ErrorSource, Fallible, PickErrorSource};
+pub use lifetimes::{LineThatNeedsToString, StateThatOutlivesTheLine, with_named_lifetimes};
 pub use owning::{Own, Shape, Tag};
-pub use plan::{Node, Plan, Setup};
+pub use plan::{Node, Plan, Setup, Unblamed};
 pub use showing::Show;
 pub use stream::{Flow, GO_ON, Halt, Next, Stamp, Stream, proceed};
 
@@ -49,6 +54,7 @@ pub use crate::parallel::setup::*;
 pub use crate::sinks::setup::*;
 pub use crate::sources::setup::*;
 pub use crate::{
-    __error_source as error_source, __error_sources as error_sources, __key as key,
-    __owned as owned, __per_member as per_member, __show as show, Either,
+    __default_error as default_error, __error_source as error_source,
+    __error_sources as error_sources, __key as key, __owned as owned, __per_member as per_member,
+    __show as show, Either,
 };

@@ -85,7 +85,7 @@ impl Plan {
     }
 
     /// Completes the job. The engine calls `run` for each batch, and `finish` at the end.
-    pub fn job<'a, S, T, F>(self, state: S, run: F, finish: fn(S) -> T) -> Job<'a, T>
+    pub fn job<'a, S, T, F>(self, state: S, run: F, finish: fn(Unblamed<S>) -> T) -> Job<'a, T>
     where
         S: Send + 'a,
         T: 'a,
@@ -93,6 +93,18 @@ impl Plan {
     {
         Job::new(self.blueprint, state, run, finish)
     }
+}
+
+/// `T`. If only one parameter names a type plainly, rustc blames an unmet bound on the part of
+/// that argument which is at fault, and not on the whole call.
+pub type Unblamed<T> = <T as Identity>::Same;
+
+pub trait Identity {
+    type Same;
+}
+
+impl<T> Identity for T {
+    type Same = T;
 }
 
 /// Lets a step tell the engine what it needs, and refuse its arguments.

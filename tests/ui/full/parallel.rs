@@ -91,4 +91,9 @@ fn key_that_cannot_cross_twice() {
     };
 }
 
+fn record_that_borrows_from_its_line() {
+    let _ = dataflow! { #![parallel] stdin -> map(|line| vec![line]) -> collect };
+    //~ LineThatNeedsToString ~ StateThatOutlivesTheLine
+}
+
 fn main() {}

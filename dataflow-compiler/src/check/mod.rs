@@ -1,4 +1,10 @@
-//! Reports the steps that lack event time or a key, and the sources that cannot replay.
+//! Reports the steps that lack event time or a key, the sources that cannot replay, and the
+//! closures that cannot fit their step.
+
+mod closures;
+mod tuples;
+
+pub(crate) use closures::uses_try;
 
 use crate::diagnostic::Diagnostics;
 use crate::job::{BoundCall, Job, Node, Side, Time};
@@ -22,6 +28,8 @@ pub(crate) fn check(job: &mut Job, errors: &mut Diagnostics) {
         let node = &mut job.nodes[id];
         (node.time, node.keyed, node.key_used_by) = (time, keyed, key_used_by);
     }
+    closures::check(&job.nodes, errors);
+    tuples::check(&job.nodes, errors);
 }
 
 fn check_replay(nodes: &[Node], errors: &mut Diagnostics) {
