@@ -1,5 +1,6 @@
 //! `count`, `min`, `max`, `reduce` and `fold`: what a window, or a running aggregate, computes.
 
+use std::collections::VecDeque;
 use std::mem;
 
 use crate::wiring::{Flow, Step, Stream};
@@ -253,24 +254,30 @@ pub struct FoldLater<'b, L, A, F> {
 impl<T, O, L: FnMut(T) -> O, A: Clone, F: FnMut(A, O) -> A> Aggregate<T>
     for FoldLater<'_, L, A, F>
 {
-    type State = Vec<O>;
+    type State = VecDeque<O>;
     type Output = A;
 
-    fn empty(&self) -> Vec<O> {
-        Vec::new()
+    fn empty(&self) -> VecDeque<O> {
+        VecDeque::new()
     }
 
-    fn add(&mut self, records: &mut Vec<O>, record: T) {
-        records.push((self.own)(record));
+    fn add(&mut self, records: &mut VecDeque<O>, record: T) {
+        records.push_back((self.own)(record));
     }
 
-    fn finish(&mut self, records: Vec<O>) -> Flow<Option<A>> {
+    fn finish(&mut self, records: VecDeque<O>) -> Flow<Option<A>> {
         Ok(Some(self.step.call(|| records.into_iter().fold(self.init.clone(), &mut self.f))))
     }
 }
 
 impl<T, O, L: FnMut(T) -> O, A: Clone, F: FnMut(A, O) -> A> Merge<T> for FoldLater<'_, L, A, F> {
-    fn merge(&mut self, records: &mut Vec<O>, later: Vec<O>) {
-        records.extend(later);
+    /// Moves the shorter side, so that small sessions joining a huge one take no quadratic time.
+    fn merge(&mut self, records: &mut VecDeque<O>, later: VecDeque<O>) {
+        if later.len() <= records.len() {
+            records.extend(later);
+        } else {
+            let earlier = mem::replace(records, later);
+            earlier.into_iter().rev().for_each(|record| records.push_front(record));
+        }
     }
 }
