@@ -43,6 +43,12 @@ pub fn is_comment(lexeme: &str) -> bool {
     lexeme.starts_with("//") || lexeme.starts_with("/*")
 }
 
+/// A doc comment is a token too, so the white space in it counts.
+pub fn is_doc_comment(lexeme: &str) -> bool {
+    ["///", "//!", "/**", "/*!"].iter().any(|start| lexeme.starts_with(start))
+        && !["////", "/***", "/**/"].iter().any(|start| lexeme.starts_with(start))
+}
+
 /// Each word, literal, comment and mark of `text`, with its offset.
 pub fn lexemes(text: &str) -> impl Iterator<Item = (usize, &str)> {
     let mut rest = text;
@@ -62,7 +68,8 @@ fn is_space(c: char) -> bool {
 fn lexeme_length(text: &str) -> Option<usize> {
     let first = text.chars().next()?;
     if text.starts_with("//") {
-        return Some(text.lines().next()?.trim_end().len());
+        let line = text.lines().next()?;
+        return Some(if is_doc_comment(line) { line } else { line.trim_end() }.len());
     }
     let prefix = usize::from(matches!(text.as_bytes(), [b'b' | b'c', b'r' | b'"' | b'\'', ..]));
     if let Some(length) = inert_length(&text[prefix..]) {
@@ -122,6 +129,11 @@ pub fn bare_unions(text: &str) -> Vec<usize> {
 /// `text` with a `|` for each of `unions`, padded so that every token keeps its offset.
 pub fn with_bars(text: &str, unions: &[usize]) -> String {
     replace_unions(text, unions, "|  ")
+}
+
+/// `text` with a `|` for each bare `∪`.
+pub fn without_unions(text: &str) -> String {
+    replace_unions(text, &bare_unions(text), "|")
 }
 
 pub fn replace_unions(text: &str, unions: &[usize], with: &str) -> String {

@@ -6,11 +6,12 @@
 use std::ops::Range;
 
 use super::job::{Job, Spelling};
+use super::restore::restore;
 use super::rustfmt::Rustfmt;
 use super::verify::same_code;
 use crate::{find, tokens};
 
-/// Two passes are the rule. Each job inside another job's closure may add one.
+/// Two passes are the rule. Each job or block inside a closure may add one.
 const MAX_PASSES: usize = 12;
 
 pub struct Document {
@@ -18,8 +19,8 @@ pub struct Document {
     jobs: Vec<Job>,
     /// Which jobs to format. Formatting keeps their number and their order.
     wanted: Vec<bool>,
-    /// The code before the first pass, to verify the result against.
-    original: String,
+    /// Each job's body before the first pass, to verify the result against.
+    originals: Vec<String>,
     passes: usize,
 }
 
@@ -40,16 +41,16 @@ impl Document {
     }
 
     fn new(text: String, jobs: Vec<Job>, wanted: Vec<bool>) -> Self {
-        let mut document = Self { text, jobs, wanted, original: String::new(), passes: 0 };
-        document.original = document.code();
-        document
+        let originals = jobs.iter().map(|job| job.body.clone()).collect();
+        Self { text, jobs, wanted, originals, passes: 0 }
     }
 
     pub fn advance(&mut self, rustfmt: &mut Rustfmt) -> Result<Progress, String> {
         while self.passes < MAX_PASSES {
             let Some(text) = self.pass(rustfmt)? else { return Ok(Progress::Waiting) };
             if text == self.text {
-                let is_intact = self.passes == 0 || same_code(&self.original, &self.code());
+                let mut bodies = self.originals.iter().zip(&self.jobs);
+                let is_intact = bodies.all(|(old, job)| same_code(old, &job.body));
                 return if is_intact { Ok(Progress::Done) } else { Err(CHANGES_CODE.to_owned()) };
             }
             self.jobs = if self.is_bare() {
@@ -65,15 +66,6 @@ impl Document {
 
     fn is_bare(&self) -> bool {
         self.jobs.first().is_some_and(|job| job.spelling == Spelling::Bare)
-    }
-
-    /// The text with its quoted bodies unquoted, so that their tokens can be compared.
-    fn code(&self) -> String {
-        let jobs = self.jobs.iter().zip(&self.wanted);
-        let quoted =
-            jobs.filter(|&(job, &is_wanted)| is_wanted && job.spelling == Spelling::Quoted);
-        let bodies = quoted.map(|(job, _)| (job.range.clone(), format!("({}\n)", job.body)));
-        tokens::splice(&tokens::without_shebang(&self.text), bodies)
     }
 
     /// The text after one more pass, unless rustfmt must run first.
@@ -117,6 +109,7 @@ fn jobs_in(text: &str, count: usize) -> Result<Vec<Job>, String> {
 /// Where rustfmt accepted an item before its jobs changed, this keeps it so: it moves a `.run()`
 /// to the line after a job that has grown, for example. Other items are not ours to touch.
 fn format_surroundings(old: &str, new: &str, rustfmt: &mut Rustfmt) -> String {
+    let style = rustfmt.style;
     let edits = items(old).into_iter().zip(items(new)).filter_map(|(before, after)| {
         let (old, new) = (&old[before], &new[after.clone()]);
         // A job that is left as it is may hold a `∪`, which rustfmt cannot read.
@@ -125,7 +118,9 @@ fn format_surroundings(old: &str, new: &str, rustfmt: &mut Rustfmt) -> String {
         }
         let was_formatted = rustfmt.item(old) == Some(old);
         let formatted = rustfmt.item(new)?;
-        was_formatted.then(|| (after, formatted.to_owned()))
+        // Outside a job the commas and braces are rustfmt's to set, but nothing else may be lost.
+        (was_formatted && restore(new, formatted, style).is_some())
+            .then(|| (after, formatted.to_owned()))
     });
     tokens::splice(new, edits)
 }

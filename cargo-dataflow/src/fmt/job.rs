@@ -6,6 +6,7 @@ use super::layout::Layout;
 use super::parse;
 use super::rustfmt::Rustfmt;
 use super::style::Style;
+use super::tree::Rust;
 use crate::find::Call;
 use crate::quoted::Offsets;
 use crate::source::Mistake;
@@ -56,11 +57,13 @@ impl Job {
 
     /// Finds the first mistake of syntax, as bytes of the file's `text`.
     pub fn check(&self, text: &str) -> Result<(), Mistake> {
-        let checked = parse::body(&self.body)
-            .and_then(|(_, rust)| rust.iter().try_for_each(|rust| rust.check(&self.body)));
+        let checked = parse::body(&self.body).and_then(|(_, rust)| {
+            rust.iter().try_for_each(|rust| rust.check(&self.body))?;
+            self.check_doc_comments(&rust)
+        });
         checked.map_err(|Mistake { range, cause }| {
             let locate = |at: usize| match self.spelling {
-                Spelling::Bare => at,
+                Spelling::Bare => at.min(self.body.trim_end().len()),
                 Spelling::Tokens => self.range.start + 1 + at,
                 Spelling::Quoted => {
                     let offsets = Offsets::of_literal(
@@ -74,6 +77,17 @@ impl Job {
                 }
             };
             Mistake { range: locate(range.start)..locate(range.end), cause }
+        })
+    }
+
+    /// A doc comment is a token, which the macro takes only in `rust`.
+    fn check_doc_comments(&self, rust: &[Rust]) -> Result<(), Mistake> {
+        let stray = tokens::lexemes(&self.body).find(|(at, lexeme)| {
+            tokens::is_doc_comment(lexeme) && !rust.iter().any(|rust| rust.range.contains(at))
+        });
+        stray.map_or(Ok(()), |(at, comment)| {
+            let cause = "a doc comment cannot stand here; write `//` or `/*`";
+            Err(Mistake::new(at..at + comment.len(), cause))
         })
     }
 

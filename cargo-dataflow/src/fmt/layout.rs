@@ -108,7 +108,7 @@ impl<'a> Layout<'a> {
     /// In this and the next methods, `after` is the columns that follow on the last line.
     fn pipeline(&mut self, links: &[Link<'_>], indent: usize, after: usize) {
         let flat = self.flat(links);
-        if self.try_write(flat, after) {
+        if links.is_empty() || self.try_write(flat, after) {
             return;
         }
         let after_link = |count: usize| if count == links.len() { after } else { 0 };
@@ -164,23 +164,24 @@ impl<'a> Layout<'a> {
     }
 
     fn combiner(&mut self, combiner: &Combiner<'_>, indent: usize) {
-        let Combiner { name, streams, after, arguments } = combiner;
+        let Combiner { name, streams, has_comma, after, arguments } = combiner;
         self.rust(name, indent, 1);
         self.out.push('(');
         if let [(before, only)] = &streams[..]
             && let [Link { term: Term::Blocks(blocks), .. }] = &only[..]
             && before.is_empty()
             && after.is_empty()
-            && arguments.is_none()
+            && !has_comma
         {
             self.blocks(blocks, indent);
         } else {
             let inner = indent + self.style.tab;
-            for (before, stream) in streams {
+            for (index, (before, stream)) in streams.iter().enumerate() {
+                let comma = if *has_comma || index + 1 < streams.len() { "," } else { "" };
                 self.gap(before, inner, false);
                 self.new_line(inner, false);
-                self.pipeline(stream, inner, 1);
-                self.out.push(',');
+                self.pipeline(stream, inner, comma.len());
+                self.out += comma;
             }
             self.gap(after, inner, false);
             if let Some(arguments) = arguments {
@@ -237,7 +238,9 @@ impl<'a> Layout<'a> {
     fn flat_term(&mut self, term: &Term<'_>) -> Option<String> {
         match term {
             Term::Call(call) => call.flat(self.body, self.rustfmt),
-            Term::Combiner(Combiner { name, streams, after, arguments }) => {
+            // A trailing comma keeps the streams on their own lines.
+            Term::Combiner(Combiner { has_comma: true, arguments: None, .. }) => None,
+            Term::Combiner(Combiner { name, streams, after, arguments, .. }) => {
                 let mut parts = Vec::new();
                 for (before, stream) in streams {
                     parts.push(words([self.flat_gap(before)?, self.flat(stream)?]));

@@ -2,13 +2,15 @@
 //!
 //! A `document` is a text with its jobs. For each `job`, `parse` makes a `tree` that keeps the
 //! comments, and `layout` writes it. The Rust in it goes, as a `snippet`, to `rustfmt`, which runs
-//! once for what many files have queued. `verify` compares the tokens before `output` writes.
+//! once for what many files have queued. `restore` undoes what that did to the tokens, and `verify`
+//! compares them before `output` writes.
 
 mod document;
 mod job;
 mod layout;
 mod output;
 mod parse;
+mod restore;
 mod rustfmt;
 mod snippet;
 mod style;
@@ -21,7 +23,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use document::{Document, Progress};
-use job::Job;
+use job::{Job, Spelling};
 use rustfmt::Rustfmt;
 
 use crate::arguments::Fmt;
@@ -227,7 +229,9 @@ fn of_file(source: &Source, lines: &[Option<usize>], findings: &mut Findings) ->
     }
     let (mut wanted, mut unions) = (Vec::new(), Vec::new());
     for ((call, job), is_named) in calls.iter().zip(Job::list(&calls, &source.text)).zip(is_named) {
-        let is_exempt = call.is_template || call.is_skipped;
+        // A quoted body is one token of the job around it.
+        let is_a_token = job.spelling == Spelling::Quoted && job.depth > 0;
+        let is_exempt = call.is_template || call.is_skipped || is_a_token;
         let is_mended = is_named && (is_exempt || parses(&job, source, findings));
         wanted.push(is_mended && !is_exempt);
         unions.extend(call.bare_unions.iter().filter(|_| is_mended));
@@ -238,11 +242,9 @@ fn of_file(source: &Source, lines: &[Option<usize>], findings: &mut Findings) ->
 }
 
 fn with_rustfmt(source: &Source, rustfmt: &Rustfmt, findings: &mut Findings) -> Option<Document> {
+    calls_if_sound(source, findings)?;
     // rustfmt cannot read a file that has a bare `∪`.
-    let mut unions = Vec::from_iter(
-        calls_if_sound(source, findings)?.into_iter().flat_map(|call| call.bare_unions),
-    );
-    unions.sort_unstable();
+    let unions = tokens::bare_unions(&tokens::without_shebang(&source.text));
     let text = rustfmt.file(&tokens::replace_unions(&source.text, &unions, "|"));
     let text = text.map_err(|cause| findings.fail(&cause)).ok()?;
     of_file(&Source::new(source.name.clone(), &text), &[None], findings)

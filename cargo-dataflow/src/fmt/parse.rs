@@ -16,7 +16,6 @@ pub fn body(text: &str) -> Result<(Body<'_>, Vec<Rust>), Mistake> {
     let tokens = tokens::tree(text)?;
     let mut parser = Parser::new(text, &tokens, 0, text.len());
     let mut statements = Vec::new();
-    while parser.eat(";") {}
     while !parser.rest.is_empty() {
         statements.push(parser.statement()?);
     }
@@ -105,6 +104,8 @@ impl<'t, 'p> Parser<'t, 'p> {
         let mut binding = None;
         let mut pipeline = if is_setting {
             self.setting()?
+        } else if self.sees(0, &[";"]) {
+            Vec::new()
         } else {
             if self.sees(0, &["let"]) {
                 let length =
@@ -116,7 +117,8 @@ impl<'t, 'p> Parser<'t, 'p> {
             }
             self.pipeline()?
         };
-        let mut after_binding = take(&mut pipeline[0].before);
+        let mut after_binding =
+            pipeline.first_mut().map(|link| take(&mut link.before)).unwrap_or_default();
         if is_setting {
             // No line ends after `#![`, so a comment that would end one goes above.
             for comment in take(&mut after_binding).comments {
@@ -226,11 +228,11 @@ impl<'t, 'p> Parser<'t, 'p> {
         let name = self.rust(length, Kind::Call);
         self.advance(1);
         streams[0].0.comments.splice(..0, take(&mut self.passed).comments);
-        let after = inside.gap();
+        let (has_comma, after) = (inside.eat(","), inside.gap());
         let arguments = (!inside.rest.is_empty())
             .then_some(Rust { range: inside.at..inside.end, kind: Kind::Arguments });
         self.rust.extend(inside.rust.into_iter().chain(arguments.clone()));
-        Ok(Term::Combiner(Combiner { name, streams, after, arguments }))
+        Ok(Term::Combiner(Combiner { name, streams, has_comma, after, arguments }))
     }
 
     /// How many tokens a name has, with its path and its types.
@@ -280,9 +282,6 @@ impl<'t, 'p> Parser<'t, 'p> {
             streams.push((before, pipeline));
         }
         streams.truncate(count);
-        if count > 0 {
-            self.eat(",");
-        }
         streams
     }
 }

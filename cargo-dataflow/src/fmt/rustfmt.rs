@@ -7,7 +7,6 @@ use std::process::{Command, Output, Stdio};
 use std::{env, thread};
 
 use super::style::{self, Style};
-use super::verify;
 
 /// Turns off the options by which rustfmt rewrites code, rather than lays it out.
 const LAYOUT_ONLY: &str = "newline_style=Unix,match_arm_leading_pipes=Preserve,merge_derives=false,\
@@ -22,7 +21,7 @@ pub struct Rustfmt {
     pub is_disabled: bool,
     folder: PathBuf,
     edition: String,
-    /// `None` for an item that rustfmt refuses, or whose tokens it would change.
+    /// `None` for an item that rustfmt refuses.
     formatted: HashMap<String, Option<String>>,
     queued: BTreeSet<String>,
     misses: usize,
@@ -88,8 +87,7 @@ impl Rustfmt {
         let results: Vec<&str> = text.split_terminator(SEPARATOR).map(str::trim).collect();
         if results.len() == items.len() {
             for (item, result) in items.iter().zip(results) {
-                let result = verify::same_code(item, result).then(|| result.to_owned());
-                self.formatted.insert(item.clone(), result);
+                self.formatted.insert(item.clone(), Some(result.to_owned()));
             }
         } else if let [item] = items {
             if !output.status.success() {

@@ -3,7 +3,9 @@
 //! The part becomes the only statement of a function, in as many modules as give it its
 //! indentation. A call's name grows by the columns before it, so that `-> map(f)` is `xxxxxx(f)`.
 
+use super::restore::{prepare, restore};
 use super::rustfmt::Rustfmt;
+use super::style::Style;
 use super::tree::{Kind, Rust};
 use crate::source::Mistake;
 use crate::tokens;
@@ -28,7 +30,8 @@ impl Rust {
         let text = &body[self.range.clone()];
         let text = tokens::with_bars(text, &tokens::bare_unions(text));
         let (before, after) = match self.kind {
-            Kind::Call if !text.contains(['(', '<']) => return Ok(()),
+            // A step's name may be a keyword, so only its spelling is checked.
+            Kind::Call if !text.contains(['(', '<']) => ("x!(", ");"),
             Kind::Call => ("", ";"),
             Kind::Binding => ("", " x;"),
             Kind::Header => ("", " {}"),
@@ -45,7 +48,7 @@ impl Rust {
     /// Its text, if rustfmt puts that on one line where there is the most room.
     pub fn flat(&self, body: &str, rustfmt: &mut Rustfmt) -> Option<String> {
         let text = if self.kind == Kind::Arguments {
-            let call = format!("x({}\n)", self.text(body, 0, rustfmt));
+            let call = format!("x({}\n)", self.text(body, 0, rustfmt.style));
             statement(&call, 0, rustfmt).strip_prefix("x(")?.strip_suffix(')')?.to_owned()
         } else {
             self.at(Position::default(), body, rustfmt)
@@ -56,7 +59,7 @@ impl Rust {
     /// Its text, whose later lines are indented. What rustfmt cannot format is only moved.
     pub fn at(&self, position: Position, body: &str, rustfmt: &mut Rustfmt) -> String {
         let Position { indent, offset, is_followed } = position;
-        let (text, style) = (self.text(body, indent, rustfmt), rustfmt.style);
+        let (text, style) = (self.text(body, indent, rustfmt.style), rustfmt.style);
         let formatted = match self.kind {
             Kind::Call => {
                 let (name, rest) =
@@ -67,8 +70,7 @@ impl Rust {
                 let stand_in = "x".repeat(offset + style.width(name));
                 let end = if is_followed { ";" } else { "" };
                 let call = statement(&format!("{stand_in}{rest}{end}"), indent, rustfmt);
-                between(&call, &stand_in, end)
-                    .map(|rest| without_comma_after_type(format!("{name}{rest}")))
+                between(&call, &stand_in, end).map(|rest| format!("{name}{rest}"))
             }
             Kind::Binding | Kind::Header => {
                 let end = if self.kind == Kind::Binding { "x;" } else { "{}" };
@@ -92,32 +94,20 @@ impl Rust {
     }
 
     /// As it is written, moved to `indent`.
-    fn text(&self, body: &str, indent: usize, rustfmt: &Rustfmt) -> String {
+    fn text(&self, body: &str, indent: usize, style: Style) -> String {
         let text = body[self.range.clone()].trim_end();
-        let text = tokens::replace_unions(text, &tokens::bare_unions(text), "|");
         if !text.contains('\n') {
-            return text;
+            return text.to_owned();
         }
-        rustfmt.style.shift(&text, rustfmt.style.indent_at_end(&body[..self.range.start]), indent)
+        style.shift(text, style.indent_at_end(&body[..self.range.start]), indent)
     }
-}
-
-/// rustfmt ends a type that has its own line with a comma, but the macro takes no `::<Type,>`.
-fn without_comma_after_type(mut call: String) -> String {
-    let tokens = tokens::tree(&call).unwrap_or_default();
-    let closing = tokens.iter().rposition(|token| token.text == ">");
-    let last = closing.and_then(|index| tokens[..index].last());
-    if let Some(comma) = last.filter(|token| token.text == ",").map(|token| token.start) {
-        call.remove(comma);
-    }
-    call
 }
 
 fn between<'t>(text: &'t str, start: &str, end: &str) -> Option<&'t str> {
     text.strip_prefix(start)?.strip_suffix(end)
 }
 
-/// `code` as rustfmt writes it at `indent`, or else as it is.
+/// `code` as rustfmt lays it out at `indent`, or else as it is.
 fn statement(code: &str, indent: usize, rustfmt: &mut Rustfmt) -> String {
     let style = rustfmt.style;
     let depth = indent.div_ceil(style.tab).max(1);
@@ -129,7 +119,8 @@ fn statement(code: &str, indent: usize, rustfmt: &mut Rustfmt) -> String {
         style.shift(code, indent, columns),
         "}".repeat(depth),
     );
-    let formatted = rustfmt.item(&item).and_then(|item| {
+    let restored = rustfmt.item(&prepare(&item)).and_then(|new| restore(&item, new, style));
+    let formatted = restored.as_deref().and_then(|item| {
         let inside = |text| Some(str::trim(str::split_once(text, '{')?.1.strip_suffix('}')?));
         (0..depth).try_fold(item, |text, _| inside(text))
     });

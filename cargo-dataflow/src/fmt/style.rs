@@ -37,25 +37,27 @@ impl Style {
         "\t".repeat(tabs) + &" ".repeat(columns - tabs * self.tab)
     }
 
-    /// Moves all but the first line of `code` from one indentation to another. A line that starts
-    /// inside a string stays as it is.
+    /// Moves all but the first line of `code` from one indentation to another. White space inside
+    /// a token, such as a string, stays as it is.
     pub fn shift(self, code: &str, from: usize, to: usize) -> String {
-        let mut strings = tokens::lexemes(code)
-            .filter(|(_, lexeme)| lexeme.contains('\n') && !tokens::is_comment(lexeme))
-            .map(|(start, string)| start..start + string.len())
+        let mut tokens = tokens::lexemes(code)
+            .filter(|(_, lexeme)| !tokens::is_comment(lexeme) || tokens::is_doc_comment(lexeme))
+            .map(|(start, token)| start..start + token.len())
             .peekable();
+        let mut copied = 0;
         let edits = code.match_indices('\n').filter_map(|(at, _)| {
-            while strings.next_if(|string| string.end <= at).is_some() {}
-            if strings.peek().is_some_and(|string| string.contains(&at)) {
+            while let Some(token) = tokens.next_if(|token| token.end <= at) {
+                copied = token.end;
+            }
+            if tokens.peek().is_some_and(|token| token.contains(&at)) {
                 return None;
             }
             let rest = code[at + 1..].trim_start_matches([' ', '\t']);
-            let (start, end) =
-                (code[..at].trim_end_matches([' ', '\t']).len(), code.len() - rest.len());
+            let start = code[..at].trim_end_matches([' ', '\t']).len().max(copied);
+            let end = code.len() - rest.len();
+            copied = end;
             let columns = self.width(&code[at + 1..end]).saturating_sub(from) + to;
             let indentation = self.indentation(if rest.starts_with('\n') { 0 } else { columns });
-            // The spaces of a blank line belong to the edit before this one.
-            let start = if code[..start].ends_with('\n') { at } else { start };
             Some((start..end, format!("\n{indentation}")))
         });
         tokens::splice(code, edits)

@@ -19,7 +19,7 @@ pub struct Statement<'t> {
     pub semicolons: usize,
 }
 
-/// The operands of a union, and then its steps. There is at least one.
+/// The operands of a union, and then its steps. It is empty only before a `;` that starts a body.
 pub type Pipeline<'t> = Vec<Link<'t>>;
 
 pub struct Link<'t> {
@@ -44,6 +44,8 @@ pub enum Term<'t> {
 pub struct Combiner<'t> {
     pub name: Rust,
     pub streams: Vec<(Gap, Pipeline<'t>)>,
+    /// Whether a comma follows the last stream.
+    pub has_comma: bool,
     /// What follows the last stream.
     pub after: Gap,
     pub arguments: Option<Rust>,

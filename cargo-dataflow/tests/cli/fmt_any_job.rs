@@ -1,7 +1,7 @@
 //! What holds of `fmt` for any job, however it is spaced and commented.
 
 use fastrand::Rng;
-use proc_macro2::{Delimiter, TokenStream, TokenTree};
+use proc_macro2::{TokenStream, TokenTree};
 
 use crate::Project;
 
@@ -24,6 +24,9 @@ const STEPS: &[&str] = &[
     "within ( - 2s ..= 5s , memory = 512MiB , )",
     "fields :: < ( i64 , & str , fn ( ) -> u8 ) > ( b',' )",
     "map ( | x | { x + 1 } )",
+    "map ( | x | { { vec! ( x . 0.1 , x . 0 . 1 , [ 1 , 2 , ] , S { x , } ) } } )",
+    "map ( | x | { match x { A => { return } , B => if x { f ( ) ; } , C => { for a in x { f ( a ) ; } ; ; } } } )",
+    "map ( | x | { a_function_with_a_long_name ( an_argument_with_a_long_name , | y , | y ) } , )",
     "for_each ( move | x | if x { save ( x ) } )",
     "filter ( | order | order . customer_name . trim ( ) . to_lowercase ( ) . starts_with ( prefix ) && order . cents > 1_000 )",
     "map ( | ( key , window , total ) | Row { key , start : window . start , end : window . end , total , currency } )",
@@ -44,7 +47,7 @@ const HOSTS: &[&str] = &[
 
 fn pipeline(random: &mut Rng, depth: usize) -> String {
     let operands = (0..random.choice([1, 1, 2, 3]).unwrap()).map(|_| {
-        let choice = if depth == 0 { 9 } else { random.usize(..14) };
+        let choice = if depth == 0 { 9 } else { random.usize(..16) };
         let mut inner = || pipeline(random, depth - 1);
         match choice {
             0 => format!("( {} )", inner()),
@@ -52,6 +55,7 @@ fn pipeline(random: &mut Rng, depth: usize) -> String {
             2 => format!("interval_join ( a , {} , - 2s ..= 5s , late = drop )", inner()),
             3 => format!("union ( for ( tag , port ) in ports . iter ( ) {{ {} }} )", inner()),
             4 => format!("if let Some ( p ) = path {{ {} }} else {{ {} }}", inner(), inner()),
+            5 => format!("connect ( {} , {} , )", inner(), inner()),
             _ => random.choice(SOURCES).unwrap().to_string(),
         }
     });
@@ -61,7 +65,7 @@ fn pipeline(random: &mut Rng, depth: usize) -> String {
 
 /// A body, whose comments are numbered on from `comments`.
 fn body(random: &mut Rng, comments: &mut usize) -> String {
-    let mut text = random.choice(["", "", "# ! [ parallel ( 2 ) ] "]).unwrap().to_owned();
+    let mut text = random.choice(["", "", "", "; ", "# ! [ parallel ( 2 ) ] "]).unwrap().to_owned();
     for _ in 0..random.choice([0, 0, 1, 2]).unwrap() {
         let binding = random.choice(["", "let a = ", "let ( a , b ) = ", "let a : Vec < u8 > = "]);
         text += &format!("{}{} ; ", binding.unwrap(), pipeline(random, 2));
@@ -93,44 +97,40 @@ fn file(random: &mut Rng, comments: &mut usize) -> String {
     format!("fn f() {{ {} }}\n", random.choice(HOSTS).unwrap().replace("JOB", &job))
 }
 
-/// The tokens as another lexer sees them, less the punctuation that is rustfmt's to set.
-fn flatten(tokens: TokenStream, is_body: bool, flat: &mut Vec<String>) {
+/// Every token and bracket of the job among `tokens`. Around it, rustfmt has its way.
+fn flatten(tokens: TokenStream, is_in_job: bool, flat: &mut Vec<String>) {
+    let mut before = [String::new(), String::new()];
     for token in tokens {
-        match token {
-            TokenTree::Group(group) => {
-                let is_job =
-                    matches!(&flat[..], [.., name, _] if name == "dataflow" || name == "expand");
-                let inner = match syn::parse2::<syn::LitStr>(group.stream()) {
-                    Ok(body) if is_job => body
-                        .value()
-                        .replace(" ∪", " |")
-                        .replace("\n∪", "\n|")
-                        .replace("\t∪", "\t|")
-                        .parse()
-                        .unwrap(),
-                    _ => group.stream(),
-                };
-                let is_kept = group.delimiter() != Delimiter::Brace;
-                flat.extend(is_kept.then(|| format!("{:?}", group.delimiter())));
-                flatten(inner, is_job, flat);
-                flat.extend(is_kept.then(|| "end".to_owned()));
-            }
-            TokenTree::Punct(mark)
-                if mark.as_char() == ',' || (mark.as_char() == ';' && !is_body) => {}
-            token => flat.push(token.to_string()),
-        }
+        let TokenTree::Group(group) = token else {
+            flat.extend(is_in_job.then(|| token.to_string()));
+            before = [before[1].clone(), token.to_string()];
+            continue;
+        };
+        let is_job = before == ["dataflow", "!"] || before == ["expand", "!"];
+        let inner = match syn::parse2::<syn::LitStr>(group.stream()) {
+            Ok(body) if is_job => body.value().replace('∪', "|").parse().unwrap(),
+            _ => group.stream(),
+        };
+        flat.extend(is_in_job.then(|| format!("{:?}", group.delimiter())));
+        flatten(inner, is_in_job || is_job, flat);
+        flat.extend(is_in_job.then(|| "end".to_owned()));
+        before = Default::default();
     }
 }
 
-fn tokens_and_comments(text: &str) -> (Vec<String>, Vec<&str>) {
+/// The tokens, the comments' numbers, and how many `∪` there are.
+fn tokens_and_comments(text: &str) -> (Vec<String>, Vec<&str>, usize) {
     let mut flat = Vec::new();
     flatten(text.parse().unwrap(), false, &mut flat);
-    (flat, text.split("c#").skip(1).map(|rest| rest.split('#').next().unwrap()).collect())
+    assert!(flat.iter().any(|token| token == "print"));
+    let comments = text.split("c#").skip(1).map(|rest| rest.split('#').next().unwrap());
+    (flat, comments.collect(), text.matches('∪').count())
 }
 
 /// `FMT_SEED` and `FMT_JOBS` give other and longer runs.
 #[test]
 fn tokens_and_comments_stay_and_neither_formatter_has_more_to_do() {
+    needs_rustfmt!();
     let setting = |name, default| std::env::var(name).map_or(default, |n| n.parse().unwrap());
     let (mut random, count) = (Rng::with_seed(setting("FMT_SEED", 15)), setting("FMT_JOBS", 16));
     let mut accepted_by_rustfmt = 0;

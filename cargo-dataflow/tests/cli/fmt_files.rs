@@ -14,6 +14,7 @@ fn fmt(text: &str) -> (Outcome, String) {
 
 #[test]
 fn check_shows_the_difference_and_writes_nothing() {
+    needs_rustfmt!();
     let project = Project::new(&[("Cargo.toml", "[package]"), ("a.rs", OLD), ("b.rs", NEW)]);
     let outcome = project.run(&["fmt", "--check"]);
     outcome.assert(1, "not formatted");
@@ -26,6 +27,7 @@ fn check_shows_the_difference_and_writes_nothing() {
 
 #[test]
 fn a_bare_union_is_mended() {
+    needs_rustfmt!();
     let (outcome, text) = fmt("fn f() { dataflow! { file(\"∪\")∪b /* ∪ */ -> c } }");
     outcome.assert(0, "");
     assert_eq!(text, "fn f() { dataflow! { file(\"∪\") | b /* ∪ */ -> c } }");
@@ -33,11 +35,15 @@ fn a_bare_union_is_mended() {
 
 #[test]
 fn a_body_that_does_not_parse_stays_and_the_others_are_formatted() {
+    needs_rustfmt!();
     let broken = "fn g() { dataflow! { a ∪ b->map(|x| x.) }; dataflow!(\"a->\\tb c\") }\n";
     let (outcome, text) = fmt(&format!("{broken}{OLD}"));
     outcome.assert(1, "this job is left as it is");
     assert_eq!(outcome.places(), ["a.rs:1:39", "a.rs:1:62"]);
     assert_eq!(text, format!("{broken}{NEW}"));
+
+    fmt("fn f() { dataflow! { a -> /// b\n c } }").0.assert(1, "a doc comment cannot stand here");
+    assert_eq!(Project::new(&[]).run(&["fmt", "-e", "a->"]).places(), ["<expression>:1:4"]);
 
     let (outcome, text) = fmt(&format!("{OLD}fn"));
     outcome.assert(1, "cannot parse a.rs");
@@ -48,6 +54,7 @@ fn a_body_that_does_not_parse_stays_and_the_others_are_formatted() {
 
 #[test]
 fn a_step_that_only_rustfmt_refuses_does_not_hold_up_the_others() {
+    needs_rustfmt!();
     let (outcome, text) = fmt("fn f() { dataflow! { a->f(1+1)->g(|gen|1)->h(2+2) } }");
     outcome.assert(0, "");
     assert_eq!(text, "fn f() { dataflow! { a -> f(1 + 1) -> g(|gen|1) -> h(2 + 2) } }");
@@ -55,6 +62,7 @@ fn a_step_that_only_rustfmt_refuses_does_not_hold_up_the_others() {
 
 #[test]
 fn skipped_jobs_templates_and_other_macros_stay() {
+    needs_rustfmt!();
     let text = "
         #[rustfmt::skip] fn a<A, B>() { dataflow! { a->b } }
         fn b() {
@@ -80,6 +88,7 @@ fn skipped_jobs_templates_and_other_macros_stay() {
 
 #[test]
 fn lines_pick_jobs() {
+    needs_rustfmt!();
     let project = Project::new(&[("a.rs", &OLD.repeat(3))]);
     project.run(&["fmt", "a.rs:2", "./a.rs:8"]).assert(0, "");
     assert_eq!(project.read("a.rs"), [NEW, OLD, NEW].concat());
@@ -88,6 +97,7 @@ fn lines_pick_jobs() {
 
 #[test]
 fn each_folder_has_its_own_settings_and_edition() {
+    needs_rustfmt!();
     let text = "fn f() { dataflow! { a -> map(|x|async move{x}) } }";
     let project = Project::new(&[
         ("Cargo.toml", "[workspace]\npackage.edition = '2021'"),
@@ -104,9 +114,16 @@ fn each_folder_has_its_own_settings_and_edition() {
 }
 
 #[test]
-fn a_missing_or_misconfigured_rustfmt_is_named() {
+fn a_misconfigured_rustfmt_is_named() {
+    needs_rustfmt!();
     let project = Project::new(&[("a.rs", OLD), ("rustfmt.toml", "max_width = 'wide'")]);
     project.run(&["fmt", "a.rs"]).assert(1, "max_width");
+    assert_eq!(project.read("a.rs"), OLD);
+}
+
+#[test]
+fn a_missing_rustfmt_is_named() {
+    let project = Project::new(&[("a.rs", OLD)]);
     let outcome = Outcome::of(project.command(&["fmt", "a.rs"]).env("RUSTFMT", "no-such-program"));
     outcome.assert(1, "rustup component add rustfmt");
     assert_eq!(project.read("a.rs"), OLD);
@@ -114,6 +131,7 @@ fn a_missing_or_misconfigured_rustfmt_is_named() {
 
 #[test]
 fn the_byte_order_mark_and_line_ends_stay() {
+    needs_rustfmt!();
     let old = "\u{feff}#!/bin/it's\r\n// unix\nfn f() {\r\n    dataflow! { a->b; c->d }\r\n}";
     let new = old.replace("{ a->b; c->d }", "{\r\n        a -> b;\r\n        c -> d\r\n    }");
     assert_eq!(fmt(old).1, new);
@@ -121,6 +139,7 @@ fn the_byte_order_mark_and_line_ends_stay() {
 
 #[test]
 fn standard_input_goes_to_standard_output() {
+    needs_rustfmt!();
     let project = Project::new(&[
         ("a.rs", "fn  f( ) {\r\n    dataflow! { a∪b->c }\r\n}\r\n"),
         ("broken.rs", "fn f( {"),
@@ -139,6 +158,7 @@ fn standard_input_goes_to_standard_output() {
 #[cfg(unix)]
 #[test]
 fn permissions_and_links_stay_and_a_formatted_file_is_not_written() {
+    needs_rustfmt!();
     use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 
     let project = Project::new(&[("a.rs", OLD), ("b.rs", NEW)]);
@@ -158,6 +178,7 @@ fn permissions_and_links_stay_and_a_formatted_file_is_not_written() {
 #[cfg(unix)]
 #[test]
 fn rustfmt_runs_a_few_times_for_many_files() {
+    needs_rustfmt!();
     let files =
         (0..100).map(|n| (format!("{n}.rs"), OLD.replace("->b", &format!("->map(|x|x+{n})"))));
     let files = Vec::from_iter(files);

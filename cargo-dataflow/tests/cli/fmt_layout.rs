@@ -26,6 +26,7 @@ fn assert_layout(expected: &str) {
 
 #[test]
 fn the_manual_shows_a_real_result() {
+    needs_rustfmt!();
     let manual = include_str!("../../../docs/formatting.md").replace("\r\n", "\n");
     let mut blocks = manual.split("```rs\n").skip(1).map(|rest| rest.split("```").next().unwrap());
     let (before, after) = (blocks.next().unwrap(), blocks.next().unwrap());
@@ -34,6 +35,7 @@ fn the_manual_shows_a_real_result() {
 
 #[test]
 fn a_pipeline_breaks_only_where_it_does_not_fit() {
+    needs_rustfmt!();
     assert_layout(
         "
 #![checkpoint(folder, every = 50ms)]
@@ -49,6 +51,7 @@ socket(north, 8888)
 
 #[test]
 fn pipelines_in_brackets_are_laid_out_too() {
+    needs_rustfmt!();
     assert_layout(
         "
 interval_join(
@@ -77,7 +80,95 @@ stdin
 }
 
 #[test]
+fn what_rustfmt_would_add_is_left_out() {
+    needs_rustfmt!();
+    assert_layout(
+        "
+stdin
+    -> filter(|order|
+        order.customer.starts_with(prefix)
+            && order.cents > 1_000_000
+    )
+    -> process(
+        0,
+        |n, x|
+            if x {
+                save(n)
+            },
+        on_timer = |n| {
+            if n {
+                return
+            }
+        }
+    )
+    -> map(|x| match x {
+        Some(x) =>
+            a_function_with_a_rather_long_name(x, 1_000),
+        None => 0
+    })
+    -> print",
+    );
+}
+
+#[test]
+fn what_rustfmt_would_drop_stays() {
+    needs_rustfmt!();
+    assert_layout(
+        "
+connect(
+    a -> map(|x| { x + 1 }) -> take(1,),
+    b -> map(|x| vec!(x.0.1, x.0 .1)),
+)
+-> map(|x| {
+    a_function_with_a_long_name(x, an_argument, 1_000)
+})
+-> map(|x| {
+    match x {
+        A => { 1 },
+        B => { 2 }
+    }
+})
+-> print",
+    );
+}
+
+#[test]
+fn a_broken_block_and_a_broken_list_with_a_trailing_comma_stay_broken() {
+    needs_rustfmt!();
+    let old = "fn f() {\n    dataflow! { a->f(b,c,\n)->g(b,\nc\n)->map(|x|{x\n}) }\n}\n";
+    let new = "fn f() {
+    dataflow! {
+        a
+            -> f(
+                b, c,
+            )
+            -> g(b, c)
+            -> map(|x| {
+                x
+            })
+    }
+}
+";
+    assert_eq!(formatted(WIDE, old), new);
+}
+
+#[test]
+fn a_doc_comment_and_a_quoted_job_are_tokens_of_the_job_around_them() {
+    needs_rustfmt!();
+    let kept = ["/** a\n  b */", "dataflow!(\"c->d\")"];
+    let old = format!(
+        "fn f() {{\n    dataflow! {{ a->f(||{{ {}\nlet b=1; }})->g(||{}) }}\n}}\n",
+        kept[0], kept[1]
+    );
+    let project = Project::new(&[("a.rs", &old)]);
+    project.run(&["fmt", "a.rs"]).assert(0, "");
+    let new = project.read("a.rs");
+    assert!(new.contains("-> g(|| ") && kept.iter().all(|kept| new.contains(kept)), "{new}");
+}
+
+#[test]
 fn a_long_type_gets_no_comma_which_the_macro_would_refuse() {
+    needs_rustfmt!();
     assert_layout(
         "
 stdin
@@ -90,6 +181,7 @@ stdin
 
 #[test]
 fn names_need_not_be_known() {
+    needs_rustfmt!();
     assert_layout(
         "
 let (good, bad) = lines -> self::sort::<u8>(3) -> prnt;
@@ -104,6 +196,7 @@ if let Some(path) = path {
 
 #[test]
 fn arguments_are_written_as_rustfmt_writes_them_there() {
+    needs_rustfmt!();
     let arguments = [
         "(|order|{order.customer_name.trim().to_lowercase().starts_with(prefix)&&order.cents>1_000_000_000})",
         "(move|x|if x{save(x)})",
@@ -111,25 +204,28 @@ fn arguments_are_written_as_rustfmt_writes_them_there() {
         "(0,|n,x,ctx|{*n+=1;ctx.emit(x)},on_timer=|n,_|match n{0=>{return}_=>(),},ttl=1.5s)",
     ];
     for config in ["", WIDE, "max_width = 70\ntab_spaces = 2", "hard_tabs = true"] {
-        let steps = arguments.map(|arguments| format!("-> step{arguments}")).concat();
-        let calls =
-            arguments.map(|arguments| format!("___step{arguments}")).map(|call| format!("{call};"));
+        let calls = arguments.map(|arguments| format!("___step{arguments};")).concat();
         let project = Project::new(&[
             ("rustfmt.toml", config),
-            ("a.rs", &format!("fn f() {{ dataflow! {{ a {steps} -> print }} }}")),
-            ("model.rs", &format!("fn f() {{ {{ {{ {} }} }} }}", calls.concat())),
+            ("model.rs", &format!("fn f() {{ {{ {{ {calls} }} }} }}")),
         ]);
         let model = project.rustfmt("model.rs").replace("___", "-> ").replace(");\n", ")\n");
         let model = Vec::from_iter(model.lines());
-        std::fs::write(project.0.path().join("a.rs"), project.rustfmt("a.rs")).unwrap();
+        let indentation = model[1].trim_end_matches('{');
+        let model = &model[3..model.len() - 3];
+        // The job has the commas and braces that rustfmt chose, but none of its lines.
+        let steps = model.concat();
+        let job = format!("fn f() {{\n{indentation}dataflow! {{ a {steps} -> print }}\n}}");
+        std::fs::write(project.0.path().join("a.rs"), job).unwrap();
         project.run(&["fmt", "a.rs"]).assert(0, "");
-        let ours = project.read("a.rs").replace(");\n", ")\n");
-        assert!(ours.contains(&model[3..model.len() - 3].join("\n")), "{ours}\n{model:#?}");
+        let ours = project.read("a.rs");
+        assert!(ours.contains(&model.join("\n")), "{ours}\n{model:#?}");
     }
 }
 
 #[test]
 fn comments_blank_lines_and_strings_stay() {
+    needs_rustfmt!();
     let old = r#"fn f() {
     dataflow! { // first
 
@@ -166,7 +262,7 @@ three")
             -> contains(
                 "one
   two
-three",
+three"
             )
             // between
             -> print
@@ -179,6 +275,7 @@ three",
 
 #[test]
 fn a_quoted_body_keeps_its_spelling() {
+    needs_rustfmt!();
     let old = r##"fn f() {
     dataflow!("file(\"a\\tb\")∪stdin|a->print");
     dataflow!("a \u{222a} b -> print");
@@ -202,17 +299,18 @@ fn a_quoted_body_keeps_its_spelling() {
 
 #[test]
 fn a_job_in_a_closure_is_formatted_too() {
+    needs_rustfmt!();
     let old = "fn f() {\n    dataflow! { a->map(|x|dataflow!{let b=iter(x);b->collect}.run())->print }\n}\n";
     let new = "fn f() {
     dataflow! {
         a
-            -> map(|x| {
+            -> map(|x|
                 dataflow! {
                     let b = iter(x);
                     b -> collect
                 }
                 .run()
-            })
+            )
             -> print
     }
 }
@@ -222,6 +320,7 @@ fn a_job_in_a_closure_is_formatted_too() {
 
 #[test]
 fn rustfmt_may_not_rewrite_code() {
+    needs_rustfmt!();
     let old = "fn f() {\n    dataflow! { a -> map(|x|S{x:x,y:((1)),z:(2,)}) -> print }\n}\n";
     let new = formatted("use_field_init_shorthand = true\nuse_small_heuristics = 'Max'", old);
     assert!(new.contains("map(|x| S { x: x, y: ((1)), z: (2,) })"), "{new}");

@@ -1,5 +1,14 @@
 //! Runs the command on real files.
 
+/// Ends a test that needs rustfmt, where there is none.
+macro_rules! needs_rustfmt {
+    () => {
+        if $crate::skips_without_rustfmt() {
+            return;
+        }
+    };
+}
+
 mod check;
 mod files;
 mod fmt_any_job;
@@ -7,8 +16,9 @@ mod fmt_files;
 mod fmt_layout;
 mod show;
 
-use std::fs;
+use std::io::{self, Write};
 use std::process::{Command, Stdio};
+use std::{env, fs, thread};
 
 use tempfile::TempDir;
 
@@ -35,7 +45,7 @@ impl Project {
     fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_cargo-dataflow"));
         command.arg("dataflow").args(arguments).current_dir(&self.0);
-        command.env_remove("CLICOLOR_FORCE").env_remove("NO_COLOR");
+        command.env_remove("CLICOLOR_FORCE").env_remove("NO_COLOR").env_remove("RUSTFMT");
         command
     }
 
@@ -82,6 +92,19 @@ impl Outcome {
         let Self { stderr, .. } = self;
         assert!(self.status == status && stderr.contains(message), "{}:\n{stderr}", self.status);
     }
+}
+
+/// `REQUIRE_RUSTFMT` makes a missing rustfmt a failure.
+fn skips_without_rustfmt() -> bool {
+    let version = Command::new("rustfmt").arg("--version").current_dir(env::temp_dir()).output();
+    let is_missing = !version.is_ok_and(|output| output.status.success());
+    if is_missing {
+        assert!(env::var_os("REQUIRE_RUSTFMT").is_none(), "rustfmt is required, and missing");
+        let test = thread::current();
+        // Unlike `eprintln!`, this is shown for a test that passes.
+        let _ = writeln!(io::stderr(), "skipped {}: it needs rustfmt", test.name().unwrap());
+    }
+    is_missing
 }
 
 fn check(text: &str) -> Outcome {
