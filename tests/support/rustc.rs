@@ -35,10 +35,13 @@ fn find_library() -> PathBuf {
     let folder = tempfile::tempdir().unwrap();
     let (probe, mut needs) = (folder.path().join("probe.rs"), String::new());
     if cfg!(feature = "full") {
-        needs += "#![parallel] csv::<(u8,)>(\"\") -> to_json -> print;";
+        needs += "#![parallel] #![checkpoint(\"\")] csv::<(u8,)>(\"\") -> to_json -> print;";
     }
-    fs::write(&probe, format!("fn main() {{ dataflow::dataflow! {{ {needs} stdin -> print }}; }}"))
-        .unwrap();
+    fs::write(
+        &probe,
+        format!("fn main() {{ dataflow::dataflow! {{ {needs} file(\"\") -> print }}; }}"),
+    )
+    .unwrap();
     let works = |library: &PathBuf| {
         let mut command = rustc_with(library, &probe, "dataflow", folder.path());
         command.arg("--emit=metadata").output().unwrap().status.success()

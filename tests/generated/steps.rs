@@ -1,0 +1,214 @@
+//! Each kind of stateful step: its text, what it needs of its input, and what it promises.
+//!
+//! A new kind is a variant of `Step`, a row and a function here, and an arm in `model::apply`.
+
+use crate::closures::{MAX_DISORDER, Timers};
+use crate::generator::Generator;
+use crate::job::{Aggregate, Key, Step, Window};
+use crate::promise::{Lateness, Order, Promise, Watermarks};
+
+/// Adds a step after a stream, and returns its own. `None` if its results could not be checked.
+pub type Kind = fn(&mut Generator, usize) -> Option<usize>;
+
+pub const KINDS: &[Kind] = &[
+    |job, input| aggregate(job, input, Window::Session),
+    |job, input| aggregate(job, input, Window::Tumbling),
+    |job, input| aggregate(job, input, Window::Sliding),
+    |job, input| aggregate(job, input, Window::Count),
+    |job, input| aggregate(job, input, Window::SlidingCount),
+    |job, input| aggregate(job, input, Window::All),
+    |job, input| aggregate(job, input, Window::Running),
+    process,
+    timers,
+    in_time_order,
+    interval_join,
+    window_join,
+    latest_join,
+    take,
+    map_async,
+    new_timestamps,
+];
+
+const AGGREGATES: &[(Aggregate, &str)] = &[
+    (Aggregate::Count, "count"),
+    (Aggregate::Sum, "sum(|r| r.2)"),
+    (Aggregate::FloatSum, "sum(|r| fraction(r))"),
+    (Aggregate::Min, "min(|r| r.2)"),
+    (Aggregate::Max, "max(|r| r.2)"),
+    (Aggregate::Reduce, "reduce(|a, b| compose(a, b))"),
+    (Aggregate::Fold, "fold(0, |seen, r| hash(&[seen, r.2]))"),
+    (Aggregate::AddingReduce, "reduce(|a, b| (a.0, a.1, a.2 + b.2))"),
+    (Aggregate::AddingFold, "fold(0_i64, |sum, r| sum + r.2)"),
+];
+
+fn window_text(window: Window) -> &'static str {
+    match window {
+        Window::Running => "",
+        Window::Tumbling => "tumbling(ms($a), offset = ms($c % $a))",
+        Window::Sliding => "sliding(ms($a), ms($b), offset = ms($c % $b))",
+        Window::Session => "session(ms($a))",
+        Window::Count => "count($a as usize % 5 + 1)",
+        Window::SlidingCount => "count($a as usize % 5 + 1, every = $b as usize % 5 + 1)",
+        Window::All => "all",
+    }
+}
+
+fn aggregate(job: &mut Generator, input: usize, window: Window) -> Option<usize> {
+    use Window::{All, Count, Running, Session, Sliding, SlidingCount, Tumbling};
+    let (aggregate, call) = job.choose(AGGREGATES);
+    let input = job.maybe_key_by(input);
+    let mut before = job.promise(input);
+    if matches!(aggregate, Aggregate::FloatSum | Aggregate::Reduce | Aggregate::Fold)
+        || matches!(window, Running | Count | SlidingCount)
+    {
+        before = before.needs_order()?;
+    }
+    // These add up partial sums, and the docs do not say which.
+    before =
+        before.needs(aggregate != Aggregate::FloatSum || !matches!(window, Sliding | Session))?;
+
+    let after = match window {
+        Running | SlidingCount => before.unkeyed(before.arrival_order()),
+        Count => before.unkeyed(before.firing_order()).at_most(Watermarks::Single),
+        Tumbling | Sliding | Session | All => before.results(job.next_id(), before.firing_order()),
+    };
+    let (kind, is_timed) = (window_text(window), matches!(window, Tumbling | Sliding | Session));
+    let opening = match window {
+        Running => String::new(),
+        _ if is_timed => format!("window({kind}, late = $late) -> "),
+        _ => format!("window({kind}) -> "),
+    };
+    let result = match (is_timed, before.key) {
+        (true, Some(_)) => "|(k, w, v)| windowed(&k, w.start, w.end, &v)",
+        (true, None) => "|(w, v)| windowed(&(), w.start, w.end, &v)",
+        (false, Some(_)) => "|(k, v)| total(&k, &v)",
+        (false, None) => "|v| total(&(), &v)",
+    };
+    let text = format!("$0 -> {opening}{call} -> map({result})");
+    let id = job.add(Step::Aggregate(window, aggregate), &[input], &text, after);
+    if is_timed {
+        job.maybe_name_late("$0", before);
+    }
+    Some(id)
+}
+
+fn key_for_process(job: &mut Generator, input: usize) -> usize {
+    let input = job.maybe_key_by(input);
+    let Promise { key, was_keyed, .. } = job.promise(input);
+    if key.is_none() && was_keyed { job.key_by(input, Key::Unit) } else { input }
+}
+
+fn process(job: &mut Generator, input: usize) -> Option<usize> {
+    let input = key_for_process(job, input);
+    let before = job.promise(input).needs_order()?;
+    let text = "$0 -> process(State::default(), \
+                |state, r, ctx| ctx.emit(history(state, ctx.key().field(), ctx.time(), r.2)))";
+    Some(job.add(Step::Process, &[input], text, before.unkeyed(before.arrival_order())))
+}
+
+fn timers(job: &mut Generator, input: usize) -> Option<usize> {
+    let input = key_for_process(job, input);
+    let mut before = job.promise(input);
+    let wait = if before.lateness == Lateness::Never { 0 } else { MAX_DISORDER };
+    let timers = job.choose(&[Timers::Deadlines, Timers::Repeating, Timers::Spans(wait)]);
+    // Such timers fire between batches.
+    before.is_repeatable &= before.watermarks != Watermarks::PerRecord;
+    before = match timers {
+        Timers::Deadlines => before.needs_order()?.needs(before.watermarks >= Watermarks::Single),
+        Timers::Repeating => before.needs_order()?.needs(before.watermarks == Watermarks::Stamped),
+        // A timer that is set in the past would split its span.
+        Timers::Spans(_) => before.needs(before.lateness < Lateness::Unbounded),
+    }?;
+    let after = before.unkeyed(before.firing_order()).at_most(Watermarks::Single);
+    let text = format!(
+        "$0 -> process(State::default(), \
+         |state, r, ctx| act!(ctx, $a, |at| Timers::{timers:?}.on_record(state, at, r.2)), \
+         on_timer = |state, ctx| act!(ctx, $a, |at| Timers::{timers:?}.on_timer(state, at)))"
+    );
+    Some(job.add(Step::Timers(timers), &[input], &text, after))
+}
+
+fn in_time_order(job: &mut Generator, input: usize) -> Option<usize> {
+    let input = job.maybe_key_by(input);
+    let before = job.promise(input);
+    // Ties go by source, and only input files have a known order among sources.
+    let order = if before.has_one_source() {
+        before.order
+    } else if before.orders_each_source && job.are_inputs(before.sources) {
+        Order::Total
+    } else {
+        Order::None
+    };
+    let after = Promise { key: before.key, ..before.results(job.next_id(), order) };
+    let id = job.add(Step::InTimeOrder, &[input], "$0 -> in_time_order(late = $late)", after);
+    job.maybe_name_late("$0", before);
+    Some(id)
+}
+
+fn join(job: &mut Generator, input: usize, step: Step, text: &str) -> Option<usize> {
+    let mut sides = [input, job.other_stream()];
+    job.rng.shuffle(&mut sides);
+    let key = job.choose_key();
+    let sides = sides.map(|side| job.key_by(side, key));
+    let [left, mut right] = sides.map(|side| job.promise(side));
+    if step == Step::LatestJoin {
+        // Of the right records with one time, the last counts.
+        right = right.needs_order()?;
+    }
+    let before = left.union(right);
+    let mut after = before.results(job.next_id(), Order::None);
+    if step == Step::IntervalJoin {
+        after.watermarks = Watermarks::PerRecord;
+    }
+    let id = job.add(step, &sides, text, after);
+    job.maybe_name_late("$0 -> map(|(Either::Left(r) | Either::Right(r))| r)", before);
+    Some(id)
+}
+
+fn interval_join(job: &mut Generator, input: usize) -> Option<usize> {
+    let text = "interval_join($0, $1, -ms($a - 1)..=ms($b - 1), late = $late) \
+                -> map(|(k, a, b)| pair(&k, 0, a, Some(b)))";
+    join(job, input, Step::IntervalJoin, text)
+}
+
+fn window_join(job: &mut Generator, input: usize) -> Option<usize> {
+    let window = job.choose(&[Window::Tumbling, Window::Sliding]);
+    let text = format!(
+        "window_join($0, $1, {}, late = $late) \
+         -> map(|(k, w, a, b)| pair(&k, w.start, a, Some(b)))",
+        window_text(window)
+    );
+    join(job, input, Step::WindowJoin(window), &text)
+}
+
+fn latest_join(job: &mut Generator, input: usize) -> Option<usize> {
+    let text = "latest_join($0, $1, late = $late) -> map(|(k, a, b)| pair(&k, 0, a, b))";
+    join(job, input, Step::LatestJoin, text)
+}
+
+fn take(job: &mut Generator, input: usize) -> Option<usize> {
+    let before = job.promise(input);
+    let after = before.needs(before.order == Order::Total)?.at_most(Watermarks::Single);
+    Some(job.add(Step::Take, &[input], "$0 -> take(($a * $b + $c) as usize % 80)", after))
+}
+
+fn map_async(job: &mut Generator, input: usize) -> Option<usize> {
+    let input = job.maybe_key_by(input);
+    let text = "$0 -> map_async($a as usize, |r| echo(r))";
+    Some(job.add(Step::MapAsync, &[input], text, job.promise(input)))
+}
+
+fn new_timestamps(job: &mut Generator, input: usize) -> Option<usize> {
+    let before = job.promise(input);
+    let after = Promise {
+        watermarks: if before.has_one_source() {
+            Watermarks::Stamped
+        } else {
+            Watermarks::PerRecord
+        },
+        lateness: Lateness::Unbounded,
+        ..before.needs(before.orders_each_source)?
+    };
+    let text = "$0 -> timestamps(|r| r.0 + r.2 % $b, lag = ms($a - 1))";
+    Some(job.add(Step::NewTimestamps, &[input], text, after))
+}
