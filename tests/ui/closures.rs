@@ -163,6 +163,11 @@ fn two_move_closures_share_a_changed_capture() {
     //~ also borrowed as mutable
 }
 
+fn misspelt_type_of_a_parameter() {
+    let _ = dataflow! { stdin -> map(String::from) -> map(|line: Strng| line.len()) -> print };
+    //~ cannot find type `Strng`
+}
+
 fn value_that_is_not_send() {
     let offset = 1;
     let _ = dataflow! {

@@ -64,6 +64,11 @@ fn record_by_reference_in_map() {
     //~ write `Order`
 }
 
+fn state_by_value_in_process() {
+    let _ = dataflow! { stdin -> process(0u32, |n: u32, _, ctx| ctx.emit(n)) -> print };
+    //~ write `&mut u32`
+}
+
 fn function_by_value_in_filter() {
     fn is_large(order: Order) -> bool {
         order.cents > 5

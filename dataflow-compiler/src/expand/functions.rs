@@ -2,7 +2,8 @@
 
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
-use syn::{Expr, ExprBlock, ExprClosure, ExprTry, Pat, PatType, ReturnType, Stmt};
+use syn::spanned::Spanned;
+use syn::{Expr, ExprBlock, ExprClosure, ExprTry, Pat, PatType, ReturnType, Stmt, Type};
 
 use super::arguments::first_span;
 use super::{Expander, code, generated};
@@ -37,7 +38,7 @@ impl Expander<'_> {
 
     fn operator_argument(&self, id: usize, bound: &Bound) -> Option<TokenStream> {
         let span = first_span(&bound.value);
-        let (rt, record) = (self.at(&self.rt, id), self.at(&self.record, id));
+        let (rt, record) = (self.local(&self.rt.to_string(), span), self.at(&self.record, id));
         let (value, slot) = (self.local("value", span), self.local("slot", span));
         let on_record = || self.application(id, bound, std::slice::from_ref(&record));
         Some(match (bound.parameter.kind, &bound.value) {
@@ -112,7 +113,7 @@ impl Expander<'_> {
         let Some(Pat::Type(PatType { ty, .. })) = closure.inputs.get(position) else {
             return value.to_token_stream();
         };
-        let (rt, span) = (&self.rt, first_span(&bound.value));
+        let (rt, span) = (&self.rt, generated(ty.span()));
         code!(span=> #rt::Found(#value).parameter::<#ty>())
     }
 
@@ -125,6 +126,9 @@ impl Expander<'_> {
             // The job's own closure takes the captures, and so keeps them from batch to batch.
             (None, Expr::Closure(closure)) => {
                 let mut closure = ExprClosure { capture: None, ..closure.clone() };
+                if self.node(id).call.step.arity(bound.parameter).is_some() {
+                    closure.inputs.iter_mut().for_each(infer_type);
+                }
                 if self.node(id).kind == "map" {
                     self.check_final_try(&mut closure);
                 }
@@ -169,5 +173,13 @@ impl Expander<'_> {
             let #types = #rt::signature();
             #rt::#rule(&#types, (#(#values,)*), #closure)
         })
+    }
+}
+
+/// A parameter's type moves to the check of its argument. In both places, a misspelt one would be
+/// two errors.
+fn infer_type(parameter: &mut Pat) {
+    if let Pat::Type(PatType { ty, .. }) = parameter {
+        **ty = Type::Verbatim(code!(generated(ty.span())=> _));
     }
 }

@@ -5,7 +5,7 @@ use quote::quote;
 
 use super::{Expander, Scope, code};
 use crate::job::Node;
-use crate::steps::Form;
+use crate::steps::{Form, Helper};
 
 impl Expander<'_> {
     /// The closure that the engine calls for each batch. `shared` is what the workers of a parallel
@@ -37,7 +37,12 @@ impl Expander<'_> {
         let keepers: Vec<_> =
             scope.iter().copied().filter(|&id| self.node(id).call.step.is_saved).collect();
         let line = self.local("line_that_needs_to_string", self.span(source));
-        let kept = self.local("job_state", self.span(*keepers.first().unwrap_or(&source)));
+        let keeps_records = |id: &&usize| {
+            let node = self.node(**id);
+            node.call.step.helper == Helper::Own || matches!(node.kind, "fold" | "process")
+        };
+        let keeper = keepers.iter().find(keeps_records).unwrap_or(&source);
+        let kept = self.local("job_state", self.span(*keeper));
         let ties = keepers.iter().map(|&id| {
             let (kept, state) = (self.at(&kept, id), self.state(id));
             code!(self.span(id)=> #kept.includes(#state);)

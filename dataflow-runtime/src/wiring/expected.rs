@@ -28,7 +28,7 @@ expectations! {
     #[diagnostic::on_unimplemented(
         message = "this parameter is declared as `{Self}`, but the step passes `{V}`",
         label = "write `{V}`, or leave the type out",
-        note = "`filter`, `inspect`, `timestamps`, `key_by`, `sum`, `min` and `max` pass a reference to the record, and other steps the record"
+        note = "`filter`, `inspect`, `timestamps`, `key_by`, `sum`, `min` and `max` pass a reference to the record, and `process` one to its state"
     )]
     Parameter;
 
