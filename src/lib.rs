@@ -12,8 +12,9 @@
 //! # Ok::<(), dataflow::Error>(())
 //! ```
 //!
-//! [`dataflow!`] yields a [`Job`], and [`expand!`] shows the code behind it. The manual is in the
-//! package's `docs/` folder; it starts with `language.md`.
+//! [`dataflow!`] yields a [`Job`], and [`expand!`] shows the code behind it. The [`reference`](mod@reference)
+//! has every source, step and sink. The manual is in the package's `docs/` folder; it starts with
+//! `language.md`.
 //!
 //! | Feature | Adds |
 //! |---|---|
@@ -23,6 +24,10 @@
 //! | `checkpoint` | `#![checkpoint(folder)]` |
 //! | `full` | all of the above |
 //! | `kafka` | `kafka` and `kafka_sink` |
+
+// Hidden but from rustdoc, or an editor would offer to import its `stdin` and `channel`.
+#[cfg_attr(not(doc), doc(hidden))]
+pub mod reference;
 
 #[cfg(feature = "parallel")]
 pub use dataflow_runtime::Cluster;
@@ -42,6 +47,7 @@ pub use {
 /// Builds a [`Job`] from a graph of sources, steps and sinks.
 ///
 /// `|` is union, `->` leads to the next step, and `let` names a stream so that it can be used twice.
+/// The [`reference`](mod@reference) lists what may stand between them.
 ///
 /// ```
 /// let (doubled, odd) = dataflow::dataflow! {
@@ -98,8 +104,10 @@ mod docs {
         Readme = "../README.md",
         Checkpoints = "../docs/checkpoints.md",
         Dashboard = "../docs/dashboard.md",
+        Editor = "../docs/editor.md",
         EventTime = "../docs/event-time.md",
         Formats = "../docs/formats.md",
+        Formatting = "../docs/formatting.md",
         Inspection = "../docs/inspection.md",
         Jobs = "../docs/jobs.md",
         Language = "../docs/language.md",

@@ -64,14 +64,10 @@ impl Diagnostics {
         self.0.len()
     }
 
-    pub fn into_failure(
-        self,
-        quoted: Option<Quoted>,
-        closures: Vec<TokenStream>,
-    ) -> Option<Failure> {
+    pub fn into_failure(self, quoted: Option<Quoted>) -> Option<Failure> {
         let mut diagnostics = self.0;
         diagnostics.sort_by_key(|diagnostic| diagnostic.place.line);
-        (!diagnostics.is_empty()).then_some(Failure { diagnostics, quoted, closures })
+        (!diagnostics.is_empty()).then_some(Failure { diagnostics, quoted })
     }
 }
 
@@ -82,12 +78,11 @@ pub struct Failure {
     pub diagnostics: Vec<Diagnostic>,
     /// The body, if rustc can underline only the literal that holds it.
     quoted: Option<Quoted>,
-    closures: Vec<TokenStream>,
 }
 
 impl Failure {
     /// An expression that reports every mistake. It has rustc's error type, so nothing that uses
-    /// it is reported too, and it keeps the user's closures for their editor.
+    /// it is reported too.
     pub fn into_compile_errors(self) -> TokenStream {
         let errors = self.diagnostics.iter().map(|Diagnostic { place, message, help }| {
             let mut message = message.clone();
@@ -100,7 +95,6 @@ impl Failure {
             let arguments = quote_spanned!(place.end=> (#message));
             quote_spanned!(place.start=> ::core::compile_error! #arguments)
         });
-        let closures = &self.closures;
-        quote!({ #(#errors);* .keep(#(#closures),*) })
+        quote!({ #(#errors);* })
     }
 }

@@ -1,5 +1,7 @@
 //! Durations as they are written: `500ms`, `1.5s`, `-2s..=5s`.
 
+use proc_macro2::{Group, Span, TokenStream, TokenTree};
+use quote::ToTokens;
 use syn::{Expr, Lit, UnOp};
 
 const UNITS: &[(&str, u64)] =
@@ -28,6 +30,28 @@ pub(crate) fn read(literal: &Lit) -> Literal {
         i64::try_from(scaled / scale).ok().filter(|_| scaled % scale == 0)
     };
     millis().map_or(Literal::Unrepresentable, |millis| Literal::Millis(millis.unsigned_abs()))
+}
+
+/// Replaces each `10s` in `tokens` by what `code` makes of its milliseconds and its span.
+pub(crate) fn rewrite(
+    tokens: TokenStream,
+    code: &impl Fn(proc_macro2::Literal, Span) -> TokenStream,
+) -> TokenStream {
+    let rewritten = tokens.into_iter().map(|tree| match &tree {
+        TokenTree::Group(group) => {
+            let mut inner = Group::new(group.delimiter(), rewrite(group.stream(), code));
+            inner.set_span(group.span());
+            inner.into_token_stream()
+        }
+        TokenTree::Literal(literal) => match read(&Lit::new(literal.clone())) {
+            Literal::Millis(millis) => {
+                code(proc_macro2::Literal::u64_unsuffixed(millis), literal.span())
+            }
+            _ => tree.into(),
+        },
+        _ => tree.into(),
+    });
+    rewritten.collect()
 }
 
 /// Whether `value` has a minus sign, and `value` without it.

@@ -4,11 +4,13 @@
 //! `steps`), `check` (event time and keys), `place` (workers) and `expand` (the job to Rust). Each reports all the
 //! mistakes it can find, and nothing that only follows from an earlier one.
 //!
-//! For people to look at, `print` formats the expansion and [`outline`] lists the graph.
+//! For people to look at, `print` formats the expansion and [`outline`] lists the graph. An
+//! editor gets another expansion, the [`sketch`].
 
 mod check;
 mod diagnostic;
 mod duration;
+mod editor;
 mod expand;
 mod job;
 pub mod outline;
@@ -19,6 +21,7 @@ mod steps;
 mod syntax;
 
 pub use diagnostic::{Diagnostic, Failure, Place};
+pub use editor::{reference, sketch};
 pub use job::Job;
 use proc_macro2::{Span, TokenStream};
 
@@ -33,8 +36,8 @@ pub struct Context {
     pub features: Vec<&'static str>,
     /// The line on which a token stands.
     pub line_of: fn(Span) -> u32,
-    /// Whether rustc gets the expansion. It then reports a closure that does not parse, so that
-    /// an editor can complete it, and the tokens of a quoted body take their literal's span.
+    /// Whether rustc gets the expansion. It then reports a closure that does not parse, in its own
+    /// words, and the tokens of a quoted body take their literal's span.
     pub inside_rustc: bool,
 }
 
@@ -55,13 +58,13 @@ pub fn compile(body: TokenStream, context: &Context) -> Result<Job, Failure> {
     let mut errors = diagnostic::Diagnostics::default();
     let body = syntax::Body::new(body, context, &mut errors);
     let tree = syntax::parse(&body.tokens, &mut errors);
-    let (mut job, closures) = resolve::resolve(tree, context, &mut errors);
+    let mut job = resolve::resolve(tree, context, &mut errors);
     check::check(&mut job, &mut errors);
     if job.parallel.is_some() {
         place::place(&mut job);
     }
     job.user_names = body.identifiers();
-    errors.into_failure(body.quoted.filter(|_| context.inside_rustc), closures).map_or(Ok(job), Err)
+    errors.into_failure(body.quoted.filter(|_| context.inside_rustc)).map_or(Ok(job), Err)
 }
 
 /// The length of the string, character or comment at the start of `text`. A `∪` in one is not a

@@ -2,7 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use dataflow_compiler::{Context, compile};
+use dataflow_compiler::{Context, compile, sketch};
 use fastrand::Rng;
 use proc_macro2::{Delimiter, Group, Literal, TokenStream, TokenTree};
 use quote::ToTokens;
@@ -57,12 +57,15 @@ fn mutate(trees: &mut Vec<TokenTree>, pool: &[Vec<TokenTree>], random: &mut Rng)
 /// Returns whether `body` is a job.
 fn check(body: TokenStream, inside_rustc: bool) -> bool {
     let context = Context { inside_rustc, ..Context::default() };
-    let outcome = catch_unwind(AssertUnwindSafe(|| match compile(body.clone(), &context) {
-        Ok(job) => (true, job.expand(&context)),
-        Err(failure) => (false, failure.into_compile_errors()),
+    let outcome = catch_unwind(AssertUnwindSafe(|| {
+        sketch(body.clone(), &context);
+        match compile(body.clone(), &context) {
+            Ok(job) => (true, job.expand(&context)),
+            Err(failure) => (false, failure.into_compile_errors()),
+        }
     }));
     let (is_job, expansion) = outcome.unwrap_or_else(|_| panic!("panicked on: {body}"));
-    // rustc is handed a closure that does not parse, to report it and to let an editor complete it.
+    // rustc is handed a closure that does not parse, to report it in its own words.
     if let Err(error) = syn::parse2::<syn::Expr>(expansion) {
         let is_left_to_rustc = inside_rustc && is_job && !check(body.clone(), false);
         assert!(is_left_to_rustc, "{error}, in the expansion of: {body}");
@@ -150,14 +153,38 @@ fn an_endless_expression_is_refused_but_long_lists_and_macros_are_not() {
     assert!(check(quoted(&format!("elements({list}) -> map(|_| html!({markup})) -> print")), true));
 }
 
+/// What rust-analyzer needs to complete a word: with a marker put in it, or in its place, the
+/// sketch is the same up to that word.
 #[test]
-fn closures_stay_in_the_expansion_for_an_editor_to_complete() {
-    let context = Context { inside_rustc: true, ..Context::default() };
-    let half_typed = compile("stdin -> map(|s| s.) -> print".parse().unwrap(), &context).unwrap();
-    let code = half_typed.expand(&context).to_string();
-    assert!(code.contains("| s | s ."), "{code}");
-    assert_eq!(code.matches("compile_error").count(), 1);
-
-    let misspelt = compile("stdin -> mpa(|s| s.len()) -> print".parse().unwrap(), &context);
-    assert!(misspelt.err().unwrap().into_compile_errors().to_string().contains("| s | s . len"));
+fn a_sketch_keeps_the_cursor_at_its_offset() {
+    const MARKER: &str = "Marker";
+    let text = |body: &str| {
+        let code = sketch(body.parse().unwrap(), &Context::default()).to_string();
+        code.split_whitespace().collect::<String>()
+    };
+    let is_in_word = |c: char| c.is_alphanumeric() || c == '_';
+    let mut cursors = 0;
+    for job in JOBS {
+        for word in
+            job.split(|c| !is_in_word(c)).filter(|word| word.starts_with(char::is_alphabetic))
+        {
+            let (before, rest) = job.split_at(word.as_ptr().addr() - job.as_ptr().addr());
+            let after = &rest[word.len()..];
+            let is_new_name = before.ends_with("let ") || before.ends_with("r#");
+            let is_syntax = ["let", "for", "in"].contains(&word) || after.starts_with(['#', '\'']);
+            if is_new_name || is_syntax {
+                continue;
+            }
+            // Without its name, `name = value` is no option, and `name(…)` is a pipeline in brackets.
+            let shortest = usize::from(after.starts_with(" =") || after.starts_with('('));
+            for typed in (shortest..=word.len()).map(|length| &word[..length]) {
+                let marked = text(&format!("{before}{typed}{MARKER}{after}"));
+                let (prefix, _) = marked.split_once(MARKER).expect(before);
+                let plain = text(&format!("{before}{typed}{after}"));
+                assert!(plain.starts_with(prefix), "at the end of: {before}{typed}");
+                cursors += 1;
+            }
+        }
+    }
+    assert!(cursors > 500, "{cursors}");
 }

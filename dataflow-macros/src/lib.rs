@@ -10,6 +10,9 @@ pub fn job(input: TokenStream) -> TokenStream {
     let mut tokens = proc_macro2::TokenStream::from(input).into_iter();
     let library = tokens.next().into_iter().collect();
     let context = Context { library, ..context() };
+    if is_in_rust_analyzer() {
+        return dataflow_compiler::sketch(tokens.collect(), &context).into();
+    }
     match dataflow_compiler::compile(tokens.collect(), &context) {
         Ok(job) => job.expand(&context).into(),
         Err(failure) => failure.into_compile_errors().into(),
@@ -26,6 +29,20 @@ pub fn expand(body: TokenStream) -> TokenStream {
         Ok(Err(not_rust)) => not_rust.into_compile_error().into(),
         Err(failure) => failure.into_compile_errors().into(),
     }
+}
+
+/// One section of `dataflow::reference`.
+#[doc(hidden)]
+#[proc_macro]
+pub fn reference(entries: TokenStream) -> TokenStream {
+    dataflow_compiler::reference(entries.into()).into()
+}
+
+/// Whether this runs in `rust-analyzer-proc-macro-srv`. `cfg(rust_analyzer)` cannot tell: it is not
+/// set for a dependency from a registry, and in the user's crate rustc warns of it.
+fn is_in_rust_analyzer() -> bool {
+    let program = std::env::current_exe().unwrap_or_default();
+    program.file_name().is_some_and(|name| name.to_string_lossy().starts_with("rust-analyzer"))
 }
 
 fn context() -> Context {

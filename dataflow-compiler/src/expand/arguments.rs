@@ -1,8 +1,8 @@
 //! The arguments of a step's state, as the runtime takes them.
 
-use proc_macro2::{Group, Ident, Literal, TokenStream, TokenTree};
+use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
-use syn::{Expr, Lit};
+use syn::Expr;
 
 use super::parallel::Sharing;
 use super::{Expander, code, generated};
@@ -73,21 +73,10 @@ impl Expander<'_> {
 
     /// Turns each `10s` in an expression into a `Duration`.
     fn with_durations(&self, tokens: TokenStream) -> TokenStream {
-        let rewritten = tokens.into_iter().map(|tree| match &tree {
-            TokenTree::Group(group) => {
-                let mut inner = Group::new(group.delimiter(), self.with_durations(group.stream()));
-                inner.set_span(group.span());
-                inner.into_token_stream()
-            }
-            TokenTree::Literal(literal) => match duration::read(&Lit::new(literal.clone())) {
-                duration::Literal::Millis(millis) => {
-                    let (rt, millis) = (&self.rt, Literal::u64_unsuffixed(millis));
-                    code!(generated(literal.span())=> #rt::Duration::from_millis(#millis))
-                }
-                _ => tree.into(),
-            },
-            _ => tree.into(),
-        });
-        rewritten.collect()
+        let rt = &self.rt;
+        duration::rewrite(
+            tokens,
+            &|millis, span| code!(generated(span)=> #rt::Duration::from_millis(#millis)),
+        )
     }
 }

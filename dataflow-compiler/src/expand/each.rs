@@ -2,12 +2,11 @@
 
 use proc_macro2::{Ident, TokenStream};
 use quote::ToTokens;
-use syn::visit::Visit;
 
 use super::parallel::Sharing;
 use super::{Expander, Scope, code};
 use crate::job::{Bound, Each};
-use crate::syntax::identifiers;
+use crate::syntax::{bindings, identifiers};
 
 impl Expander<'_> {
     pub(super) fn is_in_loop(&self, id: usize) -> bool {
@@ -62,15 +61,6 @@ impl Expander<'_> {
 
     /// The loop's variables that its closures use. The source may have taken the others.
     fn loop_variables(&self, each: &Each) -> Vec<Ident> {
-        struct Bindings(Vec<Ident>);
-
-        impl Visit<'_> for Bindings {
-            fn visit_pat_ident(&mut self, binding: &syn::PatIdent) {
-                self.0.push(binding.ident.clone());
-                syn::visit::visit_pat_ident(self, binding);
-            }
-        }
-
         let closures = each.body.clone().flat_map(|id| {
             let inline = move |bound: &&Bound| {
                 bound.parameter.kind.is_closure() && self.hoisted(id, bound).is_none()
@@ -78,9 +68,9 @@ impl Expander<'_> {
             self.node(id).call.arguments.iter().filter(inline)
         });
         let used = identifiers(closures.flat_map(|bound| bound.value.to_token_stream()).collect());
-        let mut bindings = Bindings(Vec::new());
-        bindings.visit_pat(&each.pattern);
-        bindings.0.retain(|name| used.contains(&name.to_string()));
-        bindings.0
+        bindings(&each.pattern)
+            .into_iter()
+            .filter(|name| used.contains(&name.to_string()))
+            .collect()
     }
 }

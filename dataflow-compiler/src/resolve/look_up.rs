@@ -7,7 +7,6 @@ use crate::syntax::tree::Call;
 impl Resolver<'_> {
     /// For a call that `starts` a pipeline, or else follows `->`.
     pub(super) fn look_up(&mut self, call: &Call, starts: bool) -> Option<&'static Step> {
-        self.closures.extend(call.closures());
         let name = call.name.to_string();
         let fits =
             |step: &Step| matches!(step.role, Role::Source | Role::Union | Role::Pair) == starts;

@@ -13,7 +13,6 @@ mod values;
 use std::rc::Rc;
 
 use names::Names;
-use proc_macro2::TokenStream;
 use unions::is_union;
 
 use crate::Context;
@@ -23,23 +22,18 @@ use crate::steps::{Form, Role, SIDE_OUTPUT, Step};
 use crate::syntax::shorten;
 use crate::syntax::tree::{Call, Operand, Pipeline, Statement, Tree};
 
-/// Returns the graph, and the user's closures for an editor to work on if it has mistakes.
-pub(crate) fn resolve(
-    tree: Tree,
-    context: &Context,
-    errors: &mut Diagnostics,
-) -> (Job, Vec<TokenStream>) {
+pub(crate) fn resolve(tree: Tree, context: &Context, errors: &mut Diagnostics) -> Job {
     let mut job = Job::default();
     for setting in &tree.settings {
         settings::apply(setting, &mut job, context, errors);
     }
     let names = Names::new(&tree);
-    let mut resolver = Resolver { context, errors, names, nodes: Vec::new(), closures: Vec::new() };
+    let mut resolver = Resolver { context, errors, names, nodes: Vec::new() };
     tree.statements.iter().for_each(|statement| resolver.statement(statement));
     if tree.is_whole {
         resolver.names.report_unused(resolver.errors);
     }
-    (Job { nodes: resolver.nodes, ..job }, resolver.closures)
+    Job { nodes: resolver.nodes, ..job }
 }
 
 /// What a pipeline comes to.
@@ -65,7 +59,6 @@ struct Resolver<'c> {
     errors: &'c mut Diagnostics,
     names: Names,
     nodes: Vec<Node>,
-    closures: Vec<TokenStream>,
 }
 
 impl Resolver<'_> {

@@ -54,11 +54,8 @@ impl Resolver<'_> {
     }
 
     pub(super) fn each(&mut self, each: &Loop) -> Option<Value> {
-        let (first, closures) = (self.nodes.len(), self.closures.len());
-        let last = self.input(&each.body);
-        // Outside their loop, they would not find its variables.
-        self.closures.truncate(closures);
-        let (last, body) = (last?, first..self.nodes.len());
+        let first = self.nodes.len();
+        let (last, body) = (self.input(&each.body)?, first..self.nodes.len());
         let is_source =
             |operand: &Operand| matches!(operand, Operand::Call(call) if call.streams.is_empty());
         let starts_here = self.nodes.get(first).is_some_and(|node| node.role() == Role::Source);

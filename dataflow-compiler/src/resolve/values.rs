@@ -16,8 +16,8 @@ pub(super) fn plain_name(value: &Expr) -> Option<&Ident> {
     }
 }
 
-/// A closure that is typed as far as a `.`, completed by code that reports just that. It stays in
-/// its step, where an editor knows its types, and yields rustc's error type to the steps after it.
+/// A closure that is typed as far as a `.`, completed by code that reports just that. It yields
+/// rustc's error type to the steps after it.
 pub(super) fn completed(value: &Expr) -> Option<Expr> {
     let Expr::Verbatim(tokens) = value else { return None };
     let last = tokens.clone().into_iter().last();

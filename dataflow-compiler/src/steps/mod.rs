@@ -1,10 +1,12 @@
 //! What the language's sources, combiners, steps and sinks are. [`table`] declares each, once.
 
 mod recipes;
+mod sections;
 mod suggest;
 mod table;
 
 pub(crate) use recipes::recipe;
+pub(crate) use sections::Section;
 pub(crate) use suggest::{is_other_name, nearest, suggest_step};
 pub(crate) use table::{COMBINE, EXCHANGE, SETTINGS, SIDE_OUTPUT, STEPS, WINDOWS};
 
@@ -132,6 +134,16 @@ pub(crate) struct Parameter {
     pub name: &'static str,
     pub kind: Kind,
     pub presence: Presence,
+    /// Whether it is an option on which the type of the records depends.
+    pub decides_type: bool,
+}
+
+impl Parameter {
+    /// Whether this option is a parameter in its step's signature in the reference, as it must be
+    /// if it shares a type with the step.
+    pub fn is_in_signature(&self) -> bool {
+        self.decides_type || self.kind.is_closure()
+    }
 }
 
 /// What an argument is. Closures go to the step's operator, and the rest to its state: those that
@@ -190,6 +202,16 @@ impl Kind {
         matches!(self, Self::Closure | Self::Projection | Self::Key)
     }
 
+    /// The words of the language that it may be.
+    pub fn words(self) -> &'static [&'static str] {
+        match self {
+            Self::Choice(words) => words,
+            Self::Side => &["drop"],
+            Self::DurationOrAny => &["any"],
+            _ => &[],
+        }
+    }
+
     /// Whether it goes to the step's state, and not to its operator.
     pub fn is_for_state(self) -> bool {
         !self.is_closure() && self != Self::Initial
@@ -199,6 +221,20 @@ impl Kind {
 impl Step {
     pub fn name(&self) -> &'static str {
         self.usage.split(['(', ':']).next().unwrap_or_default()
+    }
+
+    /// Whether it stands before the first `->`.
+    pub fn starts_pipeline(&self) -> bool {
+        matches!(self.role, Role::Source | Role::Union | Role::Pair)
+    }
+
+    pub fn option(&self, name: &str) -> Option<&'static Parameter> {
+        self.options.iter().find(|option| option.name == name)
+    }
+
+    /// The parameters of its function in the reference, after its streams.
+    pub fn signature(&self) -> impl Iterator<Item = &'static Parameter> {
+        self.parameters.iter().chain(self.options.iter().filter(|option| option.is_in_signature()))
     }
 
     /// The option that says what happens to its rejected records: `late` or `errors`.

@@ -1,4 +1,5 @@
-//! Every source, combiner, step and sink.
+//! Every source, combiner, step and sink. Their signatures and docs are in the library's
+//! `src/reference/`, which does not compile without an entry for each row.
 
 use super::Form::{Aggregate, Filter, Map, Push, Stamp};
 use super::Kind::{
@@ -26,6 +27,10 @@ const CSV_OPTIONS: &[Parameter] = &[
 ];
 const CONFIG: Parameter = defaulted("config", Value, "[(\"\", \"\"); 0]");
 const TIMEOUT: Parameter = defaulted("timeout", PositiveDuration, "30s");
+const YIELDS: Parameter = Parameter {
+    decides_type: true,
+    ..defaulted("yields", Choice(&["text", "bytes", "messages"]), "text")
+};
 const TOPIC: &[Parameter] = &[required("brokers", Borrowed), required("topic", Borrowed)];
 const FUNCTION: &[Parameter] = &[required("f", Closure)];
 const PATH: &[Parameter] = &[required("path", Borrowed)];
@@ -54,8 +59,7 @@ pub(crate) static STEPS: &[Step] = &[
     values("kafka(brokers, topic, group = name)").takes(TOPIC)
         .options(&[
             required("group", Borrowed),
-            defaulted("yields", Choice(&["text", "bytes", "messages"]), "text"),
-            CONFIG, TIMEOUT, ERRORS,
+            YIELDS, CONFIG, TIMEOUT, ERRORS,
         ])
         .method("messages").shared(true).replays().feature("kafka"),
 
@@ -277,17 +281,17 @@ impl Step {
 }
 
 const fn required(name: &'static str, kind: Kind) -> Parameter {
-    Parameter { name, kind, presence: Presence::Required }
+    Parameter { name, kind, presence: Presence::Required, decides_type: false }
 }
 
 const fn optional(name: &'static str, kind: Kind) -> Parameter {
-    Parameter { name, kind, presence: Presence::Optional }
+    Parameter { name, kind, presence: Presence::Optional, decides_type: false }
 }
 
 const fn defaulted(name: &'static str, kind: Kind, tokens: &'static str) -> Parameter {
-    Parameter { name, kind, presence: Presence::Default(tokens) }
+    Parameter { name, kind, presence: Presence::Default(tokens), decides_type: false }
 }
 
 const fn many(name: &'static str, kind: Kind) -> Parameter {
-    Parameter { name, kind, presence: Presence::Many }
+    Parameter { name, kind, presence: Presence::Many, decides_type: false }
 }

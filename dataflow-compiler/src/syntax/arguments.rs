@@ -4,7 +4,8 @@ use proc_macro2::{Ident, TokenStream};
 use quote::ToTokens;
 use syn::parse::discouraged::Speculative;
 use syn::parse::{ParseStream, Parser};
-use syn::{Expr, Token};
+use syn::visit::{self, Visit};
+use syn::{Expr, Pat, PatIdent, Token};
 
 use super::tree::Argument;
 
@@ -61,4 +62,20 @@ fn unwrapped(value: Expr) -> Expr {
         Expr::Group(group) => unwrapped(*group.expr),
         value => value,
     }
+}
+
+/// The variables that a pattern binds.
+pub(crate) fn bindings(pattern: &Pat) -> Vec<Ident> {
+    struct Bindings(Vec<Ident>);
+
+    impl Visit<'_> for Bindings {
+        fn visit_pat_ident(&mut self, binding: &PatIdent) {
+            self.0.push(binding.ident.clone());
+            visit::visit_pat_ident(self, binding);
+        }
+    }
+
+    let mut bindings = Bindings(Vec::new());
+    bindings.visit_pat(pattern);
+    bindings.0
 }

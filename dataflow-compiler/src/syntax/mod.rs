@@ -7,7 +7,8 @@ mod text;
 mod tokens;
 pub(crate) mod tree;
 
+pub(crate) use arguments::bindings;
 pub(crate) use parser::{parse, parse_call};
 pub(crate) use quoted::Quoted;
 pub(crate) use text::shorten;
-pub(crate) use tokens::{Body, identifiers};
+pub(crate) use tokens::{Body, Token, identifiers};

@@ -1,6 +1,6 @@
 //! A job as it is written.
 
-use proc_macro2::{Ident, TokenStream};
+use proc_macro2::Ident;
 use syn::{Expr, Pat, Type};
 
 use crate::diagnostic::Place;
@@ -74,14 +74,6 @@ impl Call {
 
     pub fn is_bare_name(&self) -> bool {
         !self.has_parentheses && self.type_argument.is_none()
-    }
-
-    /// The closures among its arguments.
-    pub fn closures(&self) -> impl Iterator<Item = TokenStream> {
-        let values = self.arguments.iter().map(|argument| &argument.value);
-        values
-            .filter(|value| matches!(value, Expr::Closure(_)))
-            .map(quote::ToTokens::to_token_stream)
     }
 }
 

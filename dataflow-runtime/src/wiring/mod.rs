@@ -58,3 +58,5 @@ pub use crate::{
     __error_sources as error_sources, __key as key, __owned as owned, __per_member as per_member,
     __show as show, Either,
 };
+// For the signatures in the library's `reference`.
+pub use {crate::text::Line, futures_core, tokio::sync::mpsc};

@@ -1,0 +1,20 @@
+//! What changes how a whole job runs. A setting is written `#![name]`, before the first statement.
+
+use std::path::Path;
+
+dataflow_macros::reference! {
+    settings:
+
+    /// Runs the job on so many `workers`, or with no number on one for each core.
+    ///
+    /// Closures may then only read their captures, which are `Sync`. A record or key that crosses
+    /// workers is `serde::Serialize` and `Deserialize`. Sinks run on the first worker.
+    fn parallel(workers: usize);
+
+    /// Saves the job in `folder`, so that the same program goes on from there after a crash.
+    ///
+    /// State and written files end up as if nothing had happened. Closures may not change their
+    /// captures, and keys and state are `serde::Serialize` and `Deserialize`. A source that cannot
+    /// replay its records must say `replay = false`.
+    fn checkpoint(folder: impl AsRef<Path>);
+}

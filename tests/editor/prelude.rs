@@ -1,0 +1,39 @@
+//! What the probes' jobs may name.
+
+#![allow(dead_code)]
+
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
+pub struct Order {
+    pub customer: String,
+    pub cents: u64,
+    pub time: i64,
+}
+
+impl Order {
+    pub fn is_large(&self) -> bool {
+        self.cents > 10_000
+    }
+}
+
+#[derive(Clone)]
+pub struct Settings {
+    pub host: String,
+    pub port: u16,
+    pub patience: std::time::Duration,
+}
+
+pub fn all_orders() -> Vec<Order> {
+    Vec::new()
+}
+
+pub fn label(_: &Settings, _: u16) -> char {
+    'a'
+}
+
+pub fn receiver() -> tokio::sync::mpsc::Receiver<u8> {
+    tokio::sync::mpsc::channel(1).1
+}
+
+pub fn sender() -> tokio::sync::mpsc::Sender<String> {
+    tokio::sync::mpsc::channel(1).0
+}
