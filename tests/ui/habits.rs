@@ -171,4 +171,11 @@ fn count_of_a_star() {
     //~ expected no arguments for `count`
 }
 
+fn await_in_a_plain_closure() {
+    let _ = dataflow! { stdin -> map(|line| std::future::ready(line.len()).await) -> print };
+    //~ `map` cannot `.await` ~ `map_async(
+    let _ = dataflow! { stdin -> map_async(4, |line| std::future::ready(line.len()).await) -> print };
+    //~ no `async` block ~ async move
+}
+
 fn main() {}
