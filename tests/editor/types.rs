@@ -40,6 +40,8 @@ jobs! {
     { stdin -> map(|a| (a, a, a, a, a, a, a, a, a, a, 1u8, Some(a))) -> collect } => Vec<(
         String, String, String, String, String, String, String, String, String, String, u8, Option<String>
     )>;
+    { stdin -> key_by(|line| (line, Some(*line), 1u8)) -> count -> map(|(key, _)| key.0.into_bytes())
+        -> collect } => Vec<Vec<u8>>;
     { stdin -> json::<Order> -> to_json -> map_async(2, |text| async move { text.len() })
         -> collect } => Vec<usize>;
     { stdin -> map_async(2, |line| async move { line.into_bytes() }) -> collect } => Vec<Vec<u8>>;

@@ -146,7 +146,7 @@ impl Sketcher<'_> {
         let stream = quote!(#declared);
         let mut records = stream.clone();
         if is_late && all.is_session {
-            records = self.owned(records, quote!(own_records));
+            records = self.owned_records(records);
         }
         self.statement.after.extend(quote!(let #named = #records;));
         if is_late {

@@ -37,9 +37,9 @@ impl Sketcher<'_> {
 
         let projects = step.parameters.iter().any(|parameter| parameter.kind == Kind::Projection);
         if step.key == KeyRule::Gives {
-            code = self.owned(code, quote!(own_keys));
+            code = self.owned_keys(code);
         } else if projects && step.role != Role::Sink {
-            code = self.owned(code, quote!(own_records));
+            code = self.owned_records(code);
         }
         if step.type_argument != Presence::Never {
             code = self.declared(call.type_argument.clone(), code);
@@ -67,7 +67,7 @@ impl Sketcher<'_> {
             }
             let folds_later = end == End::SessionWindow && step.name() == "fold";
             if step.helper == Helper::Own || folds_later {
-                code = self.owned(code, quote!(own_records));
+                code = self.owned_records(code);
             }
             code
         });

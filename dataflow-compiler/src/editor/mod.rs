@@ -32,8 +32,10 @@ use crate::diagnostic::Diagnostics;
 use crate::syntax::{Body, Token};
 use crate::{Context, compile};
 
-/// How many parts of a record are looked at for its owned form. A reference counts as two.
-const MAX_OWNED_PARTS: usize = 32;
+/// How many parts of a record, and of a key, are looked at for the owned form. A tuple counts as a
+/// part itself. Each costs a method call, and most of the editor's time goes on these.
+const RECORD_PARTS: usize = 16;
+const KEY_PARTS: usize = 8;
 
 /// The expression that stands for a job in an editor. It also reports the job's mistakes.
 pub fn sketch(body: TokenStream, context: &Context) -> TokenStream {
@@ -180,16 +182,25 @@ impl<'c> Sketcher<'c> {
         Value { code: quote!((#helpers::unknown_source(), #(#others),*).0), end: End::Other }
     }
 
-    /// `stream`, with the owned form of its records or its keys, as the helper `start` picks.
-    fn owned(&self, stream: TokenStream, start: TokenStream) -> TokenStream {
-        let (helpers, steps) = (&self.helpers, vec![quote!(.step()); MAX_OWNED_PARTS]);
+    /// `stream`, with its records in their owned form.
+    fn owned_records(&self, stream: TokenStream) -> TokenStream {
+        self.owned(stream, quote!(own_records), RECORD_PARTS)
+    }
+
+    /// `stream`, with its keys in their owned form.
+    fn owned_keys(&self, stream: TokenStream) -> TokenStream {
+        self.owned(stream, quote!(own_keys), KEY_PARTS)
+    }
+
+    fn owned(&self, stream: TokenStream, start: TokenStream, parts: usize) -> TokenStream {
+        let (helpers, steps) = (&self.helpers, vec![quote!(.step()); parts]);
         let started = then(stream, quote!(#helpers::#start), &[]);
         quote!(#started #(#steps)* .finish())
     }
 }
 
-/// `function(stream, arguments…)`, written as a chain. Nested calls take rust-analyzer quadratic
-/// time, because it goes back to the bounds of each outer call while it infers the inner ones.
+/// `function(stream, arguments…)`, written as a chain. Nested calls are slower in rust-analyzer,
+/// which goes back to the bounds of each outer call while it infers the inner ones.
 fn then(mut stream: TokenStream, function: TokenStream, arguments: &[TokenStream]) -> TokenStream {
     let method = format_ident!("then_{}", arguments.len());
     stream.extend(quote!(.#method(&mut #function)(#(#arguments),*)));

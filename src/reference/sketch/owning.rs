@@ -22,22 +22,39 @@ pub fn own_keys<T, K>(_: Stream<T, Key<K>>) -> At<K, Keys<T>> {
     placeholder()
 }
 
-/// The next part is a `T`, in the [`Place`] `P`.
-pub struct At<T, P>(Unchanged<T, P>);
+/// The next part is a `T`, in the [`Place`] `P`. Its `step` is for a reference to a reference.
+pub struct At<T, P>(Changing<T, P>);
 
-/// What [`At`] falls back on, for a `T` that is its own owned form.
+/// What [`At`] falls back on, for any other `T` that [`Changes`].
+pub struct Changing<T, P>(Unchanged<T, P>);
+
+/// What that falls back on, for a `T` that is its own owned form.
 pub struct Unchanged<T, P>(PhantomData<(T, P)>);
 
 /// No part is left, and `S` is the stream.
 pub struct Finished<S>(PhantomData<S>);
 
-impl<T: Changes<P>, P> At<T, P> {
-    pub fn step(&self) -> T::Next {
+impl<T: ToOwned + ?Sized, P: Place<T::Owned>> At<&&T, P> {
+    pub fn step(&self) -> P::Next {
         placeholder()
     }
 }
 
 impl<T, P> Deref for At<T, P> {
+    type Target = Changing<T, P>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.0
+    }
+}
+
+impl<T: Changes<P>, P> Changing<T, P> {
+    pub fn step(&self) -> T::Next {
+        placeholder()
+    }
+}
+
+impl<T, P> Deref for Changing<T, P> {
     type Target = Unchanged<T, P>;
 
     fn deref(&self) -> &Self::Target {
@@ -88,9 +105,8 @@ pub trait Changes<P> {
     type Next;
 }
 
-/// The owned form is looked at again, because that of `&&T` is `&T`.
-impl<T: ToOwned + ?Sized, P> Changes<P> for &T {
-    type Next = At<T::Owned, P>;
+impl<T: ToOwned + ?Sized, P: Place<T::Owned>> Changes<P> for &T {
+    type Next = P::Next;
 }
 
 /// Where a part stands, and so what comes next once it has become a `V`.
