@@ -89,3 +89,11 @@ fn take_on_the_late_stream_leaves_the_results_whole() {
     };
     assert_eq!(job.run().unwrap(), (vec![500], vec![0]));
 }
+
+#[test]
+fn a_result_may_come_before_any_input_is_read() {
+    let job = dataflow! {
+        elements(1) -> take(0) -> window(all) -> count -> timestamps(|n| *n as i64) -> collect
+    };
+    assert_eq!(job.run().unwrap(), [0]);
+}

@@ -22,6 +22,10 @@ impl Engine<'_> {
     /// Lets operators see the inputs that have ended or fallen silent, and flushes the sinks.
     pub fn tick(&mut self, body: &mut Body<'_>) -> Flow {
         self.vacate_seats();
+        if !self.worker.is_primed.get() {
+            call(body, &Batch::empty(&self.worker))?;
+            self.worker.is_primed.set(true);
+        }
         call(body, &Batch::empty(&self.worker))?;
         self.worker.flush()
     }

@@ -37,6 +37,9 @@ pub(crate) struct Worker {
     /// When this round began. Inputs that are still waiting had nothing at that time.
     pub now: Cell<Instant>,
     pub rounds: Cell<u64>,
+    /// Whether every operator has been advanced once. Until then time stands at its beginning, so
+    /// that none emits to one that does not know its input yet.
+    pub is_primed: Cell<bool>,
     /// When an operator next needs to be advanced, though no record arrives.
     pub deadline: Cell<Option<Instant>>,
     /// Grows when an input comes or ends, or a `take` is satisfied.
@@ -122,6 +125,7 @@ impl Worker {
             emitter: Cell::new(None),
             now: Cell::new(Instant::now()),
             rounds: Cell::new(0),
+            is_primed: Cell::new(false),
             deadline: Cell::new(None),
             topology: Cell::new(1),
             in_flight: InFlight::default(),

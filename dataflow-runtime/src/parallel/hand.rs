@@ -200,6 +200,7 @@ impl<'a> Hand<'a> {
             self.failures.extend(last.failure.clone());
             reports.push(last);
         }
+        worker.is_primed.set(true);
         Ok(reports)
     }
 

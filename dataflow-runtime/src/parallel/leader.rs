@@ -61,10 +61,11 @@ impl<'a> Leader<'a> {
     }
 
     pub fn run(mut self, engine: &mut Engine<'_>) -> Flow {
-        let (mut turns, mut unsettled, mut rounds_since_end) = (Vec::new(), 1_u32, 0);
+        let (mut turns, mut unsettled, mut rounds_since_end) = (Vec::new(), 2_u32, 0);
         // The last results may start futures, and then the job has not ended after all.
         while rounds_since_end < ROUNDS_TO_SETTLE || !engine.has_ended() {
-            rounds_since_end = if engine.has_ended() { rounds_since_end + 1 } else { 0 };
+            let has_ended = engine.has_ended() && engine.worker.is_primed.get();
+            rounds_since_end = if has_ended { rounds_since_end + 1 } else { 0 };
             engine.start_round(unsettled > 0 || rounds_since_end > 0, &mut turns);
             let ended_before = ended_nodes(&engine.worker);
             self.round(engine, &turns, rounds_since_end == ROUNDS_TO_SETTLE)?;

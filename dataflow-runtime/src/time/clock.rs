@@ -13,7 +13,12 @@ impl Step<'_> {
     pub(crate) fn input_progress(self) -> Progress {
         let nodes = &self.worker().nodes;
         let inputs = nodes[self.id].clocks.iter().map(|&clock| nodes[clock].progress.get());
-        inputs.reduce(Progress::merge).unwrap_or(Progress::ENDED)
+        let progress = inputs.reduce(Progress::merge).unwrap_or(Progress::ENDED);
+        if self.worker().is_primed.get() {
+            progress
+        } else {
+            Progress { sole: progress.sole, ..Progress::START }
+        }
     }
 
     /// Whether another step's late records come here, with the watermarks of their own sources.
