@@ -1,12 +1,16 @@
 //! `fields::<(A, B, …)>(delimiter)`: splits a line into a tuple. It keeps order, time and key.
 
+use std::num::ParseIntError;
 use std::ops::Range;
+use std::str::FromStr;
 
 use super::Rejects;
 use super::convert::not_a;
 use crate::BadRecord;
 use crate::metrics::Tally;
-use crate::text::{Line, Surroundings, boolean, float, integer, positions, read_digits};
+use crate::text::{
+    Line, Surroundings, boolean, float, integer, positions, read_digits, without_cr,
+};
 use crate::wiring::{Flow, Next, Setup, Stamp, Step, Stream};
 
 /// The delimiter.
@@ -24,44 +28,55 @@ impl<T, K> Stream<T, K> {
         self,
         step: Step<'b>,
         delimiter: &mut u8,
-    ) -> (Split<'b, impl FnMut(T) -> Result<U, BadRecord>>, Stream<U, K>)
+    ) -> (Split<'b, impl Fn(&T) -> Option<U>, impl Fn(&T) -> Option<BadRecord>>, Stream<U, K>)
     where
         T: Line,
     {
         let (delimiter, batch) = (*delimiter, step.surroundings());
         let split = Split::new(
             step,
-            delimiter,
             #[inline(always)]
-            move |line: T| {
-                U::split(&line, delimiter, batch).map_err(|cause| step.bad_text(line.text(), cause))
-            },
+            move |line: &T| U::split(line, delimiter, batch),
+            move |line: &T| bad_line(step, line.text(), delimiter, U::COMPLAINTS),
         );
         (split, step.yields())
     }
 }
 
+/// Says why a line makes no tuple, unless that is because it has no content. It reads the line
+/// again, so that the loop over good lines carries no errors.
 #[cold]
-fn is_blank(line: Option<&str>, delimiter: u8) -> bool {
-    line.is_some_and(|line| line.chars().all(|c| c.is_whitespace() || c == char::from(delimiter)))
+fn bad_line(step: Step<'_>, line: &str, delimiter: u8, fields: &[Complaint]) -> Option<BadRecord> {
+    let delimiter = char::from(delimiter);
+    line.chars().find(|&c| !c.is_whitespace() && c != delimiter)?;
+    let texts = without_cr(line).split(delimiter);
+    let (expected, found) = (fields.len(), texts.clone().count());
+    let complaint = |((complain, text), number): ((&Complaint, _), usize)| {
+        Some(format!("field {number} is {}", complain(text)?))
+    };
+    let in_field =
+        fields.iter().zip(texts).zip(1..).find_map(complaint).filter(|_| expected == found);
+    let cause = in_field.unwrap_or_else(|| {
+        format!("expected {expected} fields separated by {delimiter:?}, found {found}")
+    });
+    Some(step.bad_text(line, cause))
 }
 
-/// Skips a line that makes no tuple because it has no content.
-pub struct Split<'b, F> {
+pub struct Split<'b, F, G> {
     step: Step<'b>,
     tuples: Tally<'b>,
-    delimiter: u8,
     split: F,
+    bad_line: G,
 }
 
-impl<F> Rejects for Split<'_, F> {
+impl<F, G> Rejects for Split<'_, F, G> {
     type Rejected = BadRecord;
 }
 
-impl<'b, F> Split<'b, F> {
+impl<'b, F, G> Split<'b, F, G> {
     #[inline(always)]
-    fn new(step: Step<'b>, delimiter: u8, split: F) -> Self {
-        Self { step, tuples: step.tally(), delimiter, split }
+    fn new(step: Step<'b>, split: F, bad_line: G) -> Self {
+        Self { step, tuples: step.tally(), split, bad_line }
     }
 
     #[inline(always)]
@@ -73,18 +88,24 @@ impl<'b, F> Split<'b, F> {
         errors: &mut impl Next<BadRecord>,
     ) -> Flow
     where
-        F: FnMut(T) -> Result<U, BadRecord>,
+        F: Fn(&T) -> Option<U>,
+        G: Fn(&T) -> Option<BadRecord>,
     {
-        match (self.split)(line) {
-            Ok(tuple) => {
+        match (self.split)(&line) {
+            Some(tuple) => {
                 self.tuples.add(1);
                 next(tuple, stamp)
             }
-            Err(bad) if is_blank(bad.text.as_deref(), self.delimiter) => Ok(()),
-            Err(bad) => self.step.reject(bad, stamp, errors),
+            None => {
+                std::hint::cold_path();
+                (self.bad_line)(&line).map_or(Ok(()), |bad| self.step.reject(bad, stamp, errors))
+            }
         }
     }
 }
+
+/// What is wrong with the text of a field, if anything is.
+type Complaint = fn(&str) -> Option<String>;
 
 #[diagnostic::on_unimplemented(
     message = "`fields` cannot split a `{L}` into `{Self}`",
@@ -92,34 +113,46 @@ impl<'b, F> Split<'b, F> {
     note = "a `&str` field borrows from its line, so a stream of `String` needs `String` fields"
 )]
 pub trait Fields<L>: Sized {
-    fn split(line: &L, delimiter: u8, batch: Surroundings<'_>) -> Result<Self, String>;
+    /// One for each field.
+    const COMPLAINTS: &[Complaint];
+
+    fn split(line: &L, delimiter: u8, batch: Surroundings<'_>) -> Option<Self>;
 }
 
 pub trait Field<L>: Sized {
-    fn read(line: &L, range: Range<usize>, batch: Surroundings<'_>) -> Result<Self, String>;
+    const COMPLAINT: Complaint = |_| None;
+    /// Whether it takes white space around its text.
+    const TRIMS: bool = false;
+
+    fn read(line: &L, range: Range<usize>, batch: Surroundings<'_>) -> Option<Self>;
 }
 
 impl<'a, L: Line<Piece = &'a str>> Field<L> for &'a str {
     #[inline(always)]
-    fn read(line: &L, range: Range<usize>, _: Surroundings<'_>) -> Result<Self, String> {
-        Ok(line.piece(range))
+    fn read(line: &L, range: Range<usize>, _: Surroundings<'_>) -> Option<Self> {
+        Some(line.piece(range))
     }
 }
 
 /// An empty field is `None`.
 impl<L, F: Field<L>> Field<L> for Option<F> {
+    const COMPLAINT: Complaint = |text| F::COMPLAINT(text).filter(|_| !text.is_empty());
+
     #[inline(always)]
-    fn read(line: &L, range: Range<usize>, batch: Surroundings<'_>) -> Result<Self, String> {
-        if range.is_empty() { Ok(None) } else { F::read(line, range, batch).map(Some) }
+    fn read(line: &L, range: Range<usize>, batch: Surroundings<'_>) -> Option<Self> {
+        if range.is_empty() { Some(None) } else { F::read(line, range, batch).map(Some) }
     }
 }
 
 macro_rules! parsed {
     ($parse:path => $($field:ty),*) => {$(
         impl<L: Line> Field<L> for $field {
+            const COMPLAINT: Complaint =
+                |text| $parse(text).map(|_: Self| ()).err().map(not_a::<Self>);
+
             #[inline(always)]
-            fn read(line: &L, range: Range<usize>, _: Surroundings<'_>) -> Result<Self, String> {
-                $parse(&line.text()[range]).map_err(not_a::<Self>)
+            fn read(line: &L, range: Range<usize>, _: Surroundings<'_>) -> Option<Self> {
+                $parse(&line.text()[range]).ok()
             }
         }
     )*};
@@ -130,18 +163,26 @@ parsed!(integer => i128, u128);
 parsed!(float => f32, f64);
 parsed!(boolean => bool);
 
+#[inline(never)]
+fn rare_integer<N: FromStr<Err = ParseIntError>>(text: &str) -> Option<N> {
+    integer(text).ok()
+}
+
 macro_rules! integers {
     ($($field:ty),*) => {$(
         impl<L: Line> Field<L> for $field {
+            const COMPLAINT: Complaint = |text| integer::<Self>(text).err().map(not_a::<Self>);
+            const TRIMS: bool = true;
+
             #[inline(always)]
-            fn read(line: &L, range: Range<usize>, batch: Surroundings<'_>) -> Result<Self, String> {
+            fn read(line: &L, range: Range<usize>, batch: Surroundings<'_>) -> Option<Self> {
                 let bytes = &line.text().as_bytes()[range.clone()];
                 let number = read_digits(bytes, batch).and_then(|number| Self::try_from(number).ok());
-                // The standard parser takes the rarer forms, such as `-1`, and words the errors.
-                // A `match`, because `map_or_else` is not inlined here.
+                // The standard parser takes the rarer forms, such as `-1`.
+                // A `match`, because `or_else` is not inlined here.
                 match number {
-                    Some(number) => Ok(number),
-                    None => integer(&line.text()[range]).map_err(not_a::<Self>),
+                    Some(number) => Some(number),
+                    None => rare_integer(&line.text()[range]),
                 }
             }
         }
@@ -150,49 +191,39 @@ macro_rules! integers {
 
 integers!(i8, i16, i32, i64, isize, u8, u16, u32, u64, usize);
 
-/// Where each of `N` fields ends.
+/// Where each of `N` fields ends, if the line has so many.
 #[inline(always)]
 fn field_ends<const N: usize>(
     line: &str,
     delimiter: u8,
     batch: Surroundings<'_>,
-) -> Result<[usize; N], String> {
-    // What is left of a line that ends in CR CR LF, as some exports do.
-    let line = line.strip_suffix('\r').unwrap_or(line);
+) -> Option<[usize; N]> {
     let mut delimiters = positions(delimiter, line.as_bytes(), batch);
     let mut ends = [line.len(); N];
     for end in &mut ends[..N - 1] {
-        *end = delimiters.next().ok_or_else(|| wrong_count(line, delimiter, N))?;
+        *end = delimiters.next()?;
     }
-    delimiters.next().map_or(Ok(ends), |_| Err(wrong_count(line, delimiter, N)))
-}
-
-#[cold]
-fn wrong_count(line: &str, delimiter: u8, expected: usize) -> String {
-    let delimiter = char::from(delimiter);
-    format!(
-        "expected {expected} fields separated by {delimiter:?}, found {}",
-        line.split(delimiter).count()
-    )
-}
-
-#[cold]
-fn in_field(number: usize, cause: String) -> String {
-    format!("field {number} is {cause}")
+    delimiters.next().is_none().then_some(ends)
 }
 
 macro_rules! tuple {
     ($count:literal; $($field:ident)*) => {
         #[diagnostic::do_not_recommend]
         impl<L: Line, $($field: Field<L>),*> Fields<L> for ($($field,)*) {
+            const COMPLAINTS: &[Complaint] = &[$($field::COMPLAINT),*];
+
             #[inline(always)]
-            fn split(line: &L, delimiter: u8, batch: Surroundings<'_>) -> Result<Self, String> {
-                let ends = field_ends::<$count>(line.text(), delimiter, batch)?;
+            fn split(line: &L, delimiter: u8, batch: Surroundings<'_>) -> Option<Self> {
+                let mut ends = field_ends::<$count>(line.text(), delimiter, batch)?;
+                // A line that ends in CR CR LF, as some exports do, has one CR left.
+                if ![$($field::TRIMS),*][$count - 1] && delimiter != b'\r' {
+                    ends[$count - 1] = without_cr(line.text()).len();
+                }
                 let mut read = 0;
-                Ok(($({
+                Some(($({
                     let start = if read == 0 { 0 } else { ends[read - 1] + 1 };
                     read += 1;
-                    $field::read(line, start..ends[read - 1], batch).map_err(|cause| in_field(read, cause))?
+                    $field::read(line, start..ends[read - 1], batch)?
                 },)*))
             }
         }

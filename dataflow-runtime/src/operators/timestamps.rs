@@ -233,8 +233,11 @@ impl<F> Timestamps<'_, F> {
         F: FnMut(&T) -> i64,
     {
         let time = self.step.call(|| (self.time_of)(record));
-        if time > self.watermarks.latest_allowed && self.watermarks.is_too_far_ahead(time) {
-            return Err(time);
+        if time > self.watermarks.latest_allowed {
+            std::hint::cold_path();
+            if self.watermarks.is_too_far_ahead(time) {
+                return Err(time);
+            }
         }
         let lane = &mut self.watermarks.lanes[stamp.origin];
         let watermark = lane.watermark;

@@ -31,9 +31,7 @@ impl<'b> Surroundings<'b> {
     #[inline(always)]
     pub(crate) fn load<const N: usize, R>(self, part: &[u8], read: impl Fn(&[u8; N]) -> R) -> R {
         let offset = part.as_ptr().addr().wrapping_sub(self.0.as_ptr().addr());
-        // One comparison says that the whole chunk lies in the batch.
-        let fits = offset < self.0.len().saturating_sub(N - 1);
-        match fits.then(|| self.0[offset..].first_chunk()).flatten() {
+        match self.0.get(offset..offset.wrapping_add(N)).and_then(<[u8]>::first_chunk) {
             Some(chunk) => read(chunk),
             None => read(&padded(part)),
         }

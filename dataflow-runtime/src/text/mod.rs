@@ -19,3 +19,12 @@ pub(crate) fn shorten(text: &str, chars: usize) -> String {
         None => text.to_owned(),
     }
 }
+
+/// `line` without a last CR. It is quicker than `strip_suffix`, which encodes its pattern.
+#[inline(always)]
+pub(crate) fn without_cr(line: &str) -> &str {
+    match line.as_bytes().last() {
+        Some(b'\r') => &line[..line.len() - 1],
+        _ => line,
+    }
+}

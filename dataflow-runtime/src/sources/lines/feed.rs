@@ -5,7 +5,7 @@ use super::sieve::next_stretch;
 use crate::BadRecord;
 use crate::engine::{Party, Turn};
 use crate::operators::Rejects;
-use crate::text::{Surroundings, positions};
+use crate::text::{Surroundings, positions, without_cr};
 use crate::warning::warn;
 use crate::wiring::{Batch, Flow, Next, Stamp, Step, Stream};
 
@@ -77,7 +77,7 @@ impl<'b> Batch<'b> {
                         fed.add(1);
                         let line = &text[start..offset + end];
                         start = offset + end + 1;
-                        next(line.strip_suffix('\r').unwrap_or(line), stamp)?;
+                        next(without_cr(line), stamp)?;
                     }
                 }
                 Ok(())
