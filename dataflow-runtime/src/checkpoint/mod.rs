@@ -28,7 +28,7 @@ pub use shelf::{Persist, Saved, SavedKey, Shelf};
 pub use store::SavingStep;
 
 use crate::Job;
-use crate::wiring::{Batch, Flow, Node, Plan};
+use crate::wiring::{Batch, Flow, Node, Plan, Unblamed};
 
 pub(crate) struct Settings {
     folder: PathBuf,
@@ -52,7 +52,12 @@ impl Plan {
     }
 
     /// As [`Self::job`], for a closure that keeps no state which a checkpoint would miss.
-    pub fn checkpointed_job<'a, S, T, F>(self, state: S, run: F, finish: fn(S) -> T) -> Job<'a, T>
+    pub fn checkpointed_job<'a, S, T, F>(
+        self,
+        state: S,
+        run: F,
+        finish: fn(Unblamed<S>) -> T,
+    ) -> Job<'a, T>
     where
         S: Send + 'a,
         T: 'a,

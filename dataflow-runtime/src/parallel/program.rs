@@ -19,7 +19,7 @@ use super::topics::Topics;
 use crate::checkpoint::{Keeper, Resumed};
 use crate::engine::{self, Engine, Worker};
 use crate::job::{Program, conclude, with_subscriber, worker_thread};
-use crate::wiring::{Batch, Flow, Halt, Plan};
+use crate::wiring::{Batch, Flow, Halt, Plan, Unblamed};
 use crate::{Error, ErrorKind, Job, Result};
 
 /// Every worker reports to every other in each round, so more would only slow a job.
@@ -50,7 +50,7 @@ impl Plan {
         shared: H,
         mut states: Vec<S>,
         run: F,
-        finish: fn(S) -> T,
+        finish: fn(Unblamed<S>) -> T,
     ) -> Job<'a, T>
     where
         H: Send + Sync + 'a,
