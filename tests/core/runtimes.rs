@@ -30,6 +30,19 @@ async fn tasks_that_a_closure_spawns_outlive_the_job() {
     }
 }
 
+#[tokio::test]
+async fn so_do_those_that_the_futures_of_an_awaited_job_spawn() {
+    let job = dataflow! {
+        iter(0..9) -> map_async(2, |n| async move {
+            sleep(MOMENT / 10).await;
+            [tokio::spawn(async move { sleep(5 * MOMENT).await; n })]
+        }) -> collect
+    };
+    for (n, [task]) in job.await.unwrap().into_iter().enumerate() {
+        assert_eq!(task.await.unwrap(), n);
+    }
+}
+
 #[test]
 fn outside_a_runtime_the_job_waits_for_such_tasks_or_says_that_it_cannot() {
     static FINISHED: AtomicUsize = AtomicUsize::new(0);

@@ -16,13 +16,19 @@ use crate::{Graph, Metrics};
 /// How long a stopped job waits for a sink that takes nothing, or for a step that never ends.
 pub(super) const STOP_GRACE: Duration = Duration::from_secs(3);
 
+/// The tokio runtime in which a job was started, on which its closures spawn their tasks.
+pub(crate) struct Host {
+    pub runtime: Handle,
+    /// Whether it is sure to run for as long as the job does, so that futures may rely on it.
+    pub is_driven: bool,
+}
+
 pub(crate) struct Control {
     pub graph: Graph,
     pub ledger: Ledger,
     /// See [`Needles::into_sieves`].
     pub sieves: Vec<Option<Finder<'static>>>,
-    /// The tokio runtime in which the job was started, on which its closures spawn their tasks.
-    pub host: Option<Handle>,
+    pub host: Option<Host>,
     /// The job's own, once it runs.
     pub runtime: OnceLock<Handle>,
     stopped_at: OnceLock<Instant>,
@@ -34,12 +40,12 @@ pub(crate) struct Control {
 
 impl Control {
     /// For a process that runs so many `workers`.
-    pub fn new(graph: Graph, needles: Needles, workers: usize) -> Arc<Self> {
+    pub fn new(graph: Graph, needles: Needles, workers: usize, host: Option<Host>) -> Arc<Self> {
         Arc::new(Self {
             ledger: Ledger::new(graph.nodes.len(), workers),
             sieves: needles.into_sieves(&graph),
             graph,
-            host: Handle::try_current().ok(),
+            host,
             runtime: OnceLock::new(),
             stopped_at: OnceLock::new(),
             interrupted: AtomicBool::new(false),

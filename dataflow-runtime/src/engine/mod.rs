@@ -37,7 +37,7 @@ pub use batch::Batch;
 pub(crate) use batch::{Place, Turn};
 pub(crate) use blueprint::{Blueprint, Intake, Timing};
 use clients::Seats;
-pub(crate) use control::Control;
+pub(crate) use control::{Control, Host};
 #[cfg(feature = "checkpoint")]
 pub(crate) use input::Input;
 pub(crate) use input::{Party, Phase};
@@ -69,7 +69,7 @@ const SHUTDOWN_GRACE: Duration = Duration::from_millis(100);
 /// Fills in the graph's element types, by a call of `body` that stops after the declarations.
 pub(crate) fn describe(blueprint: &mut Blueprint, body: &mut Body<'_>) {
     let passing = vec![Timing::Passes; blueprint.timings.len()];
-    let control = Control::new(blueprint.graph.clone(), Needles::default(), 1);
+    let control = Control::new(blueprint.graph.clone(), Needles::default(), 1, None);
     let worker = Worker::new(control, 0, &passing, Vec::new());
     let graph: RefCell<Graph> = RefCell::new(std::mem::take(&mut blueprint.graph));
     let _halted = body(&Batch { description: Some(&graph), ..Batch::empty(&worker) });
@@ -96,10 +96,10 @@ pub(crate) struct Engine<'a> {
 }
 
 impl Engine<'_> {
-    pub fn new(blueprint: Blueprint) -> Self {
+    pub fn new(blueprint: Blueprint, host: Option<Host>) -> Self {
         let pace = Pace::new(&blueprint.graph, blueprint.batch_limit);
         let control =
-            Control::new(blueprint.graph, blueprint.needles, blueprint.workers.unwrap_or(1));
+            Control::new(blueprint.graph, blueprint.needles, blueprint.workers.unwrap_or(1), host);
         let worker = Worker::new(control, 0, &blueprint.timings, blueprint.outlets);
         worker.failure.replace(blueprint.refusal);
         let mut intakes = Vec::new();

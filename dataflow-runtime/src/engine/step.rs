@@ -133,8 +133,9 @@ impl<'b> Step<'b> {
         late(record, stamp.unkeyed())
     }
 
-    /// Passes on a record that is bad.
-    #[inline]
+    /// Passes on a record that is bad. It is inlined, as the consumers below are, since a call that
+    /// takes the stamp would have the loop keep that in memory for every record.
+    #[inline(always)]
     pub(crate) fn reject<K>(
         self,
         bad: BadRecord,
@@ -156,6 +157,7 @@ impl<'b> Step<'b> {
     /// What happens to bad records when the job does not say.
     #[inline(always)]
     pub fn failing(self) -> impl Next<BadRecord> {
+        #[inline(always)]
         move |bad, _: Stamp<'_>| {
             Err(self.worker().fail_over(self.id, "a bad record", bad, self.batch.cause.take()))
         }
@@ -170,6 +172,7 @@ impl<'b> Step<'b> {
     /// `late = drop` or `errors = drop`. The step has counted the record.
     #[inline(always)]
     pub fn dropping<T>(self) -> impl Next<T> + use<T> {
+        #[inline(always)]
         |_, _: Stamp<'_>| Ok(())
     }
 

@@ -115,9 +115,6 @@ impl Drop for Stop<'_> {
 /// Fails if `run` has blocked the only thread of `host`, whose timers and tasks a signal may need.
 pub(crate) fn refuse_if_blocked(host: &Handle) -> Result<()> {
     const PATIENCE: Duration = Duration::from_secs(1);
-    if host.metrics().num_workers() > 1 {
-        return Ok(());
-    }
     // `run` may also have been called in `spawn_blocking`, where it blocks nothing.
     let (answer, answered) = mpsc::channel();
     host.spawn(async move { answer.send(()) });

@@ -115,7 +115,7 @@ pub(crate) fn guarded(batch: &Batch<'_>, run: impl FnOnce() -> Flow) -> Flow {
         return Err(Halt::Job);
     }
     worker.deadline.set(None);
-    let _host = worker.control.host.as_ref().map(tokio::runtime::Handle::enter);
+    let _host = worker.control.host.as_ref().map(|host| host.runtime.enter());
     catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|panic| {
         Err(batch.fail(worker.blamed.get(), "a panic", Error::panicked("panicked", &*panic)))
     })?;

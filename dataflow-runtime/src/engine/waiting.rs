@@ -2,11 +2,11 @@
 
 use std::fmt::Display;
 use std::future::poll_fn;
-use std::pin::pin;
+use std::pin::{Pin, pin};
 use std::task::Poll;
 use std::time::{Duration, Instant};
 
-use tokio::runtime::EnterGuard;
+use tokio::runtime::Handle;
 
 use super::Worker;
 use super::control::STOP_GRACE;
@@ -18,7 +18,8 @@ impl Worker {
     /// Waits for `future` on behalf of `node`, unless the job is cancelled. No input is read
     /// meanwhile, which is how a slow step slows the sources.
     pub fn block_on<F: Future>(&self, node: usize, future: F) -> Flow<F::Output> {
-        self.blocked(node, || self.wait_for(future))?.ok_or(Halt::Job)
+        let future = pin!(future);
+        self.blocked(node, || self.wait_for(self.on_host(future)))?.ok_or(Halt::Job)
     }
 
     /// As [`Self::block_on`], but leaves the outlets as they are.
@@ -28,7 +29,9 @@ impl Worker {
 
     /// As [`Self::block_on`], for a sink. If the job gives up on it, it says what is `undelivered`.
     pub fn deliver<F: Future>(&self, node: usize, undelivered: &str, future: F) -> Flow<F::Output> {
-        let delivered = self.blocked(node, || self.wait_for_sink(Duration::ZERO, future))?;
+        let future = pin!(future);
+        let wait = || self.wait_for_sink(Duration::ZERO, self.on_host(future));
+        let delivered = self.blocked(node, wait)?;
         delivered.ok_or_else(|| self.give_up(node, undelivered))
     }
 
@@ -61,11 +64,21 @@ impl Worker {
         self.fail_openly(node, Error::new(ErrorKind::Undelivered, message))
     }
 
-    /// Has futures use the job's own timers and sockets. Plain closures see the caller's runtime,
-    /// but that may be blocked, or gone.
+    /// The runtime to enter before polling a user's future, if that is not the one that closures
+    /// see: the caller's may be blocked, or gone.
     #[inline]
-    pub fn enter_own_runtime(&self) -> Option<EnterGuard<'_>> {
-        self.control.host.as_ref().and(self.control.runtime.get()).map(|own| own.enter())
+    pub fn runtime_for_futures(&self) -> Option<&Handle> {
+        let host = self.control.host.as_ref();
+        host.filter(|host| !host.is_driven).and(self.control.runtime.get())
+    }
+
+    /// Has `future` see the caller's runtime, if it may, though the job's own waits for it.
+    fn on_host<F: Future>(&self, future: Pin<&mut F>) -> impl Future<Output = F::Output> {
+        let (host, mut future) = (self.control.host.as_ref().filter(|host| host.is_driven), future);
+        poll_fn(move |cx| {
+            let _entered = host.map(|host| host.runtime.enter());
+            future.as_mut().poll(cx)
+        })
     }
 
     /// Outside a tokio service, the tasks that closures spawn run on the job's runtime, and would

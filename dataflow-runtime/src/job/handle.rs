@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 use std::{fmt, io, thread};
 
+use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 
 use super::{Job, cannot_start, joined, with_subscriber, worker_thread};
@@ -27,8 +28,13 @@ pub struct JobHandle<T = ()> {
 impl<T: Send + 'static> Job<'static, T> {
     /// Starts the job on a thread of its own.
     pub fn spawn(self) -> JobHandle<T> {
+        // The handle may be joined on the runtime's only thread, or outlive the runtime.
+        self.start(|_| false)
+    }
+
+    fn start(self, is_host_driven: fn(&Handle) -> bool) -> JobHandle<T> {
         let thread = worker_thread(&self.blueprint.graph);
-        let launch = self.launch();
+        let launch = self.launch(is_host_driven);
         let (control, dashboard) = (launch.engine.control(), launch.watch.address());
         let (running, ended) = oneshot::channel();
         let thread = thread.spawn(with_subscriber(move || {
@@ -101,7 +107,7 @@ impl<T: Send + 'static> IntoFuture for Job<'static, T> {
     type IntoFuture = JobFuture<T>;
 
     fn into_future(self) -> JobFuture<T> {
-        JobFuture(self.spawn())
+        JobFuture(self.start(|_| true))
     }
 }
 

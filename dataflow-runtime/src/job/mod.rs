@@ -7,12 +7,13 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::{fmt, thread};
 
 pub use handle::{JobFuture, JobHandle};
+use tokio::runtime::Handle;
 use tracing::Dispatch;
 use tracing::subscriber::NoSubscriber;
 pub use watch::DashboardAddress;
 use watch::Watch;
 
-use crate::engine::{self, Blueprint, Engine, StopSignal, StopSignals};
+use crate::engine::{self, Blueprint, Engine, Host, StopSignal, StopSignals};
 use crate::wiring::{Batch, Flow};
 use crate::{Error, Graph, Result};
 
@@ -149,10 +150,10 @@ impl<'a, T> Job<'a, T> {
         T: Send,
     {
         let thread = worker_thread(&self.blueprint.graph);
-        let launch = self.launch();
-        let Ok(host) = tokio::runtime::Handle::try_current() else { return launch.execute() };
+        let launch = self.launch(has_spare_threads);
+        let Ok(host) = Handle::try_current() else { return launch.execute() };
         let execute = with_subscriber(move || {
-            if !launch.stop_signals.is_empty() {
+            if !launch.stop_signals.is_empty() && !has_spare_threads(&host) {
                 engine::refuse_if_blocked(&host)?;
             }
             launch.execute()
@@ -164,8 +165,11 @@ impl<'a, T> Job<'a, T> {
         })
     }
 
-    fn launch(self) -> Launch<'a, T> {
-        let engine = Engine::new(self.blueprint);
+    /// `is_driven` says whether the caller's runtime is sure to run for as long as the job does.
+    fn launch(self, is_driven: fn(&Handle) -> bool) -> Launch<'a, T> {
+        let host = Handle::try_current().ok();
+        let host = host.map(|runtime| Host { is_driven: is_driven(&runtime), runtime });
+        let engine = Engine::new(self.blueprint, host);
         let watch = Watch::start(engine.control(), self.dashboard);
         Launch { engine, program: self.program, stop_signals: self.stop_signals, watch }
     }
@@ -206,6 +210,11 @@ pub(crate) fn worker_thread(graph: &Graph) -> thread::Builder {
     const STACK_SIZE: usize = 8 << 20;
     let name = graph.name().unwrap_or("dataflow").replace('\0', "");
     thread::Builder::new().name(name).stack_size(STACK_SIZE)
+}
+
+/// Whether `runtime` goes on while one of its threads is blocked.
+fn has_spare_threads(runtime: &Handle) -> bool {
+    runtime.metrics().num_workers() > 1
 }
 
 fn cannot_start(error: std::io::Error) -> Error {

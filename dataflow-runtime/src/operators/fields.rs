@@ -98,7 +98,8 @@ impl<'b, F, G> Split<'b, F, G> {
             }
             None => {
                 std::hint::cold_path();
-                (self.bad_line)(&line).map_or(Ok(()), |bad| self.step.reject(bad, stamp, errors))
+                let Some(bad) = (self.bad_line)(&line) else { return Ok(()) };
+                self.step.reject(bad, stamp, errors)
             }
         }
     }

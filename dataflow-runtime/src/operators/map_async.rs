@@ -3,6 +3,8 @@
 use std::future::poll_fn;
 use std::marker::PhantomData;
 
+use tokio::runtime::Handle;
+
 use super::flights::Flights;
 use crate::engine::{Place, Timing};
 use crate::metrics::Tally;
@@ -76,7 +78,7 @@ impl<T, K: Clone, O, W: Fn(T) -> O, C: FnMut(O) -> F, F: Future> MapAsync<'_, T,
             watermark: self.calls.watermark,
         };
         step.call(|| {
-            let _entered = worker.enter_own_runtime();
+            let _entered = worker.runtime_for_futures().map(Handle::enter);
             let future = (self.call)((self.own)(record));
             self.calls.flights.start(future, ticket, &worker.control);
         });
@@ -94,7 +96,7 @@ impl<T, K: Clone, O, W: Fn(T) -> O, C: FnMut(O) -> F, F: Future> MapAsync<'_, T,
                 flow = self.emit_all(next)
             }
             None if worker.nodes[step.id].wanted.get() => {
-                let entered = worker.enter_own_runtime();
+                let entered = worker.runtime_for_futures().map(Handle::enter);
                 step.call(|| self.calls.flights.poll_woken(None));
                 drop(entered);
                 flow = self.emit(next);

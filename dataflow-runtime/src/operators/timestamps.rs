@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use tokio::runtime::Handle;
 use tokio::time::Instant;
 
 use super::Rejects;
@@ -147,7 +148,8 @@ impl Watermarks {
     fn advance(&mut self, step: Step<'_>) {
         let worker = step.worker();
         // Silence is measured by the engine's clock, which a test may have paused.
-        let _entered = worker.enter_own_runtime();
+        let _entered =
+            worker.control.host.as_ref().and(worker.control.runtime.get()).map(Handle::enter);
         if self.is_draining || self.topology != worker.topology.get() {
             self.find_origins(worker, step.id);
         }

@@ -5,6 +5,8 @@ use std::ops::{Range, RangeInclusive};
 use std::task::{Context, Poll};
 use std::{slice, vec};
 
+use tokio::runtime::Handle;
+
 use super::loan::{Loan, Shared};
 use super::lock;
 use super::shift::Shift;
@@ -140,7 +142,10 @@ impl<V: Values, W: Portioning<V>> SharedValues<'_, V, W> {
         // Waiting twice in a round would hold back the value that has just been drawn.
         let rests = values.may_block();
         let limit = if rests { 1 } else { turn.limit };
-        let (cx, _entered) = (&mut Context::from_waker(waker), step.worker().enter_own_runtime());
+        let (cx, _entered) = (
+            &mut Context::from_waker(waker),
+            step.worker().runtime_for_futures().map(Handle::enter),
+        );
         let (portion, length, is_pending) = step.call(|| W::take(values, limit, cx));
         step.counters().emitted.add(length as u64);
         let phase = Phase::after_polling(is_pending, length < limit);

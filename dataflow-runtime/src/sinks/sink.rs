@@ -7,6 +7,7 @@ use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 
 use futures_sink::Sink;
+use tokio::runtime::Handle;
 
 use crate::engine::Timing;
 use crate::error::{BoxError, Error, ErrorKind};
@@ -50,7 +51,7 @@ struct Feeder<'b, O, S: Sink<O, Error: Display>> {
 impl<O, S: Sink<O, Error: Display>> Feeder<'_, O, S> {
     #[inline(always)]
     fn send(&mut self, record: O) -> Flow {
-        let _entered = self.step.worker().enter_own_runtime();
+        let _entered = self.step.worker().runtime_for_futures().map(Handle::enter);
         self.wait(S::poll_ready)?;
         self.is_flushed = false;
         let sink = self.sink.as_mut().ok_or(Halt::Job)?;
@@ -90,7 +91,7 @@ impl<O, S: Sink<O, Error: Display>> Drop for Feeder<'_, O, S> {
         if self.step.batch.description.is_some() || std::thread::panicking() {
             return;
         }
-        let _entered = self.step.worker().enter_own_runtime();
+        let _entered = self.step.worker().runtime_for_futures().map(Handle::enter);
         if self.step.input_progress().motion == Motion::Ended {
             let _halted = self.wait(S::poll_close);
             *self.sink = None;

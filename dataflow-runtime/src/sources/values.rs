@@ -4,6 +4,7 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
+use tokio::runtime::Handle;
 use tokio::sync::mpsc;
 use tokio::time::Instant;
 
@@ -214,11 +215,12 @@ impl<V: Values> ValueSource<'_, V> {
                         .outlets
                         .iter()
                         .any(|outlet| outlet.borrow().destination.path().is_none());
+                let runtime = worker.runtime_for_futures().filter(|_| V::NEEDS_RUNTIME);
                 let (mut fed, mut flow, mut is_pending) = (0, Ok(()), false);
                 while fed < turn.limit && flow.is_ok() {
-                    let polled = step.call(|| {
-                        let _entered = V::NEEDS_RUNTIME.then(|| worker.enter_own_runtime());
-                        values.poll_next(&mut cx)
+                    let polled = step.call(|| match runtime {
+                        Some(runtime) => poll_in(runtime, &mut values, &mut cx),
+                        None => values.poll_next(&mut cx),
                     });
                     is_pending = polled.is_pending();
                     let Poll::Ready(Some(value)) = polled else { break };
@@ -239,6 +241,16 @@ impl<V: Values> ValueSource<'_, V> {
             },
         )
     }
+}
+
+#[inline(always)]
+fn poll_in<V: Values>(
+    runtime: &Handle,
+    values: &mut V,
+    cx: &mut Context<'_>,
+) -> Poll<Option<V::Item>> {
+    let _entered = runtime.enter();
+    values.poll_next(cx)
 }
 
 /// By value, so that the caller's copy can stay in registers.
