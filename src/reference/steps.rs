@@ -72,7 +72,7 @@ dataflow_macros::reference! {
 
     /// Runs up to `limit` futures at once, and yields their results in the order of the input.
     ///
-    /// `f` takes the record in its owned form. The futures are `Send`, and run on the job's own
+    /// `f` takes the record in its owned form. The futures are `Send`, and always have a
     /// tokio runtime. At the limit the job waits for the oldest, and reads no input. A call that
     /// can fail returns a `Result`, for `try_map` to take.
     fn map_async<T, K, F: Future>(

@@ -89,8 +89,11 @@ impl<K: Key, S> ByKey<K, S> {
         let mut touched =
             || sessions.remove_last_until(window.end, |_, (end, _)| *end >= window.start);
         let Some((mut start, (end, mut total))) = touched() else {
-            sessions.insert(window.start, (window.end, state));
-            return self.timers.set(last_time(window.end), key, ());
+            // A later session gets its timer when the one before it closes.
+            if sessions.first().is_none_or(|(first, _)| window.start < first) {
+                self.timers.set(last_time(window.end), key, ());
+            }
+            return sessions.insert(window.start, (window.end, state));
         };
         // A record is one gap long, so it touches at most two sessions.
         if let Some((earlier_start, (_, earlier))) = touched() {
