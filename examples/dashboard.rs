@@ -19,10 +19,13 @@ fn main() -> dataflow::Result<()> {
     let address = std::env::args().nth(1).unwrap_or_else(|| "127.0.0.1:8081".to_owned());
     let (north, south, harbour) = (open_shop(0)?, open_shop(300)?, open_shop(4200)?);
     dataflow! {
-        let orders = socket("127.0.0.1", north) | socket("127.0.0.1", south) | socket("127.0.0.1", harbour)
+        let orders = socket("127.0.0.1", north)
+            | socket("127.0.0.1", south)
+            | socket("127.0.0.1", harbour)
             -> fields::<(i64, &str, u64)>(b',', errors = drop)
             -> timestamps(|order| order.0, lag = 1s);
-        orders -> key_by(|order| order.1)
+        orders
+            -> key_by(|order| order.1)
             -> window(tumbling(5s), late = drop)
             -> sum(|order| order.2)
             -> print("takings");

@@ -14,10 +14,16 @@ fn updates_that_were_put_off_are_saved() {
         let fuse = &Fuse::after(records);
         let job = dataflow! {
             #![checkpoint(folder)]
-            let keyed = iter(0..3 * KEYS) -> inspect(|_| fuse.burn())
-                -> timestamps(|_| 0) -> key_by(|i| key_of(*i));
+            let keyed = iter(0..3 * KEYS)
+                -> inspect(|_| fuse.burn())
+                -> timestamps(|_| 0)
+                -> key_by(|i| key_of(*i));
             keyed -> window(all) -> count -> collect;
-            keyed -> window(tumbling(1s), late = drop) -> count -> map(|(key, _, n)| (key, n)) -> collect;
+            keyed
+                -> window(tumbling(1s), late = drop)
+                -> count
+                -> map(|(key, _, n)| (key, n))
+                -> collect;
         };
         job.batch_limit(10).stop_on(fuse.blown.notified()).run().unwrap()
     };

@@ -150,7 +150,12 @@ fn a_full_disk_is_an_error_that_leaves_the_last_checkpoint() {
 #[test]
 fn two_jobs_cannot_share_a_folder() {
     let desk = Desk::new();
-    let job = || dataflow! { #![checkpoint(desk.path("state"))] interval(1h) -> for_each(drop) };
+    let job = || {
+        dataflow! {
+            #![checkpoint(desk.path("state"))]
+            interval(1h) -> for_each(drop)
+        }
+    };
     let first = job().spawn();
     while first.metrics().steps[0].records_out == 0 {
         std::thread::yield_now();
@@ -164,11 +169,17 @@ fn two_jobs_cannot_share_a_folder() {
 #[test]
 fn a_file_that_cannot_be_read_again_must_say_so() {
     let desk = Desk::new();
-    let error = dataflow! { #![checkpoint(desk.path("state"))] file("/dev/null") -> collect }
-        .run()
-        .unwrap_err();
+    let error = dataflow! {
+        #![checkpoint(desk.path("state"))]
+        file("/dev/null") -> collect
+    }
+    .run()
+    .unwrap_err();
     assert!(error.to_string().contains("replay = false"), "{error}");
-    let job = dataflow! { #![checkpoint(desk.path("state"))] file("/dev/null", replay = false) -> collect };
+    let job = dataflow! {
+        #![checkpoint(desk.path("state"))]
+        file("/dev/null", replay = false) -> collect
+    };
     assert_eq!(job.run().unwrap(), [""; 0]);
 }
 
@@ -176,8 +187,13 @@ fn a_file_that_cannot_be_read_again_must_say_so() {
 #[test]
 fn a_child_that_is_being_started_does_not_keep_the_folder_locked() {
     let desk = Desk::new();
-    let run =
-        || dataflow! { #![checkpoint(desk.path("state"))] elements(1) -> for_each(drop) }.run();
+    let run = || {
+        dataflow! {
+            #![checkpoint(desk.path("state"))]
+            elements(1) -> for_each(drop)
+        }
+        .run()
+    };
     std::thread::scope(|scope| {
         let runs = scope.spawn(|| (0..300).try_for_each(|_| run()));
         while !runs.is_finished() {

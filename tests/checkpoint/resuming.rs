@@ -104,7 +104,9 @@ fn iterators_loops_ticks_and_take_go_on() {
     let (mut values, ticks) = in_instalments(|fuse| {
         dataflow! {
             #![checkpoint(folder)]
-            union(for start in [0, 100] { iter(start..start + 20) }) | elements(-1, -2) -> inspect(move |_| fuse.burn()) -> collect;
+            union(for start in [0, 100] { iter(start..start + 20) }) | elements(-1, -2)
+                -> inspect(move |_| fuse.burn())
+                -> collect;
             interval(1ms) -> take(25) -> inspect(move |_| fuse.burn()) -> collect;
         }
     });
@@ -138,7 +140,10 @@ fn shared_rows_go_on() {
         dataflow! {
             #![parallel(3)]
             #![checkpoint(folder)]
-            csv::<(u32, String)>(input) -> inspect(move |_| fuse.burn()) -> map(|row| row.0) -> collect
+            csv::<(u32, String)>(input)
+                -> inspect(move |_| fuse.burn())
+                -> map(|row| row.0)
+                -> collect
         }
     });
     assert_eq!(ids, Vec::from_iter(0..48));
@@ -165,11 +170,21 @@ fn stop_fires_nothing_and_a_key_that_never_returns_still_fires() {
     let port = server.local_addr().unwrap().port();
     let start = || {
         dataflow! {
-        #![checkpoint(desk.path("state"))]
-        let events = socket("127.0.0.1", port, replay = false) -> fields::<(i64, &str)>(b',') -> timestamps(|e| e.0) -> key_by(|e| e.1);
-        events -> window(tumbling(10s), late = drop) -> count -> collect;
-        events -> process((), |_, e, ctx| ctx.set_timer(e.0 + 5), on_timer = |_, ctx| ctx.emit(ctx.key().clone())) -> collect;
-    }.spawn()
+            #![checkpoint(desk.path("state"))]
+            let events = socket("127.0.0.1", port, replay = false)
+                -> fields::<(i64, &str)>(b',')
+                -> timestamps(|e| e.0)
+                -> key_by(|e| e.1);
+            events -> window(tumbling(10s), late = drop) -> count -> collect;
+            events
+                -> process(
+                    (),
+                    |_, e, ctx| ctx.set_timer(e.0 + 5),
+                    on_timer = |_, ctx| ctx.emit(ctx.key().clone())
+                )
+                -> collect;
+        }
+        .spawn()
     };
 
     let first = start();
@@ -222,8 +237,12 @@ fn checkpoints_shrink_when_sessions_close() {
         times.into_iter().try_for_each(|time| sender.send(time)).unwrap();
         let job = dataflow! {
             #![checkpoint(desk.path("state"), every = 1h)]
-            channel(receiver, replay = false) -> timestamps(|time: &i64| *time, lag = 1h) -> key_by(|time| *time)
-                -> window(session(1s), late = drop) -> count -> for_each(drop)
+            channel(receiver, replay = false)
+                -> timestamps(|time: &i64| *time, lag = 1h)
+                -> key_by(|time| *time)
+                -> window(session(1s), late = drop)
+                -> count
+                -> for_each(drop)
         };
         job.stop_on(async {}).run().unwrap();
         checkpoints(&desk.path("state")).pop().unwrap().metadata().unwrap().len()
@@ -241,8 +260,16 @@ fn an_output_is_untouched_until_a_line_is_written_or_the_job_has_finished() {
         let fuse = Fuse::after(if stops { 1 } else { usize::MAX });
         let job = dataflow! {
             #![checkpoint(state, every = 1ms)]
-            interval(1ms) -> inspect(|n| { fuse.burn(); assert!(!fails || *n < 30) }) -> take(60)
-                -> window(all) -> count -> filter(|n| *n < 60) -> write(old)
+            interval(1ms)
+                -> inspect(|n| {
+                    fuse.burn();
+                    assert!(!fails || *n < 30)
+                })
+                -> take(60)
+                -> window(all)
+                -> count
+                -> filter(|n| *n < 60)
+                -> write(old)
         };
         (job.stop_on(fuse.blown.notified()).run().is_ok(), desk.read("old"))
     };
@@ -260,10 +287,16 @@ fn a_latest_join_resumes_with_the_times_of_its_table_and_its_late_updates() {
         let fuse = Fuse::after(records);
         let job = dataflow! {
             #![checkpoint(state)]
-            let lefts = file(left, follow = true) -> fields::<(i64, &str)>(b',') -> inspect(|_| fuse.burn())
-                -> timestamps(|l| l.0) -> key_by(|l| l.1);
-            let rights = file(right, follow = true) -> fields::<(i64, &str, &str)>(b',') -> inspect(|_| fuse.burn())
-                -> timestamps(|r| r.0) -> key_by(|r| r.1);
+            let lefts = file(left, follow = true)
+                -> fields::<(i64, &str)>(b',')
+                -> inspect(|_| fuse.burn())
+                -> timestamps(|l| l.0)
+                -> key_by(|l| l.1);
+            let rights = file(right, follow = true)
+                -> fields::<(i64, &str, &str)>(b',')
+                -> inspect(|_| fuse.burn())
+                -> timestamps(|r| r.0)
+                -> key_by(|r| r.1);
             latest_join(lefts, rights, late = drop) -> filter_map(|(_, _, r)| Some(r?.2)) -> collect
         };
         job.stop_on(fuse.blown.notified()).run().unwrap()

@@ -21,7 +21,10 @@ fn a_move_closure_keeps_its_state_and_the_job_can_be_returned() {
         let mut number = 0;
         dataflow! {
             elements("a", "b", "c")
-                -> map(move |text| { number += 1; (number, text) })
+                -> map(move |text| {
+                    number += 1;
+                    (number, text)
+                })
                 -> map(|(number, text)| format!("{label}{number}{text}"))
                 -> collect
         }
@@ -33,9 +36,21 @@ fn a_move_closure_keeps_its_state_and_the_job_can_be_returned() {
 fn in_a_move_job_other_closures_change_their_own_variables() {
     let (step, mut calls) = (1, 0);
     let job = dataflow! {
-        elements(1, 2) -> map(move |n| n + step)
-            -> map(|mut n| { let mut extra = 1; extra *= 2; n += extra; n })
-            -> flat_map(|n| [n].map(move |n| { calls += 1; n * calls })) -> collect
+        elements(1, 2)
+            -> map(move |n| n + step)
+            -> map(|mut n| {
+                let mut extra = 1;
+                extra *= 2;
+                n += extra;
+                n
+            })
+            -> flat_map(|n|
+                [n].map(move |n| {
+                    calls += 1;
+                    n * calls
+                })
+            )
+            -> collect
     };
     assert_eq!(job.run().unwrap(), [4, 5]);
 }
@@ -44,10 +59,15 @@ fn in_a_move_job_other_closures_change_their_own_variables() {
 fn parameters_may_state_their_types() {
     let mut lines = 0;
     let job = dataflow! {
-        reader("text", text("a b\nc")) -> inspect(|_: &&str| lines += 1)
+        reader("text", text("a b\nc"))
+            -> inspect(|_: &&str| lines += 1)
             -> flat_map(|line: &str| line.split(' '))
-            -> process(0, |seen: &mut u8, word: &str, ctx| { *seen += 1; ctx.emit(word.len()) })
-            -> fold(Default::default(), |sum: usize, length: usize| sum + length) -> collect
+            -> process(0, |seen: &mut u8, word: &str, ctx| {
+                *seen += 1;
+                ctx.emit(word.len())
+            })
+            -> fold(Default::default(), |sum: usize, length: usize| sum + length)
+            -> collect
     };
     assert_eq!(job.batch_limit(1).run().unwrap(), [1, 2, 3]);
     assert_eq!(lines, 2);
@@ -76,8 +96,12 @@ fn functions_and_paths_take_borrowed_lines() {
         line.split(' ').next().unwrap()
     }
     let job = dataflow! {
-        reader("text", text("a b\nc d")) -> map(first_word) -> map(Some) -> filter_map(|word| word)
-            -> map(String::from) -> collect
+        reader("text", text("a b\nc d"))
+            -> map(first_word)
+            -> map(Some)
+            -> filter_map(|word| word)
+            -> map(String::from)
+            -> collect
     };
     assert_eq!(job.run().unwrap(), ["a", "c"]);
 }
@@ -95,10 +119,13 @@ fn a_job_lets_go_of_its_captures_when_it_ends() {
 fn a_capturing_closure_infers_and_coerces_its_result() {
     let (offset, names) = (1, ["zero".to_owned(), "one".to_owned(), "two".to_owned()]);
     let job = dataflow! {
-        elements(0u8, 1) -> timestamps(|n| (n + offset).into())
+        elements(0u8, 1)
+            -> timestamps(|n| (n + offset).into())
             -> map(|n| &names[usize::from(n + offset)])
-            -> window(all) -> fold(&[][..], |_, name| if offset > 0 { &[1, 2] } else { name.as_bytes() })
-            -> map(<[u8]>::len) -> collect
+            -> window(all)
+            -> fold(&[][..], |_, name| if offset > 0 { &[1, 2] } else { name.as_bytes() })
+            -> map(<[u8]>::len)
+            -> collect
     };
     assert_eq!(job.run().unwrap(), [2]);
 }

@@ -16,10 +16,18 @@ fn every_kind_of_step_is_free_of_warnings() -> dataflow::Result<()> {
     let job = dataflow! {
         let lines: &str = reader("text", text("1\nx"), invalid = replace)
             | union(for name in ["2"] { elements(name) -> filter(|_| !name.is_empty()) });
-        let times = lines -> words -> contains("") -> parse::<i64>(errors = bad)
-            -> timestamps(|time| *time + offset, lag = 1s) -> key_by(|time| time % 2);
+        let times = lines
+            -> words
+            -> contains("")
+            -> parse::<i64>(errors = bad)
+            -> timestamps(|time| *time + offset, lag = 1s)
+            -> key_by(|time| time % 2);
         bad -> for_each(|_| bad_lines += 1);
-        times -> window(tumbling(1s), late = drop) -> sum(|time| *time) -> map(|sum| sum.2) -> collect;
+        times
+            -> window(tumbling(1s), late = drop)
+            -> sum(|time| *time)
+            -> map(|sum| sum.2)
+            -> collect;
         latest_join(times, times, late = drop) -> take(0) -> print;
         connect(lines, iter(0..1)) -> flat_map(|_| None::<u8>) -> eprint("never")
     };

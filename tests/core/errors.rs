@@ -72,7 +72,9 @@ fn try_for_each_ends_the_job_at_the_first_error() {
 #[test]
 fn an_error_that_nothing_names_is_inferred_and_kept() {
     let jobs = [
-        dataflow! { elements("1", "2") -> try_map(|text| Ok(check(text.parse()?)?)) -> for_each(drop) },
+        dataflow! {
+            elements("1", "2") -> try_map(|text| Ok(check(text.parse()?)?)) -> for_each(drop)
+        },
         dataflow! { elements("1", "2") -> try_for_each(|text| Ok(check(text.parse()?)?)) },
     ];
     for (job, kind) in jobs.into_iter().zip([ErrorKind::BadRecord, ErrorKind::User]) {
@@ -84,19 +86,26 @@ fn an_error_that_nothing_names_is_inferred_and_kept() {
 fn a_conversion_gives_its_own_error_and_no_earlier_one() {
     let job = dataflow! { elements("x") -> parse::<u8> -> collect };
     source_of::<ParseIntError>(&job.run().unwrap_err(), ErrorKind::BadRecord);
-    let job = dataflow! { let numbers: u8 = elements("x") -> try_map(|text| text.parse()); numbers -> print };
+    let job = dataflow! {
+        let numbers: u8 = elements("x") -> try_map(|text| text.parse());
+        numbers -> print
+    };
     source_of::<ParseIntError>(&job.run().unwrap_err(), ErrorKind::BadRecord);
 
     let job = dataflow! {
-        iter(["x"; 99]) | iter(["1"; 99]) -> try_map(|text| text.parse::<u8>().map(|_| text), errors = drop)
-            -> fields::<(u8, u8)>(b',') -> for_each(drop)
+        iter(["x"; 99]) | iter(["1"; 99])
+            -> try_map(|text| text.parse::<u8>().map(|_| text), errors = drop)
+            -> fields::<(u8, u8)>(b',')
+            -> for_each(drop)
     };
     assert!(job.run().unwrap_err().source().is_none());
 }
 
 #[test]
 fn an_error_needs_only_display() {
-    let job = dataflow! { elements("a b") -> try_map(|line| line.strip_prefix('b').ok_or(line)) -> collect };
+    let job = dataflow! {
+        elements("a b") -> try_map(|line| line.strip_prefix('b').ok_or(line)) -> collect
+    };
     assert_fails(job.run(), &["a b"]);
     let error = dataflow! { elements(7) -> try_for_each(Err) }.run().unwrap_err();
     assert!(error.to_string().contains(": 7") && error.source().is_none(), "{error}");
@@ -106,14 +115,28 @@ fn an_error_needs_only_display() {
 fn either_closure_of_process_may_fail_after_what_it_has_emitted() {
     let mut seen = Vec::new();
     let job = dataflow! {
-        iter(0..9) -> process((), |_, n, ctx| { ctx.emit(n); check(n)?; Ok(()) }) -> for_each(|n| seen.push(n))
+        iter(0..9)
+            -> process((), |_, n, ctx| {
+                ctx.emit(n);
+                check(n)?;
+                Ok(())
+            })
+            -> for_each(|n| seen.push(n))
     };
     assert_eq!(source_of::<Refused>(&job.run().unwrap_err(), ErrorKind::User), &Refused(2));
     assert_eq!(seen, [0, 1, 2]);
 
     let job = dataflow! {
-        elements(5) -> timestamps(|t| *t)
-            -> process(0, |_, t, ctx| ctx.set_timer(t), on_timer = |_, ctx| { ctx.emit(1); check(ctx.time() as u32) })
+        elements(5)
+            -> timestamps(|t| *t)
+            -> process(
+                0,
+                |_, t, ctx| ctx.set_timer(t),
+                on_timer = |_, ctx| {
+                    ctx.emit(1);
+                    check(ctx.time() as u32)
+                }
+            )
             -> for_each(drop)
     };
     assert_eq!(source_of::<Refused>(&job.run().unwrap_err(), ErrorKind::User), &Refused(5));
@@ -130,7 +153,12 @@ fn a_panic_in_a_drop_is_an_error_wherever_the_record_is() {
     }
     for job in [
         dataflow! { elements(Brittle(true)) -> filter(|_| false) -> for_each(drop) },
-        dataflow! { elements(true) -> fold(Brittle(false), |_, is| Brittle(is)) -> map(std::mem::forget) -> for_each(drop) },
+        dataflow! {
+            elements(true)
+                -> fold(Brittle(false), |_, is| Brittle(is))
+                -> map(std::mem::forget)
+                -> for_each(drop)
+        },
         dataflow! { elements(Brittle(false), Brittle(true)) -> take(1) -> for_each(drop) },
     ] {
         let error = job.run().unwrap_err();

@@ -47,7 +47,9 @@ fn a_panic_names_its_step_and_line_after_flushing_and_closing() {
     let (port, server) = serve_and_wait("a\nb\nboom\nc\n");
     let output = tempfile::NamedTempFile::new().unwrap();
     let job = dataflow! {
-        socket(HOST, port) -> map(str::trim) -> inspect(|line| assert!(*line != "boom", "it blew up"))
+        socket(HOST, port)
+            -> map(str::trim)
+            -> inspect(|line| assert!(*line != "boom", "it blew up"))
             -> write(output.path())
     };
     assert_fails(job.run(), &["it blew up", "in `inspect(", &format!("{HOST}:{port}, line 3")]);

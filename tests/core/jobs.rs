@@ -129,8 +129,10 @@ fn a_slow_sink_slows_an_endless_source_and_an_endless_flat_map() {
         let made = Arc::new(AtomicU64::new(0));
         let (counter, (sender, mut receiver)) = (Arc::clone(&made), mpsc::channel(CAPACITY));
         let job = dataflow! {
-            iter(0u64..) -> flat_map(move |n| std::iter::repeat_n(n, copies))
-                -> inspect(|_| _ = counter.fetch_add(1, Relaxed)) -> send(sender)
+            iter(0u64..)
+                -> flat_map(move |n| std::iter::repeat_n(n, copies))
+                -> inspect(|_| _ = counter.fetch_add(1, Relaxed))
+                -> send(sender)
         };
         let job = job.spawn();
         for received in 1..=50 {

@@ -69,8 +69,15 @@ fn lines_do_not_depend_on_how_the_bytes_arrive() {
         let input = Pieces::random(&bytes, &mut random);
         let job = match replaces {
             true => dataflow! {
-                reader("in", input, encoding = label, max_line = limit, errors = bad, invalid = replace)
-                    -> collect;
+                reader(
+                    "in",
+                    input,
+                    encoding = label,
+                    max_line = limit,
+                    errors = bad,
+                    invalid = replace
+                )
+                -> collect;
                 bad -> filter_map(|bad| bad.line) -> collect
             },
             false => dataflow! {

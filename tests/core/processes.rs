@@ -148,7 +148,9 @@ fn no_thread_or_descriptor_outlives_a_job() {
                 .map(|kind| std::fs::read_dir(format!("/proc/self/{kind}")).unwrap().count())
         };
         let with = |port: u16| {
-            dataflow! { stdin | socket("localhost", port) | reader("text", text("a")) -> write("/dev/null") }
+            dataflow! {
+                stdin | socket("localhost", port) | reader("text", text("a")) -> write("/dev/null")
+            }
         };
         // tokio keeps one pair of sockets for signals, from its first use on.
         dataflow! { elements(1) -> for_each(drop) }.run()?;

@@ -17,10 +17,14 @@ async fn tasks_that_a_closure_spawns_outlive_the_job() {
         let (sender, mut finished) = mpsc::unbounded_channel();
         let (go, gate) = tokio::sync::watch::channel(false);
         let job = dataflow! {
-            iter(0..100) -> for_each(move |n| {
-                let (sender, mut gate) = (sender.clone(), gate.clone());
-                tokio::spawn(async move { gate.changed().await.unwrap(); sender.send(n) });
-            })
+            iter(0..100)
+                -> for_each(move |n| {
+                    let (sender, mut gate) = (sender.clone(), gate.clone());
+                    tokio::spawn(async move {
+                        gate.changed().await.unwrap();
+                        sender.send(n)
+                    });
+                })
         };
         if is_awaited { job.await } else { job.run() }.unwrap();
         go.send(true).unwrap();
@@ -33,10 +37,15 @@ async fn tasks_that_a_closure_spawns_outlive_the_job() {
 #[tokio::test]
 async fn so_do_those_that_the_futures_of_an_awaited_job_spawn() {
     let job = dataflow! {
-        iter(0..9) -> map_async(2, |n| async move {
-            sleep(MOMENT / 10).await;
-            [tokio::spawn(async move { sleep(5 * MOMENT).await; n })]
-        }) -> collect
+        iter(0..9)
+            -> map_async(2, |n| async move {
+                sleep(MOMENT / 10).await;
+                [tokio::spawn(async move {
+                    sleep(5 * MOMENT).await;
+                    n
+                })]
+            })
+            -> collect
     };
     for (n, [task]) in job.await.unwrap().into_iter().enumerate() {
         assert_eq!(task.await.unwrap(), n);
@@ -65,7 +74,9 @@ async fn async_steps_keep_their_timers_while_run_blocks_the_runtime() {
         Ok::<_, String>(())
     });
     let job = dataflow! {
-        stream(ticks) | (interval(1ms) -> take(2) -> map(drop)) -> map_async(2, |()| sleep(MOMENT)) -> sink(slow)
+        stream(ticks) | (interval(1ms) -> take(2) -> map(drop))
+            -> map_async(2, |()| sleep(MOMENT))
+            -> sink(slow)
     };
     job.run().unwrap();
 }

@@ -20,8 +20,12 @@ fn results_line_numbers_and_counts_are_those_of_a_filter() {
         let whole = numbers(&mut Rng::with_seed(seed as u64), rarity);
         let (a, b) = (text(&whole), text("7\n1\n"));
         let job = dataflow! {
-            reader("a", a) | reader("b", b) -> contains("7") -> parse::<u32>(errors = bad)
-                -> window(all) -> sum(|number| *number) -> collect;
+            reader("a", a) | reader("b", b)
+                -> contains("7")
+                -> parse::<u32>(errors = bad)
+                -> window(all)
+                -> sum(|number| *number)
+                -> collect;
             bad -> filter_map(|bad| bad.line) -> collect
         }
         .spawn();

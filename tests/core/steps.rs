@@ -20,8 +20,13 @@ fn steps_act_as_an_iterators_do() {
             .take(limit)
             .collect();
         let job = dataflow! {
-            iter(&numbers) -> map(|n| n + 1) -> filter(|n| n % 3 != 0) -> flat_map(|n| 0..n % 7)
-                -> filter_map(|n| n.checked_sub(2)) -> inspect(|_| seen += 1) -> take(limit)
+            iter(&numbers)
+                -> map(|n| n + 1)
+                -> filter(|n| n % 3 != 0)
+                -> flat_map(|n| 0..n % 7)
+                -> filter_map(|n| n.checked_sub(2))
+                -> inspect(|_| seen += 1)
+                -> take(limit)
                 -> collect
         };
         assert_eq!(job.batch_limit(random.usize(1..20)).run().unwrap(), expected);
@@ -75,8 +80,10 @@ fn a_declared_type_steers_inference() {
 fn steps_borrow_from_their_line() {
     let mut addresses = Vec::new();
     let job = dataflow! {
-        reader("text", text("ab cd")) -> inspect(|line| assert_eq!(*line, "ab cd"))
-            -> flat_map(|line| line.split(' ')) -> map(str::trim)
+        reader("text", text("ab cd"))
+            -> inspect(|line| assert_eq!(*line, "ab cd"))
+            -> flat_map(|line| line.split(' '))
+            -> map(str::trim)
             -> for_each(|word| addresses.push(word.as_ptr().addr()))
     };
     job.run().unwrap();
@@ -111,8 +118,10 @@ fn a_bad_record_stops_the_job_after_those_before_it() {
 #[test]
 fn bad_records_can_be_a_stream() {
     let job = dataflow! {
-        reader("in", text("1\nx\n300\n4")) -> parse::<u32>(errors = bad)
-            -> try_map(u8::try_from, errors = bad) -> collect;
+        reader("in", text("1\nx\n300\n4"))
+            -> parse::<u32>(errors = bad)
+            -> try_map(u8::try_from, errors = bad)
+            -> collect;
         bad -> map(|bad| (bad.input, bad.line, bad.text)) -> collect
     };
     let (good, bad) = job.run().unwrap();

@@ -26,7 +26,15 @@ fn a_stop_says_what_a_stalled_sink_or_an_endless_step_has_not_delivered() {
     let cases: [&(dyn Fn(&Notify) + Sync); 6] = [
         &|started| {
             let (sender, _stalled) = mpsc::channel(1);
-            let job = dataflow! { iter(0u64..) -> inspect(|n| if *n == 1 { started.notify_one() }) -> send(sender) };
+            let job = dataflow! {
+                iter(0u64..)
+                    -> inspect(|n|
+                        if *n == 1 {
+                            started.notify_one()
+                        }
+                    )
+                    -> send(sender)
+            };
             assert_gives_up(job, started, "not sent to the channel");
         },
         &|started| {
@@ -39,7 +47,9 @@ fn a_stop_says_what_a_stalled_sink_or_an_endless_step_has_not_delivered() {
         &|started| {
             let (_stalled, port) = listener();
             let job = dataflow! {
-                elements("x".repeat(64 << 20)) -> inspect(|_| started.notify_one()) -> send_to(HOST, port)
+                elements("x".repeat(64 << 20))
+                    -> inspect(|_| started.notify_one())
+                    -> send_to(HOST, port)
             };
             assert_gives_up(job, started, "1 lines, and all after them, were not written to 127");
         },
@@ -51,19 +61,31 @@ fn a_stop_says_what_a_stalled_sink_or_an_endless_step_has_not_delivered() {
         },
         &|started| {
             let job = dataflow! {
-                elements(0, 1 << 40) -> timestamps(|t| *t)
-                    -> process((), |_, t, ctx| ctx.set_timer(t), on_timer = |_, ctx| {
-                        started.notify_one();
-                        thread::sleep(Duration::from_millis(1));
-                        ctx.emit(());
-                        ctx.set_timer(ctx.time() + 1);
-                    })
+                elements(0, 1 << 40)
+                    -> timestamps(|t| *t)
+                    -> process(
+                        (),
+                        |_, t, ctx| ctx.set_timer(t),
+                        on_timer = |_, ctx| {
+                            started.notify_one();
+                            thread::sleep(Duration::from_millis(1));
+                            ctx.emit(());
+                            ctx.set_timer(ctx.time() + 1);
+                        }
+                    )
                     -> for_each(drop)
             };
             assert_gives_up(job, started, "have not fired");
         },
         &|started| {
-            let job = dataflow! { elements(0u64) -> flat_map(|n| { started.notify_one(); n.. }) -> for_each(drop) };
+            let job = dataflow! {
+                elements(0u64)
+                    -> flat_map(|n| {
+                        started.notify_one();
+                        n..
+                    })
+                    -> for_each(drop)
+            };
             assert_gives_up(job, started, "items were not delivered");
         },
     ];

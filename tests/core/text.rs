@@ -57,7 +57,10 @@ fn contains_is_strs_contains() {
             let lines = reader("in", input);
             lines -> contains(needle) -> collect;
             lines -> map(String::from) -> contains(needle) -> collect;
-            lines -> flat_map(|line| line.rsplit(',').chain([line, "ab"])) -> contains(needle) -> collect
+            lines
+                -> flat_map(|line| line.rsplit(',').chain([line, "ab"]))
+                -> contains(needle)
+                -> collect
         };
         let (borrowed, owned, out_of_order) = job.run().unwrap();
         let is_hit = |text: &&str| text.contains(&needle);
@@ -78,7 +81,9 @@ fn fields_is_split() {
         let job = dataflow! {
             let lines = reader("in", input);
             lines -> fields::<(&str, &str, &str)>(b',', errors = drop) -> collect;
-            lines -> map(String::from) -> fields::<(String, String, String)>(b',', errors = drop)
+            lines
+                -> map(String::from)
+                -> fields::<(String, String, String)>(b',', errors = drop)
                 -> collect
         };
         let (borrowed, owned) = job.run().unwrap();

@@ -30,7 +30,8 @@ fn the_quoted_spelling_sees_locals_and_leaves_strings_alone() {
     let job = dataflow!(
         r##"
         socket(HOST, a) ∪ socket(HOST, b) | elements("∪", r#"" ∪ "#) // a ∪ in a "comment
-            -> filter(|line| line.contains('∪')) /* ∪ */ -> collect
+            -> filter(|line| line.contains('∪')) /* ∪ */
+            -> collect
         "##
     );
     assert_eq!(sorted(job.run().unwrap()), ["\" ∪ ", "y∪", "∪", "∪"]);
@@ -39,7 +40,10 @@ fn the_quoted_spelling_sees_locals_and_leaves_strings_alone() {
 #[test]
 fn a_self_union_gives_each_record_twice_from_one_connection() {
     let port = serve("a\nb\n");
-    let job = dataflow! { let lines = socket(HOST, port); lines | lines -> collect };
+    let job = dataflow! {
+        let lines = socket(HOST, port);
+        lines | lines -> collect
+    };
     assert_eq!(job.run().unwrap(), ["a", "a", "b", "b"]);
 }
 
@@ -90,7 +94,10 @@ fn a_loop_tags_each_record_with_its_origin() {
     let job = dataflow! {
         union(for (name, port) in servers {
             socket(HOST, port) -> parse::<u8> -> map(|n| (name.as_str(), n))
-        }) | elements(("z", 4)) -> map(|(name, n)| format!("{name}{n}")) -> collect
+        })
+        | elements(("z", 4))
+        -> map(|(name, n)| format!("{name}{n}"))
+        -> collect
     };
     assert_eq!(sorted(job.run().unwrap()), ["x1", "x2", "y3", "z4"]);
 }
@@ -141,6 +148,9 @@ fn diamonds_of_tuples_need_no_annotation() {
 fn a_stream_that_is_used_once_need_not_be_clone() {
     #[derive(Debug, PartialEq)]
     struct Unique;
-    let job = dataflow! { let a = elements(Unique); a | elements(Unique) -> collect };
+    let job = dataflow! {
+        let a = elements(Unique);
+        a | elements(Unique) -> collect
+    };
     assert_eq!(job.run().unwrap(), [Unique, Unique]);
 }

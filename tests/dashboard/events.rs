@@ -23,8 +23,12 @@ fn record() -> impl Fn(&[&str]) -> Vec<String> {
 fn dropped_records_are_traced_without_their_text() {
     let find = record();
     let job = dataflow! {
-        elements("5000", "hunter2", "1") -> parse::<i64>(errors = drop)
-            -> timestamps(|time| *time) -> window(tumbling(1s), late = drop) -> count -> collect
+        elements("5000", "hunter2", "1")
+            -> parse::<i64>(errors = drop)
+            -> timestamps(|time| *time)
+            -> window(tumbling(1s), late = drop)
+            -> count
+            -> collect
     };
     job.run().unwrap();
     for (step, reason) in [("step=1 ", r#"reason="bad""#), ("step=3 ", r#"reason="late""#)] {

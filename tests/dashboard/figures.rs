@@ -53,8 +53,12 @@ fn a_window_names_the_input_that_holds_it_back() {
     let (a, b) = (Server::new(), Server::new());
     let (first, second) = (a.port, b.port);
     let job = dataflow! {
-        socket("127.0.0.1", first) | socket("127.0.0.1", second) -> parse::<i64>
-            -> timestamps(|time| *time) -> window(tumbling(10s), late = drop) -> count -> collect
+        socket("127.0.0.1", first) | socket("127.0.0.1", second)
+            -> parse::<i64>
+            -> timestamps(|time| *time)
+            -> window(tumbling(10s), late = drop)
+            -> count
+            -> collect
     }
     .spawn();
     let (_open, mut slow) = (a.greet("25000\n"), b.greet(""));

@@ -12,7 +12,10 @@ fn everything(metrics: &Metrics) -> String {
 #[test]
 fn both_formats_have_the_counts_and_escape_names() {
     let name = "a \"job\"\\\n\u{1}</script>";
-    let job = dataflow! { let n = iter(0..5); n | n -> filter(|n| *n > 1) -> collect };
+    let job = dataflow! {
+        let n = iter(0..5);
+        n | n -> filter(|n| *n > 1) -> collect
+    };
     let (metrics, _) = last_figures(job.name(name));
 
     let value: Value = serde_json::from_str(&metrics.to_json()).unwrap();
@@ -33,7 +36,11 @@ fn no_failure_shows_the_record() {
     let (a, b, c, d) = (input(b""), input(b""), input(b""), input(b"\xff"));
     let jobs = [
         dataflow! { reader("in", a) -> parse::<u8> -> for_each(drop) },
-        dataflow! { reader("in", b) -> try_map(|line| line.parse::<u8>().map_err(|_| format!("no {line}"))) -> for_each(drop) },
+        dataflow! {
+            reader("in", b)
+                -> try_map(|line| line.parse::<u8>().map_err(|_| format!("no {line}")))
+                -> for_each(drop)
+        },
         dataflow! { reader("in", c) -> for_each(|line| assert_eq!(line, "1")) },
         dataflow! { reader("in", d) -> for_each(|_| ()) },
     ];
@@ -62,7 +69,10 @@ fn credentials_in_source_text_and_names_are_masked() {
         reader("https://me:hunter2@example.org/log", std::io::empty())
             -> contains("password")
             -> map(|line| (line.split('"').count(), ("sasl.password", "a\"hunter2"), "shown"))
-            -> map(|n| { let api_token = "hunter2"; n.0 + api_token.len() })
+            -> map(|n| {
+                let api_token = "hunter2";
+                n.0 + api_token.len()
+            })
             -> collect
     });
     assert!(!everything(&metrics).contains("hunter2"), "{}", metrics.to_json());
@@ -77,13 +87,18 @@ fn no_string_of_a_closure_or_an_expression_is_shown() {
         move |n| n + key.len()
     }
     let (metrics, result) = last_figures(dataflow! {
-        elements("hunter2") | iter(["x?api_key=hunter2"]) -> timestamps(|_| 1)
+        elements("hunter2") | iter(["x?api_key=hunter2"])
+            -> timestamps(|_| 1)
             -> filter(|line| *line != "Bearer hunter2" && !line.ends_with(['"', '\\', '\'']))
             -> map(|line| format!("password=hunter2 {line}").len() + r#"a" hunter2 "b"#.len())
             -> map(sign("postgres://u:hunter2/x@db"))
-            -> fold("hunter2".to_owned(), |all, n| all + &n.to_string() + "
-                hunter2")
-            -> map(|all| all.as_bytes() == b"hunter2") -> collect
+            -> fold("hunter2".to_owned(), |all, n|
+                all + &n.to_string()
+                    + "
+                hunter2"
+            )
+            -> map(|all| all.as_bytes() == b"hunter2")
+            -> collect
     });
     result.unwrap();
     assert!(!everything(&metrics).contains("hunter2"), "{}", metrics.to_json());

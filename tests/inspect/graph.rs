@@ -97,11 +97,23 @@ fn any_name_survives_json_and_adds_no_lines_elsewhere() {
 #[test]
 fn a_long_step_is_cut_for_people_and_whole_in_json() {
     let job = dataflow! {
-        iter(0..1) -> map(|n| {
-            let n = n + 1; let n = n + 2; let n = n + 3; let n = n + 4; let n = n + 5;
-            let n = n + 6; let n = n + 7; let n = n + 8; let n = n + 9; let n = n + 10;
-            let n = n + 11; let n = n + 12; n * 1234
-        }) -> print
+        iter(0..1)
+            -> map(|n| {
+                let n = n + 1;
+                let n = n + 2;
+                let n = n + 3;
+                let n = n + 4;
+                let n = n + 5;
+                let n = n + 6;
+                let n = n + 7;
+                let n = n + 8;
+                let n = n + 9;
+                let n = n + 10;
+                let n = n + 11;
+                let n = n + 12;
+                n * 1234
+            })
+            -> print
     };
     let graph = job.graph();
     for text in [graph.to_string(), graph.to_dot()] {

@@ -23,7 +23,9 @@ fn graphs() -> [(&'static str, Graph); 2] {
             -> timestamps(|click| click.0, lag = 2s);
         bad -> eprint;
         let counts = clicks | clicks
-            -> key_by(|click| click.1) -> window(tumbling(10s), late = drop) -> count;
+            -> key_by(|click| click.1)
+            -> window(tumbling(10s), late = drop)
+            -> count;
         connect(counts, interval(1s) -> arrival_time) -> print
     };
     let markup = dataflow! {

@@ -30,7 +30,12 @@ where
     T: DeserializeOwned + Send + PartialEq + std::fmt::Debug,
 {
     let (_folder, path) = saved("orders.csv", contents);
-    let job = || dataflow! { csv::<T>(path, errors = bad) -> collect; bad -> collect };
+    let job = || {
+        dataflow! {
+            csv::<T>(path, errors = bad) -> collect;
+            bad -> collect
+        }
+    };
     let (whole, by_line) = (job().run(), job().batch_limit(1).run());
     assert_eq!(format!("{whole:?}"), format!("{by_line:?}"));
     whole
@@ -85,7 +90,9 @@ fn legacy_encodings_are_named() {
     for (label, bytes, text) in [("gbk", &b"\xd6\xd0"[..], "中"), ("windows-1252", b"\x80", "€")]
     {
         let (_folder, path) = saved("old.csv", [HEADER.as_bytes(), b"1,", bytes, b",2,"].concat());
-        let job = dataflow! { csv::<Order>(path, encoding = label) -> map(|row| row.customer) -> collect };
+        let job = dataflow! {
+            csv::<Order>(path, encoding = label) -> map(|row| row.customer) -> collect
+        };
         assert_eq!(job.run().unwrap(), [text]);
         assert_fails(dataflow! { csv::<Order>(path) -> print }.run(), &["line 2", "encoding"]);
     }
@@ -137,8 +144,10 @@ fn a_bad_row_does_not_harm_the_next() {
 fn an_open_quote_holds_no_more_than_max_line() {
     let rows = "2,b,1,\n".repeat(1000);
     let (_folder, path) = saved("orders.csv", format!("{HEADER}1,\"a,1,\n{rows}3,c\",1,\n"));
-    let job =
-        dataflow! { csv::<Order>(path, max_line = 100, errors = bad) -> collect; bad -> collect };
+    let job = dataflow! {
+        csv::<Order>(path, max_line = 100, errors = bad) -> collect;
+        bad -> collect
+    };
     let (good, bad) = job.run().unwrap();
     assert_eq!((good.len(), bad.len()), (1001, 1));
     assert_mentions(&bad[0], &["line 2", "max_line"]);
@@ -195,7 +204,8 @@ fn later_steps_name_the_line_on_which_a_row_starts() {
     let (_folder, path) = saved("orders.csv", format!("{HEADER}{ROWS}3,c,1,\n"));
     let job = dataflow! {
         union(for path in [&path, &path] { csv::<Order>(path) })
-            -> try_map(|_| Err::<u8, _>("no"), errors = bad) -> print;
+            -> try_map(|_| Err::<u8, _>("no"), errors = bad)
+            -> print;
         bad -> filter_map(|bad| bad.line) -> collect
     };
     let mut lines = job.run().unwrap();

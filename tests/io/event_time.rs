@@ -21,8 +21,11 @@ fn each_client_has_a_watermark_and_the_listener_holds_nothing_back() {
     let _job = dataflow! {
         let times = listen(listener) -> parse::<i64> -> timestamps(|time| *time);
         times -> send(echo);
-        times -> window(tumbling(10ms), late = drop) -> count
-            -> map(|(window, count)| (window.start, count)) -> send(sender);
+        times
+            -> window(tumbling(10ms), late = drop)
+            -> count
+            -> map(|(window, count)| (window.start, count))
+            -> send(sender);
     }
     .spawn();
     let mut behind = client(address, "1\n");
@@ -41,8 +44,12 @@ fn each_client_has_a_watermark_and_the_listener_holds_nothing_back() {
 fn with_idle_time_goes_on_after_the_last_client() {
     let ((listener, address), (sender, mut windows)) = (bound(), output());
     let _job = dataflow! {
-        listen(listener) -> parse::<i64> -> timestamps(|time| *time, idle = 20ms, all_idle = advance)
-            -> window(tumbling(10ms), late = drop) -> count -> send(sender)
+        listen(listener)
+            -> parse::<i64>
+            -> timestamps(|time| *time, idle = 20ms, all_idle = advance)
+            -> window(tumbling(10ms), late = drop)
+            -> count
+            -> send(sender)
     }
     .spawn();
     leave(client(address, "1\n2\n"));
@@ -53,9 +60,21 @@ fn with_idle_time_goes_on_after_the_last_client() {
 fn an_ended_input_holds_time_back_while_its_records_are_in_flight() {
     let gate = &tokio::sync::Notify::new();
     let job = dataflow! {
-        let slow = elements(1i64, 2) -> map_async(2, |time| async move { gate.notified().await; time });
-        let fast = iter(100..1000) -> inspect(|time| if *time == 999 { gate.notify_waiters() });
-        slow | fast -> timestamps(|time| *time) -> window(tumbling(10ms), late = late) -> count
+        let slow = elements(1i64, 2)
+            -> map_async(2, |time| async move {
+                gate.notified().await;
+                time
+            });
+        let fast = iter(100..1000)
+            -> inspect(|time|
+                if *time == 999 {
+                    gate.notify_waiters()
+                }
+            );
+        slow | fast
+            -> timestamps(|time| *time)
+            -> window(tumbling(10ms), late = late)
+            -> count
             -> for_each(drop);
         late -> collect
     };
@@ -72,7 +91,8 @@ fn a_client_whose_records_are_in_flight_keeps_its_name() {
                 let mut gate = gate.clone();
                 async move { gate.wait_for(|open| *open).await.map(|_| line).unwrap() }
             })
-            -> parse::<u8>(errors = bad) -> for_each(drop);
+            -> parse::<u8>(errors = bad)
+            -> for_each(drop);
         bad -> send(sender)
     }
     .spawn();
@@ -91,8 +111,13 @@ fn timestamps_after_map_async_find_nothing_late() {
     for batch_limit in [1, 7, 1000] {
         let job = dataflow! {
             iter(0..50i64) | iter(1000..1300)
-                -> map_async(64, |time| async move { dawdle(time as u64).await; time })
-                -> timestamps(|time| *time) -> in_time_order(late = drop) -> collect
+                -> map_async(64, |time| async move {
+                    dawdle(time as u64).await;
+                    time
+                })
+                -> timestamps(|time| *time)
+                -> in_time_order(late = drop)
+                -> collect
         };
         let times = job.batch_limit(batch_limit).run().unwrap();
         assert_eq!(times, Vec::from_iter((0..50).chain(1000..1300)));

@@ -21,7 +21,9 @@ fn numbers_and_booleans_are_read_as_csv_reads_them() {
     let good = ["2.0,TRUE,1", " -3 , False, -inf"];
     let bad = ["2.5,true,1", "1.000,true,1", "0x10,true,1", "1,yes,1", "1,true,1e39"];
     let job = dataflow! {
-        iter(good.into_iter().chain(bad)) -> fields::<(i8, bool, f32)>(b',', errors = bad) -> collect;
+        iter(good.into_iter().chain(bad))
+            -> fields::<(i8, bool, f32)>(b',', errors = bad)
+            -> collect;
         bad -> filter_map(|bad| bad.text) -> collect
     };
     let (tuples, refused) = job.run().unwrap();

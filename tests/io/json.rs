@@ -19,7 +19,10 @@ struct Borrowing<'a> {
 #[test]
 fn a_bad_record_does_not_harm_the_next() {
     let (_folder, path) = saved("a.jsonl", "\u{feff}{\"a\":1}\r\n \r\n{\"a\":1x\r\n\r\n{\"a\":2}");
-    let job = dataflow! { file(path) -> json::<A>(errors = bad) -> collect; bad -> collect };
+    let job = dataflow! {
+        file(path) -> json::<A>(errors = bad) -> collect;
+        bad -> collect
+    };
     let (records, failures) = job.run().unwrap();
     assert_eq!(records, [A { a: 1 }, A { a: 2 }]);
     let [failure] = &failures[..] else { panic!("{failures:?}") };
@@ -65,7 +68,10 @@ fn to_json_writes_one_line_that_json_reads_back() {
 #[test]
 fn a_record_that_json_cannot_hold_is_bad() {
     let records = [HashMap::new(), HashMap::from([((1, 2), 3)])];
-    let job = dataflow! { iter(records) -> to_json(errors = bad) -> collect; bad -> collect };
+    let job = dataflow! {
+        iter(records) -> to_json(errors = bad) -> collect;
+        bad -> collect
+    };
     let (texts, failures) = job.run().unwrap();
     assert_eq!(texts, ["{}"]);
     assert_mentions(&failures[0], &["key must be a string"]);
@@ -86,7 +92,10 @@ fn nan_and_infinities_are_bad_wherever_they_stand() {
         Reading::One(None),
         Reading::Many { values: vec![f64::MIN_POSITIVE] },
     ];
-    let job = dataflow! { iter(readings) -> to_json(errors = bad) -> collect; bad -> collect };
+    let job = dataflow! {
+        iter(readings) -> to_json(errors = bad) -> collect;
+        bad -> collect
+    };
     let (texts, failures) = job.run().unwrap();
     assert_eq!(texts, [r#"{"One":null}"#, r#"{"Many":{"values":[2.2250738585072014e-308]}}"#]);
     assert_mentions(format!("{failures:?}"), &["no NaN", "no inf", "no -inf", "`None`"]);

@@ -93,8 +93,11 @@ fn without_errors_it_is_counted_and_the_job_goes_on() {
 fn a_reset_does_not_finish_a_half_line() {
     let (listener, address) = bound();
     let ((good, mut lines), (failed, mut failures)) = (output(), output());
-    let _job =
-        dataflow! { listen(listener, errors = bad) -> send(good); bad -> send(failed) }.spawn();
+    let _job = dataflow! {
+        listen(listener, errors = bad) -> send(good);
+        bad -> send(failed)
+    }
+    .spawn();
     let socket = tokio::net::TcpSocket::from_std_stream(client(address, "100\n12"));
     assert_eq!(lines.one(), "100");
     socket.set_zero_linger().unwrap();
@@ -106,8 +109,11 @@ fn a_reset_does_not_finish_a_half_line() {
 #[test]
 fn unfinished_lines_share_one_budget() {
     let ((listener, address), (failed, mut failures)) = (bound(), output());
-    let _job =
-        dataflow! { listen(listener, errors = bad) -> for_each(drop); bad -> send(failed) }.spawn();
+    let _job = dataflow! {
+        listen(listener, errors = bad) -> for_each(drop);
+        bad -> send(failed)
+    }
+    .spawn();
     let endless = vec![b'x'; 14 << 20];
     let mut clients: Vec<_> = (0..5).map(|_| client(address, "")).collect();
     clients.iter_mut().for_each(|client| drop(client.write_all(&endless)));
@@ -144,8 +150,11 @@ fn binds_an_address_or_says_why_not() {
 fn a_loop_tags_the_clients_of_each_listener() {
     let ((first, _), (second, address)) = (bound(), bound());
     let job = dataflow! {
-        union(for (tag, port) in [(1, first), (2, second)] { listen(port) -> map(|line| (tag, line)) })
-            -> take(1) -> collect
+        union(for (tag, port) in [(1, first), (2, second)] {
+            listen(port) -> map(|line| (tag, line))
+        })
+        -> take(1)
+        -> collect
     };
     client(address, "hello\n");
     assert_eq!(job.run().unwrap(), [(2, "hello".to_owned())]);

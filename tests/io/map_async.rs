@@ -19,12 +19,14 @@ fn keeps_order_and_its_limit() {
     for limit in [1, 3, 64] {
         let (running, most) = (&AtomicUsize::new(0), &AtomicUsize::new(0));
         let job = dataflow! {
-            iter(0..500u64) -> map_async(limit, |number| async move {
-                most.fetch_max(running.fetch_add(1, SeqCst) + 1, SeqCst);
-                dawdle(number).await;
-                running.fetch_sub(1, SeqCst);
-                number * 2
-            }) -> collect
+            iter(0..500u64)
+                -> map_async(limit, |number| async move {
+                    most.fetch_max(running.fetch_add(1, SeqCst) + 1, SeqCst);
+                    dawdle(number).await;
+                    running.fetch_sub(1, SeqCst);
+                    number * 2
+                })
+                -> collect
         };
         assert_eq!(job.run().unwrap(), Vec::from_iter((0..500).map(|number| number * 2)));
         assert!(most.load(SeqCst) <= limit);
@@ -35,7 +37,10 @@ fn keeps_order_and_its_limit() {
 fn runs_as_many_as_its_limit_at_once() {
     let barrier = &Barrier::new(8);
     let job = dataflow! {
-        iter(0..32) -> map_async(8, |_| barrier.wait()) -> filter(|wait| wait.is_leader()) -> collect
+        iter(0..32)
+            -> map_async(8, |_| barrier.wait())
+            -> filter(|wait| wait.is_leader())
+            -> collect
     };
     assert_eq!(job.run().unwrap().len(), 4);
 }
@@ -58,10 +63,14 @@ fn keeps_keys_and_holds_time_back() {
     (0..400i64).for_each(|time| *expected.entry((time % 3, time / 10 * 10)).or_default() += 1);
     for batch_limit in [1, 7, 1000] {
         let job = dataflow! {
-            iter(0..400i64) -> timestamps(|time| *time) -> key_by(|time| time % 3)
+            iter(0..400i64)
+                -> timestamps(|time| *time)
+                -> key_by(|time| time % 3)
                 -> map_async(16, |time| dawdle(time as u64))
-                -> window(tumbling(10ms), late = drop) -> count
-                -> map(|(key, window, count)| ((key, window.start), count)) -> collect
+                -> window(tumbling(10ms), late = drop)
+                -> count
+                -> map(|(key, window, count)| ((key, window.start), count))
+                -> collect
         };
         assert_eq!(BTreeMap::from_iter(job.batch_limit(batch_limit).run().unwrap()), expected);
     }
@@ -86,8 +95,10 @@ fn a_result_comes_while_the_input_is_quiet() {
 fn passes_backpressure_on_and_can_be_cancelled() {
     static PULLED: AtomicUsize = AtomicUsize::new(0);
     let job = dataflow! {
-        iter(0..) -> inspect(|_| _ = PULLED.fetch_add(1, SeqCst))
-            -> map_async(5, |_: u64| std::future::pending::<u8>()) -> print
+        iter(0..)
+            -> inspect(|_| _ = PULLED.fetch_add(1, SeqCst))
+            -> map_async(5, |_: u64| std::future::pending::<u8>())
+            -> print
     }
     .spawn();
     eventually(|| (PULLED.load(SeqCst) >= 6).then_some(()));
@@ -99,11 +110,16 @@ fn passes_backpressure_on_and_can_be_cancelled() {
 #[test]
 fn a_satisfied_take_abandons_the_futures() {
     let job = dataflow! {
-        iter(0..) -> map_async(4, |number: u64| async move {
-            dawdle(number).await;
-            if number >= 3 { std::future::pending::<()>().await }
-            number
-        }) -> take(3) -> collect
+        iter(0..)
+            -> map_async(4, |number: u64| async move {
+                dawdle(number).await;
+                if number >= 3 {
+                    std::future::pending::<()>().await
+                }
+                number
+            })
+            -> take(3)
+            -> collect
     };
     assert_eq!(job.run().unwrap(), [0, 1, 2]);
 }
@@ -119,7 +135,9 @@ fn a_failure_after_it_names_the_line_of_its_own_record() {
 fn records_before_a_bad_one_go_through() {
     let mut seen = Vec::new();
     let job = dataflow! {
-        elements("1", "2", "x", "4") -> parse::<u8> -> map_async(8, |n| shout(n.to_string()))
+        elements("1", "2", "x", "4")
+            -> parse::<u8>
+            -> map_async(8, |n| shout(n.to_string()))
             -> for_each(|text| seen.push(text))
     };
     assert_fails(job.run(), &["\"x\""]);
@@ -129,7 +147,11 @@ fn records_before_a_bad_one_go_through() {
 #[test]
 fn a_panic_and_a_limit_of_zero_name_the_step() {
     let job = dataflow! {
-        elements(1) -> map_async(2, |_| async { shout(String::new()).await; panic!("boom") })
+        elements(1)
+            -> map_async(2, |_| async {
+                shout(String::new()).await;
+                panic!("boom")
+            })
             -> for_each(|_: u8| {})
     };
     assert_fails(job.run(), &["boom", "in `map_async"]);

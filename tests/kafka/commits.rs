@@ -69,8 +69,13 @@ fn windows_on_other_workers_hold_offsets_back() {
     let (brokers, name) = topic.address();
     let job = dataflow! {
         #![parallel(2)]
-        kafka(brokers, name, group = name) -> parse::<i64> -> timestamps(|time| *time)
-            -> key_by(|time| *time) -> window(tumbling(10s), late = drop) -> count -> for_each(drop)
+        kafka(brokers, name, group = name)
+            -> parse::<i64>
+            -> timestamps(|time| *time)
+            -> key_by(|time| *time)
+            -> window(tumbling(10s), late = drop)
+            -> count
+            -> for_each(drop)
     };
     assert_holds(&topic, job.spawn());
 }
@@ -81,9 +86,14 @@ fn a_second_window_holds_what_the_first_has_let_out() {
     topic.send(0, [1]);
     let (brokers, name) = topic.address();
     let job = dataflow! {
-        kafka(brokers, name, group = name) -> parse::<i64> -> timestamps(|time| *time)
-            -> window(tumbling(1s), late = drop) -> count
-            -> window(tumbling(1h), late = drop) -> count -> for_each(drop)
+        kafka(brokers, name, group = name)
+            -> parse::<i64>
+            -> timestamps(|time| *time)
+            -> window(tumbling(1s), late = drop)
+            -> count
+            -> window(tumbling(1h), late = drop)
+            -> count
+            -> for_each(drop)
     }
     .spawn();
     await_read(&job, 1);
@@ -104,7 +114,8 @@ fn a_future_holds_its_offset_back() {
     let opener = gate.clone();
     let job = dataflow! {
         kafka(brokers, name, group = name)
-            -> map_async(4, move |_| gate.clone().notified_owned()) -> for_each(drop)
+            -> map_async(4, move |_| gate.clone().notified_owned())
+            -> for_each(drop)
     }
     .spawn();
     sleep(TWO_COMMITS);

@@ -22,7 +22,10 @@ fn a_broker_that_does_not_answer_fails_the_job_but_holds_no_stop_up() {
         &expected,
     );
 
-    let job = dataflow! { kafka(brokers, "t", group = "g", timeout = 1d) -> kafka_sink(brokers, "t", timeout = 1d) }.spawn();
+    let job = dataflow! {
+        kafka(brokers, "t", group = "g", timeout = 1d) -> kafka_sink(brokers, "t", timeout = 1d)
+    }
+    .spawn();
     job.stop();
     job.join().unwrap();
 }
@@ -71,7 +74,10 @@ fn reading_outlives_an_outage_and_a_change_of_leader() {
     topic.mock().partition_leader(&topic.name, 0, Some(1)).unwrap();
     topic.send(0, [1]);
     let ((brokers, name), (seen, sink)) = (topic.address(), Seen::pair());
-    let job = dataflow! { kafka(brokers, name, group = name) -> parse::<u8> -> for_each(move |n| sink.push(n)) }.spawn();
+    let job = dataflow! {
+        kafka(brokers, name, group = name) -> parse::<u8> -> for_each(move |n| sink.push(n))
+    }
+    .spawn();
     seen.at_least(1);
     topic.mock().broker_down(ALL).unwrap();
     topic.mock().partition_leader(&topic.name, 0, Some(2)).unwrap();
@@ -106,12 +112,20 @@ fn secrets_reach_no_error_graph_or_metric() {
     let mute = TcpListener::bind("127.0.0.1:0").unwrap();
     let brokers = mute.local_addr().unwrap().to_string();
     let job = dataflow! {
-        kafka(brokers, "t", group = "g", timeout = 100ms, config = [
-            ("security.protocol", "sasl_ssl"),
-            ("sasl.mechanism", "SCRAM-SHA-512"),
-            ("sasl.username", "ann"),
-            ("sasl.password", concat!("hunter", r#"2"#)),
-        ]) | elements("a") -> print
+        kafka(
+            brokers,
+            "t",
+            group = "g",
+            timeout = 100ms,
+            config = [
+                ("security.protocol", "sasl_ssl"),
+                ("sasl.mechanism", "SCRAM-SHA-512"),
+                ("sasl.username", "ann"),
+                ("sasl.password", concat!("hunter", r#"2"#)),
+            ]
+        )
+        | elements("a")
+        -> print
     };
     let graph = job.graph();
     let mut shown = vec![graph.to_string(), graph.to_json(), graph.to_dot(), graph.to_mermaid()];
@@ -119,7 +133,9 @@ fn secrets_reach_no_error_graph_or_metric() {
     shown.extend([job.metrics().to_json(), job.metrics().to_prometheus()]);
     // So TLS and SCRAM are built in: the client would refuse the settings otherwise.
     shown.push(assert_fails(job.join(), "no broker has answered"));
-    let job = dataflow! { elements(1) -> kafka_sink(brokers, "t", config = [("sasl.pasword", "hunter2")]) };
+    let job = dataflow! {
+        elements(1) -> kafka_sink(brokers, "t", config = [("sasl.pasword", "hunter2")])
+    };
     shown.push(assert_fails(job.run(), "bad setting `sasl.pasword`"));
     for text in shown {
         assert!(text.contains("kafka") && !text.contains("hunter"), "{text}");

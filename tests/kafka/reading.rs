@@ -31,7 +31,8 @@ fn topics_are_unioned() {
         kafka(brokers, name, group = name)
             | union(for (brokers, name) in others { kafka(brokers, name, group = name) })
             | elements("d")
-            -> take(4) -> collect
+            -> take(4)
+            -> collect
     };
     let mut read = job.run().unwrap();
     read.sort();
@@ -54,8 +55,10 @@ fn messages_have_their_key_place_and_time() {
     let topic = with_odd_messages();
     let (brokers, name) = topic.address();
     let job = dataflow! {
-        kafka(brokers, name, group = name, yields = messages) -> take(3)
-            -> map(|m| (m.key, m.payload, m.partition, m.offset, m.timestamp)) -> collect
+        kafka(brokers, name, group = name, yields = messages)
+            -> take(3)
+            -> map(|m| (m.key, m.payload, m.partition, m.offset, m.timestamp))
+            -> collect
     };
     let expected = [
         (Some(b"k".to_vec()), Some(vec![]), 1, 0, Some(4_000_000_000_000)),
@@ -70,7 +73,9 @@ fn tombstones_and_payloads_that_are_not_text_are_bad_records() {
     let topic = with_odd_messages();
     let (brokers, name) = topic.address();
     assert_fails(topic.read(4), "partition 1, offset 1: the payload is not UTF-8");
-    let job = dataflow! { kafka(brokers, name, group = format!("{name}-bytes"), yields = bytes) -> collect };
+    let job = dataflow! {
+        kafka(brokers, name, group = format!("{name}-bytes"), yields = bytes) -> collect
+    };
     assert_fails(job.run(), "partition 1, offset 2: the message is a tombstone");
     let job = dataflow! {
         kafka(brokers, name, group = format!("{name}-new"), errors = bad) -> take(2) -> collect;
@@ -101,7 +106,12 @@ fn workers_share_the_keys() {
     let (brokers, name) = topic.address();
     let job = dataflow! {
         #![parallel(3)]
-        kafka(brokers, name, group = name) -> parse::<u8> -> key_by(|n| *n) -> window(all) -> count -> collect
+        kafka(brokers, name, group = name)
+            -> parse::<u8>
+            -> key_by(|n| *n)
+            -> window(all)
+            -> count
+            -> collect
     }
     .spawn();
     await_read(&job, 300);
@@ -120,8 +130,14 @@ fn a_failure_on_any_worker_names_the_offset() {
     for bad in 0..4 {
         let job = dataflow! {
             #![parallel(3)]
-            kafka(brokers, name, group = format!("{name}-{bad}")) -> parse::<u8> -> key_by(|n| *n)
-                -> process((), |_, n, ctx| { assert_ne!(n, bad); ctx.emit(n) }) -> collect
+            kafka(brokers, name, group = format!("{name}-{bad}"))
+                -> parse::<u8>
+                -> key_by(|n| *n)
+                -> process((), |_, n, ctx| {
+                    assert_ne!(n, bad);
+                    ctx.emit(n)
+                })
+                -> collect
         };
         assert_fails(job.run(), &format!("partition 1, offset {bad}: panicked"));
     }

@@ -62,7 +62,8 @@ fn one_partition_keeps_several_workers_busy() {
                 sink.push(std::thread::current().id());
                 std::thread::sleep(Duration::from_millis(1));
             })
-            -> parse::<u32> -> collect
+            -> parse::<u32>
+            -> collect
     }
     .spawn();
     await_read(&job, 400);
@@ -82,9 +83,15 @@ fn partitions_in_other_processes_have_their_own_watermarks_and_obey_idle() {
             let seen = seen.clone();
             dataflow! {
                 #![parallel(1)]
-                kafka(brokers, name, group = name) -> parse::<i64>
-                    -> timestamps(|time| *time, idle = Duration::from_millis(idle), all_idle = advance)
-                    -> window(tumbling(1h), late = drop) -> count
+                kafka(brokers, name, group = name)
+                    -> parse::<i64>
+                    -> timestamps(
+                        |time| *time,
+                        idle = Duration::from_millis(idle),
+                        all_idle = advance
+                    )
+                    -> window(tumbling(1h), late = drop)
+                    -> count
                     -> for_each(move |(window, count)| seen.push((window.start, count)))
             }
         });
@@ -104,7 +111,8 @@ fn a_process_that_reaches_no_broker_ends_them_all() {
         let (brokers, timeout) = [(&brokers, 60), (&nobody, 1)][process];
         dataflow! {
             #![parallel(1)]
-            kafka(brokers, name, group = name, timeout = Duration::from_secs(timeout)) -> for_each(drop)
+            kafka(brokers, name, group = name, timeout = Duration::from_secs(timeout))
+                -> for_each(drop)
         }
     });
     for job in jobs {

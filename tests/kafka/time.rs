@@ -7,8 +7,11 @@ use crate::support::{Seen, Topic, await_read};
 fn counts(topic: &Topic, idle: Duration) -> (dataflow::JobHandle, Seen<(i64, u64)>) {
     let ((brokers, name), (seen, sink)) = (topic.address(), Seen::pair());
     let job = dataflow! {
-        kafka(brokers, name, group = name) -> parse::<i64> -> timestamps(|time| *time, idle = idle, all_idle = advance)
-            -> window(tumbling(1h), late = drop) -> count
+        kafka(brokers, name, group = name)
+            -> parse::<i64>
+            -> timestamps(|time| *time, idle = idle, all_idle = advance)
+            -> window(tumbling(1h), late = drop)
+            -> count
             -> for_each(move |(window, count)| sink.push((window.start / HOUR, count)))
     };
     (job.spawn(), seen)

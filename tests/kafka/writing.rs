@@ -26,8 +26,10 @@ fn keys_bytes_and_tombstones_are_written_as_they_are() {
     job.run().unwrap();
     dataflow! { elements((1, "c")) -> kafka_sink(brokers, name) }.run().unwrap();
     let job = dataflow! {
-        kafka(brokers, name, group = name, yields = messages) -> take(4)
-            -> map(|message| (message.key, message.payload)) -> collect
+        kafka(brokers, name, group = name, yields = messages)
+            -> take(4)
+            -> map(|message| (message.key, message.payload))
+            -> collect
     };
     let some = |bytes: &[u8]| Some(bytes.to_vec());
     let expected = [

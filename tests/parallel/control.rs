@@ -19,7 +19,10 @@ fn a_bad_record_stops_the_job_after_those_before_it() {
         let seen = Mutex::new(Vec::new());
         let job = dataflow! {
             #![parallel(workers)]
-            file(file.path()) -> parse::<u32> -> key_by(|n| n % 10) -> max(|n| *n)
+            file(file.path())
+                -> parse::<u32>
+                -> key_by(|n| n % 10)
+                -> max(|n| *n)
                 -> for_each(|(_, n)| seen.lock().unwrap().push(n))
         };
         let error = job.batch_limit(20).run().unwrap_err().to_string();
@@ -34,8 +37,13 @@ fn a_failure_on_a_keys_worker_names_the_line_and_cuts_the_other_keys_there() {
     let seen = AtomicU64::new(0);
     let job = dataflow! {
         #![parallel(3)]
-        file(file.path()) -> parse::<u32> -> key_by(|n| n % 2) -> sum(|n| u8::from(n % 2 == 0))
-            -> for_each(|_| { seen.fetch_add(1, SeqCst); })
+        file(file.path())
+            -> parse::<u32>
+            -> key_by(|n| n % 2)
+            -> sum(|n| u8::from(n % 2 == 0))
+            -> for_each(|_| {
+                seen.fetch_add(1, SeqCst);
+            })
     };
     let error = job.run().unwrap_err().to_string();
     assert!(error.contains("line 512") && error.contains("overflows `u8`"), "{error}");
@@ -44,19 +52,28 @@ fn a_failure_on_a_keys_worker_names_the_line_and_cuts_the_other_keys_there() {
 
 #[test]
 fn a_panic_or_a_missing_file_ends_the_job() {
-    let job = dataflow! { #![parallel(3)] iter(0u64..) -> inspect(|n| assert!(*n != 9_000, "no")) -> for_each(drop) };
+    let job = dataflow! {
+        #![parallel(3)]
+        iter(0u64..) -> inspect(|n| assert!(*n != 9_000, "no")) -> for_each(drop)
+    };
     let error = job.run().unwrap_err().to_string();
     assert!(error.contains("panicked: no") && error.contains("inspect"), "{error}");
 
-    let job = dataflow! { #![parallel(3)] file("no/such/file") -> for_each(drop) };
+    let job = dataflow! {
+        #![parallel(3)]
+        file("no/such/file") -> for_each(drop)
+    };
     assert!(job.run().unwrap_err().to_string().contains("cannot read no/such/file"));
     let none = 0;
     assert!(
-        dataflow! { #![parallel(none)] elements(1) -> print }
-            .run()
-            .unwrap_err()
-            .to_string()
-            .contains("1 to 256")
+        dataflow! {
+            #![parallel(none)]
+            elements(1) -> print
+        }
+        .run()
+        .unwrap_err()
+        .to_string()
+        .contains("1 to 256")
     );
 }
 
@@ -66,7 +83,13 @@ fn a_blocked_sink_stops_an_endless_source_and_can_be_cancelled() {
     let (sender, mut receiver) = mpsc::channel(1);
     let handle = dataflow! {
         #![parallel(3)]
-        iter(0u64..) -> inspect(|_| { MADE.fetch_add(1, SeqCst); }) -> key_by(|n| n % 7) -> count -> send(sender)
+        iter(0u64..)
+            -> inspect(|_| {
+                MADE.fetch_add(1, SeqCst);
+            })
+            -> key_by(|n| n % 7)
+            -> count
+            -> send(sender)
     }
     .spawn();
     receiver.blocking_recv().unwrap();
@@ -89,9 +112,14 @@ fn a_quiet_socket_fires_its_windows_by_records_by_idleness_and_by_stop() {
     let (sender, mut results) = mpsc::unbounded_channel();
     let handle = dataflow! {
         #![parallel(3)]
-        socket("127.0.0.1", port) -> fields::<(i64, &str)>(b',') -> timestamps(|e| e.0, idle = 50ms, all_idle = advance)
-            -> key_by(|e| e.1) -> window(tumbling(1h), late = drop) -> count
-            -> map(|(key, _, count)| (key, count)) -> send(sender)
+        socket("127.0.0.1", port)
+            -> fields::<(i64, &str)>(b',')
+            -> timestamps(|e| e.0, idle = 50ms, all_idle = advance)
+            -> key_by(|e| e.1)
+            -> window(tumbling(1h), late = drop)
+            -> count
+            -> map(|(key, _, count)| (key, count))
+            -> send(sender)
     }
     .spawn();
     let mut client = server.accept().unwrap().0;
@@ -119,7 +147,11 @@ fn an_iterator_that_waits_holds_no_record_back() {
         std::thread::sleep(Duration::from_millis(20));
         n + 1
     };
-    let handle = dataflow! { #![parallel(3)] iter(items) -> map(slowly) -> send(sender) }.spawn();
+    let handle = dataflow! {
+        #![parallel(3)]
+        iter(items) -> map(slowly) -> send(sender)
+    }
+    .spawn();
     for n in 0..3 {
         feed.send(n).unwrap();
         assert_eq!(results.blocking_recv(), Some(n + 1));
@@ -137,7 +169,10 @@ async fn it_is_awaited_and_fed_by_a_channel() {
         }
     });
     let step = 10;
-    let job = dataflow! { #![parallel] channel(receiver) -> key_by(|w| *w) -> sum(move |_| step) -> collect };
+    let job = dataflow! {
+        #![parallel]
+        channel(receiver) -> key_by(|w| *w) -> sum(move |_| step) -> collect
+    };
     assert_eq!(job.await.unwrap(), [("a".into(), 10), ("b".into(), 10), ("a".to_owned(), 20)]);
 }
 

@@ -14,7 +14,12 @@ fn futures_that_the_last_results_start_are_awaited() {
     for workers in 1..=3 {
         let job = dataflow! {
             #![parallel(workers)]
-            iter(0..100_i64) -> timestamps(|n| *n) -> window(all) -> count -> map_async(4, slowly) -> collect
+            iter(0..100_i64)
+                -> timestamps(|n| *n)
+                -> window(all)
+                -> count
+                -> map_async(4, slowly)
+                -> collect
         };
         assert_eq!(job.run().unwrap(), [100]);
     }
@@ -26,7 +31,11 @@ fn a_stream_that_ends_with_its_futures_fires_beside_a_quiet_one() {
     let (sender, counts) = std::sync::mpsc::channel();
     let job = dataflow! {
         #![parallel(2)]
-        elements(1, 1) -> map_async(2, slowly) -> key_by(|n| *n) -> window(all) -> count
+        elements(1, 1)
+            -> map_async(2, slowly)
+            -> key_by(|n| *n)
+            -> window(all)
+            -> count
             -> for_each(move |count| sender.send(count).unwrap());
         channel(quiet) -> for_each(drop)
     }

@@ -19,7 +19,11 @@ fn totals_are_one_workers_and_a_hot_key_shows() {
     let file = file_of((0..9_000).map(|n| if n % 90 == 0 { "x".into() } else { n.to_string() }));
     let job = dataflow! {
         #![parallel(3)]
-        file(file.path()) -> parse::<u32>(errors = drop) -> key_by(|_| "hot") -> count -> for_each(drop)
+        file(file.path())
+            -> parse::<u32>(errors = drop)
+            -> key_by(|_| "hot")
+            -> count
+            -> for_each(drop)
     };
     let metrics = last_figures(&job.batch_limit(50).spawn());
     let (parse, input) = (step(&metrics, "parse"), &metrics.inputs[0]);
@@ -37,8 +41,10 @@ fn totals_are_one_workers_and_a_hot_key_shows() {
 #[ignore = "`each_process_reports_its_own_workers` runs it, as its processes"]
 fn member() {
     let Ok(cluster) = Cluster::from_env() else { return };
-    let job =
-        dataflow! { #![parallel(2)] iter(0..600) -> key_by(|n| *n) -> count -> for_each(drop) };
+    let job = dataflow! {
+        #![parallel(2)]
+        iter(0..600) -> key_by(|n| *n) -> count -> for_each(drop)
+    };
     let metrics = last_figures(&job.cluster(cluster).spawn());
     assert_eq!((metrics.state, metrics.workers.len()), (dataflow::JobState::Finished, 2));
     let shares = &step(&metrics, "count").records_by_worker;
@@ -48,7 +54,10 @@ fn member() {
     assert_eq!(step(&metrics, "for_each").records_in, at_both_ends);
 
     let (_open, receiver) = tokio::sync::mpsc::channel::<u32>(1);
-    let job = dataflow! { #![parallel(2)] channel(receiver) -> for_each(drop) };
+    let job = dataflow! {
+        #![parallel(2)]
+        channel(receiver) -> for_each(drop)
+    };
     if process() == 1 {
         let job = job.cluster(Cluster::from_env().unwrap()).spawn();
         // It must not show the first process's input as one that fails to connect.
@@ -71,8 +80,10 @@ fn the_dashboard_serves_each_workers_part() {
     use std::io::Write;
 
     let (sender, receiver) = tokio::sync::mpsc::unbounded_channel();
-    let job =
-        dataflow! { #![parallel(2)] channel(receiver) -> key_by(|_| 0) -> count -> for_each(drop) };
+    let job = dataflow! {
+        #![parallel(2)]
+        channel(receiver) -> key_by(|_| 0) -> count -> for_each(drop)
+    };
     let job = job.dashboard("127.0.0.1:0").spawn();
     (0..5u8).for_each(|n| sender.send(n).unwrap());
     eventually(|| (step(&job.metrics(), "count").records_in == 5).then_some(()));
@@ -92,8 +103,12 @@ fn a_window_is_due_whichever_worker_has_its_key() {
         let (sender, receiver) = tokio::sync::mpsc::channel(1);
         let job = dataflow! {
             #![parallel(3)]
-            channel(receiver) -> timestamps(|time| *time) -> key_by(move |_| key)
-                -> window(session(10ms), late = drop) -> count -> for_each(drop)
+            channel(receiver)
+                -> timestamps(|time| *time)
+                -> key_by(move |_| key)
+                -> window(session(10ms), late = drop)
+                -> count
+                -> for_each(drop)
         }
         .spawn();
         sender.try_send(5).unwrap();

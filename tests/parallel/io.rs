@@ -46,8 +46,10 @@ mod jobs {
         let written = folder.path().join("out.csv");
         let job = dataflow! {
             #![parallel(3)]
-            csv::<Row>(path, errors = bad) -> key_by(|row| &row.note)
-                -> process((), |_, row, ctx| ctx.emit(row)) -> write_csv(written);
+            csv::<Row>(path, errors = bad)
+                -> key_by(|row| &row.note)
+                -> process((), |_, row, ctx| ctx.emit(row))
+                -> write_csv(written);
             bad -> map(|bad| bad.line) -> collect
         };
         let Some(job) = lead(job.batch_limit(100)) else { return assert!(!written.exists()) };
@@ -67,8 +69,12 @@ mod jobs {
         let written = folder.path().join("out.json");
         let job = dataflow! {
             #![parallel(3)]
-            file(path) -> json::<Visit>(errors = bad) -> key_by(|visit| visit.page) -> count
-                -> to_json -> write(written);
+            file(path)
+                -> json::<Visit>(errors = bad)
+                -> key_by(|visit| visit.page)
+                -> count
+                -> to_json
+                -> write(written);
             bad -> map(|bad| bad.line) -> collect
         };
         let Some(job) = lead(job.batch_limit(20)) else { return assert!(!written.exists()) };
@@ -82,7 +88,11 @@ mod jobs {
         let ((folder, path), (sender, mut counts)) = (saved("app.log", "a\nb\n"), output());
         let job = dataflow! {
             #![parallel(3)]
-            file(path, follow = true) -> key_by(|line| *line) -> count -> map(|(_, n)| n) -> send(sender)
+            file(path, follow = true)
+                -> key_by(|line| *line)
+                -> count
+                -> map(|(_, n)| n)
+                -> send(sender)
         };
         let Some(job) = lead(job) else { return };
         assert_eq!(counts.take(2), [1, 1]);
@@ -102,10 +112,16 @@ mod jobs {
         let (taken, mut seen) = output();
         let job = dataflow! {
             #![parallel(3)]
-            let events = listen(listener) -> fields::<(i64, u8)>(b' ') -> timestamps(|e| e.0) -> key_by(|e| e.1);
+            let events = listen(listener)
+                -> fields::<(i64, u8)>(b' ')
+                -> timestamps(|e| e.0)
+                -> key_by(|e| e.1);
             events -> count -> send(taken);
-            events -> window(tumbling(10ms), late = drop) -> count
-                -> map(|(client, window, count)| (window.start, client, count)) -> send(sender)
+            events
+                -> window(tumbling(10ms), late = drop)
+                -> count
+                -> map(|(client, window, count)| (window.start, client, count))
+                -> send(sender)
         };
         let Some(job) = lead(job) else { return };
         let mut clients = [0, 1].map(|_| TcpStream::connect(address).unwrap());
@@ -128,7 +144,8 @@ mod jobs {
         let ((server, address), (sender, receiver)) = (bound(), futures::channel::mpsc::channel(2));
         let job = dataflow! {
             #![parallel(3)]
-            let numbers = reader("numbers", io::Cursor::new(text.clone())) -> try_map(|line| line.parse::<u32>());
+            let numbers = reader("numbers", io::Cursor::new(text.clone()))
+                -> try_map(|line| line.parse::<u32>());
             numbers -> send_to(address.ip(), address.port());
             numbers -> sink(sender)
         };
@@ -156,8 +173,13 @@ mod jobs {
         let parts = [3, 0, 500].map(|lines| std::io::Cursor::new("line\n".repeat(lines)));
         let job = dataflow! {
             #![parallel(3)]
-            union(for (tag, part) in parts.into_iter().enumerate() { reader("part", part) -> map(|_| tag) })
-                -> key_by(|tag| *tag) -> window(all) -> count -> collect
+            union(for (tag, part) in parts.into_iter().enumerate() {
+                reader("part", part) -> map(|_| tag)
+            })
+            -> key_by(|tag| *tag)
+            -> window(all)
+            -> count
+            -> collect
         };
         let Some(job) = lead(job) else { return };
         let mut counts = job.join().unwrap();
@@ -170,8 +192,14 @@ mod jobs {
         let ((server, address), (sender, mut counts)) = (bound(), output());
         let job = dataflow! {
             #![parallel(3)]
-            socket(address.ip(), address.port()) -> words -> arrival_time -> key_by(|word| *word)
-                -> window(tumbling(20ms)) -> count -> map(|(.., count)| count) -> send(sender)
+            socket(address.ip(), address.port())
+                -> words
+                -> arrival_time
+                -> key_by(|word| *word)
+                -> window(tumbling(20ms))
+                -> count
+                -> map(|(.., count)| count)
+                -> send(sender)
         };
         let Some(job) = lead(job) else { return };
         let mut client = server.accept().unwrap().0;

@@ -48,7 +48,8 @@ fn member() {
     let (taken, enough) = (AtomicU64::new(0), tokio::sync::Notify::new());
     let job = dataflow! {
         #![parallel(2)]
-        reader("endless", Endless(0)) -> key_by(|line| &line[..1])
+        reader("endless", Endless(0))
+            -> key_by(|line| &line[..1])
             -> process((), |_, line, ctx| ctx.emit(line))
             -> for_each(|_| match taken.fetch_add(1, SeqCst) {
                 LINES => enough.notify_one(),

@@ -13,9 +13,16 @@ fn a_session_may_follow_a_session() {
     let times = times();
     let job = dataflow! {
         #![parallel(2)]
-        file(times.path()) -> parse::<i64> -> timestamps(|t| *t) -> key_by(|t| *t)
-            -> window(session(150ms), late = drop) -> count -> window(session(15ms)) -> count
-            -> map(|(_, count)| count) -> collect
+        file(times.path())
+            -> parse::<i64>
+            -> timestamps(|t| *t)
+            -> key_by(|t| *t)
+            -> window(session(150ms), late = drop)
+            -> count
+            -> window(session(15ms))
+            -> count
+            -> map(|(_, count)| count)
+            -> collect
     };
     assert_eq!(job.run().unwrap(), [10_000]);
 }

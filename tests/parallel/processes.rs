@@ -18,17 +18,24 @@ fn member() {
     let (stop, mut stopped) = tokio::sync::mpsc::unbounded_channel();
     let job = dataflow! {
         #![parallel(2)]
-        interval(20ms) -> key_by(|tick| *tick) -> count -> inspect(|_| {
-            eprintln!("working");
-            match &*act {
-                "panic" if process() == 1 => panic!("out of order"),
-                "stop" if process() == 1 => drop(stop.send(())),
-                _ => {}
-            }
-        }) -> for_each(drop)
+        interval(20ms)
+            -> key_by(|tick| *tick)
+            -> count
+            -> inspect(|_| {
+                eprintln!("working");
+                match &*act {
+                    "panic" if process() == 1 => panic!("out of order"),
+                    "stop" if process() == 1 => drop(stop.send(())),
+                    _ => {}
+                }
+            })
+            -> for_each(drop)
     };
     let job = match &*act {
-        "another job" => dataflow! { #![parallel(2)] interval(20ms) -> for_each(drop) },
+        "another job" => dataflow! {
+            #![parallel(2)]
+            interval(20ms) -> for_each(drop)
+        },
         _ => job,
     };
     match job.cluster(cluster).stop_on(stopped.recv()).run() {
@@ -140,7 +147,10 @@ fn processes_whose_loops_differ_refuse_each_other() {
     let hosts = hosts(2);
     let [first, second] = [(0, ["a", "b"]), (1, ["a", "c"])].map(|(process, paths)| {
         let cluster = Cluster::new(hosts.split(','), process, "a secret for the tests alone");
-        let job = dataflow! { #![parallel(1)] union(for path in paths { file(path) }) -> print };
+        let job = dataflow! {
+            #![parallel(1)]
+            union(for path in paths { file(path) }) -> print
+        };
         job.cluster(cluster.unwrap()).spawn()
     });
     let error = second.join().unwrap_err().to_string();

@@ -179,8 +179,14 @@ fn every_worker_takes_part_of_one_file_with_one_key() {
     let threads = Mutex::new(HashSet::new());
     let counts = dataflow! {
         #![parallel(3)]
-        file(file.path()) -> inspect(|_| { threads.lock().unwrap().insert(std::thread::current().id()); })
-            -> key_by(|_| "hot") -> window(all) -> count -> collect
+        file(file.path())
+            -> inspect(|_| {
+                threads.lock().unwrap().insert(std::thread::current().id());
+            })
+            -> key_by(|_| "hot")
+            -> window(all)
+            -> count
+            -> collect
     };
     assert_eq!(counts.run().unwrap(), [("hot".to_owned(), 200_000)]);
     assert_eq!(threads.into_inner().unwrap().len(), 3);

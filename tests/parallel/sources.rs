@@ -49,7 +49,11 @@ fn values_are_shared() {
 fn stopping_takes_what_a_channel_has_accepted() {
     let (sender, receiver) = tokio::sync::mpsc::unbounded_channel();
     (0..COUNT).for_each(|number| sender.send(number).unwrap());
-    let job = dataflow! { #![parallel(3)] channel(receiver) -> collect }.stop_on(async {});
+    let job = dataflow! {
+        #![parallel(3)]
+        channel(receiver) -> collect
+    }
+    .stop_on(async {});
     assert_eq!(job.run().unwrap(), Vec::from_iter(0..COUNT));
 }
 
@@ -62,10 +66,14 @@ fn the_members_of_a_loop_are_shared_with_their_own_variables() {
     let job = dataflow! {
         #![parallel(3)]
         union(for (tag, input) in members {
-            file(input.path()) -> parse::<u32>(errors = drop) -> map(|number| (tag.clone(), number))
+            file(input.path())
+                -> parse::<u32>(errors = drop)
+                -> map(|number| (tag.clone(), number))
                 -> filter(is_wanted)
         })
-            -> inspect(|_| witness.see()) -> map(|(_, number)| number) -> collect
+        -> inspect(|_| witness.see())
+        -> map(|(_, number)| number)
+        -> collect
     };
     witness.assert_shared(job.batch_limit(8).run());
 }
@@ -77,7 +85,10 @@ fn rows_are_shared_and_a_bad_one_comes_after_those_before_it() {
     let (witness, sound) = (Witness::default(), file_of(rows()));
     let job = dataflow! {
         #![parallel(3)]
-        csv::<(u32, String)>(sound.path()) -> inspect(|_| witness.see()) -> map(|row| row.0) -> collect
+        csv::<(u32, String)>(sound.path())
+            -> inspect(|_| witness.see())
+            -> map(|row| row.0)
+            -> collect
     };
     witness.assert_shared(job.batch_limit(8).run());
 

@@ -72,8 +72,10 @@ where
 {
     dataflow! {
         #![parallel(workers)]
-        iter(std::iter::repeat_n(record, 16).enumerate()) -> key_by(|numbered| numbered.0)
-            -> process((), |_, (_, record), ctx| ctx.emit(record)) -> collect
+        iter(std::iter::repeat_n(record, 16).enumerate())
+            -> key_by(|numbered| numbered.0)
+            -> process((), |_, (_, record), ctx| ctx.emit(record))
+            -> collect
     }
 }
 
@@ -99,7 +101,10 @@ fn between_threads_every_record_arrives_whole() {
 fn a_key_arrives_whole_too() {
     #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
     struct Shop(#[serde(skip)] u8, ());
-    let job = dataflow! { #![parallel(2)] iter(0..9) -> key_by(|n| Shop(n % 3, ())) -> window(all) -> count -> collect };
+    let job = dataflow! {
+        #![parallel(2)]
+        iter(0..9) -> key_by(|n| Shop(n % 3, ())) -> window(all) -> count -> collect
+    };
     assert_eq!(Vec::from_iter(job.run().unwrap().into_iter().map(|total| total.1)), [3, 3, 3]);
 }
 
@@ -109,8 +114,12 @@ fn moved_records_keep_their_borrows_through_two_exchanges() {
     let (file, suffix) = (file_of(&lines), String::from("!"));
     let job = dataflow! {
         #![parallel(3)]
-        file(file.path()) -> map(move |line| (line, suffix.as_str())) -> key_by(|pair| &pair.0[..2])
-            -> process((), |_, pair, ctx| ctx.emit(pair)) -> map(|(line, end)| (line, end)) -> collect
+        file(file.path())
+            -> map(move |line| (line, suffix.as_str()))
+            -> key_by(|pair| &pair.0[..2])
+            -> process((), |_, pair, ctx| ctx.emit(pair))
+            -> map(|(line, end)| (line, end))
+            -> collect
     };
     let found = job.batch_limit(500).run().unwrap();
     assert!(found.into_iter().eq(lines.into_iter().map(|line| (line, "!".to_owned()))));
@@ -146,8 +155,11 @@ fn a_skipped_field_is_noticed_without_debug() {
     let job = || {
         dataflow! {
             #![parallel(1)]
-            iter(0..16) -> map(|shop| vec![Opaque { shop, amount: 5 }]) -> key_by(|sales| sales[0].shop)
-                -> fold(0, |total, sales| total + sales[0].amount) -> collect
+            iter(0..16)
+                -> map(|shop| vec![Opaque { shop, amount: 5 }])
+                -> key_by(|sales| sales[0].shop)
+                -> fold(0, |total, sales| total + sales[0].amount)
+                -> collect
         }
     };
     assert_eq!(job().run().unwrap()[0], (0, 5));
@@ -173,7 +185,10 @@ fn a_record_that_is_not_send_is_encoded_and_a_panic_in_that_is_named() {
     let job = |count| {
         dataflow! {
             #![parallel(2)]
-            iter(0..count) -> map(|n| Local(n, PhantomData)) -> fold(0, |sum, local| sum + local.0) -> collect
+            iter(0..count)
+                -> map(|n| Local(n, PhantomData))
+                -> fold(0, |sum, local| sum + local.0)
+                -> collect
         }
     };
     assert_eq!(job(4).run().unwrap(), [0, 1, 3, 6]);
@@ -184,8 +199,10 @@ fn a_record_that_is_not_send_is_encoded_and_a_panic_in_that_is_named() {
 
 #[test]
 fn an_error_keeps_its_source_from_any_worker() {
-    let job =
-        dataflow! { #![parallel(3)] iter(0..999u32) -> try_map(u8::try_from) -> for_each(drop) };
+    let job = dataflow! {
+        #![parallel(3)]
+        iter(0..999u32) -> try_map(u8::try_from) -> for_each(drop)
+    };
     assert!(job.run().unwrap_err().source().unwrap().is::<std::num::TryFromIntError>());
 }
 
@@ -194,7 +211,10 @@ fn processes_whose_windows_differ_refuse_each_other() {
     let hosts = crate::cluster::hosts(2);
     let [first, second] = [0, 1].map(|process| {
         let cluster = Cluster::new(hosts.split(','), process, "a secret for the tests alone");
-        let job = dataflow! { #![parallel(1)] iter(0..9) -> window(count(2 + process)) -> count -> print };
+        let job = dataflow! {
+            #![parallel(1)]
+            iter(0..9) -> window(count(2 + process)) -> count -> print
+        };
         job.cluster(cluster.unwrap()).spawn()
     });
     assert_mentions(second.join().unwrap_err(), &["different jobs"]);

@@ -10,8 +10,11 @@ fn a_sum_that_overflows_is_an_error() {
         dataflow! { elements(200_u8, 100) -> sum(|n| *n) -> for_each(|_| {}) },
         dataflow! { elements(i64::MIN, -1) -> window(all) -> sum(|n| *n) -> for_each(|_| {}) },
         dataflow! {
-            elements((1, 200_u8), (11, 100)) -> timestamps(|e| e.0)
-                -> window(sliding(20ms, 10ms), late = drop) -> sum(|e| e.1) -> for_each(|_| {})
+            elements((1, 200_u8), (11, 100))
+                -> timestamps(|e| e.0)
+                -> window(sliding(20ms, 10ms), late = drop)
+                -> sum(|e| e.1)
+                -> for_each(|_| {})
         },
     ];
     for (job, name) in jobs.into_iter().zip(["u8", "i64", "u8"]) {
@@ -49,7 +52,8 @@ fn no_records_have_a_count_a_sum_and_a_fold_but_no_extreme() {
             none -> window(all) -> max(|n| *n),
             none -> window(all) -> reduce(|a, b| a + b),
             none -> key_by(|n| *n) -> window(all) -> count -> map(|r| r.1),
-        ) -> collect
+        )
+        -> collect
     };
     assert_eq!(job.run().unwrap(), [0, 0, 7]);
 }
@@ -59,9 +63,14 @@ fn fold_sees_one_input_in_its_order() {
     let job = dataflow! {
         let letters = elements((3, 'a'), (1, 'b'), (2, 'c')) -> timestamps(|e| e.0, lag = 5ms);
         union(
-            letters -> window(tumbling(10ms), late = drop) -> fold(String::new(), |s, e| format!("{s}{}", e.1)),
-            letters -> window(session(7ms), late = drop) -> fold(String::new(), |s, e| format!("{s}{}", e.1)),
-        ) -> collect
+            letters
+                -> window(tumbling(10ms), late = drop)
+                -> fold(String::new(), |s, e| format!("{s}{}", e.1)),
+            letters
+                -> window(session(7ms), late = drop)
+                -> fold(String::new(), |s, e| format!("{s}{}", e.1)),
+        )
+        -> collect
     };
     assert_eq!(job.run().unwrap(), [(span(0, 10), "abc".into()), (span(1, 10), "abc".into())]);
 }

@@ -92,8 +92,13 @@ fn partial_count_windows_are_judged_by_their_own_input() {
     for limit in [1, 2, 64] {
         // The partial group of key 0 comes last, with the time 0.
         let job = dataflow! {
-            iter(0..41_i64) -> key_by(|n| (*n).min(1)) -> window(count(2)) -> max(|n| *n)
-                -> timestamps(|(_, last)| *last) -> in_time_order(late = late) -> for_each(|_| {});
+            iter(0..41_i64)
+                -> key_by(|n| (*n).min(1))
+                -> window(count(2))
+                -> max(|n| *n)
+                -> timestamps(|(_, last)| *last)
+                -> in_time_order(late = late)
+                -> for_each(|_| {});
             late -> collect
         };
         assert_eq!(job.batch_limit(limit).run().unwrap(), [(0, 0)]);
@@ -103,10 +108,19 @@ fn partial_count_windows_are_judged_by_their_own_input() {
 #[test]
 fn time_and_key_survive_steps() {
     let job = dataflow! {
-        elements((1, "a b"), (12, "c"), (13, "d e f")) -> timestamps(|e| e.0) -> key_by(|e| e.0 % 2)
-            -> map(|e| e.1) -> inspect(|_| {}) -> filter(|_| true) -> filter_map(Some)
-            -> flat_map(|text| [text, text]) -> words -> take(100)
-            -> window(tumbling(10ms), late = drop) -> count -> collect
+        elements((1, "a b"), (12, "c"), (13, "d e f"))
+            -> timestamps(|e| e.0)
+            -> key_by(|e| e.0 % 2)
+            -> map(|e| e.1)
+            -> inspect(|_| {})
+            -> filter(|_| true)
+            -> filter_map(Some)
+            -> flat_map(|text| [text, text])
+            -> words
+            -> take(100)
+            -> window(tumbling(10ms), late = drop)
+            -> count
+            -> collect
     };
     let expected = [(0, span(10, 20), 2), (1, span(0, 10), 4), (1, span(10, 20), 6)];
     assert_eq!(sorted(job.run().unwrap()), expected);
@@ -135,7 +149,10 @@ fn results_have_their_times_and_no_key() {
             a -> window(all) -> count -> map(|_| "all"),
             window_join(a, b, tumbling(20ms), late = drop) -> take(1) -> map(|_| "window_join"),
             latest_join(a, b, late = drop) -> take(1) -> map(|_| "latest_join"),
-        ) -> key_by(|_| ()) -> process((), |_, name, ctx| ctx.emit((ctx.time(), name, *ctx.key()))) -> collect
+        )
+        -> key_by(|_| ())
+        -> process((), |_, name, ctx| ctx.emit((ctx.time(), name, *ctx.key())))
+        -> collect
     };
     let expected = [
         (1, "latest_join", ()),

@@ -16,12 +16,22 @@ fn joins_sessions_and_timers_give_what_they_give_in_order() {
     let job = dataflow! {
         let times = iter(shuffled()) -> timestamps(|t| *t, lag = 1h) -> key_by(|_| ());
         interval_join(times, times, 1ms..=10ms, late = drop) -> map(|(_, a, b)| (a, b)) -> collect;
-        times -> window(session(10ms), late = drop) -> count -> map(|(_, span, n)| (span, n)) -> collect;
+        times
+            -> window(session(10ms), late = drop)
+            -> count
+            -> map(|(_, span, n)| (span, n))
+            -> collect;
         times -> window(session(90ms), late = drop) -> fold(0, |n, _| n + 1) -> collect;
-        times -> process((), |_, t, ctx| ctx.set_timer(t), on_timer = |_, ctx| {
-            ctx.emit(ctx.time());
-            ctx.cancel_timer(ctx.time() + 10);
-        }) -> collect
+        times
+            -> process(
+                (),
+                |_, t, ctx| ctx.set_timer(t),
+                on_timer = |_, ctx| {
+                    ctx.emit(ctx.time());
+                    ctx.cancel_timer(ctx.time() + 10);
+                }
+            )
+            -> collect
     };
     let (pairs, sessions, bridged, timers) = job.run().unwrap();
     let starts = || (0..2000).map(|pair| pair * 100);

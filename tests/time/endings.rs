@@ -11,9 +11,12 @@ use crate::span;
 fn with_an_open_window() -> JobHandle<Vec<(Window, u64)>> {
     let (fired, has_fired) = mpsc::channel();
     let job = dataflow! {
-        stream(stream::iter([1, 2, 11]).chain(stream::pending())) -> timestamps(|t| *t)
-            -> window(tumbling(10ms), late = drop) -> count
-            -> inspect(move |_| fired.send(()).unwrap_or_default()) -> collect
+        stream(stream::iter([1, 2, 11]).chain(stream::pending()))
+            -> timestamps(|t| *t)
+            -> window(tumbling(10ms), late = drop)
+            -> count
+            -> inspect(move |_| fired.send(()).unwrap_or_default())
+            -> collect
     };
     let job = job.spawn();
     has_fired.recv().unwrap();
@@ -50,8 +53,12 @@ fn take_before_a_window_closes_it() {
 #[test]
 fn take_after_a_window_ends_an_endless_job() {
     let job = dataflow! {
-        iter(0..) -> timestamps(|t| *t) -> window(sliding(20ms, 10ms), late = drop) -> count
-            -> take(2) -> collect
+        iter(0..)
+            -> timestamps(|t| *t)
+            -> window(sliding(20ms, 10ms), late = drop)
+            -> count
+            -> take(2)
+            -> collect
     };
     assert_eq!(job.run().unwrap(), [(span(-10, 10), 10), (span(0, 20), 20)]);
 }
@@ -59,8 +66,12 @@ fn take_after_a_window_ends_an_endless_job() {
 #[test]
 fn a_taken_input_holds_no_time_back() {
     let job = dataflow! {
-        (iter(std::iter::repeat(0)) -> take(3)) | iter(0..) -> timestamps(|t| *t)
-            -> window(tumbling(10ms), late = drop) -> count -> take(2) -> collect
+        (iter(std::iter::repeat(0)) -> take(3)) | iter(0..)
+            -> timestamps(|t| *t)
+            -> window(tumbling(10ms), late = drop)
+            -> count
+            -> take(2)
+            -> collect
     };
     assert_eq!(job.run().unwrap(), [(span(0, 10), 13), (span(10, 20), 10)]);
 }
@@ -73,8 +84,13 @@ fn half_late() -> std::io::Cursor<String> {
 #[test]
 fn take_on_the_results_leaves_the_late_stream_whole() {
     let job = dataflow! {
-        reader("times", half_late()) -> parse::<i64> -> timestamps(|t| *t)
-            -> window(tumbling(10ms), late = late) -> count -> take(1) -> collect;
+        reader("times", half_late())
+            -> parse::<i64>
+            -> timestamps(|t| *t)
+            -> window(tumbling(10ms), late = late)
+            -> count
+            -> take(1)
+            -> collect;
         late -> window(all) -> count -> collect
     };
     assert_eq!(job.run().unwrap(), (vec![(span(10, 20), 1)], vec![500]));
@@ -83,8 +99,14 @@ fn take_on_the_results_leaves_the_late_stream_whole() {
 #[test]
 fn take_on_the_late_stream_leaves_the_results_whole() {
     let job = dataflow! {
-        reader("times", half_late()) -> parse::<i64> -> timestamps(|t| *t)
-            -> window(tumbling(10ms), late = late) -> count -> window(all) -> count -> collect;
+        reader("times", half_late())
+            -> parse::<i64>
+            -> timestamps(|t| *t)
+            -> window(tumbling(10ms), late = late)
+            -> count
+            -> window(all)
+            -> count
+            -> collect;
         late -> take(1) -> collect
     };
     assert_eq!(job.run().unwrap(), (vec![500], vec![0]));

@@ -37,8 +37,13 @@ fn no_operator_loses_a_record_at_the_ends() {
         let job = dataflow! {
             let times = iter(TIMES) -> timestamps(|t| *t, lag = lag, max_ahead = any);
             times -> window(tumbling(1ms), late = drop) -> count -> map(|r| r.1) -> collect;
-            times -> window(tumbling(1d, offset = 1h), late = drop) -> count
-                -> window(tumbling(7d)) -> sum(|r| r.1) -> map(|r| r.1) -> collect;
+            times
+                -> window(tumbling(1d, offset = 1h), late = drop)
+                -> count
+                -> window(tumbling(7d))
+                -> sum(|r| r.1)
+                -> map(|r| r.1)
+                -> collect;
             times -> window(session(10ms), late = drop) -> count -> collect;
             times -> in_time_order(late = drop) -> collect
         };

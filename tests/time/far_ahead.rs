@@ -25,9 +25,13 @@ fn it_fails_the_job_and_names_the_line() {
 #[test]
 fn it_shares_a_stream_with_earlier_bad_records_and_makes_none_late() {
     let job = dataflow! {
-        iter(times()) -> try_map(|t| if t % 1000 == 1 { Err("odd") } else { Ok(t) }, errors = bad)
-            -> timestamps(|t| *t, errors = bad) -> window(tumbling(1s), late = late) -> count
-            -> map(|(_, count)| count) -> collect;
+        iter(times())
+            -> try_map(|t| if t % 1000 == 1 { Err("odd") } else { Ok(t) }, errors = bad)
+            -> timestamps(|t| *t, errors = bad)
+            -> window(tumbling(1s), late = late)
+            -> count
+            -> map(|(_, count)| count)
+            -> collect;
         late -> collect;
         bad -> window(all) -> count -> collect
     };
@@ -37,8 +41,10 @@ fn it_shares_a_stream_with_earlier_bad_records_and_makes_none_late() {
 #[test]
 fn it_keeps_the_event_time_that_it_had() {
     let job = dataflow! {
-        elements((1, i64::MAX), (2, 9000), (3, i64::MAX)) -> timestamps(|r| r.0)
-            -> timestamps(|r| r.1, errors = bad) -> for_each(drop);
+        elements((1, i64::MAX), (2, 9000), (3, i64::MAX))
+            -> timestamps(|r| r.0)
+            -> timestamps(|r| r.1, errors = bad)
+            -> for_each(drop);
         bad -> window(tumbling(1s), late = drop) -> count -> collect
     };
     assert_eq!(job.batch_limit(1).run().unwrap(), [(crate::span(0, 1000), 2)]);

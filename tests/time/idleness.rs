@@ -79,9 +79,13 @@ fn time_goes_on_from_the_moment_an_input_ends() {
 fn without_idle_a_silent_input_holds_every_window() {
     let clock = Clock::default();
     let job = dataflow! {
-        stream(clock.script([(0, 1000), (1, 50_000)], 2)) | stream(clock.script(None::<(u64, i64)>, 500))
-            -> timestamps(|t| *t) -> window(tumbling(10s), late = drop) -> count
-            -> map(|_| clock.seconds()) -> collect
+        stream(clock.script([(0, 1000), (1, 50_000)], 2))
+            | stream(clock.script(None::<(u64, i64)>, 500))
+            -> timestamps(|t| *t)
+            -> window(tumbling(10s), late = drop)
+            -> count
+            -> map(|_| clock.seconds())
+            -> collect
     };
     assert_eq!(job.run().unwrap(), [500, 500]);
 }
@@ -94,7 +98,8 @@ fn blocked_is_not_idle() {
         let ahead = clock.script((0..40).map(|n| (0, 100_000 + n * 100)), 0);
         let behind = clock.script((0..40).map(|n| (n.min(1) as u64, n * 100)), 1);
         let job = dataflow! {
-            let times = stream(behind) | stream(ahead) -> timestamps(|t| *t, idle = 1s, all_idle = advance);
+            let times = stream(behind) | stream(ahead)
+                -> timestamps(|t| *t, idle = 1s, all_idle = advance);
             times -> for_each(|_| clock.stall(3));
             times -> in_time_order(late = late) -> window(all) -> count -> collect;
             late -> collect
@@ -108,16 +113,28 @@ fn every_operator_follows_the_wall_clock_when_idle() {
     let clock = Clock::default();
     let job = dataflow! {
         let a = stream(clock.script([(0, 1000)], MUCH_LATER))
-            -> timestamps(|t| *t, lag = 3s, idle = 2s, all_idle = advance) -> key_by(|_| 0);
+            -> timestamps(|t| *t, lag = 3s, idle = 2s, all_idle = advance)
+            -> key_by(|_| 0);
         union(
             a -> in_time_order(late = drop) -> map(|_| "sorted"),
             a -> window(session(5s), late = drop) -> count -> map(|_| "session"),
             a -> window(sliding(20s, 10s), late = drop) -> count -> map(|_| "sliding"),
-            a -> process((), |_, _, ctx| ctx.set_timer(31_000), on_timer = |_, ctx| ctx.emit("timer")),
+            a
+                -> process(
+                    (),
+                    |_, _, ctx| ctx.set_timer(31_000),
+                    on_timer = |_, ctx| ctx.emit("timer")
+                ),
             window_join(a, a, tumbling(40s), late = drop) -> map(|_| "joined"),
-            a -> window(tumbling(10s), late = drop) -> count
-                -> window(tumbling(1min), late = drop) -> count -> map(|_| "chained"),
-        ) -> map(|name| (clock.seconds(), name)) -> collect
+            a
+                -> window(tumbling(10s), late = drop)
+                -> count
+                -> window(tumbling(1min), late = drop)
+                -> count
+                -> map(|_| "chained"),
+        )
+        -> map(|name| (clock.seconds(), name))
+        -> collect
     };
     let expected = [
         (5, "sorted"),
@@ -135,10 +152,15 @@ fn every_operator_follows_the_wall_clock_when_idle() {
 fn results_given_new_timestamps_can_go_idle() {
     let clock = Clock::default();
     let job = dataflow! {
-        stream(clock.script([(0, 1000), (0, 2000)], MUCH_LATER)) -> timestamps(|t| *t)
-            -> in_time_order(late = drop) -> timestamps(|t| *t, idle = 2s, all_idle = advance)
-            -> window(tumbling(10s), late = drop) -> count
-            -> map(|result| (clock.seconds(), result)) -> take(1) -> collect
+        stream(clock.script([(0, 1000), (0, 2000)], MUCH_LATER))
+            -> timestamps(|t| *t)
+            -> in_time_order(late = drop)
+            -> timestamps(|t| *t, idle = 2s, all_idle = advance)
+            -> window(tumbling(10s), late = drop)
+            -> count
+            -> map(|result| (clock.seconds(), result))
+            -> take(1)
+            -> collect
     };
     assert_eq!(job.run().unwrap(), [(11, (span(0, 10_000), 1))]);
 }
@@ -148,9 +170,12 @@ fn time_that_waits_leaves_a_backlog_in_time() {
     let clock = Clock::default();
     let times = clock.script([(0, 100), (3, 200), (3, 900), (9, 1000)], 20);
     let job = dataflow! {
-        stream(times) -> timestamps(|t| *t, idle = 200ms, all_idle = wait)
-            -> window(tumbling(1s), late = late) -> count
-            -> map(|(window, count)| (clock.seconds(), window.start, count)) -> collect;
+        stream(times)
+            -> timestamps(|t| *t, idle = 200ms, all_idle = wait)
+            -> window(tumbling(1s), late = late)
+            -> count
+            -> map(|(window, count)| (clock.seconds(), window.start, count))
+            -> collect;
         late -> collect
     };
     assert_eq!(job.run().unwrap(), (vec![(9, 0, 3), (20, 1000, 1)], vec![]));
@@ -163,9 +188,12 @@ fn while_time_waits_an_idle_input_still_holds_nothing_back() {
         let [a, b] = [(vec![(0, 100), (0, 5000)], end_of_first), (vec![], 60)]
             .map(|(times, end)| clock.script(times, end));
         let job = dataflow! {
-            stream(a) | stream(b) -> timestamps(|t| *t, idle = 2s, all_idle = wait)
-                -> window(tumbling(1s), late = drop) -> count
-                -> map(|(window, _)| (clock.seconds(), window.start)) -> collect
+            stream(a) | stream(b)
+                -> timestamps(|t| *t, idle = 2s, all_idle = wait)
+                -> window(tumbling(1s), late = drop)
+                -> count
+                -> map(|(window, _)| (clock.seconds(), window.start))
+                -> collect
         };
         assert_eq!(job.run().unwrap(), [(2, 0), (60, 5000)]);
     }

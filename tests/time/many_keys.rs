@@ -39,7 +39,9 @@ fn text_keys_of_any_length_keep_their_totals_and_their_order() {
         // The same keys both within a batch of lines and as strings of their own.
         let text = String::from_iter(records.iter().map(|(key, value)| format!("{key},{value}\n")));
         let (counts, sums, least, most) = dataflow! {
-            let read = reader("text", Cursor::new(text)) -> fields::<(&str, i64)>(b',') -> key_by(|r| r.0);
+            let read = reader("text", Cursor::new(text))
+                -> fields::<(&str, i64)>(b',')
+                -> key_by(|r| r.0);
             let owned = iter(&records) -> key_by(|r| &r.0);
             read -> window(all) -> count -> collect;
             owned -> window(all) -> sum(|r| r.1) -> collect;
@@ -77,9 +79,13 @@ fn windows_of_many_keys_and_of_few_follow_each_other() {
     }
     let expected = grouped(records.iter().map(|(time, key, value)| ((key.clone(), *time), *value)));
     let sums = dataflow! {
-        iter(&records) -> timestamps(|r| r.0) -> key_by(|r| &r.1)
-            -> window(tumbling(1s), late = drop) -> sum(|r| r.2)
-            -> map(|(key, window, sum)| ((key, window.start), sum)) -> collect
+        iter(&records)
+            -> timestamps(|r| r.0)
+            -> key_by(|r| &r.1)
+            -> window(tumbling(1s), late = drop)
+            -> sum(|r| r.2)
+            -> map(|(key, window, sum)| ((key, window.start), sum))
+            -> collect
     }
     .batch_limit(50)
     .run()

@@ -49,7 +49,9 @@ fn timers_fire_between_the_records_of_one_input_as_in_flink() {
 #[test]
 fn forget_resets_the_state_and_cancels_the_timers() {
     let job = dataflow! {
-        elements((1, "a"), (2, "b"), (3, "a"), (4, "a")) -> timestamps(|e| e.0) -> key_by(|e| e.1)
+        elements((1, "a"), (2, "b"), (3, "a"), (4, "a"))
+            -> timestamps(|e| e.0)
+            -> key_by(|e| e.1)
             -> process(
                 0,
                 |seen, _, ctx| {
@@ -60,7 +62,8 @@ fn forget_resets_the_state_and_cancels_the_timers() {
                     }
                 },
                 on_timer = |seen, ctx| ctx.emit(format!("{} {} {seen}", ctx.key(), ctx.time())),
-            ) -> collect
+            )
+            -> collect
     };
     assert_eq!(job.run().unwrap(), ["b 12 1", "a 14 1"]);
 }
@@ -69,13 +72,22 @@ fn forget_resets_the_state_and_cancels_the_timers() {
 fn a_repeating_timer_can_stop_when_the_input_ends() {
     for limit in [1, 64] {
         let job = dataflow! {
-            elements(0, 35) -> timestamps(|t| *t)
-                -> process((), |_, time, ctx| if time == 0 { ctx.set_timer(10) }, on_timer = |_, ctx| {
-                    ctx.emit(ctx.time());
-                    if !ctx.input_ended() {
-                        ctx.set_timer(ctx.time() + 10);
+            elements(0, 35)
+                -> timestamps(|t| *t)
+                -> process(
+                    (),
+                    |_, time, ctx|
+                        if time == 0 {
+                            ctx.set_timer(10)
+                        },
+                    on_timer = |_, ctx| {
+                        ctx.emit(ctx.time());
+                        if !ctx.input_ended() {
+                            ctx.set_timer(ctx.time() + 10);
+                        }
                     }
-                }) -> collect
+                )
+                -> collect
         };
         assert_eq!(job.batch_limit(limit).run().unwrap(), [10, 20, 30, 40]);
     }
@@ -86,11 +98,19 @@ fn a_timer_that_repeats_for_ever_is_an_error() {
     // With three records, the partial group's result takes time almost to its end.
     for records in [2, 3] {
         let job = dataflow! {
-            iter(0..records) -> timestamps(|t| *t) -> window(count(2)) -> count
-                -> process((), |_, _, ctx| ctx.set_timer(10), on_timer = |_, ctx| {
-                    ctx.emit(());
-                    ctx.set_timer(ctx.time() + 10);
-                }) -> for_each(|_| {})
+            iter(0..records)
+                -> timestamps(|t| *t)
+                -> window(count(2))
+                -> count
+                -> process(
+                    (),
+                    |_, _, ctx| ctx.set_timer(10),
+                    on_timer = |_, ctx| {
+                        ctx.emit(());
+                        ctx.set_timer(ctx.time() + 10);
+                    }
+                )
+                -> for_each(|_| {})
         };
         let message = job.run().unwrap_err().to_string();
         assert!(message.contains("if !ctx.input_ended()"), "{message}");

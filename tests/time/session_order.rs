@@ -10,8 +10,12 @@ fn batches_change_neither_the_sessions_nor_their_order() {
         let records = Vec::from_iter((0..600).map(|i| (i / 4 - rng.i64(0..jitter), rng.u8(0..40))));
         let run = |limit| {
             let job = dataflow! {
-                iter(records.clone()) -> timestamps(|r| r.0, lag = 2ms) -> key_by(|r| r.1)
-                    -> window(session(10ms), late = late) -> count -> collect;
+                iter(records.clone())
+                    -> timestamps(|r| r.0, lag = 2ms)
+                    -> key_by(|r| r.1)
+                    -> window(session(10ms), late = late)
+                    -> count
+                    -> collect;
                 late -> collect;
             };
             job.batch_limit(limit).run().unwrap()

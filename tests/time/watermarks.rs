@@ -19,7 +19,10 @@ fn a_self_union_fires_while_its_socket_is_open() {
     let (results, received) = mpsc::channel();
     let job = dataflow! {
         let a = socket("127.0.0.1", port) -> parse::<i64>;
-        a | a -> timestamps(|t| *t) -> window(tumbling(10s), late = drop) -> count
+        a | a
+            -> timestamps(|t| *t)
+            -> window(tumbling(10s), late = drop)
+            -> count
             -> for_each(move |result| results.send(result).unwrap())
     };
     let job = job.spawn();
@@ -34,8 +37,11 @@ fn a_self_union_fires_while_its_socket_is_open() {
 #[test]
 fn windows_align_to_the_epoch_and_lag_admits_disorder() {
     let job = dataflow! {
-        elements(5000, 4500, 12_000) -> timestamps(|t| *t, lag = 1s)
-            -> window(tumbling(5s), late = drop) -> count -> collect
+        elements(5000, 4500, 12_000)
+            -> timestamps(|t| *t, lag = 1s)
+            -> window(tumbling(5s), late = drop)
+            -> count
+            -> collect
     };
     let expected = [(span(0, 5000), 1), (span(5000, 10_000), 1), (span(10_000, 15_000), 1)];
     assert_eq!(job.run().unwrap(), expected);
@@ -45,8 +51,11 @@ fn windows_align_to_the_epoch_and_lag_admits_disorder() {
 fn what_an_event_from_next_year_makes_late_is_counted() {
     const YEAR: i64 = 365 * 24 * 3600 * 1000;
     let job = dataflow! {
-        elements(1000, YEAR, 2000, 3000, 4000) | elements(5000, 6000) -> timestamps(|t| *t, lag = 1s)
-            -> window(tumbling(10s), late = drop) -> count -> collect
+        elements(1000, YEAR, 2000, 3000, 4000) | elements(5000, 6000)
+            -> timestamps(|t| *t, lag = 1s)
+            -> window(tumbling(10s), late = drop)
+            -> count
+            -> collect
     };
     let job = job.spawn();
     while !job.is_finished() {
@@ -73,7 +82,9 @@ fn interval_ticks_from_zero_once_a_period() {
     let clock = Clock::default();
     let job = dataflow! {
         stream(clock.script([], 0).map(|()| 0)) | interval(1min)
-            -> map(|tick| (tick, (clock.seconds() + 30) / 60)) -> take(4) -> collect
+            -> map(|tick| (tick, (clock.seconds() + 30) / 60))
+            -> take(4)
+            -> collect
     };
     assert_eq!(job.run().unwrap(), [(0, 0), (1, 1), (2, 2), (3, 3)]);
 }
@@ -89,8 +100,10 @@ fn arrival_time_is_when_a_record_came_even_if_its_source_blocks() {
         wall_clock()
     });
     let job = dataflow! {
-        iter(slow) -> arrival_time
-            -> process((), |_, made, ctx| ctx.emit([made, ctx.time(), wall_clock()])) -> collect
+        iter(slow)
+            -> arrival_time
+            -> process((), |_, made, ctx| ctx.emit([made, ctx.time(), wall_clock()]))
+            -> collect
     };
     let times = job.run().unwrap();
     assert_eq!(times.len(), 20);
@@ -100,9 +113,14 @@ fn arrival_time_is_when_a_record_came_even_if_its_source_blocks() {
 #[test]
 fn arrival_time_closes_windows_while_the_input_is_silent() {
     let job = dataflow! {
-        stream(futures::stream::iter([()]).chain(futures::stream::pending())) -> arrival_time
-            -> window(tumbling(20ms)) -> count -> window(session(10ms)) -> sum(|result| result.1)
-            -> take(1) -> collect
+        stream(futures::stream::iter([()]).chain(futures::stream::pending()))
+            -> arrival_time
+            -> window(tumbling(20ms))
+            -> count
+            -> window(session(10ms))
+            -> sum(|result| result.1)
+            -> take(1)
+            -> collect
     };
     let [(window, total)] = job.run().unwrap()[..] else { panic!("expected one result") };
     assert_eq!(total, 1);
@@ -113,12 +131,16 @@ fn arrival_time_closes_windows_while_the_input_is_silent() {
 fn an_ended_input_holds_time_back_while_its_records_are_in_flight() {
     let clock = Clock::default();
     let job = dataflow! {
-        let slow = stream(clock.script([(0, 1000)], 0)) -> map_async(4, |time| async move {
-            tokio::time::sleep(Duration::from_secs(60)).await;
-            time
-        });
-        slow | stream(clock.script([(1, 50_000)], 1000)) -> timestamps(|t| *t, idle = 5s, all_idle = advance)
-            -> window(tumbling(10s), late = late) -> count -> collect;
+        let slow = stream(clock.script([(0, 1000)], 0))
+            -> map_async(4, |time| async move {
+                tokio::time::sleep(Duration::from_secs(60)).await;
+                time
+            });
+        slow | stream(clock.script([(1, 50_000)], 1000))
+            -> timestamps(|t| *t, idle = 5s, all_idle = advance)
+            -> window(tumbling(10s), late = late)
+            -> count
+            -> collect;
         late -> collect
     };
     let results = vec![(span(0, 10_000), 1), (span(50_000, 60_000), 1)];

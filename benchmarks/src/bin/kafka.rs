@@ -114,7 +114,8 @@ fn read_by_hand(broker: &Broker) -> Result<u64> {
 fn write(broker: &Broker, topic: &str, driver: &Driver) -> Result<u64> {
     let brokers = broker.cluster.bootstrap_servers();
     driver.write(dataflow! {
-        iter(0..broker.records) -> kafka_sink(brokers, topic, key = |n| *n, payload = |n| payload(*n))
+        iter(0..broker.records)
+            -> kafka_sink(brokers, topic, key = |n| *n, payload = |n| payload(*n))
     })
 }
 

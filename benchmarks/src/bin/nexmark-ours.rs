@@ -30,7 +30,10 @@ fn pass_through(events: Events, tally: &mut Tally) -> Result<()> {
 
 fn currency_conversion(events: Events, tally: &mut Tally) -> Result<()> {
     dataflow! {
-        iter(events) -> filter_map(bid) -> map(in_euros) -> for_each(|bid| tally.add(fingerprint(bid)))
+        iter(events)
+            -> filter_map(bid)
+            -> map(in_euros)
+            -> for_each(|bid| tally.add(fingerprint(bid)))
     }
     .run()
 }
@@ -51,7 +54,9 @@ fn local_items(events: Events, tally: &mut Tally) -> Result<()> {
             -> filter(|event| is_local(event))
             -> filter_map(side)
             -> key_by(|side| side.seller())
-            -> process(Seller::default(), |seller, side, ctx| seller.join(side, |row| ctx.emit(row)))
+            -> process(Seller::default(), |seller, side, ctx|
+                seller.join(side, |row| ctx.emit(row))
+            )
             -> for_each(|row| tally.add(fingerprint(row)))
     }
     .run()
@@ -103,7 +108,9 @@ fn sessions(events: Events, tally: &mut Tally) -> Result<()> {
             -> key_by(|bid| bid.bidder)
             -> window(session(10s), late = drop)
             -> count
-            -> for_each(|(bidder, w, bids)| tally.add(fingerprint((bidder, (w.start, w.end, bids)))))
+            -> for_each(|(bidder, w, bids)|
+                tally.add(fingerprint((bidder, (w.start, w.end, bids))))
+            )
     }
     .run()
 }

@@ -19,7 +19,7 @@ fn on_this_file(arguments: &[&str], line: u32) -> String {
 #[test]
 fn an_expression_expands_as_in_the_macro() {
     let line = line!() + 1;
-    let expected = expand!(r#"socket("h",1) ∪ file(p) -> map(|l| l.len()) -> print"#);
+    let expected = expand!(r#"socket("h", 1) ∪ file(p) -> map(|l| l.len()) -> print"#);
     let body = r#"socket("h",1) ∪ file(p) -> map(|l| l.len()) -> print"#;
     let outcome = Project::new(&[]).run(&["expand", "-e", body]);
     assert_eq!(outcome.stdout, expected.replace(&format!(", {line});"), ", 1);"));
@@ -29,10 +29,12 @@ fn an_expression_expands_as_in_the_macro() {
 fn every_format_is_the_librarys() {
     let line = line!() + 1;
     let job = dataflow!(
-        r#"let words = socket("Master", 8888) ∪ stdin -> contains("<b>") -> words;
+        r#"
+        let words = socket("Master", 8888) ∪ stdin -> contains("<b>") -> words;
         let sizes: usize = words ∪ words -> map(|word| word.len());
         sizes -> filter(|n| *n > 1) -> take(3) -> print;
-        words -> parse::<i64> -> timestamps(|t| *t) -> key_by(|t| t % 2) -> collect"#
+        words -> parse::<i64> -> timestamps(|t| *t) -> key_by(|t| t % 2) -> collect
+        "#
     );
     let graph = job.graph();
     assert_eq!(on_this_file(&["graph"], line), graph.to_string());

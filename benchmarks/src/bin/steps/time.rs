@@ -68,8 +68,12 @@ pub const CASES: &[Case] = &[
         "in_time_order",
         |data, driver| {
             driver.sum(dataflow! {
-                iter(data.events().map(shuffled_time)) -> timestamps(|time| *time, lag = 1024ms)
-                    -> in_time_order(late = drop) -> window(all) -> fold(1u64, chain) -> collect
+                iter(data.events().map(shuffled_time))
+                    -> timestamps(|time| *time, lag = 1024ms)
+                    -> in_time_order(late = drop)
+                    -> window(all)
+                    -> fold(1u64, chain)
+                    -> collect
             })
         },
         |data| Ok(sorted(data, 1024)),
