@@ -20,7 +20,7 @@ fn graph() -> Graph {
 
 #[test]
 fn workers_add_up_and_show_their_skew() {
-    let control = Control::new(graph(), Default::default(), 2);
+    let control = Control::new(graph(), Default::default(), 2, None);
     let parts = [(60, 90, InputState::Ended, 5000), (40, 10, InputState::Reading, 2000)];
     for (sheet, (read, received, state, watermark)) in control.ledger.sheets.iter().zip(parts) {
         sheet.counters[0].emitted.add(read);
@@ -48,7 +48,7 @@ fn workers_add_up_and_show_their_skew() {
 
 #[test]
 fn a_checkpoint_shows_once_there_is_one() {
-    let control = Control::new(graph(), Default::default(), 1);
+    let control = Control::new(graph(), Default::default(), 1, None);
     assert!(control.metrics().to_json().ends_with(r#""checkpoint":null}"#));
     assert!(!control.metrics().to_prometheus().contains("checkpoint"));
 
