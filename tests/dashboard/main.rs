@@ -3,8 +3,8 @@
 mod events;
 mod figures;
 mod formats;
-#[cfg(feature = "dashboard")]
 #[path = "../support/recorder.rs"]
 mod recorder;
+#[cfg(feature = "dashboard")]
 mod server;
 mod support;
