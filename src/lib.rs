@@ -29,19 +29,20 @@
 #[cfg_attr(not(doc), doc(hidden))]
 pub mod reference;
 
+pub mod connector;
+#[doc(hidden)]
+pub mod wiring;
+
+#[cfg(feature = "kafka")]
+pub use dataflow_kafka::KafkaMessage;
+#[doc(hidden)]
+pub use dataflow_macros::{expand as __expand, job as __job};
 #[cfg(feature = "parallel")]
 pub use dataflow_runtime::Cluster;
-#[cfg(feature = "kafka")]
-pub use dataflow_runtime::KafkaMessage;
 pub use dataflow_runtime::{
     Activity, BadRecord, CheckpointMetrics, Context, DashboardAddress, Either, Error, ErrorKind,
     EventTime, Failure, Graph, InputMetrics, InputState, Job, JobFuture, JobHandle, JobState,
     Metrics, Result, Role, StepMetrics, Transformation, Window, WorkerMetrics,
-};
-#[doc(hidden)]
-pub use {
-    dataflow_macros::{expand as __expand, job as __job},
-    dataflow_runtime::wiring,
 };
 
 /// Builds a [`Job`] from a graph of sources, steps and sinks.

@@ -11,7 +11,17 @@ pub fn draw(job: &Job, file: &str, format: Format) -> String {
     let (mut graph, file) = (Graph::default(), lasting(file));
     for node in job.outline() {
         let (text, element_type) = (lasting(node.text), node.element_type.unwrap_or("_".into()));
-        graph.add(role(node.role), node.inputs, node.kind, text, element_type, (file, node.line));
+        let id = graph.add(
+            role(node.role),
+            node.inputs,
+            node.kind,
+            text,
+            element_type,
+            (file, node.line),
+        );
+        if node.kind == "union" {
+            graph.mark_union(id);
+        }
     }
     match format {
         Format::Text => graph.to_string(),

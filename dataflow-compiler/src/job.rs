@@ -36,20 +36,32 @@ pub(crate) struct Node {
     pub keyed: bool,
     /// The step that has used up the key of its records, if they have had none since.
     pub key_used_by: Option<&'static str>,
+    /// In a parallel job: how many exchanges come before it, and which workers run it.
+    pub stage: usize,
     pub site: Site,
+    /// For an exchange: which worker gets a record.
+    pub target: Option<Target>,
     /// For a combiner: the aggregate that it computes parts of.
     pub combines: Option<&'static str>,
     /// For an aggregate that merges such parts: its combiner.
     pub combiner: Option<usize>,
 }
 
-/// Where a node of a parallel job runs: see the runtime's type of this name.
-#[derive(Clone, Copy, Debug, PartialEq, PartialOrd, Eq, Ord)]
+/// See the runtime's type of this name.
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Site {
-    Head,
-    Spread,
+    Single,
+    Any,
     Keyed,
-    Tail,
+}
+
+/// See the runtime's type of this name.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Target {
+    Key,
+    First,
+    Here,
+    Writer,
 }
 
 /// A use of a stream.
@@ -162,7 +174,9 @@ impl Node {
             time: Time::None,
             keyed: false,
             key_used_by: None,
-            site: Site::Head,
+            stage: 0,
+            site: Site::Single,
+            target: None,
             combines: None,
             combiner: None,
         }

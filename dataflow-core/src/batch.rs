@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use crate::BadRecord;
+use crate::{BadRecord, Status};
 
 /// The records of one read, which may borrow from it.
 ///
@@ -42,6 +42,11 @@ pub trait Batch: Default + Send {
     /// How much memory it holds for records that borrow.
     fn bytes(&self) -> usize {
         self.text().len()
+    }
+
+    /// For a lazy batch that has been fed: what comes after it, if the read could not tell.
+    fn status(&self) -> Option<Status> {
+        None
     }
 
     /// Whether the split may block the thread before it gives its next record. The job then

@@ -82,7 +82,7 @@ impl<'c> Context<'c> {
         self.block_on_patiently(Duration::ZERO, future)
     }
 
-    /// As [`Self::block_on`], but it goes on for `patience` after the job has given up.
+    /// As [`Self::block_on`], but it goes on for `patience` after the job is cancelled.
     pub fn block_on_patiently<F: Future>(
         &self,
         patience: Duration,

@@ -102,6 +102,10 @@ impl Error {
             .private()
     }
 
+    pub fn with_kind(self, kind: ErrorKind) -> Self {
+        Self { kind, ..self }
+    }
+
     pub fn in_step(self, step: String) -> Self {
         Self { step: Some(step), ..self }
     }

@@ -57,6 +57,11 @@ impl Lines {
         &mut self.bytes
     }
 
+    /// All of the buffer, of which the lines may be a part.
+    pub fn read_bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
     /// Makes this part of the buffer its lines, if that is UTF-8 and ends in a line break.
     pub fn accept(&mut self, range: Range<usize>) -> bool {
         let bytes = &self.bytes[range.clone()];

@@ -84,6 +84,9 @@ dataflow_macros::reference! {
     /// Limits the wait for a broker at the start, and in a sink for each delivery. The default is 30 s.
     fn timeout(wait: Duration);
 
+    /// Gets a token for SASL's OAUTHBEARER, at the start and whenever the last is about to expire.
+    fn token<F>(fetch: F);
+
     /// Gives each message a key, from a reference to the record.
     ///
     /// It is text, bytes, a number, which is written in decimal, or an `Option` of one. A key goes to

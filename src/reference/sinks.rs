@@ -50,6 +50,11 @@ dataflow_macros::reference! {
         payload: impl FnMut(&T) -> Payload,
     );
 
+    /// Hands each record, as it is, to any [`Sink`](crate::connector::Sink), such as one of your own.
+    ///
+    /// With `#![checkpoint]`, what its writers prepare is committed once a checkpoint holds it.
+    fn write_to<T, K, S: crate::connector::Sink>(input: Stream<T, K>, sink: S);
+
     /// Calls `f` with each record, on the job's thread. If `f` can fail, use `try_for_each`.
     fn for_each<T, K>(input: Stream<T, K>, f: impl FnMut(T));
 

@@ -6,6 +6,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::{Receiver, Stream, Yields};
+use crate::connector::{Batch, Reader, Source};
 use crate::wiring::futures_core;
 
 dataflow_macros::reference! {
@@ -31,6 +32,12 @@ dataflow_macros::reference! {
     ///
     /// A line ends at LF or CRLF. Empty lines are kept, and so is a last line with no line break.
     fn file<'batch>(path: impl AsRef<Path>) -> Stream<&'batch str>;
+
+    /// Yields the lines of every file that a glob or a folder names, such as `"logs/*.log"`.
+    ///
+    /// Each file keeps its order and has its own watermark. In a cluster, the files are dealt out
+    /// among the processes. It is an error if there are none.
+    fn files<'batch>(pattern: impl AsRef<Path>) -> Stream<&'batch str>;
 
     /// Yields the lines of any `io::Read`, which is read on another thread.
     ///
@@ -74,4 +81,12 @@ dataflow_macros::reference! {
         topic: impl AsRef<str>,
         yields: Y,
     ) -> Stream<Y::Record<'batch>>;
+
+    /// Yields the records of any [`Source`], such as one of your own.
+    ///
+    /// Each of its splits keeps its order, has its own watermark, and goes on from its position
+    /// after a checkpoint.
+    fn read_from<'batch, S: Source>(
+        source: S,
+    ) -> Stream<<<S::Reader as Reader>::Batch as Batch>::Record<'batch>>;
 }

@@ -13,7 +13,7 @@ use syn::{Expr, ExprClosure};
 use super::{Expander, Scope, code, generated};
 use crate::diagnostic::Place;
 use crate::job::Bound;
-use crate::steps::{Kind, Presence};
+use crate::steps::{Kind, Presence, Setup};
 use crate::syntax::identifiers;
 
 impl Expander<'_> {
@@ -55,6 +55,7 @@ impl Expander<'_> {
             let is_value = move |bound: &&Bound| {
                 matches!(bound.parameter.kind, Kind::Value | Kind::Gated(_))
                     && bound.parameter.presence == Presence::Required
+                    && call.step.setup == Setup::Operator
                     || self.hoisted(id, bound).is_some()
             };
             call.arguments.iter().filter(is_value).map(|bound| call.place.narrow(&bound.value))

@@ -4,9 +4,8 @@ use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
 use syn::{Block, Expr, Index, Stmt};
 
-use super::parallel::Sharing;
 use super::{Expander, code, generated};
-use crate::job::{Side, Site, Time};
+use crate::job::{Side, Time};
 use crate::steps::{Form, Helper, Role};
 
 impl Expander<'_> {
@@ -16,26 +15,14 @@ impl Expander<'_> {
             (self.step(id), self.operator(id), self.stream(id), self.state(id));
         let mut code = match (node.role(), node.form()) {
             _ if let Some(each) = &node.each => self.declare_loop(id, each),
-            (_, Form::Lines) if matches!(node.call.side, Side::Named(_)) => {
-                code!(span=> let (#operator, #stream) = #step.lines();)
+            (_, Form::Lines) if matches!(node.call.side, Side::Unsaid) => {
+                code!(span=> let (_, #stream) = #step.lines();)
             }
-            (_, Form::Lines) => code!(span=> let (_, #stream) = #step.lines();),
-            (_, Form::Values) if self.sharing(id) == Sharing::Handle => {
-                let call = self.on_loan(id);
-                code!(span=> let (mut #operator, #stream) = #call;)
-            }
-            (_, Form::Values) => {
-                let method = Ident::new(node.call.step.method.unwrap_or("values"), span);
-                let call = self.on_leader(id, code!(span=> #step.#method(#state)));
-                code!(span=> let (mut #operator, #stream) = #call;)
-            }
-            (_, Form::Exchange) => {
-                let method = match node.site {
-                    Site::Keyed => code!(span=> exchange_by_key),
-                    _ => code!(span=> exchange_to_leader),
-                };
-                let (input, shift, choices) = (self.input(id), &self.shift, self.choices(id));
-                code!(span=> let (#operator, #stream) = #input.#method(#step, #shift, #choices);)
+            (_, Form::Lines) => code!(span=> let (mut #operator, #stream) = #step.lines();),
+            (_, Form::Values) => code!(span=> let (mut #operator, #stream) = #step.read(#state);),
+            _ if let Some(target) = node.target => {
+                let call = self.declare_exchange(id, target);
+                code!(span=> let (#operator, #stream) = #call;)
             }
             (Role::SideOutput, _) => {
                 let owner = self.operator(id - 1);
@@ -47,7 +34,7 @@ impl Expander<'_> {
                 code!(span=> #inputs let (mut #operator, #stream) = #call;)
             }
             (Role::Sink, _) => {
-                let call = self.on_leader(id, self.declaring_call(id));
+                let call = self.declaring_call(id);
                 code!(span=> let mut #operator = #call;)
             }
             _ => {
@@ -63,8 +50,8 @@ impl Expander<'_> {
         code!(span=> #(let #choices = #rt::undecided();)* #code)
     }
 
-    /// What an operator does by the traits of its types: see the runtime's `wiring/choices.rs`.
-    fn choices(&self, id: usize) -> Option<Ident> {
+    /// What an operator does by the traits of its types: see the runtime's `protocol/choices.rs`.
+    pub(super) fn choices(&self, id: usize) -> Option<Ident> {
         self.node(id).call.step.choices.map(|_| self.numbered("choices", id))
     }
 
@@ -102,13 +89,21 @@ impl Expander<'_> {
         if matches!(call.step.form, Form::Aggregate { .. } | Form::Combine) {
             return self.declare_aggregate(id);
         }
-        let method = Ident::new(call.step.method.unwrap_or(call.step.name()), span);
+        // An earlier step may have taken over the encoding.
+        let is_encoded =
+            call.step.helper == Helper::Message && self.operator_arguments(id).is_empty();
+        let method = if is_encoded { Some("write_to") } else { call.step.method };
+        let method = Ident::new(method.unwrap_or(call.step.name()), span);
         let generics = call.type_argument.iter();
         let mut arguments = vec![self.step(id)];
         arguments.extend(call.step.has_state.then(|| self.state(id).into_token_stream()));
         arguments.extend(call.window.as_ref().map(|window| self.overlap(id, window)));
-        arguments.extend(self.helpers(id));
-        arguments.extend(self.operator_arguments(id));
+        if !is_encoded {
+            arguments.extend(self.helpers(id));
+        }
+        if call.step.helper != Helper::Message {
+            arguments.extend(self.operator_arguments(id));
+        }
         arguments.extend(self.choices(id).map(ToTokens::into_token_stream));
         let (rt, input) = (self.at(&self.rt, id), self.input(id));
         code!(span=> #input.#method #(::<#rt::Given<#generics>>)* (#(#arguments),*))
@@ -120,11 +115,14 @@ impl Expander<'_> {
         match node.call.step.helper {
             Helper::None => Vec::new(),
             Helper::Own => vec![self.owner(id); node.inputs.len()],
-            helper @ (Helper::Show | Helper::ShowOrBytes) => {
+            helper @ (Helper::Show | Helper::Message) => {
                 let line = self.local("line", span);
                 let show = code!(span=> |#record, #line| #rt::show!(#record).write(#record, #line));
-                let bytes = code!(span=> |#record| #rt::bytes!(#record));
-                if helper == Helper::Show { vec![show] } else { vec![show, bytes] }
+                let (bytes, parts) =
+                    (code!(span=> |#record| #rt::bytes!(#record)), self.operator_arguments(id));
+                let message =
+                    code!(span=> |#record| #rt::kafka_message(#record, #show, #bytes #(, #parts)*));
+                vec![if helper == Helper::Show { show } else { message }]
             }
             Helper::Clock if node.time == Time::None => vec![quote!(#rt::Untimed)],
             Helper::Clock if node.call.given("on_timer").is_none() => vec![quote!(#rt::Timed)],

@@ -29,7 +29,7 @@ impl Expander<'_> {
                 #body
             })
         };
-        let call = self.on_leader(id, call);
+
         code!(self.span(id)=> let (mut #operator, #stream) = #call;)
     }
 

@@ -1,4 +1,4 @@
-//! Names the lifetimes in the borrow checker's errors: see the runtime's `wiring/lifetimes.rs`.
+//! Names the lifetimes in the borrow checker's errors: see the runtime's `typing/lifetimes.rs`.
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
@@ -8,7 +8,7 @@ use crate::job::Node;
 use crate::steps::{Form, Helper};
 
 impl Expander<'_> {
-    /// The closure that the engine calls for each batch. `shared` is what the workers of a parallel
+    /// The closure that a worker calls for each batch. `shared` is what the workers of a parallel
     /// job share.
     pub(super) fn batch_closure(
         &self,
@@ -17,8 +17,8 @@ impl Expander<'_> {
         state: &[Ident],
         body: &TokenStream,
     ) -> TokenStream {
-        let Self { rt, batch, shift, .. } = self;
-        let shared = shared.map(|functions| quote!(#shift, (#(#functions,)*),));
+        let Self { rt, batch, port, .. } = self;
+        let shared = shared.map(|functions| quote!(#port, (#(#functions,)*),));
         let parameters = quote!(#batch, #shared (#(#state,)*));
         let Some(source) = self.source_of_borrows() else {
             return self.job_closure(parameters, body);
@@ -27,8 +27,8 @@ impl Expander<'_> {
             ["functions", "states"].map(|it| self.local(it, Span::mixed_site()));
         let (outer, owner, arguments) = match shared {
             Some(_) => (
-                quote!(#batch, #shift, #functions, #states),
-                quote!(#shift.),
+                quote!(#batch, #port, #functions, #states),
+                quote!(#port.),
                 quote!(#batch, #functions, #states),
             ),
             None => (quote!(#batch, #states), quote!(#rt::), quote!(#batch, #states)),

@@ -1,4 +1,4 @@
-//! From a checked job to Rust. The runtime's `wiring` module explains the code that results.
+//! From a checked job to Rust. The runtime's `protocol` module explains the code that results.
 
 mod arguments;
 mod captures;
@@ -51,7 +51,7 @@ struct Expander<'j> {
     rt: Ident,
     plan: Ident,
     batch: Ident,
-    shift: Ident,
+    port: Ident,
     record: Ident,
     stamp: Ident,
 }
@@ -69,7 +69,7 @@ impl<'j> Expander<'j> {
             rt: local("rt"),
             plan: local("plan"),
             batch: local("batch"),
-            shift: local("shift"),
+            port: local("port"),
             record: local("record"),
             stamp: local("stamp"),
         }
@@ -93,7 +93,7 @@ impl<'j> Expander<'j> {
         quote_spanned! {Span::mixed_site()=>
             {
                 use #library::wiring as #rt;
-                let mut #plan = #rt::Plan::new(::core::file!());
+                let mut #plan = #rt::plan(::core::file!());
                 #graph
                 #checkpoint
                 #job
@@ -107,14 +107,14 @@ impl<'j> Expander<'j> {
         let (setup, state) = self.setup(scope);
         let setup = self.section("Inputs, outputs and state, made once.", setup);
         let run = self.batch_closure(scope, None, &state, body);
-        let finish = self.finish(scope, &state);
+        let finish = self.finish(scope, &state, None);
         let method =
             self.job_method(if self.job.checkpoint.is_some() { "checkpointed_job" } else { "job" });
         let state = self.blamed_on_values(scope, quote!((#(#state,)*)));
         let job = code! {Span::mixed_site()=>
             #plan.#method(#state, #run, #finish)
         };
-        let job = self.section("The engine calls the closure for each batch.", job);
+        let job = self.section("A worker calls the closure for each batch.", job);
         quote!(#setup #job)
     }
 
@@ -135,18 +135,26 @@ impl<'j> Expander<'j> {
         quote!(#heading #statements)
     }
 
-    /// The closure that takes what `collect` has gathered out of the state.
-    fn finish(&self, scope: &Scope, state: &[Ident]) -> TokenStream {
-        let collects = scope.iter().filter(|&&id| self.node(id).kind == "collect");
-        let results: Vec<Ident> = collects.map(|&id| self.state(id)).collect();
+    /// The closure that takes what `collect` has gathered out of the state. A parallel job has one
+    /// for each of its `stages`.
+    fn finish(&self, scope: &Scope, state: &[Ident], stages: Option<usize>) -> TokenStream {
+        let collects = || scope.iter().copied().filter(|&id| self.node(id).kind == "collect");
+        let mut patterns = (0..stages.unwrap_or(1)).map(|stage| {
+            let here: Vec<Ident> = collects()
+                .filter(|&id| self.node(id).stage == stage)
+                .map(|id| self.state(id))
+                .collect();
+            let parts = state
+                .iter()
+                .map(|name| if here.contains(name) { quote!(#name) } else { quote!(_) });
+            quote!((#(#parts,)*))
+        });
         let pattern =
-            state.iter().map(|name| if results.contains(name) { quote!(#name) } else { quote!(_) });
-        // Only the leader of a parallel job has gathered anything.
-        let on_leader = self.job.parallel.as_ref().map(|_| quote!(.unwrap_or_default()));
-        match &results[..] {
+            if stages.is_some() { Some(quote!([#(#patterns),*])) } else { patterns.next() };
+        match &collects().map(|id| self.state(id)).collect::<Vec<_>>()[..] {
             [] => quote!(|_| ()),
-            [only] => quote!(|(#(#pattern,)*)| #only #on_leader),
-            _ => quote!(|(#(#pattern,)*)| (#(#results #on_leader),*)),
+            [only] => quote!(|#pattern| #only),
+            results => quote!(|#pattern| (#(#results),*)),
         }
     }
 

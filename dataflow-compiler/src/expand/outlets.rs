@@ -4,8 +4,8 @@ use proc_macro2::TokenStream;
 use quote::ToTokens;
 
 use super::{Expander, code};
-use crate::job::{Side, Site};
-use crate::steps::{Form, TimeRule};
+use crate::job::Side;
+use crate::steps::Form;
 
 impl Expander<'_> {
     /// What an operator sends its records to, and those that it rejects.
@@ -32,13 +32,7 @@ impl Expander<'_> {
         let (node, rt, span, operator) =
             (self.node(id), &self.rt, self.span(id), self.operator(id));
         let outlets = (node.form() != Form::Stamp).then(|| self.outlets(id));
-        let advance = match (node.call.step.time, node.site) {
-            (TimeRule::Gives, Site::Spread) => {
-                let shift = &self.shift;
-                code!(span=> #operator.advance_shared(#shift))
-            }
-            _ => code!(span=> #operator.advance(#outlets)),
-        };
+        let advance = code!(span=> #operator.advance(#outlets));
         let statement = if may_halt {
             code!(span=> #rt::proceed(#advance)?;)
         } else {

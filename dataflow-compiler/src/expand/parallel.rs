@@ -1,44 +1,34 @@
-//! What `#![parallel]` changes: each worker has a copy of the steps' state, and all share the closure.
+//! What `#![parallel]` changes: each task has a copy of the steps' state, and all share the closure.
 
-use proc_macro2::{Ident, Span, TokenStream};
-use quote::quote;
+use proc_macro2::{Ident, Literal, Span, TokenStream};
+use quote::{ToTokens, quote};
 
 use super::{Expander, Scope, code};
-use crate::job::{BoundCall, Site};
-use crate::steps::{Form, Role};
+use crate::job::{BoundCall, Target};
+use crate::steps::{Helper, Setup};
 
-/// How a node's state comes to the workers.
+/// How a node's state comes to the tasks.
 #[derive(PartialEq)]
 pub(super) enum Sharing {
-    /// The job has one worker.
+    /// The job has one task, or the node is made with its loop.
     None,
-    /// It is made once, and only the leader has it.
-    Leader,
-    /// It is made once, and each worker has a handle on it.
-    Handle,
-    /// It is made once, and each worker has a clone.
+    /// It is made once, and each task has a clone.
     Clones,
-    /// It is made for each worker, from copies of its arguments.
+    /// It is made for each task, from copies of its arguments.
     Copies,
 }
 
 impl Expander<'_> {
     pub(super) fn sharing(&self, id: usize) -> Sharing {
         let node = self.node(id);
-        match node.role() {
-            _ if self.job.parallel.is_none() => Sharing::None,
-            Role::Source if node.form() == Form::Lines => Sharing::None,
-            Role::Source if node.site == Site::Spread && node.kind != "kafka" => Sharing::Handle,
-            _ if self.is_in_loop(id) => Sharing::None,
-            Role::Source if node.site == Site::Spread => Sharing::Clones,
-            Role::Union if node.site == Site::Spread && node.each.is_some() => Sharing::Clones,
-            Role::Source | Role::Sink if node.call.step.has_state => Sharing::Leader,
-            _ if node.each.is_some() => Sharing::Leader,
-            _ => Sharing::Copies,
+        match node.call.step.setup {
+            _ if self.job.parallel.is_none() || self.is_in_loop(id) => Sharing::None,
+            Setup::Operator if node.each.is_none() => Sharing::Copies,
+            _ => Sharing::Clones,
         }
     }
 
-    /// `plan.parallel_job(…)`, with the statements that make each worker's state.
+    /// `plan.parallel_job(…)`, with the statements that make each task's state.
     pub(super) fn parallel_job(
         &self,
         setting: &BoundCall,
@@ -56,10 +46,7 @@ impl Expander<'_> {
                     once.extend(self.evaluate_arguments(id));
                     code!(span=> { #statements #name })
                 }
-                Sharing::Leader => {
-                    once.extend(code!(span=> #statements let mut #name = #rt::Some(#name);));
-                    code!(span=> #name.take())
-                }
+
                 _ => {
                     once.extend(statements);
                     code!(span=> ::core::clone::Clone::clone(&#name))
@@ -77,21 +64,28 @@ impl Expander<'_> {
             Some(count) => quote!(#rt::Some(#count)),
             None => quote!(#rt::None),
         };
-        let sites = self.job.nodes.iter().map(|node| self.site(node.site));
-        let finish = self.finish(scope, &names);
+        let places = self.job.nodes.iter().map(|node| {
+            let (stage, site) = (Literal::usize_unsuffixed(node.stage), variant(node.site));
+            quote!((#stage, #rt::Site::#site))
+        });
+        // The second stage keeps the watermarks of the first, so there is always one.
+        let stages = self.job.nodes.iter().map(|node| node.stage).fold(1, usize::max) + 1;
+        let (finish, stages) =
+            (self.finish(scope, &names, Some(stages)), Literal::usize_unsuffixed(stages));
         let run = self.batch_closure(scope, Some(&shared), &names, body);
         let method = self.job_method("parallel_job");
         let states = self.local("states", Span::mixed_site());
         let values = [quote!((#(#shared,)*)), quote!(#states)];
         let values = values.map(|value| self.blamed_on_values(scope, value));
         code! {Span::mixed_site()=>
+            #plan.place(&[#(#places),*]);
             #once
-            let #states = #plan.for_each_worker(#workers, |#plan| (#(#each,)*));
-            #plan.#method(&[#(#sites),*], #(#values,)* #run, #finish)
+            let #states = #plan.for_each_task::<_, #stages>(#workers, |#plan| (#(#each,)*));
+            #plan.#method(#(#values,)* #run, #finish)
         }
     }
 
-    /// Evaluates the arguments of a step's state once, for every worker to copy.
+    /// Evaluates the arguments of a step's state once, for every task to copy.
     fn evaluate_arguments(&self, id: usize) -> TokenStream {
         let call = &self.node(id).call;
         let window = call.window.iter().filter(|_| self.node(id).combiner.is_none());
@@ -111,32 +105,24 @@ impl Expander<'_> {
         code!(self.span(id)=> ::core::clone::Clone::clone(&#name))
     }
 
-    pub(super) fn site(&self, site: Site) -> TokenStream {
-        let (rt, name) = (&self.rt, Ident::new(&format!("{site:?}"), Span::mixed_site()));
-        quote!(#rt::Site::#name)
-    }
-
-    /// Declares a source whose state the workers take turns with.
-    pub(super) fn on_loan(&self, id: usize) -> TokenStream {
-        let (rt, shift, step, state) =
-            (self.at(&self.rt, id), &self.shift, self.step(id), self.state(id));
-        match self.node(id).kind {
-            "csv" => code!(self.span(id)=> #step.shared_rows(#shift, #state)),
-            _ => code!(self.span(id)=> #step.shared_values(#shift, #rt::portions!(#state), #state)),
-        }
-    }
-
-    /// Wraps the declaration of a source or sink whose state only the leader has.
-    pub(super) fn on_leader(&self, id: usize, declaration: TokenStream) -> TokenStream {
-        if self.sharing(id) != Sharing::Leader {
-            return declaration;
-        }
-        let (rt, state, span) = (&self.rt, self.state(id), self.span(id));
-        let function = Ident::new(
-            if self.node(id).role() == Role::Sink { "sink_on_leader" } else { "source_on_leader" },
-            span,
-        );
-        code!(span=> #rt::#function(#state, |#state| #declaration))
+    /// The call that declares an exchange. The node that it feeds comes next, unless that has
+    /// several inputs.
+    pub(super) fn declare_exchange(&self, id: usize, target: Target) -> TokenStream {
+        let (span, rt, port) = (self.span(id), self.at(&self.rt, id), &self.port);
+        let (input, step, choices) = (self.input(id), self.step(id), self.choices(id));
+        let (method, target) = match target {
+            _ if self.node(id).call.step.helper == Helper::Show => {
+                let show = self.helpers(id);
+                return code!(span=> #input.exchange_lines(#step, #port, #(#show)*));
+            }
+            Target::Key => (code!(span=> exchange), code!(span=> Key)),
+            Target::Writer => {
+                let writer = self.state(id + 1);
+                (code!(span=> exchange_same), code!(span=> of_sink(#writer)))
+            }
+            other => (code!(span=> exchange_same), variant(other).into_token_stream()),
+        };
+        code!(span=> #input.#method(#step, #port, #rt::Target::#target, #choices))
     }
 
     /// Keeps an operator from being advanced where it does not run, or before its records have come.
@@ -144,7 +130,11 @@ impl Expander<'_> {
         if self.job.parallel.is_none() {
             return advance;
         }
-        let (shift, site) = (&self.shift, self.site(self.node(id).site));
-        code!(self.span(id)=> if #shift.advances(#site) { #advance })
+        let (port, batch, node) = (&self.port, &self.batch, Literal::usize_unsuffixed(id));
+        code!(self.span(id)=> if #port.advances(#batch, #node) { #advance })
     }
+}
+
+fn variant(value: impl std::fmt::Debug) -> Ident {
+    Ident::new(&format!("{value:?}"), Span::mixed_site())
 }

@@ -3,10 +3,9 @@
 use proc_macro2::{Ident, Literal, TokenStream};
 use quote::quote;
 
-use super::parallel::Sharing;
 use super::{Expander, Scope, code};
-use crate::job::BoundCall;
-use crate::steps::{Form, Presence, Role};
+use crate::job::{BoundCall, Site};
+use crate::steps::{Form, Presence, Role, Setup};
 
 impl Expander<'_> {
     /// Adds a node to the graph.
@@ -19,6 +18,7 @@ impl Expander<'_> {
             Role::Source => quote!(source(#kind, #text, #line)),
             Role::Union => quote!(union(&[#(#inputs),*], #text, #line)),
             Role::Pair => quote!(combiner(&[#(#inputs),*], #kind, #text, #line)),
+            Role::Step if node.target.is_some() => quote!(exchange(#(#inputs)*, #text, #line)),
             Role::Step => quote!(step(#(#inputs)*, #kind, #text, #line)),
             Role::SideOutput => quote!(side(#(#inputs)*, #kind, #text, #line)),
             Role::Sink => quote!(sink(#(#inputs)*, #kind, #text, #line)),
@@ -27,7 +27,8 @@ impl Expander<'_> {
             return quote!(#plan.#call;);
         }
         let handle = self.operator(id);
-        quote!(let #handle = #plan.#call;)
+        let hiding = node.call.step.hides_arguments.then(|| quote!(#plan.hide_arguments(#handle);));
+        quote!(let #handle = #plan.#call; #hiding)
     }
 
     /// The statements that make a scope's state, and the names of its parts.
@@ -48,17 +49,40 @@ impl Expander<'_> {
         if let Some(each) = &node.each {
             (self.setup_loop(id, each), true)
         } else if node.form() == Form::Lines {
-            let (plan, handle, lines) =
-                (&self.plan, self.operator(id), self.constructor(id, &node.call, None));
-            (code!(span=> #plan.read(#handle, #lines);), false)
+            let reading = self.state_value(id);
+            (code!(span=> #reading;), false)
         } else if node.call.step.has_state {
-            let value = self
-                .window_state(id)
-                .unwrap_or_else(|| self.constructor(id, &node.call, Some(self.setup_of(id))));
+            let value = self.state_value(id);
             (code!(span=> let #name = #value;), true)
         } else {
             (TokenStream::new(), false)
         }
+    }
+
+    /// The expression that makes a node's state, or adds its connector to the plan.
+    fn state_value(&self, id: usize) -> TokenStream {
+        let (node, span, rt) = (self.node(id), self.span(id), self.at(&self.rt, id));
+        let (plan, handle) = (self.at(&self.plan, id), self.operator(id));
+        let connector = || self.constructor(id, &node.call, None);
+        let (method, connector) = match node.call.step.setup {
+            Setup::Operator => {
+                let constructor = || self.constructor(id, &node.call, Some(self.setup_of(id)));
+                return self.window_state(id).unwrap_or_else(constructor);
+            }
+            Setup::Plan(method) => {
+                let (method, (arguments, options)) =
+                    (Ident::new(method, span), self.state_arguments(id, &node.call));
+                return code!(span=> #plan.#method(#handle #(, #arguments)*) #options);
+            }
+            Setup::Connector(method) => (method, connector()),
+            Setup::LazySource if node.site == Site::Any => {
+                let source = connector();
+                ("poll", code!(span=> #rt::shared!(#source)))
+            }
+            Setup::LazySource => ("poll", connector()),
+        };
+        let method = Ident::new(method, span);
+        code!(span=> #plan.#method(#handle, #connector))
     }
 
     /// The statements that evaluate a node's functions and initial values, and their names.
@@ -92,7 +116,14 @@ impl Expander<'_> {
                     .any(|parameter| parameter.presence == Presence::Many);
                 if is_array { quote!(::<#ty, _>) } else { quote!(::<#ty>) }
             });
-        let (mut arguments, mut options) = (Vec::from_iter(setup), TokenStream::new());
+        let (arguments, options) = self.state_arguments(id, call);
+        let arguments = setup.into_iter().chain(arguments);
+        code!(span=> #rt::#name #(#generics)* (#(#arguments),*) #options)
+    }
+
+    /// The arguments of a call's state, and the calls of methods that give its options.
+    fn state_arguments(&self, id: usize, call: &BoundCall) -> (Vec<TokenStream>, TokenStream) {
+        let (span, mut arguments, mut options) = (self.span(id), Vec::new(), TokenStream::new());
         for bound in call.arguments.iter().filter(|bound| bound.parameter.kind.is_for_state()) {
             let value = self.value(id, bound);
             match bound.parameter.presence {
@@ -103,11 +134,6 @@ impl Expander<'_> {
                 _ => arguments.push(value),
             }
         }
-        let state = code!(span=> #rt::#name #(#generics)* (#(#arguments),*) #options);
-        if self.sharing(id) == Sharing::Handle {
-            code!(span=> #rt::Shared::new(#state))
-        } else {
-            state
-        }
+        (arguments, options)
     }
 }

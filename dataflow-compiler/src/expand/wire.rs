@@ -10,7 +10,7 @@ use proc_macro2::{Ident, Literal, Span, TokenStream};
 use quote::{ToTokens, quote};
 
 use super::{Expander, Scope, code, generated};
-use crate::job::Side;
+use crate::job::{Side, Site};
 use crate::steps::{Form, Role};
 
 /// A segment that stands for more steps than this, once inlined, is called through `dyn`.
@@ -28,11 +28,15 @@ pub(super) fn wire(expander: &Expander<'_>, scope: &Scope) -> TokenStream {
         quote!(#(#sources)|* => #feed,)
     });
     let (rt, batch) = (&expander.rt, &expander.batch);
-    let feed = code! {Span::mixed_site()=>
-        match #batch.source()? {
-            #(#arms)*
-            _ => {}
-        }
+    let (port, source) = (&expander.port, expander.local("source", Span::mixed_site()));
+
+    let feed = match scope.iter().any(|&id| expander.node(id).target.is_some()) {
+        true => code! {Span::mixed_site()=>
+            while let #rt::Some(#source) = #port.next_source(#batch)? {
+                match #source { #(#arms)* _ => {} }
+            }
+        },
+        false => code!(Span::mixed_site()=> match #batch.source()? { #(#arms)* _ => {} }),
     };
     let sections = [
         expander.section("Wire them, from sink to source.", wirer.segments),
@@ -140,6 +144,13 @@ impl<'e> Wirer<'e> {
                 let weight = self.segment(&e.after(id), &e.stream(id), route, callers);
                 let weight = weight + if self.has_side(id) { self.weights[id + 1] } else { 0 };
                 let outlets = e.outlets(id);
+                if node.site == Site::Keyed && node.call.given("on_timer").is_some() {
+                    let port = &e.port;
+                    self.arms.push((
+                        vec![id],
+                        code!(span=> #operator.reach(#port.watermark(), #outlets)?),
+                    ));
+                }
                 let tail = code!(span=> #operator.push(#record, #stamp, #outlets));
                 let route = Route { tail, weight, ..Route::default() };
                 if node.role() == Role::Pair {
@@ -302,13 +313,10 @@ impl<'e> Wirer<'e> {
         let closure = self.closure(route, false);
         let feed = match (node.form(), &node.call.side) {
             (Form::Lines, Side::Unsaid) => code!(span=> #batch.lines(#closure)?),
-            (Form::Lines, _) => {
-                let rejected = e.rejected(id);
-                code!(span=> { #batch.bad_line(&mut #rejected)?; #batch.good_lines(#closure)?; })
-            }
+            (_, Side::Unsaid) => code!(span=> #operator.feed(#closure)?),
             _ => {
-                let rejected = e.rejected(id).into_iter();
-                code!(span=> #operator.feed(#closure #(, &mut #rejected)*)?)
+                let rejected = e.rejected(id);
+                code!(span=> #operator.feed_or(#closure, &mut #rejected)?)
             }
         };
         let source = node.each.as_ref().map_or(id, |each| each.body.start);

@@ -8,7 +8,9 @@ mod table;
 pub(crate) use recipes::recipe;
 pub(crate) use sections::Section;
 pub(crate) use suggest::{is_other_name, nearest, suggest_step};
-pub(crate) use table::{COMBINE, EXCHANGE, SETTINGS, SIDE_OUTPUT, STEPS, WINDOWS};
+pub(crate) use table::{
+    COMBINE, ENCODE, EXCHANGE, LINE_EXCHANGE, SETTINGS, SIDE_OUTPUT, STEPS, WINDOWS,
+};
 
 pub(crate) fn find(name: &str) -> Option<&'static Step> {
     STEPS.iter().find(|step| step.name() == name)
@@ -24,8 +26,11 @@ pub(crate) struct Step {
     pub type_argument: Presence,
     pub parameters: &'static [Parameter],
     pub options: &'static [Parameter],
-    /// Whether `rt::name(plan.at(node), arguments…)` makes state for it.
+    /// Whether it has state, and how that is made.
     pub has_state: bool,
+    pub setup: Setup,
+    /// Whether its arguments are records or state, which pages and metrics must not show.
+    pub hides_arguments: bool,
     /// Whether its operator has `advance`.
     pub advances: bool,
     /// The method of `Stream` that declares it, if that is not its name.
@@ -39,9 +44,22 @@ pub(crate) struct Step {
     pub replays: bool,
     /// Whether a checkpoint holds this step's state.
     pub is_saved: bool,
-    /// Whether all workers can draw from this source.
+    /// Whether all workers can read this source, or write this sink.
     pub is_shared: bool,
     pub feature: Option<&'static str>,
+}
+
+/// How a step's state is made. Options follow its arguments as calls of methods.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Setup {
+    /// `rt::name(plan.at(node), arguments…)`.
+    Operator,
+    /// `plan.method(node, arguments…)`.
+    Plan(&'static str),
+    /// `plan.method(node, rt::name(arguments…))`.
+    Connector(&'static str),
+    /// As `Connector("poll")`, for a source that workers can share only in another form.
+    LazySource,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -69,7 +87,7 @@ impl Role {
 /// How the expansion calls a step's operator. The runtime's `operators` module has the protocol.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Form {
-    /// A source of lines, which the engine reads.
+    /// A built-in source of lines.
     Lines,
     /// A source of other values.
     Values,
@@ -87,7 +105,7 @@ pub(crate) enum Form {
     },
     /// It aggregates in part, before an exchange, and is called as `Push`.
     Combine,
-    /// It is a sink on one worker and a source on another.
+    /// It is a sink in one stage and a source in a later one.
     Exchange,
     Sink,
 }
@@ -100,8 +118,8 @@ pub(crate) enum Helper {
     Own,
     /// A closure that writes a record as text.
     Show,
-    /// As `Show`, and then a closure that finds the bytes of a record that is bytes.
-    ShowOrBytes,
+    /// A closure that makes a Kafka message of a record. The user's closures go inside it.
+    Message,
     /// A marker that says whether there are event time and timers.
     Clock,
 }

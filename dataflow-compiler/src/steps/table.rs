@@ -6,7 +6,7 @@ use super::Kind::{
     Borrowed, Byte, Choice, Closure, Count, Duration, Initial, Key, Number, Port, PositiveDuration,
     Projection, Range, Side, Value, Window,
 };
-use super::{Form, Helper, KeyRule, Kind, Parameter, Presence, Role, Step, TimeRule};
+use super::{Form, Helper, KeyRule, Kind, Parameter, Presence, Role, Setup, Step, TimeRule};
 
 const ERRORS: Parameter = optional("errors", Side);
 const REPLAY: Parameter = optional("replay", Kind::Replay);
@@ -15,16 +15,16 @@ const ENCODING: Parameter = optional("encoding", Borrowed);
 const INVALID: Parameter = optional("invalid", Choice(&["error", "replace"]));
 const MAX_LINE: Parameter = optional("max_line", Value);
 const LINE_OPTIONS: &[Parameter] = &[ENCODING, INVALID, MAX_LINE, ERRORS, REPLAY];
-/// The engine takes the file before options are set by method, so those for its text have defaults.
 const CSV_OPTIONS: &[Parameter] = &[
-    defaulted(ENCODING.name, ENCODING.kind, "\"utf-8\""),
-    defaulted(INVALID.name, INVALID.kind, "error"),
-    defaulted(MAX_LINE.name, MAX_LINE.kind, "16 << 20"),
+    ENCODING,
+    INVALID,
+    MAX_LINE,
     optional("delimiter", Byte),
     optional("header", Value),
     ERRORS,
     REPLAY,
 ];
+const TOKEN: Parameter = optional("token", Value);
 const CONFIG: Parameter = defaulted("config", Value, "[(\"\", \"\"); 0]");
 const TIMEOUT: Parameter = defaulted("timeout", PositiveDuration, "30s");
 const YIELDS: Parameter = Parameter {
@@ -48,10 +48,12 @@ pub(crate) static STEPS: &[Step] = &[
     lines("stdin"),
     lines("file(path)").replays().takes(PATH)
         .options(&[optional("follow", Value), ENCODING, INVALID, MAX_LINE, ERRORS, REPLAY]),
+    lines("files(pattern)").replays().takes(&[required("pattern", Borrowed)]),
     lines("reader(name, reader)").takes(&[required("name", Borrowed), required("reader", Value)]),
     values("csv::<Row>(path)").typed(Presence::Required).takes(PATH).options(CSV_OPTIONS)
-        .method("rows").shared(true).replays().feature("csv"),
-    values("elements(a, b, …)").takes(&[many("values", Value)]).typed(Presence::Optional).replays(),
+        .shared(true).replays().feature("csv"),
+    values("elements(a, b, …)").takes(&[many("values", Value)]).typed(Presence::Optional).replays()
+        .hides_arguments(),
     values("iter(items)").takes(&[required("items", Kind::Gated("iterable"))]).shared(true).replays(),
     values("stream(stream)").takes(&[required("stream", Kind::Gated("asynchronous"))]).shared(true),
     values("channel(receiver)").takes(&[required("receiver", Value)]).shared(true),
@@ -59,9 +61,11 @@ pub(crate) static STEPS: &[Step] = &[
     values("kafka(brokers, topic, group = name)").takes(TOPIC)
         .options(&[
             required("group", Borrowed),
-            YIELDS, CONFIG, TIMEOUT, ERRORS,
+            YIELDS, CONFIG, TIMEOUT, TOKEN, ERRORS,
         ])
-        .method("messages").shared(true).replays().feature("kafka"),
+        .setup(Setup::Connector("read_from")).shared(true).replays().feature("kafka"),
+    values("read_from(source)").takes(&[required("source", Value)]).options(&[ERRORS, REPLAY])
+        .setup(Setup::Plan("read_from")).shared(true).replays(),
 
     new("union(a, b, …)", Role::Union, Form::Through),
     new("connect(a, b)", Role::Pair, Form::Through),
@@ -108,29 +112,33 @@ pub(crate) static STEPS: &[Step] = &[
     aggregate("max(|record| value)", true).takes(PROJECTION),
     aggregate("reduce(|a, b| …)", false).takes(FUNCTION).helper(Helper::Own),
     aggregate("fold(init, |accumulator, record| …)", false)
-        .takes(&[required("init", Initial), required("f", Closure)]),
+        .takes(&[required("init", Initial), required("f", Closure)]).hides_arguments(),
     step("process(init, |state, record, ctx| …)", Push)
         .takes(&[required("init", Value), required("f", Closure)])
         .options(&[defaulted("on_timer", Closure, "|_, _| {}")])
-        .advances().helper(Helper::Clock).key(KeyRule::Uses).choices("error_sources"),
+        .advances().helper(Helper::Clock).key(KeyRule::Uses).choices("error_sources").hides_arguments(),
 
-    line_sink("print").takes(LABEL),
-    line_sink("eprint").takes(LABEL),
-    line_sink("write(path)").takes(PATH),
-    line_sink("send_to(host, port)").takes(ADDRESS).options(&[defaulted("retries", Number, "0")]),
-    sink("write_csv(path)").takes(PATH).state().saved(true).feature("csv"),
+    line_sink("print", "print").takes(LABEL),
+    line_sink("eprint", "eprint").takes(LABEL),
+    line_sink("write(path)", "write").takes(PATH),
+    line_sink("send_to(host, port)", "send_to").takes(ADDRESS).options(&[defaulted("retries", Number, "0")]),
+    sink("write_csv(path)").takes(PATH).setup(Setup::Plan("write_csv")).saved(true).feature("csv"),
     sink("kafka_sink(brokers, topic)").takes(TOPIC)
         .options(&[
             defaulted("key", Projection, "|_| ()"),
             defaulted("payload", Projection, "|_| ()"),
-            CONFIG, TIMEOUT,
+            CONFIG,
+            TIMEOUT,
+            TOKEN,
         ])
-        .state().helper(Helper::ShowOrBytes).feature("kafka"),
+        .setup(Setup::Connector("write_to")).method("write_encoded").helper(Helper::Message)
+        .shared(true).feature("kafka"),
+    sink("write_to(sink)").takes(&[required("sink", Value)]).setup(Setup::Plan("write_to")).shared(true),
     sink("for_each(|record| …)").takes(FUNCTION),
     sink("try_for_each(|record| …)").takes(FUNCTION).choices("error_source"),
     sink("collect").state().saved(true).helper(Helper::Own),
-    sink("send(sender)").takes(&[required("sender", Value)]).state().helper(Helper::Own),
-    sink("sink(sink)").takes(&[required("sink", Value)]).state().helper(Helper::Own)
+    sink("send(sender)").takes(&[required("sender", Value)]).setup(Setup::Plan("send")).helper(Helper::Own),
+    sink("sink(sink)").takes(&[required("sink", Value)]).setup(Setup::Plan("feed_sink")).helper(Helper::Own)
         .choices("error_source"),
 ];
 
@@ -156,6 +164,8 @@ pub(crate) static SETTINGS: &[Step] = &[
 
 /// What `#![parallel]` adds to the graph.
 pub(crate) static EXCHANGE: Step = step("exchange", Form::Exchange).choices("transport");
+pub(crate) static LINE_EXCHANGE: Step = step("exchange", Form::Exchange).helper(Helper::Show);
+pub(crate) static ENCODE: Step = step("encode", Push).helper(Helper::Message);
 pub(crate) static COMBINE: Step = step("combine", Form::Combine).advances().saved(false);
 
 /// The stream that `late = name` or `errors = name` makes.
@@ -171,6 +181,8 @@ const fn new(usage: &'static str, role: Role, form: Form) -> Step {
         parameters: &[],
         options: &[],
         has_state: false,
+        setup: Setup::Operator,
+        hides_arguments: false,
         advances: false,
         method: None,
         helper: Helper::None,
@@ -185,11 +197,12 @@ const fn new(usage: &'static str, role: Role, form: Form) -> Step {
 }
 
 const fn lines(usage: &'static str) -> Step {
-    new(usage, Role::Source, Form::Lines).options(LINE_OPTIONS).shared(true)
+    let source = new(usage, Role::Source, Form::Lines).options(LINE_OPTIONS).shared(true);
+    Step { setup: Setup::Connector("read"), ..source }
 }
 
 const fn values(usage: &'static str) -> Step {
-    new(usage, Role::Source, Form::Values).options(&[REPLAY]).state()
+    new(usage, Role::Source, Form::Values).options(&[REPLAY]).setup(Setup::LazySource)
 }
 
 const fn join(usage: &'static str) -> Step {
@@ -217,8 +230,8 @@ const fn sink(usage: &'static str) -> Step {
     new(usage, Role::Sink, Form::Sink)
 }
 
-const fn line_sink(usage: &'static str) -> Step {
-    sink(usage).state().helper(Helper::Show).method("write_lines")
+const fn line_sink(usage: &'static str, method: &'static str) -> Step {
+    sink(usage).setup(Setup::Plan(method)).helper(Helper::Show).method("write_lines")
 }
 
 impl Step {
@@ -249,6 +262,14 @@ impl Step {
     /// Unless it is also saved, each worker and each restart has a fresh copy.
     const fn state(self) -> Self {
         Self { has_state: true, ..self }
+    }
+
+    const fn setup(self, setup: Setup) -> Self {
+        Self { setup, ..self.state() }
+    }
+
+    const fn hides_arguments(self) -> Self {
+        Self { hides_arguments: true, ..self }
     }
 
     const fn advances(self) -> Self {

@@ -1,13 +1,15 @@
 //! The folder of checkpoints. Each is one file, which appears whole or not at all.
 
+use crate::sys::sync_folder;
+use dataflow_core::warn;
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use crate::warning::warn;
+use super::Checkpoint;
 
 const MAGIC: &[u8; 8] = b"dataflow";
-const VERSION: u32 = 1;
+
 const PREFIX: &str = "checkpoint-";
 
 /// The points in saving a checkpoint at which tests crash a job.
@@ -21,7 +23,7 @@ pub enum SavingStep {
     Pruning,
 }
 
-pub(super) struct Store {
+pub(crate) struct Store {
     folder: PathBuf,
     /// Locked for as long as the job runs. The system frees it however the process ends.
     lock: File,
@@ -68,8 +70,8 @@ impl Store {
         Ok(numbers)
     }
 
-    /// The contents of the newest checkpoint that is whole. `None` if there are no checkpoints.
-    pub fn load(&mut self) -> io::Result<Option<Vec<u8>>> {
+    /// The newest checkpoint that is whole. `None` if there are no checkpoints.
+    pub fn load(&mut self) -> io::Result<Option<Checkpoint>> {
         let numbers = self.numbers()?;
         let Some(newest) = numbers.first() else { return Ok(None) };
         self.next = newest + 1;
@@ -82,19 +84,16 @@ impl Store {
                 ));
                 continue;
             };
-            if version != VERSION {
-                return Err(io::Error::other(format!(
-                    "it has format {version}, which needs a later version of dataflow"
-                )));
-            }
             self.good = Some(number);
-            return Ok(Some(contents));
+            return Checkpoint::decode(version, &contents).map(Some).map_err(io::Error::other);
         }
         Err(io::Error::other("every checkpoint in it is damaged"))
     }
 
-    /// Adds a checkpoint, then removes all others but the good one before it.
-    pub fn save(&mut self, contents: &[u8]) -> io::Result<()> {
+    /// Adds a checkpoint, then removes all others but the good one before it. Returns its size.
+    pub fn save(&mut self, checkpoint: &Checkpoint) -> io::Result<u64> {
+        (self.on_step)(SavingStep::OutputsSynced);
+        let contents = &checkpoint.encode().map_err(io::Error::other)?;
         let partial = self.folder.join("partial");
         if let Err(error) = self.write(&partial, contents) {
             let _left_for_the_next_run = fs::remove_file(&partial);
@@ -110,12 +109,12 @@ impl Store {
             (self.on_step)(SavingStep::Pruning);
             fs::remove_file(self.path(old))?;
         }
-        Ok(())
+        Ok(contents.len() as u64)
     }
 
     fn write(&self, path: &Path, contents: &[u8]) -> io::Result<()> {
         let (mut file, mut checksum) = (File::create(path)?, crc32fast::Hasher::new());
-        for piece in [MAGIC, &VERSION.to_le_bytes()[..], contents] {
+        for piece in [MAGIC, &Checkpoint::FORMAT.to_le_bytes()[..], contents] {
             file.write_all(piece)?;
             checksum.update(piece);
         }
@@ -135,9 +134,4 @@ fn unwrap(mut file: Vec<u8>) -> Option<(u32, Vec<u8>)> {
     file.truncate(end);
     file.drain(..start);
     Some((version, file))
-}
-
-/// Makes the names in a folder last. Only Unix has, and needs, a way to.
-pub(super) fn sync_folder(folder: &Path) -> io::Result<()> {
-    if cfg!(unix) { File::open(folder)?.sync_all() } else { Ok(()) }
 }

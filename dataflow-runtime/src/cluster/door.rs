@@ -173,7 +173,7 @@ impl Porter {
         if warnings <= MAX_WARNINGS {
             let more =
                 if warnings == MAX_WARNINGS { " (no more refusals are reported)" } else { "" };
-            crate::warning::warn(format_args!("{refusal}{more}"));
+            dataflow_core::warn(format_args!("{refusal}{more}"));
         }
         self.tell(News::Refused(refusal));
     }

@@ -27,8 +27,8 @@ impl Kind {
     pub const GOODBYE: Self = Self(7);
     /// The job's first failure, in words that name the process at fault.
     pub const FAILED: Self = Self(8);
-    /// An input that the sender reads has news.
-    pub const WAKE: Self = Self(9);
+    /// As `FAILED`, if that process was killed or cannot be reached.
+    pub const LOST: Self = Self(9);
 }
 
 #[derive(Clone, Copy, Default)]

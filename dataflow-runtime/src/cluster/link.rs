@@ -9,7 +9,7 @@ use std::io::{self, BufReader, Read, Write};
 use std::net::{Shutdown, TcpStream};
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
-use std::task::{Wake, Waker};
+
 use std::thread::{self, JoinHandle};
 
 use timely::communication::allocator::zero_copy::initialize::CommsGuard;
@@ -18,7 +18,7 @@ use super::door::Door;
 use super::frame::{Header, Kind, Opener, Sealer};
 use super::handshake::Peer;
 use super::stream::{Inbox, PeerStream};
-use super::{Cluster, Event};
+use super::{Cluster, Event, Failure};
 
 /// How many heartbeats in a row a peer must miss to be given up.
 const HEARTBEATS: u32 = 6;
@@ -44,9 +44,9 @@ struct State {
     started: bool,
     /// The local workers have ended well.
     succeeded: bool,
-    failure: Option<String>,
-    /// What process 0 has yet to be told.
-    requests: Vec<Kind>,
+    failure: Option<Failure>,
+    /// The peers that have yet to be told to stop.
+    to_stop: Vec<usize>,
     farewells: Vec<Farewell>,
 }
 
@@ -96,27 +96,18 @@ impl Link {
         }
     }
 
-    pub(super) fn failure(&self) -> Option<String> {
+    pub(super) fn failure(&self) -> Option<Failure> {
         self.shared.state().failure.clone()
     }
 
-    /// The index of this process.
-    pub fn process(&self) -> usize {
-        self.shared.cluster.process
+    /// The index of this process, and how many there are.
+    pub fn place(&self) -> (usize, usize) {
+        (self.shared.cluster.process, self.shared.cluster.hosts.len())
     }
 
-    /// Gives process 0 an [`Event::StopRequested`], without waiting for the network.
+    /// Gives every peer an [`Event::StopRequested`], without waiting for the network.
     pub fn request_stop(&self) {
-        if self.process() == 0 {
-            (self.shared.on_event)(Event::StopRequested);
-        } else {
-            self.shared.request(Kind::STOP);
-        }
-    }
-
-    /// From another process, gives process 0 an [`Event::Woken`] without waiting for the network.
-    pub fn waker(&self) -> Waker {
-        Waker::from(Arc::clone(&self.shared))
+        self.shared.update(|state| state.to_stop = self.shared.cluster.peers().collect());
     }
 
     /// Leaves the cluster, once the local workers have been dropped.
@@ -124,7 +115,7 @@ impl Link {
     /// After `Ok` it delivers what they sent, and waits until every peer has finished too. `Err`
     /// fails the peers, and is the only way to end one that still waits for this process's data.
     /// Either way, an error that it returns is a failure that began elsewhere.
-    pub fn finish(mut self, outcome: Result<(), &str>) -> Result<(), String> {
+    pub fn finish(mut self, outcome: Result<(), &str>) -> Result<(), Failure> {
         // Before the goodbye, after which a peer may call this address for its next job.
         self.door = None;
         let failed_first = match outcome {
@@ -140,8 +131,8 @@ impl Link {
 
     /// Returns whether this is the job's first failure.
     fn fail(&self, message: &str) -> bool {
-        let failure = format!("{} failed: {message}", self.shared.cluster.name(self.process()));
-        self.shared.update(|state| state.fail(&failure))
+        let failure = format!("{} failed: {message}", self.shared.cluster.name(self.place().0));
+        self.shared.update(|state| state.fail(&failure.into()))
     }
 
     fn join(&mut self) {
@@ -175,29 +166,16 @@ impl Shared {
         result
     }
 
-    fn request(&self, kind: Kind) {
-        self.update(|state| {
-            state.requests.retain(|earlier| *earlier != kind);
-            state.requests.push(kind);
-        });
-    }
-
-    fn peer_failed(&self, failure: String) {
+    fn peer_failed(&self, failure: Failure) {
         if self.update(|state| state.fail(&failure) && state.started) {
             (self.on_event)(Event::Failed(failure));
         }
     }
 }
 
-impl Wake for Shared {
-    fn wake(self: Arc<Self>) {
-        self.request(Kind::WAKE);
-    }
-}
-
 impl State {
     /// Keeps `failure` if it is the first, and returns whether it is.
-    fn fail(&mut self, failure: &str) -> bool {
+    fn fail(&mut self, failure: &Failure) -> bool {
         let first = self.failure.is_none();
         self.failure.get_or_insert_with(|| failure.to_owned());
         first
@@ -205,10 +183,6 @@ impl State {
 
     fn parted_from(&self, process: usize) -> bool {
         self.farewells[process].said && self.farewells[process].heard
-    }
-
-    fn owes_request(&self, process: usize) -> bool {
-        process == 0 && !self.requests.is_empty()
     }
 
     fn owes_goodbye(&self, process: usize) -> bool {
@@ -240,12 +214,10 @@ impl Line {
     fn send(&self, kind: Kind, payload: &[u8]) {
         let mut sealer = self.sealer.lock().unwrap_or_else(PoisonError::into_inner);
         let mut write = |kind, payload| (&self.socket).write_all(sealer.seal(kind, payload)?);
-        // The lock is not fair, so requests go out with whichever frame is next.
-        let requests = match self.process {
-            0 => std::mem::take(&mut self.shared.state().requests),
-            _ => Vec::new(),
-        };
-        let sent = requests.into_iter().try_for_each(|request| write(request, &[]));
+        // The lock is not fair, so a request to stop goes out with whichever frame is next.
+        let stops =
+            self.shared.state().to_stop.extract_if(.., |peer| *peer == self.process).count() > 0;
+        let sent = if stops { write(Kind::STOP, &[]) } else { Ok(()) };
         if sent.and_then(|()| write(kind, payload)).is_err() {
             // What has arrived may say why, so the verdict is left to the hearing thread.
             let _ = self.socket.shutdown(Shutdown::Write);
@@ -257,7 +229,7 @@ impl Line {
         let nothing_to_say = |state: &mut State| {
             state.failure.is_none()
                 && !state.parted_from(*process)
-                && !state.owes_request(*process)
+                && !state.to_stop.contains(process)
                 && !state.owes_goodbye(*process)
         };
         let interval = shared.cluster.patience / HEARTBEATS;
@@ -270,7 +242,10 @@ impl Line {
             }
             if let Some(failure) = state.failure.clone() {
                 drop(state);
-                self.send(Kind::FAILED, failure.as_bytes());
+                self.send(
+                    if failure.is_loss { Kind::LOST } else { Kind::FAILED },
+                    failure.message.as_bytes(),
+                );
                 break;
             }
             let goodbye = state.owes_goodbye(*process);
@@ -295,14 +270,15 @@ impl Line {
                     io::ErrorKind::UnexpectedEof => "its connection closed".to_owned(),
                     _ => error.to_string(),
                 };
-                shared.peer_failed(format!("{} is lost: {cause}", shared.cluster.name(*process)));
+                let message = format!("{} is lost: {cause}", shared.cluster.name(*process));
+                shared.peer_failed(Failure { message, is_loss: true });
             }
         }
         let _ = self.socket.shutdown(Shutdown::Both);
     }
 
     /// Returns the failure that the peer reports, or how the connection ended.
-    fn hear_until_failure(&self, mut opener: Opener, mut inbox: Inbox) -> io::Result<String> {
+    fn hear_until_failure(&self, mut opener: Opener, mut inbox: Inbox) -> io::Result<Failure> {
         let mut socket = BufReader::new(&self.socket);
         let mut buffer = vec![0; u16::MAX.into()];
         loop {
@@ -315,11 +291,14 @@ impl Line {
                 Kind::DATA => inbox.deliver(payload),
                 Kind::HEARTBEAT => {}
                 Kind::STOP => (self.shared.on_event)(Event::StopRequested),
-                Kind::WAKE => (self.shared.on_event)(Event::Woken),
+
                 Kind::GOODBYE => {
                     self.shared.update(|state| state.farewells[self.process].heard = true);
                 }
-                Kind::FAILED => return Ok(String::from_utf8_lossy(&payload).into_owned()),
+                kind @ (Kind::FAILED | Kind::LOST) => {
+                    let message = String::from_utf8_lossy(&payload).into_owned();
+                    return Ok(Failure { message, is_loss: kind == Kind::LOST });
+                }
                 _ => return Err(io::Error::other("it sent a message of an unknown kind")),
             }
         }

@@ -13,6 +13,7 @@ mod stream;
 #[cfg(test)]
 mod tests;
 
+use dataflow_core::{Error, ErrorKind};
 use std::net::TcpListener;
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
@@ -37,12 +38,29 @@ const POLL: Duration = Duration::from_millis(20);
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) enum Event {
     /// The job has failed elsewhere. It names the process and its address, and comes at most once.
-    Failed(String),
-    /// Some process called [`Link::request_stop`]. Only process 0 gets it, possibly before
-    /// [`connect`] returns.
+    Failed(Failure),
+    /// Another process has called [`Link::request_stop`], possibly before [`connect`] returns.
     StopRequested,
-    /// Some process has woken its [`Link::waker`]. Only process 0 gets it.
-    Woken,
+}
+
+/// Why a cluster cannot go on.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Failure {
+    pub message: String,
+    /// Whether a process was killed or cannot be reached, so that another try may succeed.
+    pub is_loss: bool,
+}
+
+impl From<String> for Failure {
+    fn from(message: String) -> Self {
+        Self { message, is_loss: false }
+    }
+}
+
+impl From<Failure> for Error {
+    fn from(Failure { message, is_loss }: Failure) -> Self {
+        Self::new(if is_loss { ErrorKind::ProcessLost } else { ErrorKind::Cluster }, message)
+    }
 }
 
 /// This process's part of a complete cluster.
@@ -61,7 +79,7 @@ pub(crate) fn connect(
     workers: usize,
     cancelled: &dyn Fn() -> bool,
     on_event: Arc<dyn Fn(Event) + Send + Sync>,
-) -> Result<Connected, String> {
+) -> Result<Connected, Failure> {
     let listener = TcpListener::bind(&cluster.hosts[cluster.process])
         .map_err(|error| format!("{} cannot listen: {error}", cluster.name(cluster.process)))?;
     connect_on(listener, Identity::new(cluster, job, workers), cancelled, on_event)
@@ -72,7 +90,7 @@ fn connect_on(
     identity: Identity,
     cancelled: &dyn Fn() -> bool,
     on_event: Arc<dyn Fn(Event) + Send + Sync>,
-) -> Result<Connected, String> {
+) -> Result<Connected, Failure> {
     let (door, news) = Door::open(listener, identity.clone())
         .map_err(|error| format!("cannot start to connect the cluster: {error}"))?;
     let mut link = Link::new(identity.cluster.clone(), door, on_event);
@@ -80,7 +98,7 @@ fn connect_on(
         let (allocators, threads) = initialize_networking_from_sockets(
             typed_allocators(workers),
             streams,
-            link.process(),
+            link.place().0,
             workers,
             Hooks::default(),
         )
@@ -90,9 +108,9 @@ fn connect_on(
     });
     match started {
         Ok(allocators) => Ok(Connected { allocators, link }),
-        Err(message) => {
-            link.finish(Err(&message))?;
-            Err(message)
+        Err(failure) => {
+            link.finish(Err(&failure.message))?;
+            Err(failure)
         }
     }
 }
@@ -103,7 +121,7 @@ fn gather(
     identity: &Identity,
     news: &mpsc::Receiver<News>,
     cancelled: &dyn Fn() -> bool,
-) -> Result<(Vec<Option<PeerStream>>, usize), String> {
+) -> Result<(Vec<Option<PeerStream>>, usize), Failure> {
     let cluster = &identity.cluster;
     let began = Instant::now();
     let mut streams: Vec<_> = cluster.hosts.iter().map(|_| None).collect();
@@ -119,7 +137,7 @@ fn gather(
             return Ok((streams, workers));
         }
         if cancelled() {
-            return Err("the job was cancelled while its cluster was connecting".to_owned());
+            return Err("the job was cancelled while its cluster was connecting".to_owned().into());
         }
         if began.elapsed() >= cluster.deadline {
             let mut message = format!("the cluster did not connect within {:?}", cluster.deadline);
@@ -128,7 +146,7 @@ fn gather(
                 message.extend(setbacks[peer].iter().map(|setback| format!(": {setback}")));
             }
             message.extend(last_refusal.iter().map(|refusal| format!("\n  {refusal}")));
-            return Err(message);
+            return Err(message.into());
         }
         match news.recv_timeout(POLL) {
             Ok(News::Joined(peer)) => {
@@ -141,10 +159,10 @@ fn gather(
             }
             Ok(News::Setback { process, cause }) => setbacks[process] = Some(cause),
             Ok(News::Refused(refusal)) => last_refusal = Some(refusal),
-            Ok(News::Excluded(message)) => return Err(message),
+            Ok(News::Excluded(message)) => return Err(message.into()),
             Err(mpsc::RecvTimeoutError::Timeout) => {}
             Err(mpsc::RecvTimeoutError::Disconnected) => {
-                return Err("the thread that connects the cluster has stopped".to_owned());
+                return Err("the thread that connects the cluster has stopped".to_owned().into());
             }
         }
     }

@@ -1,7 +1,7 @@
 //! The graph as JSON.
 
 use super::{Graph, Transformation};
-use crate::json::{ToJson, object};
+use crate::text::json::{ToJson, object};
 
 impl Graph {
     /// The graph as one line of JSON: `{"name": …, "nodes": […]}`.

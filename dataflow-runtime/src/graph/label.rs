@@ -1,7 +1,7 @@
 //! What a person is shown of a node.
 
 use super::Transformation;
-use crate::text::shorten;
+use dataflow_core::shorten;
 
 /// A picture shows this much of a node's text.
 const MAX_LINES: usize = 12;

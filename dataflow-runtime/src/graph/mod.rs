@@ -1,5 +1,9 @@
-//! The transformation graph, which the engine, the metrics and the pictures share.
+//! The transformation graph, which the workers, the metrics and the pictures share.
 
+use crate::text::secrets::mask;
+use dataflow_core::Error;
+
+mod behavior;
 mod dot;
 mod json;
 mod label;
@@ -7,9 +11,8 @@ mod mermaid;
 mod plan;
 mod redaction;
 
-use std::collections::BTreeSet;
-
-use crate::secrets::mask;
+pub use behavior::Site;
+pub(crate) use behavior::{Behavior, Timing};
 
 /// A job's steps and the streams between them.
 ///
@@ -44,15 +47,7 @@ pub struct Transformation {
     pub inputs: Vec<usize>,
     /// Its text as pages and metrics show it, without the strings of its Rust code.
     pub(crate) redacted: String,
-    /// Whether it counts what it yields. The others yield one record for each they take.
-    pub(crate) counts: bool,
-    /// Whether its results depend on the order of its records.
-    pub(crate) sees_order: bool,
-    /// In a parallel job: whether one worker must have all its keys, in the order of their arrival.
-    #[cfg_attr(not(feature = "parallel"), expect(dead_code))]
-    pub(crate) keeps_key_order: bool,
-    /// The values of its durations and counts, on which the processes of a cluster must agree.
-    pub(crate) sizes: BTreeSet<String>,
+    pub(crate) behavior: Behavior,
 }
 
 /// The place of a [`Transformation`] in its graph.
@@ -122,23 +117,32 @@ impl Graph {
             role,
             kind,
             text: mask(text),
-            redacted: mask(&redaction::redact(kind, text)),
+            redacted: mask(&redaction::redact(text, true)),
             element_type,
             file,
             line,
             inputs,
-            counts: false,
-            sees_order: false,
-            keeps_key_order: false,
-            sizes: BTreeSet::new(),
+            behavior: Behavior::default(),
         });
         id
+    }
+
+    /// Says that a combiner is a union, whose inputs have no sides.
+    #[doc(hidden)]
+    pub fn mark_union(&mut self, node: usize) {
+        self.nodes[node].behavior.is_union = true;
+    }
+
+    /// Keeps a node's arguments off pages and metrics, since they are records or state.
+    pub(crate) fn hide_arguments(&mut self, node: usize) {
+        let node = &mut self.nodes[node];
+        node.redacted = redaction::redact(&node.redacted, false);
     }
 
     /// Every edge, as the id it leaves and the node it enters, with its label if it needs one.
     fn edges(&self) -> impl Iterator<Item = (usize, &Transformation, Option<&'static str>)> {
         self.nodes.iter().flat_map(|node| {
-            let has_sides = node.role == Role::Combiner && node.kind != "union";
+            let has_sides = node.role == Role::Combiner && !node.behavior.is_union;
             let mut sides = ["left", "right"].into_iter().filter(move |_| has_sides);
             node.inputs.iter().map(move |&input| (input, node, sides.next()))
         })
@@ -182,6 +186,11 @@ impl Transformation {
         one_line(&self.text)
     }
 
+    /// Makes `error` name this step.
+    pub(crate) fn blame(&self, error: Error) -> Error {
+        error.in_step(format!("`{}` at {}", self.summary(), self.location()))
+    }
+
     /// What it is called where it stands for an input, which pages and metrics show.
     pub(crate) fn input_name(&self) -> String {
         one_line(&self.redacted)
@@ -190,7 +199,7 @@ impl Transformation {
 
 fn one_line(text: &str) -> String {
     let lines: Vec<&str> = text.lines().map(str::trim).collect();
-    crate::text::shorten(&lines.join(" "), 80)
+    dataflow_core::shorten(&lines.join(" "), 80)
 }
 
 /// `Vec<String>` for `alloc::vec::Vec<alloc::string::String>`.

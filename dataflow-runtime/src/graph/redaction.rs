@@ -1,12 +1,9 @@
 //! A step's text as pages and metrics show it. Any string in Rust code may be a secret, so only
 //! those stay that a step takes directly, such as a path.
 
-use crate::secrets::{MASK, public_address};
+use crate::text::secrets::{MASK, public_address};
 
-/// Steps whose first arguments are records or state.
-const TAKE_VALUES: [&str; 3] = ["elements", "fold", "process"];
-
-pub(super) fn redact(kind: &str, mut text: &str) -> String {
+pub(super) fn redact(mut text: &str, keeps_arguments: bool) -> String {
     let mut shown = String::new();
     // Whether nothing but strings has come since the step's opening bracket. `None` before that.
     let mut is_direct = None;
@@ -22,7 +19,7 @@ pub(super) fn redact(kind: &str, mut text: &str) -> String {
             None => shown += token,
         }
         is_direct = match (is_direct, first) {
-            (None, '(') => Some(!TAKE_VALUES.contains(&kind)),
+            (None, '(') => Some(keeps_arguments),
             (Some(true), _) => Some(contents.is_some() || first == ',' || first.is_whitespace()),
             _ => is_direct,
         };
@@ -38,7 +35,7 @@ fn literal_at(text: &str) -> Option<(usize, Option<&str>)> {
         [b'/', b'*', ..] => return Some((text.len().min(find("*/", 2) + 2), None)),
         [b'\'', b'"', b'\'', ..] => return Some((3, None)),
         [b'\'', b'\\', b'"' | b'\\' | b'\'', b'\'', ..] => return Some((4, None)),
-        [b'"', rest @ ..] => (1, 1 + crate::secrets::string_length(rest), 1),
+        [b'"', rest @ ..] => (1, 1 + crate::text::secrets::string_length(rest), 1),
         [b'r', rest @ ..] => {
             let hashes = rest.iter().take_while(|&&byte| byte == b'#').count();
             rest.get(hashes).filter(|&&byte| byte == b'"')?;

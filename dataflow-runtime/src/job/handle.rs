@@ -1,5 +1,8 @@
 //! A job on a thread of its own.
 
+use crate::metrics::Metrics;
+use crate::protocol::{Control, Result};
+use crate::worker::{with_subscriber, worker_thread};
 use std::net::SocketAddr;
 use std::pin::Pin;
 use std::sync::Arc;
@@ -9,9 +12,7 @@ use std::{fmt, io, thread};
 use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 
-use super::{Job, cannot_start, joined, with_subscriber, worker_thread};
-use crate::engine::Control;
-use crate::{Metrics, Result};
+use super::{Job, cannot_start, joined};
 
 /// A running job, from [`Job::spawn`]. [`join`](Self::join) it or await it.
 ///
@@ -33,9 +34,9 @@ impl<T: Send + 'static> Job<'static, T> {
     }
 
     fn start(self, is_host_driven: fn(&Handle) -> bool) -> JobHandle<T> {
-        let thread = worker_thread(&self.blueprint.graph);
+        let thread = worker_thread(&self.plan.draft.graph);
         let launch = self.launch(is_host_driven);
-        let (control, dashboard) = (launch.engine.control(), launch.watch.address());
+        let (control, dashboard) = (Arc::clone(&launch.deployment.control), launch.watch.address());
         let (running, ended) = oneshot::channel();
         let thread = thread.spawn(with_subscriber(move || {
             let _running = running;

@@ -1,102 +1,104 @@
 //! A job, and the ways to run it.
 
 mod handle;
+#[cfg(feature = "parallel")]
+mod parallel;
+mod plan;
+mod sinks;
+mod stop_signals;
 mod watch;
 
+use crate::graph::Graph;
+use crate::protocol::{Call, Control, Draft, Flow, Result, Service};
+use crate::worker::{with_subscriber, worker_thread};
+use dataflow_core::{Error, ErrorKind};
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 use std::{fmt, thread};
 
 pub use handle::{JobFuture, JobHandle};
+pub use plan::{Node, Plan, Unblamed};
+use stop_signals::{StopSignal, StopSignals, refuse_if_blocked};
 use tokio::runtime::Handle;
-use tracing::Dispatch;
-use tracing::subscriber::NoSubscriber;
-pub use watch::DashboardAddress;
 use watch::Watch;
+pub use watch::{DashboardAddress, ReadMetrics, Serve};
 
-use crate::engine::{self, Blueprint, Engine, Host, StopSignal, StopSignals};
-use crate::wiring::{Batch, Flow};
-use crate::{Error, Graph, Result};
+use crate::worker::{Deployment, Reporter, run_embedded};
 
 /// What `dataflow!` yields: a graph that opens nothing until it runs.
 ///
 /// `'a` is how long the locals that it borrows live. `T` is what its `collect` sinks gather, or `()`.
 #[must_use = "a job does nothing until you call `.run()` or `.spawn()`, or `.await` it"]
 pub struct Job<'a, T = ()> {
-    blueprint: Blueprint,
+    plan: Plan<'a>,
     program: Box<dyn Program<T> + Send + 'a>,
     stop_signals: Vec<StopSignal<'a>>,
     dashboard: Option<String>,
+    batch_limit: Option<usize>,
 }
 
 /// A job that is about to run, with its dashboard up.
 struct Launch<'a, T> {
-    engine: Engine<'a>,
+    deployment: Deployment<'a>,
+    refusal: Option<Error>,
     program: Box<dyn Program<T> + Send + 'a>,
     stop_signals: Vec<StopSignal<'a>>,
     watch: Watch,
 }
 
 /// The expansion's closure and state, with their types hidden.
-pub(crate) trait Program<T> {
-    fn execute(self: Box<Self>, engine: Engine<'_>) -> Result<T>;
+trait Program<T> {
+    fn execute(self: Box<Self>, deployment: Deployment<'_>) -> Result<T>;
+
+    /// Has it run as one of several processes, if it is parallel.
+    #[cfg(feature = "parallel")]
+    fn join(&mut self, _cluster: crate::cluster::Cluster) {}
 }
 
-struct Expansion<S, F, T> {
+struct Embedded<S, F, T> {
     state: S,
     run: F,
     finish: fn(S) -> T,
 }
 
-impl<S, T, F: for<'b> FnMut(&'b Batch<'b>, &'b mut S) -> Flow> Program<T> for Expansion<S, F, T> {
-    fn execute(self: Box<Self>, engine: Engine<'_>) -> Result<T> {
+impl<S, T, F: for<'b> FnMut(&'b Call<'b>, &'b mut S) -> Flow> Program<T> for Embedded<S, F, T> {
+    fn execute(self: Box<Self>, deployment: Deployment<'_>) -> Result<T> {
         let Self { mut state, mut run, finish } = *self;
-        let outcome = engine.run(&mut |batch| run(batch, &mut state));
+        let outcome = run_embedded(deployment, &mut |call| run(call, &mut state));
         conclude(outcome, state, finish)
     }
 }
 
 /// The job's result. A panic in dropping the state must not hide an earlier failure.
-pub(crate) fn conclude<S, T>(
-    outcome: Result<()>,
-    state: S,
-    finish: impl FnOnce(S) -> T,
-) -> Result<T> {
+fn conclude<S, T>(outcome: Result<()>, state: S, finish: impl FnOnce(S) -> T) -> Result<T> {
     let Err(error) = outcome else { return Ok(finish(state)) };
     let _only_the_first_counts = catch_unwind(AssertUnwindSafe(|| drop(state)));
     Err(error)
 }
 
 impl<'a, T> Job<'a, T> {
-    pub(crate) fn new<S, F>(
-        mut blueprint: Blueprint,
-        mut state: S,
-        mut run: F,
-        finish: fn(S) -> T,
-    ) -> Self
+    fn embedded<S, F>(mut plan: Plan<'a>, mut state: S, mut run: F, finish: fn(S) -> T) -> Self
     where
         S: Send + 'a,
         T: 'a,
-        F: for<'b> FnMut(&'b Batch<'b>, &'b mut S) -> Flow + Send + 'a,
+        F: for<'b> FnMut(&'b Call<'b>, &'b mut S) -> Flow + Send + 'a,
     {
-        engine::describe(&mut blueprint, &mut |batch| run(batch, &mut state));
-        Self::from_program(blueprint, Box::new(Expansion { state, run, finish }))
+        plan.describe(&mut |call| run(call, &mut state));
+        Self::new(plan, Box::new(Embedded { state, run, finish }))
     }
 
-    pub(crate) fn from_program(
-        blueprint: Blueprint,
-        program: Box<dyn Program<T> + Send + 'a>,
-    ) -> Self {
-        Self { blueprint, program, stop_signals: Vec::new(), dashboard: None }
+    fn new(plan: Plan<'a>, program: Box<dyn Program<T> + Send + 'a>) -> Self {
+        Self { plan, program, stop_signals: Vec::new(), dashboard: None, batch_limit: None }
     }
 
     /// The transformation graph.
     pub fn graph(&self) -> Graph {
-        self.blueprint.graph.clone()
+        self.plan.draft.graph.clone()
     }
 
     /// Names the job, in its graph, its metrics and its thread.
     pub fn name(mut self, name: impl Into<String>) -> Self {
-        self.blueprint.graph.name = Some(name.into());
+        self.plan.draft.graph.name = Some(name.into());
         self
     }
 
@@ -109,15 +111,15 @@ impl<'a, T> Job<'a, T> {
         self
     }
 
-    /// Runs a `#![parallel]` job as one of several processes. Process 0 reads the inputs and
-    /// writes the sinks, so in the others `collect` gathers nothing.
+    /// Runs a `#![parallel]` job as one of several processes. Only in process 0 does `collect`
+    /// gather anything.
     #[cfg(feature = "parallel")]
-    pub fn cluster(mut self, cluster: crate::Cluster) -> Self {
-        if self.blueprint.workers.is_none() {
+    pub fn cluster(mut self, cluster: crate::cluster::Cluster) -> Self {
+        if self.plan.workers.is_none() {
             let refusal = "only a job that starts with `#![parallel]` can run in a cluster";
-            self.blueprint.refusal.get_or_insert(Error::new(crate::ErrorKind::Config, refusal));
+            self.plan.draft.refusal.get_or_insert(Error::new(ErrorKind::Config, refusal));
         }
-        self.blueprint.cluster = Some(cluster);
+        self.program.join(cluster);
         self
     }
 
@@ -133,14 +135,14 @@ impl<'a, T> Job<'a, T> {
     #[cfg(feature = "checkpoint")]
     #[doc(hidden)]
     pub fn on_saving_step(mut self, observe: fn(crate::checkpoint::SavingStep)) -> Self {
-        self.blueprint.checkpoint.iter_mut().for_each(|settings| settings.on_step = observe);
+        self.plan.checkpoint.iter_mut().for_each(|settings| settings.on_step = observe);
         self
     }
 
     /// Caps the size of batches. Results must not depend on it, which is what tests check by it.
     #[doc(hidden)]
     pub fn batch_limit(mut self, records: usize) -> Self {
-        self.blueprint.batch_limit = Some(records);
+        self.batch_limit = Some(records);
         self
     }
 
@@ -149,12 +151,12 @@ impl<'a, T> Job<'a, T> {
     where
         T: Send,
     {
-        let thread = worker_thread(&self.blueprint.graph);
+        let thread = worker_thread(&self.plan.draft.graph);
         let launch = self.launch(has_spare_threads);
         let Ok(host) = Handle::try_current() else { return launch.execute() };
         let execute = with_subscriber(move || {
             if !launch.stop_signals.is_empty() && !has_spare_threads(&host) {
-                engine::refuse_if_blocked(&host)?;
+                refuse_if_blocked(&host)?;
             }
             launch.execute()
         });
@@ -167,49 +169,51 @@ impl<'a, T> Job<'a, T> {
 
     /// `is_driven` says whether the caller's runtime is sure to run for as long as the job does.
     fn launch(self, is_driven: fn(&Handle) -> bool) -> Launch<'a, T> {
-        let host = Handle::try_current().ok();
-        let host = host.map(|runtime| Host { is_driven: is_driven(&runtime), runtime });
-        let engine = Engine::new(self.blueprint, host);
-        let watch = Watch::start(engine.control(), self.dashboard);
-        Launch { engine, program: self.program, stop_signals: self.stop_signals, watch }
+        let service = Handle::try_current().ok();
+        let service = service.map(|runtime| Service { is_driven: is_driven(&runtime), runtime });
+        let (plan, Draft { graph, needles, refusal }) = (&self.plan.control, self.plan.draft);
+        let control = plan
+            .get_or_init(|| Control::new(graph, needles, self.plan.workers.unwrap_or(1), service));
+        let deployment = Deployment {
+            control: Arc::clone(control),
+            sources: self.plan.sources,
+            sinks: self.plan.sinks,
+            batch_limit: self.batch_limit,
+            has_checkpoints: self.plan.has_checkpoints,
+            #[cfg(feature = "checkpoint")]
+            checkpoint: self.plan.checkpoint,
+            poll_stop_signals: None,
+        };
+        Reporter::publish_inputs(&control.registry.recorders[0], &deployment.inputs());
+        let watch = Watch::start(Arc::clone(control), self.plan.serve.zip(self.dashboard));
+        Launch {
+            deployment,
+            refusal,
+            program: self.program,
+            stop_signals: self.stop_signals,
+            watch,
+        }
     }
 }
 
 impl<T> fmt::Debug for Job<'_, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Job").field("graph", &self.blueprint.graph).finish_non_exhaustive()
+        f.debug_struct("Job").field("graph", &self.plan.draft.graph).finish_non_exhaustive()
     }
 }
 
 impl<T> Launch<'_, T> {
     fn execute(self) -> Result<T> {
-        let Self { mut engine, program, stop_signals, watch } = self;
+        let Self { deployment, refusal, program, stop_signals, watch } = self;
         let execute = || {
-            StopSignals::watch(stop_signals, engine.control(), |signals| {
-                engine.stop_signals = signals;
-                program.execute(engine)
+            refusal.map_or(Ok(()), Err)?;
+            StopSignals::watch(stop_signals, Arc::clone(&deployment.control), |poll_stop_signals| {
+                program.execute(Deployment { poll_stop_signals, ..deployment })
             })
         };
         // Records and state are also dropped outside any batch, and their `Drop` may panic.
         watch.over(|| joined(catch_unwind(AssertUnwindSafe(execute))))
     }
-}
-
-/// Lets `work` report to this thread's `tracing` subscriber from another.
-pub(crate) fn with_subscriber<T>(work: impl FnOnce() -> T) -> impl FnOnce() -> T {
-    let own = |current: &Dispatch| (!current.is::<NoSubscriber>()).then(|| current.clone());
-    let subscriber = tracing::dispatcher::get_default(own);
-    move || {
-        let _default = subscriber.as_ref().map(tracing::dispatcher::set_default);
-        work()
-    }
-}
-
-pub(crate) fn worker_thread(graph: &Graph) -> thread::Builder {
-    // As much stack as `main` has, so that a job runs alike wherever it is started.
-    const STACK_SIZE: usize = 8 << 20;
-    let name = graph.name().unwrap_or("dataflow").replace('\0', "");
-    thread::Builder::new().name(name).stack_size(STACK_SIZE)
 }
 
 /// Whether `runtime` goes on while one of its threads is blocked.

@@ -1,12 +1,9 @@
 //! What goes on around a run: it serves the dashboard, and notes how the job ends.
 
+use crate::metrics::{JobState, Metrics};
+use crate::protocol::{Control, Result};
 use std::net::SocketAddr;
 use std::sync::Arc;
-
-#[cfg(feature = "dashboard")]
-use crate::dashboard::Dashboard;
-use crate::engine::Control;
-use crate::{JobState, Result};
 
 /// Where [`Job::dashboard`](crate::Job::dashboard) serves: `"127.0.0.1:8081"`, or a `SocketAddr`.
 #[cfg_attr(
@@ -21,32 +18,44 @@ pub trait DashboardAddress: ToString {}
 #[cfg(feature = "dashboard")]
 impl<A: std::fmt::Display> DashboardAddress for A {}
 
+/// Gives a job's figures as of now.
+pub type ReadMetrics = Arc<dyn Fn() -> Metrics + Send + Sync>;
+
+/// Starts a dashboard at an address. It returns where that is bound, and what serves until dropped.
+pub type Serve = fn(&str, ReadMetrics) -> Result<(SocketAddr, Box<dyn Send>)>;
+
 pub(super) struct Watch {
     control: Arc<Control>,
     /// Dropped after the job's end is noted, so that its last figures say so.
-    dashboard: Result<Option<Dashboard>>,
+    dashboard: Result<Option<(SocketAddr, Box<dyn Send>)>>,
 }
 
 impl Watch {
     /// Starts the dashboard, if the job has an address for one.
-    pub fn start(control: Arc<Control>, address: Option<String>) -> Self {
-        let dashboard = address.map(|address| Dashboard::start(&address, &control)).transpose();
-        Self { control, dashboard }
+    pub fn start(control: Arc<Control>, dashboard: Option<(Serve, String)>) -> Self {
+        let read = Arc::clone(&control);
+        let dashboard =
+            dashboard.map(|(serve, address)| serve(&address, Arc::new(move || read.metrics())));
+        Self { control, dashboard: dashboard.transpose() }
     }
 
     pub fn address(&self) -> Option<SocketAddr> {
-        self.dashboard.as_ref().ok()?.as_ref().map(Dashboard::address)
+        self.dashboard.as_ref().ok()?.as_ref().map(|(address, _)| *address)
     }
 
     /// Runs `job`, unless its dashboard could not start.
     pub fn over<T>(mut self, job: impl FnOnce() -> Result<T>) -> Result<T> {
-        if let Err(error) = &self.dashboard {
-            self.control.ledger.note_failure(None, error.to_string());
-            std::mem::replace(&mut self.dashboard, Ok(None))?;
-        }
-        let output = job()?;
-        let is_cancelled = self.control.is_cancelled();
-        self.control.ledger.close(if is_cancelled {
+        let registry = &self.control.registry;
+        let started = match &self.dashboard {
+            Ok(_) => Ok(()),
+            Err(_) => std::mem::replace(&mut self.dashboard, Ok(None)).map(drop),
+        };
+        let output =
+            started.and_then(|()| job()).inspect_err(|error| match error.is_private() {
+                true => registry.note_private_failure(None, "an error", None),
+                false => registry.note_failure(None, error.message().to_owned()),
+            })?;
+        registry.close(if self.control.is_cancelled() {
             JobState::Cancelled
         } else {
             JobState::Finished
@@ -58,23 +67,6 @@ impl Watch {
 /// A job that has not ended otherwise has returned an error, or is panicking.
 impl Drop for Watch {
     fn drop(&mut self) {
-        self.control.ledger.close(JobState::Failed);
-    }
-}
-
-#[cfg(not(feature = "dashboard"))]
-enum Dashboard {}
-
-#[cfg(not(feature = "dashboard"))]
-impl Dashboard {
-    fn start(_: &str, _: &Control) -> Result<Self> {
-        Err(crate::Error::new(
-            crate::ErrorKind::Config,
-            "`dashboard` needs the feature `dashboard`",
-        ))
-    }
-
-    fn address(&self) -> SocketAddr {
-        match *self {}
+        self.control.registry.close(JobState::Failed);
     }
 }

@@ -4,8 +4,8 @@ use super::{
     Activity, CheckpointMetrics, EventTime, Failure, InputMetrics, Metrics, StepMetrics,
     WorkerMetrics,
 };
-use crate::Role;
-use crate::json::{ToJson, object};
+use crate::graph::Role;
+use crate::text::json::{ToJson, object};
 
 impl Metrics {
     /// The figures as one line of JSON, as the dashboard serves them at `/metrics.json`.

@@ -1,24 +1,22 @@
-//! A job's figures. Workers write them in a [`Ledger`], once a batch or round and never once a
+//! A job's figures. Workers write them in a [`Registry`], once a batch or round and never once a
 //! record; any thread reads that into [`Metrics`].
 
 mod counters;
 mod json;
-mod ledger;
 mod prometheus;
 mod read;
-mod spread;
+mod registry;
+mod skew;
 mod stopwatch;
 #[cfg(test)]
 mod tests;
 
+use crate::graph::Role;
 use std::time::Duration;
 
 pub(crate) use counters::{Counters, Tally};
-pub(crate) use ledger::{InputReport, Ledger, Sheet, TimeReport, Volume};
-pub(crate) use read::has_side_output;
-pub(crate) use spread::Spread;
-
-use crate::Role;
+pub(crate) use registry::{InputReport, Recorder, Registry, TimeReport};
+pub(crate) use skew::Skew;
 
 /// A job's figures at one moment, from [`JobHandle::metrics`](crate::JobHandle::metrics).
 ///
@@ -118,7 +116,7 @@ pub struct EventTime {
     pub behind: Option<Duration>,
 }
 
-/// The figures of one input. The clients of a `listen` source count as one.
+/// The figures of one input. The splits of a source, such as its files or clients, count as one.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct InputMetrics {

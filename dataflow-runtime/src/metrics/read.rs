@@ -1,22 +1,23 @@
-//! Adds the workers' sheets up to [`Metrics`].
+//! Adds the workers' recorders up to [`Metrics`].
 
-use std::collections::BTreeMap;
+use crate::graph::{Graph, Role, Timing};
+use crate::sys::lock;
+use crate::time::{BEGINNING, END};
+
+use crate::text::secrets::public_address;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::ledger::{Report, locked};
+use super::registry::Report;
 use super::stopwatch::Stopwatch;
 use super::{
-    Activity, CheckpointMetrics, EventTime, Failure, InputMetrics, InputState, JobState, Ledger,
-    Metrics, Sheet, Spread, StepMetrics, TimeReport, WorkerMetrics,
+    Activity, CheckpointMetrics, EventTime, Failure, InputMetrics, InputState, JobState, Metrics,
+    Recorder, Registry, Skew, StepMetrics, TimeReport, WorkerMetrics,
 };
-use crate::secrets::public_address;
-use crate::time::{BEGINNING, END};
-use crate::{Graph, Role};
 
 const IDLE_AFTER: Duration = Duration::from_secs(1);
 
-/// A copy of one worker's sheet.
+/// A copy of one worker's recorder.
 struct Reading {
     counts: Vec<Counts>,
     stopwatch: Stopwatch,
@@ -31,10 +32,11 @@ struct Counts {
     bad: u64,
 }
 
-impl Ledger {
+impl Registry {
     pub fn read(&self, graph: &Graph) -> Metrics {
         let (state, now) = self.ended.get().copied().unwrap_or((JobState::Running, Instant::now()));
-        let readings: Vec<_> = self.sheets.iter().map(|sheet| read(sheet, graph, now)).collect();
+        let readings: Vec<_> =
+            self.recorders.iter().map(|recorder| read(recorder, graph, now)).collect();
         let unexplained = || Failure { step: None, message: "the job failed".to_owned() };
         let failure = (state == JobState::Failed)
             .then(|| self.failure.get().cloned().unwrap_or_else(unexplained));
@@ -44,37 +46,37 @@ impl Ledger {
             state,
             failure,
             elapsed: now - self.started,
-            steps: steps(graph, &readings, self.failure.get().and_then(|failure| failure.step)),
+            steps: steps(graph, &readings, self.failed_step()),
             inputs: inputs(&readings, state, now),
             workers: readings.iter().map(|reading| worker(&reading.stopwatch)).collect(),
-            checkpoint: locked(&self.checkpoint)
+            checkpoint: lock(&self.checkpoint)
                 .map(|(checkpoint, at)| CheckpointMetrics { age: now - at, ..checkpoint }),
         }
     }
 }
 
-fn read(sheet: &Sheet, graph: &Graph, now: Instant) -> Reading {
+fn read(recorder: &Recorder, graph: &Graph, now: Instant) -> Reading {
     let mut counts: Vec<Counts> = Vec::with_capacity(graph.nodes.len());
-    for (node, counters) in graph.nodes.iter().zip(&sheet.counters) {
+    for (node, counters) in graph.nodes.iter().zip(&recorder.counters) {
         let inputs = node.inputs.iter().map(|&input| counts[input]);
         let records_in = match node.role {
             Role::SideOutput => inputs.map(|input| input.late + input.bad).sum(),
             // Its input may go on for another branch, once it has had its fill.
-            _ if node.kind == "take" => counters.emitted.get(),
+            _ if node.behavior.stops_early => counters.emitted.get(),
             _ => inputs.map(|input| input.records_out).fold(0, u64::saturating_add),
         };
         let records_out = match node.role {
             Role::Sink => 0,
             Role::Source => counters.emitted.get(),
-            _ if node.counts => counters.emitted.get(),
+            _ if node.behavior.counts => counters.emitted.get(),
             _ => records_in.saturating_sub(counters.bad.get()),
         };
         let (late, bad) = (counters.late.get(), counters.bad.get());
         counts.push(Counts { records_in, records_out, late, bad });
     }
-    let mut stopwatch = locked(&sheet.stopwatch).clone();
+    let mut stopwatch = lock(&recorder.stopwatch).clone();
     stopwatch.book(now);
-    Reading { counts, stopwatch, report: sheet.report().clone() }
+    Reading { counts, stopwatch, report: recorder.report().clone() }
 }
 
 fn steps(graph: &Graph, readings: &[Reading], failed: Option<usize>) -> Vec<StepMetrics> {
@@ -100,7 +102,7 @@ fn steps(graph: &Graph, readings: &[Reading], failed: Option<usize>) -> Vec<Step
             records_by_worker: counts.clone().map(handled).collect(),
             late,
             bad,
-            dropped: if has_side_output(graph, node.id) { 0 } else { lost },
+            dropped: if graph.has_side_output(node.id) { 0 } else { lost },
             blocked: readings.iter().map(|reading| reading.stopwatch.blocked[node.id]).sum(),
             event_time,
         }
@@ -108,67 +110,54 @@ fn steps(graph: &Graph, readings: &[Reading], failed: Option<usize>) -> Vec<Step
     steps.collect()
 }
 
-/// Whether a node's late or bad records have a stream of their own, which is then the next node.
-pub(crate) fn has_side_output(graph: &Graph, node: usize) -> bool {
-    graph.nodes.get(node + 1).is_some_and(|next| next.role == Role::SideOutput)
-}
-
 /// One for each node. What holds a `timestamps` step back, holds back the steps after it.
 fn event_times(graph: &Graph, readings: &[Reading]) -> Vec<Option<EventTime>> {
     let mut reports: Vec<Vec<&TimeReport>> = vec![Vec::new(); graph.nodes.len()];
-    for report in readings.iter().flat_map(|reading| &reading.report.times) {
-        reports[report.node].push(report);
+    for (&node, report) in readings.iter().flat_map(|reading| &reading.report.times) {
+        reports[node].push(report);
     }
-    let mut spreads: Vec<Option<Spread<Arc<str>>>> = Vec::new();
+    let mut skews: Vec<Option<Skew<Arc<str>>>> = Vec::new();
     let times = graph.nodes.iter().zip(reports).map(|(node, reports)| {
-        let own = reports.iter().filter_map(|report| report.spread.clone());
-        let inherited = node.inputs.iter().filter_map(|&input| spreads[input].clone());
-        let spread = match node.kind {
-            "timestamps" | "arrival_time" => own.reduce(Spread::merge),
-            _ => inherited.reduce(Spread::merge),
+        let own = reports.iter().filter_map(|report| report.skew.clone());
+        let inherited = node.inputs.iter().filter_map(|&input| skews[input].clone());
+        let skew = match node.behavior.timing {
+            Timing::Assigns => own.reduce(Skew::merge),
+            _ => inherited.reduce(Skew::merge),
         };
-        spreads.push(spread.clone());
+        skews.push(skew.clone());
         let watermark = reports.iter().map(|report| report.watermark).min()?;
         (watermark != END).then(|| EventTime {
             watermark: Some(watermark).filter(|&watermark| watermark != BEGINNING),
             due: reports.iter().filter_map(|report| report.due).min(),
-            held_by: spread.as_ref().map(|spread| public_address(&spread.slowest)),
-            behind: spread.and_then(|spread| spread.width()),
+            held_by: skew.as_ref().map(|skew| public_address(&skew.slowest)),
+            behind: skew.and_then(|skew| skew.width()),
         })
     });
     times.collect()
 }
 
-/// Several workers may each read a part of one input.
+/// Worker 0 reports them all.
 fn inputs(readings: &[Reading], job: JobState, now: Instant) -> Vec<InputMetrics> {
-    let mut inputs = BTreeMap::new();
-    for Reading { report, stopwatch, .. } in readings {
-        // A worker that is held up has not looked, so it does not know that an input is silent.
-        let looked = if stopwatch.activity == Activity::Waiting { Some(now) } else { report.at };
-        for part in &report.inputs {
-            let silence = looked.filter(|_| part.is_waiting).map(|looked| looked - part.heard_at);
-            let state = match part.state {
+    let Reading { report, stopwatch, .. } = &readings[0];
+    // A worker that is held up has not looked, so it does not know that an input is silent.
+    let looked = if stopwatch.activity == Activity::Waiting { Some(now) } else { report.at };
+    let inputs = report.inputs.iter().map(|input| {
+        let silence = looked.filter(|_| input.is_waiting).map(|looked| looked - input.heard_at);
+        InputMetrics {
+            step: input.node,
+            name: public_address(&input.name),
+            state: match input.state {
                 _ if job != JobState::Running => InputState::Ended,
                 InputState::Reading if silence >= Some(IDLE_AFTER) => InputState::Idle,
                 state => state,
-            };
-            let input = inputs.entry((part.node, part.round)).or_insert_with(|| InputMetrics {
-                step: part.node,
-                name: public_address(&part.name),
-                state,
-                records: 0,
-                bytes: None,
-                size: None,
-                clients: None,
-            });
-            input.state = input.state.min(state);
-            input.records += part.volume.records;
-            input.bytes = input.bytes.into_iter().chain(part.volume.bytes).reduce(|a, b| a + b);
-            input.size = input.size.max(part.volume.size);
-            input.clients = input.clients.max(part.clients);
+            },
+            records: input.records,
+            bytes: input.volume.bytes,
+            size: input.volume.size,
+            clients: input.clients,
         }
-    }
-    inputs.into_values().collect()
+    });
+    inputs.collect()
 }
 
 fn worker(stopwatch: &Stopwatch) -> WorkerMetrics {

@@ -1,33 +1,8 @@
 //! `count`, `min`, `max`, `reduce` and `fold`: what a window, or a running aggregate, computes.
 
+use crate::protocol::{Aggregate, Flow, Merge, Step, Stream};
 use std::collections::VecDeque;
 use std::mem;
-
-use crate::wiring::{Flow, Step, Stream};
-
-/// Boils records of type `T` down to one value.
-pub trait Aggregate<T> {
-    /// What is kept for each key and window.
-    type State;
-    type Output;
-    /// Merges two states, if that calls no closure of the user's, and so may be put off.
-    const PURE_MERGE: Option<MergeFn<Self::State>> = None;
-
-    fn empty(&self) -> Self::State;
-    fn add(&mut self, state: &mut Self::State, record: T);
-    /// `None` if the aggregate of no records has no value.
-    fn finish(&mut self, state: Self::State) -> Flow<Option<Self::Output>>;
-}
-
-type MergeFn<S> = fn(&mut S, S);
-
-/// An aggregate whose parts can be put together, as sessions and sliding windows need.
-pub trait Merge<T>: Aggregate<T> {
-    /// Whether the result is the same however the records are grouped into parts.
-    const IS_EXACT: bool = true;
-
-    fn merge(&mut self, state: &mut Self::State, later: Self::State);
-}
 
 impl<T, K> Stream<T, K> {
     /// `count`.
@@ -149,7 +124,7 @@ impl<T, V: PartialOrd, F: FnMut(&T) -> V, const IS_MAX: bool> Aggregate<T>
 {
     type State = Option<V>;
     type Output = V;
-    const PURE_MERGE: Option<MergeFn<Option<V>>> = Some(Self::keep_better);
+    const PURE_MERGE: Option<fn(&mut Option<V>, Option<V>)> = Some(Self::keep_better);
 
     #[inline(always)]
     fn empty(&self) -> Option<V> {

@@ -1,12 +1,12 @@
 //! `arrival_time`: gives records the wall clock as event time.
 
-use crate::engine::Timing;
+use crate::graph::Timing;
+use crate::protocol::{Flow, Setup, Stamp, Step, Stream};
 use crate::time::{BEGINNING, Motion, Progress, wall_clock};
-use crate::wiring::{Flow, Setup, Stamp, Step, Stream};
 
 /// The latest time given out. If the system's clock is set back, event time waits for it.
 pub fn arrival_time(mut setup: Setup<'_>) -> i64 {
-    setup.timing(Timing::Publishes);
+    setup.timing(Timing::Assigns);
     BEGINNING
 }
 
@@ -14,9 +14,8 @@ impl<T, K> Stream<T, K> {
     /// Declares `arrival_time`.
     #[inline(always)]
     pub fn arrival_time<'b>(self, step: Step<'b>, latest: &'b mut i64) -> (ArrivalTime<'b>, Self) {
-        // An iterator may wait before each value. Any other source's batch has arrived at once.
-        let is_read = |node: usize| step.worker().graph().nodes[node].kind != "iter";
-        let is_at_once = step.batch.turn.is_some_and(|turn| is_read(turn.node));
+        // A lazy source may wait before each record. Any other batch has arrived at once.
+        let is_at_once = step.call.chunk().is_some_and(|chunk| !chunk.records.is_lazy());
         let mut operator = ArrivalTime { step, now: latest, is_at_once };
         operator.read_clock();
         (operator, step.yields())

@@ -1,14 +1,12 @@
 //! `try_map` and `parse`: conversions that may find a record bad. They keep order, time and key.
 
+use crate::metrics::Tally;
+use crate::protocol::{Choice, ErrorSource, Flow, Next, Rejects, Stamp, Step, Stream};
+use crate::text::Line;
+use dataflow_core::BadRecord;
 use std::any::type_name;
 use std::fmt::Display;
 use std::str::FromStr;
-
-use super::Rejects;
-use crate::BadRecord;
-use crate::metrics::Tally;
-use crate::text::Line;
-use crate::wiring::{Choice, ErrorSource, Flow, Next, Stamp, Step, Stream};
 
 impl<T, K> Stream<T, K> {
     /// Declares `try_map`.
@@ -21,8 +19,8 @@ impl<T, K> Stream<T, K> {
     ) -> (Convert<'_, impl FnMut(T) -> Result<U, BadRecord>>, Stream<U, K>) {
         self.convert(step, move |record| {
             f(record).map_err(|cause| {
-                let bad = step.batch.bad_record(&cause);
-                step.batch.cause.set(choice.source(cause));
+                let bad = step.call.bad_record(&cause);
+                step.call.set_cause(choice.source(cause));
                 bad
             })
         })
@@ -41,7 +39,7 @@ impl<T, K> Stream<T, K> {
         self.convert(step, move |line| {
             line.text().parse().map_err(|cause| {
                 let bad = step.bad_text(line.text(), not_a::<U>(&cause));
-                step.batch.cause.set(choice.source(cause));
+                step.call.set_cause(choice.source(cause));
                 bad
             })
         })
@@ -65,7 +63,9 @@ pub(super) fn not_a<U>(cause: impl Display) -> String {
 impl Step<'_> {
     #[cold]
     pub(super) fn bad_text(self, text: &str, cause: impl Display) -> BadRecord {
-        BadRecord { text: Some(text.to_owned()), ..self.batch.bad_record(cause) }
+        let mut bad = self.call.bad_record(cause);
+        bad.text = Some(text.to_owned());
+        bad
     }
 }
 

@@ -1,17 +1,15 @@
 //! `fields::<(A, B, …)>(delimiter)`: splits a line into a tuple. It keeps order, time and key.
 
+use crate::metrics::Tally;
+use crate::protocol::{Flow, Next, Rejects, Setup, Stamp, Step, Stream};
+use crate::text::{Line, Surroundings, integer, positions, read_digits, without_cr};
+use crate::text::{boolean, float};
+use dataflow_core::BadRecord;
 use std::num::ParseIntError;
 use std::ops::Range;
 use std::str::FromStr;
 
-use super::Rejects;
 use super::convert::not_a;
-use crate::BadRecord;
-use crate::metrics::Tally;
-use crate::text::{
-    Line, Surroundings, boolean, float, integer, positions, read_digits, without_cr,
-};
-use crate::wiring::{Flow, Next, Setup, Stamp, Step, Stream};
 
 /// The delimiter.
 pub fn fields(mut setup: Setup<'_>, delimiter: u8) -> u8 {

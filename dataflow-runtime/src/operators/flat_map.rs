@@ -1,7 +1,8 @@
 //! `flat_map`. Each item is pushed on before the next is made, so an endless one needs no memory.
 
 use crate::metrics::Tally;
-use crate::wiring::{Flow, Many, Next, Stamp, Step, Stream};
+use crate::protocol::{Flow, Next, Stamp, Step, Stream};
+use crate::typing::Many;
 
 impl<T, K> Stream<T, K> {
     /// Declares `flat_map`.
@@ -37,7 +38,7 @@ impl<F> FlatMap<'_, F> {
         while let Some(item) = self.step.call(|| items.next()) {
             self.emitted.add(1);
             next(item, stamp)?;
-            if self.step.worker().control.is_interrupted() {
+            if self.step.task().control().is_interrupted() {
                 check_interrupted(self.step, &mut overdue_items)?;
             }
         }
@@ -50,7 +51,7 @@ impl<F> FlatMap<'_, F> {
 fn check_interrupted(step: Step<'_>, overdue_items: &mut u32) -> Flow {
     const MAX_OVERDUE_ITEMS: u32 = 10_000;
     step.check_cancelled()?;
-    *overdue_items += u32::from(step.worker().control.is_overdue());
+    *overdue_items += u32::from(step.task().control().is_overdue());
     if *overdue_items > MAX_OVERDUE_ITEMS {
         return Err(step.overrun("the rest of this record's items were not delivered"));
     }

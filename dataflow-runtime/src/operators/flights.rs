@@ -1,12 +1,11 @@
 //! A queue of futures that run at once and finish in order. Only those that woke are polled.
 
+use crate::sys::lock;
 use std::collections::VecDeque;
 use std::mem;
 use std::pin::Pin;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, Wake, Waker};
-
-use crate::engine::Control;
 
 /// Each future has a ticket `T`, which comes out with its output.
 pub(super) struct Flights<F: Future, T> {
@@ -33,14 +32,10 @@ struct News {
     waiter: Option<Waker>,
 }
 
-fn lock(news: &Mutex<News>) -> MutexGuard<'_, News> {
-    news.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 struct SlotWaker {
     slot: usize,
     news: Arc<Mutex<News>>,
-    control: Arc<Control>,
+    task: Waker,
 }
 
 impl Wake for SlotWaker {
@@ -51,12 +46,12 @@ impl Wake for SlotWaker {
     fn wake_by_ref(self: &Arc<Self>) {
         let mut news = lock(&self.news);
         news.woken.push(self.slot);
-        // Whoever came first has raised the alarm.
+        // The first to wake has woken the task.
         if news.woken.len() == 1 {
             let waiter = news.waiter.take();
             drop(news);
             waiter.into_iter().for_each(Waker::wake);
-            self.control.ring();
+            self.task.wake_by_ref();
         }
     }
 }
@@ -95,10 +90,10 @@ impl<F: Future, T> Flights<F, T> {
         self.queue.iter().map(|(_, ticket)| ticket)
     }
 
-    /// Starts `future`. It rings `control` when it wakes.
+    /// Starts `future`. When it wakes, so does `task`.
     #[inline]
-    pub fn start(&mut self, future: F, ticket: T, control: &Arc<Control>) {
-        let index = self.free.pop().unwrap_or_else(|| self.add_slot(control));
+    pub fn start(&mut self, future: F, ticket: T, task: &Waker) {
+        let index = self.free.pop().unwrap_or_else(|| self.add_slot(task));
         let slot = &mut self.slots[index];
         slot.future.set(Some(future));
         slot.poll();
@@ -106,9 +101,9 @@ impl<F: Future, T> Flights<F, T> {
     }
 
     #[cold]
-    fn add_slot(&mut self, control: &Arc<Control>) -> usize {
-        let (slot, news, control) = (self.slots.len(), Arc::clone(&self.news), Arc::clone(control));
-        let waker = Waker::from(Arc::new(SlotWaker { slot, news, control }));
+    fn add_slot(&mut self, task: &Waker) -> usize {
+        let (slot, news, task) = (self.slots.len(), Arc::clone(&self.news), task.clone());
+        let waker = Waker::from(Arc::new(SlotWaker { slot, news, task }));
         self.slots.push(Slot { future: Box::pin(None), output: None, waker });
         slot
     }

@@ -1,12 +1,12 @@
 //! `in_time_order`: sorts by event time as the watermark passes. Ties go by input, then arrival.
 
-use std::marker::PhantomData;
-
-use super::Rejects;
-use crate::engine::Timing;
+use crate::graph::Timing;
 use crate::metrics::Tally;
-use crate::time::{Clock, Hold, has_passed};
-use crate::wiring::{Flow, Next, Setup, Stamp, Step, Stream};
+use crate::operators::clock::Clock;
+use crate::protocol::{Flow, Next, Rejects, Setup, Stamp, Step, Stream};
+use crate::state::Hold;
+use crate::time::has_passed;
+use std::marker::PhantomData;
 
 /// The records that wait for the watermark.
 pub fn in_time_order<K, O>(mut setup: Setup<'_>) -> Sorter<K, O> {
@@ -85,7 +85,7 @@ impl<T, K: Clone, O, F: Fn(T) -> O> InTimeOrder<'_, T, K, O, F> {
 
 #[cfg(feature = "checkpoint")]
 const _: () = {
-    use crate::checkpoint::{Outcome, Persist, Saved, SavedKey, Shelf};
+    use crate::state::{Outcome, Persist, Saved, SavedKey, Shelf};
 
     impl<K: SavedKey, O: Saved> Persist for Sorter<K, O> {
         fn persist(&mut self, shelf: &mut Shelf<'_>) -> Outcome {

@@ -2,14 +2,13 @@
 
 mod finite;
 
+use crate::protocol::{Flow, Next, Rejects, Stamp, Step, Stream};
+use crate::text::Line;
+use dataflow_core::BadRecord;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::Rejects;
 use super::convert::{Convert, not_a};
-use crate::BadRecord;
-use crate::text::Line;
-use crate::wiring::{Flow, Next, Stamp, Step, Stream};
 use finite::Finite;
 
 /// A line from which a `U` can be read. Only a borrowed line can be borrowed from.
@@ -72,7 +71,7 @@ impl<T, K> Stream<T, K> {
     {
         self.convert(step, move |record| {
             serde_json::to_string(&Finite(&record)).map_err(|error| {
-                step.batch.bad_record(format_args!("cannot write the record as JSON ({error})"))
+                step.call.bad_record(format_args!("cannot write the record as JSON ({error})"))
             })
         })
     }

@@ -1,8 +1,8 @@
 //! `key_by`: gives each record a key, which lasts until an aggregate, a join or `process`.
 
-use crate::keys::Slot;
+use crate::protocol::{Setup, Stamp, Step, Stream};
+use crate::state::Slot;
 use crate::text::Surroundings;
-use crate::wiring::{Setup, Stamp, Step, Stream};
 
 /// Where the key of each record is written.
 pub fn key_by<K>(_: Setup<'_>) -> Slot<K> {

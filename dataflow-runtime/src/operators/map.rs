@@ -1,6 +1,6 @@
 //! `map`, `inspect`, `filter` and `filter_map`. They keep order, time and key.
 
-use crate::wiring::{Step, Stream};
+use crate::protocol::{Step, Stream};
 
 impl<T, K> Stream<T, K> {
     /// Declares `map`.

@@ -1,19 +1,21 @@
 //! `map_async(limit, f)`: up to `limit` futures at once. It keeps order, time and key.
 
+use crate::graph::Timing;
+use crate::metrics::Tally;
+use crate::protocol::{Flow, Next, Provenance, Setup, Stamp, Step, Stream};
+use crate::time::{BEGINNING, Motion, Progress};
+use crate::typing::Awaitable;
 use std::future::poll_fn;
 use std::marker::PhantomData;
 
 use tokio::runtime::Handle;
 
 use super::flights::Flights;
-use crate::engine::{Place, Timing};
-use crate::metrics::Tally;
-use crate::time::{BEGINNING, Motion, Progress};
-use crate::wiring::{Awaitable, Flow, Next, Setup, Stamp, Step, Stream};
 
 /// The futures in flight.
 pub fn map_async<K, F: Future>(mut setup: Setup<'_>, limit: usize) -> Calls<K, F> {
-    setup.timing(Timing::Publishes);
+    setup.timing(Timing::Relays);
+    setup.behavior().is_async = true;
     let limit = setup.positive("the limit", limit);
     Calls { limit, flights: Flights::default(), watermark: BEGINNING }
 }
@@ -29,7 +31,7 @@ pub struct Calls<K, F: Future> {
 struct Ticket<K> {
     key: K,
     stamp: Stamp<'static>,
-    place: Option<Place>,
+    provenance: Option<Provenance>,
     /// The input's watermark before the record came, beyond which time waits for it.
     watermark: i64,
 }
@@ -66,7 +68,7 @@ impl<T, K: Clone, O, W: Fn(T) -> O, C: FnMut(O) -> F, F: Future> MapAsync<'_, T,
         stamp: Stamp<'_, K>,
         next: &mut impl Next<F::Output, K>,
     ) -> Flow {
-        let (step, worker) = (self.step, self.step.worker());
+        let (step, task) = (self.step, self.step.task());
         if self.calls.flights.len() >= self.calls.limit {
             self.await_oldest()?;
             self.emit(next)?;
@@ -74,29 +76,29 @@ impl<T, K: Clone, O, W: Fn(T) -> O, C: FnMut(O) -> F, F: Future> MapAsync<'_, T,
         let ticket = Ticket {
             key: stamp.key.clone(),
             stamp: stamp.unkeyed(),
-            place: step.batch.place(),
+            provenance: step.call.provenance(),
             watermark: self.calls.watermark,
         };
         step.call(|| {
-            let _entered = worker.runtime_for_futures().map(Handle::enter);
+            let _entered = task.control().runtime_for_futures().map(Handle::enter);
             let future = (self.call)((self.own)(record));
-            self.calls.flights.start(future, ticket, &worker.control);
+            self.calls.flights.start(future, ticket, task.waker());
         });
-        worker.in_flight.add(stamp.origin);
+        task.in_flight().add(stamp.origin);
         self.emit(next)
     }
 
     #[inline]
     pub fn advance(&mut self, next: &mut impl Next<F::Output, K>) -> Flow {
-        let (step, worker) = (self.step, self.step.worker());
+        let (step, task) = (self.step, self.step.task());
         let mut flow = Ok(());
-        match worker.failed_at.get() {
+        match task.failed_at() {
             // A checkpoint cannot hold a future.
-            None if worker.is_saving.get() && worker.nodes[step.id].wanted.get() => {
+            None if task.is_saving() && task.node(step.id).is_wanted() => {
                 flow = self.emit_all(next)
             }
-            None if worker.nodes[step.id].wanted.get() => {
-                let entered = worker.runtime_for_futures().map(Handle::enter);
+            None if task.node(step.id).is_wanted() => {
+                let entered = task.control().runtime_for_futures().map(Handle::enter);
                 step.call(|| self.calls.flights.poll_woken(None));
                 drop(entered);
                 flow = self.emit(next);
@@ -105,9 +107,9 @@ impl<T, K: Clone, O, W: Fn(T) -> O, C: FnMut(O) -> F, F: Future> MapAsync<'_, T,
             Some(failed) if failed < step.id => self.emit_all(next)?,
             _ => {}
         }
-        if !worker.nodes[step.id].wanted.get() {
+        if !task.node(step.id).is_wanted() {
             let abandoned = std::mem::take(&mut self.calls.flights);
-            abandoned.tickets().for_each(|ticket| worker.in_flight.remove(ticket.stamp.origin));
+            abandoned.tickets().for_each(|ticket| task.in_flight().remove(ticket.stamp.origin));
         }
         let input = step.input_progress();
         self.calls.watermark = input.watermark;
@@ -133,18 +135,18 @@ impl<T, K: Clone, O, W: Fn(T) -> O, C: FnMut(O) -> F, F: Future> MapAsync<'_, T,
     fn await_oldest(&mut self) -> Flow {
         let (step, flights) = (self.step, &mut self.calls.flights);
         // A future that panics is not that of the record on its way.
-        step.batch.resume(None, || {
-            step.worker().block_on(step.id, poll_fn(|cx| step.call(|| flights.poll_oldest(cx))))
+        step.call.resume(None, || {
+            step.task().block_on(step.id, poll_fn(|cx| step.call(|| flights.poll_oldest(cx))))
         })
     }
 
     /// Passes on the results that no unfinished future comes before.
     #[inline(always)]
     fn emit(&mut self, next: &mut impl Next<F::Output, K>) -> Flow {
-        while let Some((output, Ticket { key, stamp, place, .. })) = self.calls.flights.pop() {
+        while let Some((output, Ticket { key, stamp, provenance, .. })) = self.calls.flights.pop() {
             self.emitted.add(1);
-            self.step.worker().in_flight.remove(stamp.origin);
-            self.step.batch.resume(place, || next(output, stamp.with_key(&key)))?;
+            self.step.task().in_flight().remove(stamp.origin);
+            self.step.call.resume(provenance, || next(output, stamp.with_key(&key)))?;
         }
         Ok(())
     }

@@ -1,4 +1,4 @@
-//! What steps do. [`crate::wiring`] explains how they are called.
+//! What steps do. [`crate::protocol`] explains how they are called.
 //!
 //! An operator has one of three forms:
 //!
@@ -10,13 +10,19 @@
 
 #![allow(clippy::type_complexity, reason = "each declaration returns an operator and a stream")]
 
-pub(crate) mod aggregates;
+mod aggregates;
 mod arrival_time;
+mod clock;
+mod collect;
+#[cfg(feature = "parallel")]
+mod combine;
 mod contains;
 mod convert;
 mod fields;
+mod firing;
 mod flat_map;
 mod flights;
+mod for_each;
 mod in_time_order;
 mod joins;
 #[cfg(feature = "json")]
@@ -24,32 +30,39 @@ mod json;
 mod key_by;
 mod map;
 mod map_async;
-pub(crate) mod process;
+mod members;
+mod process;
 mod running;
-pub(crate) mod sum;
+mod sum;
 mod take;
 mod timestamps;
-pub(crate) mod windows;
+mod windows;
 mod words;
+mod write;
+#[cfg(feature = "csv")]
+mod write_csv;
 
-/// An operator that finds some records late or bad.
-pub trait Rejects {
-    /// What its `late = name` or `errors = name` stream holds.
-    type Rejected;
-}
+pub use process::Context;
 
 /// What an expansion makes operators' state with.
 pub(crate) mod setup {
     pub use super::arrival_time::arrival_time;
+    pub use super::collect::collect;
+    #[cfg(feature = "parallel")]
+    pub use super::combine::{combine, combine_all};
     pub use super::contains::contains;
     pub use super::fields::fields;
     pub use super::in_time_order::in_time_order;
     pub use super::joins::{after, before, interval_join, latest_join};
     pub use super::key_by::key_by;
     pub use super::map_async::map_async;
+    pub use super::members::{Copied, Lent, Members};
     pub use super::process::{Timed, Untimed, WithTimers, process};
     pub use super::running::running;
     pub use super::take::take;
     pub use super::timestamps::{AllIdle, timestamps};
     pub use super::windows::setup::*;
+    pub use super::write::LineSink;
+    #[cfg(feature = "csv")]
+    pub use super::write_csv::RowSink;
 }

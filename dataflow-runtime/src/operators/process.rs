@@ -3,14 +3,15 @@
 //! On one input, timers fire between records just where Flink's do. After a union, they fire
 //! between batches, as the lowest watermark moves.
 
-use std::marker::PhantomData;
-
-use crate::engine::{Emitter, Timing};
-use crate::keys::{Key, Table};
+use crate::graph::Timing;
 use crate::metrics::Tally;
-use crate::time::{AFTER_INPUT, Clock, LeftOff, Timeline, Timers};
-use crate::wiring::{Choice, ErrorSource, Fallible, Flow, Next, Setup, Stamp, Step, Stream};
-use crate::{Error, ErrorKind};
+use crate::operators::clock::Clock;
+use crate::operators::firing::Firing;
+use crate::protocol::{Choice, ErrorSource, Fallible, Flow, Next, Setup, Stamp, Step, Stream};
+use crate::state::{Key, Table, Timeline, Timers};
+use crate::time::{AFTER_INPUT, LeftOff};
+use dataflow_core::{Error, ErrorKind};
+use std::marker::PhantomData;
 
 /// How many timers of one key may be set after the input has ended. Time then jumps to its end,
 /// so a timer that always sets another would never let the job finish.
@@ -41,6 +42,17 @@ enum Command {
     Set(i64),
     Cancel(i64),
     Forget,
+}
+
+/// Says whether a `process` has event time and timers.
+pub trait Clocking {
+    const HAS_TIMERS: bool = false;
+}
+
+impl Clocking for Untimed {}
+impl Clocking for Timed {}
+impl Clocking for WithTimers {
+    const HAS_TIMERS: bool = true;
 }
 
 /// A `process` on a stream with no event time.
@@ -121,7 +133,7 @@ impl<'c, K, O, C> Context<'c, K, O, C> {
 
 /// The state and timers of every key.
 pub fn process<K: Key, S>(mut setup: Setup<'_>, init: S) -> Keys<K, S> {
-    setup.timing(Timing::Publishes);
+    setup.timing(Timing::Holds);
     Keys { init, clock: Clock::default(), entries: Table::default(), timers: Timers::default() }
 }
 
@@ -157,7 +169,7 @@ impl<K, S> Entry<K, S> {
 impl<T, K: Key> Stream<T, K> {
     /// Declares `process`.
     #[inline(always)]
-    pub fn process<'b, S: Clone, O, C, R: Fallible, Q: Fallible>(
+    pub fn process<'b, S: Clone, O, C: Clocking, R: Fallible, Q: Fallible>(
         self,
         step: Step<'b>,
         keys: &'b mut Keys<K, S>,
@@ -181,10 +193,11 @@ impl<T, K: Key> Stream<T, K> {
         Stream<O>,
     ) {
         step.sees_order();
+        step.describe(|behavior| behavior.has_timers = C::HAS_TIMERS);
         let effects = Effects { emitted: Vec::new(), commands: Vec::new() };
-        let caller = Caller { step, emitted: step.tally(), keys, effects, clock: PhantomData };
+        let invoker = Invoker { step, emitted: step.tally(), keys, effects, clock: PhantomData };
         let process = Process {
-            caller,
+            invoker,
             on_record: move |state: &mut S, record, context: &mut Context<'_, K::Owned, O, C>| {
                 of_record.check(step, on_record(state, record, context))
             },
@@ -197,7 +210,7 @@ impl<T, K: Key> Stream<T, K> {
 }
 
 pub struct Process<'b, K: Key, S, O, C, F, G> {
-    caller: Caller<'b, K, S, O, C>,
+    invoker: Invoker<'b, K, S, O, C>,
     on_record: F,
     on_timer: G,
 }
@@ -211,27 +224,34 @@ where
     where
         F: FnMut(&mut S, T, &mut Context<'_, K::Owned, O, C>) -> Flow,
     {
-        let clock = &mut self.caller.keys.clock;
-        if stamp.watermark > clock.watermark && clock.input_is_sole() {
-            let before = std::mem::replace(&mut clock.watermark, stamp.watermark);
-            self.fire(before, next)?;
-        }
-        self.caller.call(
+        self.reach(stamp.watermark, next)?;
+        self.invoker.call(
             stamp,
-            None,
+            false,
             |state, context| (self.on_record)(state, record, context),
             next,
         )
     }
 
-    #[inline]
-    pub fn advance(&mut self, next: &mut impl Next<O>) -> Flow {
-        let before = self.caller.keys.clock.watermark;
-        if self.caller.keys.clock.advance(self.caller.step) > before {
+    /// Notes the watermark of the next record, which may be for another worker.
+    #[inline(always)]
+    pub fn reach(&mut self, watermark: i64, next: &mut impl Next<O>) -> Flow {
+        let clock = &mut self.invoker.keys.clock;
+        if watermark > clock.watermark && clock.input_is_sole() {
+            let before = std::mem::replace(&mut clock.watermark, watermark);
             self.fire(before, next)?;
         }
-        let Keys { clock, timers, .. } = &*self.caller.keys;
-        clock.publish(self.caller.step, timers.earliest(), clock.input_is_sole());
+        Ok(())
+    }
+
+    #[inline]
+    pub fn advance(&mut self, next: &mut impl Next<O>) -> Flow {
+        let before = self.invoker.keys.clock.watermark;
+        if self.invoker.keys.clock.advance(self.invoker.step) > before {
+            self.fire(before, next)?;
+        }
+        let Keys { clock, timers, .. } = &*self.invoker.keys;
+        clock.publish(self.invoker.step, timers.earliest(), clock.input_is_sole());
         Ok(())
     }
 
@@ -239,13 +259,13 @@ where
     #[inline]
     fn fire(&mut self, mut before: i64, next: &mut impl Next<O>) -> Flow {
         // The last records may share a batch with the end. Their timers fire as if they did not.
-        if is_at_end(&self.caller.keys.clock)
-            && let Some(LeftOff(last, _)) = self.caller.step.input_progress().left_off
-            && (before + 1..self.caller.keys.clock.watermark).contains(&last)
+        if is_at_end(&self.invoker.keys.clock)
+            && let Some(LeftOff(last, _)) = self.invoker.step.input_progress().left_off
+            && (before + 1..self.invoker.keys.clock.watermark).contains(&last)
         {
-            let end = std::mem::replace(&mut self.caller.keys.clock.watermark, last);
+            let end = std::mem::replace(&mut self.invoker.keys.clock.watermark, last);
             self.fire_due(before, next)?;
-            (before, self.caller.keys.clock.watermark) = (last, end);
+            (before, self.invoker.keys.clock.watermark) = (last, end);
         }
         self.fire_due(before, next)
     }
@@ -254,14 +274,20 @@ where
     fn fire_due(&mut self, before: i64, next: &mut impl Next<O>) -> Flow {
         // One that was set in the past is due with the first move of the watermark.
         let mut due = before.saturating_add(1);
+        // The latest time that has fired, and how often timers have since been set at or before it.
+        let (mut latest, mut pass) = (None, 0);
         while let Some((time, keys)) =
-            self.caller.keys.timers.pop_due(self.caller.keys.clock.watermark)
+            self.invoker.keys.timers.pop_due(self.invoker.keys.clock.watermark)
         {
-            self.caller.step.check_cancelled()?;
+            self.invoker.step.check_cancelled()?;
+            let firing = Firing::of(self.invoker.step);
             due = due.max(time);
-            for (key, origin) in keys {
+            pass = if Some(time) > latest { 0 } else { pass + 1 };
+            latest = latest.max(Some(time));
+            for (key, origin) in firing.order(keys) {
+                firing.fires_in_pass(latest.unwrap_or(time), pass, &key);
                 let stamp = Stamp { key: &key, time, watermark: due - 1, origin, clock: None };
-                self.caller.call(stamp, Some(due), &mut self.on_timer, next)?;
+                self.invoker.call(stamp, true, &mut self.on_timer, next)?;
             }
         }
         Ok(())
@@ -274,7 +300,7 @@ fn is_at_end(clock: &Clock) -> bool {
 }
 
 /// Calls a closure for one key, and carries out what it asks for.
-struct Caller<'b, K: Key, S, O, C> {
+struct Invoker<'b, K: Key, S, O, C> {
     step: Step<'b>,
     emitted: Tally<'b>,
     keys: &'b mut Keys<K, S>,
@@ -282,13 +308,12 @@ struct Caller<'b, K: Key, S, O, C> {
     clock: PhantomData<C>,
 }
 
-impl<K: Key, S: Clone, O, C> Caller<'_, K, S, O, C> {
-    /// `due` is given for a timer: see [`Emitter::due`].
+impl<K: Key, S: Clone, O, C> Invoker<'_, K, S, O, C> {
     #[inline(always)]
     fn call(
         &mut self,
         stamp: Stamp<'_, K>,
-        due: Option<i64>,
+        is_timer: bool,
         closure: impl FnOnce(&mut S, &mut Context<'_, K::Owned, O, C>) -> Flow,
         next: &mut impl Next<O>,
     ) -> Flow {
@@ -296,9 +321,9 @@ impl<K: Key, S: Clone, O, C> Caller<'_, K, S, O, C> {
         let entry = entries.entry(stamp.key, || {
             Entry::new(stamp.key.clone().into_owned(), init.clone(), Timeline::default())
         });
-        if due.is_some() {
+        if is_timer {
             entry.remove_timer(stamp.time);
-            entry.overdue_timers += u32::from(self.step.worker().control.is_overdue());
+            entry.overdue_timers += u32::from(self.step.task().control().is_overdue());
             if entry.overdue_timers > MAX_OVERDUE_TIMERS {
                 let undelivered = format!("the timers from {} on have not fired", stamp.time);
                 return Err(self.step.overrun(&undelivered));
@@ -320,15 +345,13 @@ impl<K: Key, S: Clone, O, C> Caller<'_, K, S, O, C> {
         if self.effects.emitted.is_empty() {
             return outcome;
         }
-        let emitter = &self.step.worker().emitter;
-        let process = self.keys.clock.input_is_sole().then_some(self.step.id);
-        emitter.set(Some(Emitter { process, due }));
+
         // What a closure emitted before it failed goes through, as the records before it have.
         let flow = self.effects.emitted.drain(..).try_for_each(|record| {
             self.emitted.add(1);
             next(record, stamp.unkeyed())
         });
-        emitter.set(None);
+
         outcome.and(flow)
     }
 
@@ -375,7 +398,7 @@ impl<K: Key, S: Clone, O, C> Caller<'_, K, S, O, C> {
 
 #[cfg(feature = "checkpoint")]
 const _: () = {
-    use crate::checkpoint::{Outcome, Persist, Saved, SavedKey, Shelf};
+    use crate::state::{Outcome, Persist, Saved, SavedKey, Shelf};
 
     impl<K: SavedKey, S: Saved> Persist for Keys<K, S> {
         fn persist(&mut self, shelf: &mut Shelf<'_>) -> Outcome {

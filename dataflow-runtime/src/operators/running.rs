@@ -1,8 +1,7 @@
 //! An aggregate with no window: the result so far, after every record, at that record's time.
 
-use super::aggregates::Aggregate;
-use crate::keys::{GrowingTable, Key};
-use crate::wiring::{Flow, Next, Setup, Stamp, Step, Stream};
+use crate::protocol::{Aggregate, Flow, Next, Setup, Stamp, Step, Stream};
+use crate::state::{GrowingTable, Key};
 
 /// The result so far for each key.
 pub fn running<K, S>(_: Setup<'_>) -> Totals<K, S> {
@@ -51,7 +50,7 @@ impl<K: Key, S, A> Running<'_, K, S, A> {
 
 #[cfg(feature = "checkpoint")]
 const _: () = {
-    use crate::checkpoint::{Outcome, Persist, Saved, SavedKey, Shelf};
+    use crate::state::{Outcome, Persist, Saved, SavedKey, Shelf};
 
     impl<K: SavedKey, S: Saved> Persist for Totals<K, S> {
         fn persist(&mut self, shelf: &mut Shelf<'_>) -> Outcome {

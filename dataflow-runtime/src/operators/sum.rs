@@ -1,11 +1,10 @@
 //! `sum`. An integer sum is exact: it fails if, and only if, the result does not fit, so the
 //! order of its records does not matter.
 
+use crate::protocol::{Aggregate, Flow, Merge, Step, Stream};
+use dataflow_core::{Error, ErrorKind};
+use serde::{Deserialize, Serialize};
 use std::any::type_name;
-
-use super::aggregates::{Aggregate, Merge};
-use crate::wiring::{Flow, Step, Stream};
-use crate::{Error, ErrorKind};
 
 #[diagnostic::on_unimplemented(
     message = "`sum` adds integers or floats, not `{Self}`",
@@ -70,8 +69,7 @@ pub struct Sum<'b, F> {
     value_of: F,
 }
 
-#[derive(Clone, Debug)]
-#[cfg_attr(feature = "checkpoint", derive(serde::Serialize, serde::Deserialize))]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Total<V> {
     wrapped: V,
     carries: i64,

@@ -1,13 +1,14 @@
 //! `take(n)`. Once satisfied it ends its stream, and the sources that nothing else needs.
 
-use crate::engine::Timing;
+use crate::graph::Timing;
 use crate::metrics::Tally;
+use crate::protocol::{Flow, Halt, Next, Setup, Stamp, Step, Stream};
 use crate::time::Progress;
-use crate::wiring::{Flow, Halt, Next, Setup, Stamp, Step, Stream};
 
 /// How many records are still to be taken.
 pub fn take(mut setup: Setup<'_>, count: usize) -> usize {
-    setup.timing(Timing::Publishes);
+    setup.timing(Timing::Relays);
+    setup.behavior().stops_early = true;
     count
 }
 
@@ -39,19 +40,19 @@ impl Take<'_> {
         if *self.remaining > 0 {
             return Ok(());
         }
-        self.step.worker().satisfy(self.step.id);
+        self.step.task().satisfy(self.step.id);
         Err(Halt::Branch)
     }
 
     #[inline(always)]
     pub fn advance<N>(&mut self, _next: &mut N) -> Flow {
-        let (step, worker) = (self.step, self.step.worker());
+        let (step, task) = (self.step, self.step.task());
         if *self.remaining > 0 {
             step.publish(step.input_progress());
         } else {
             step.publish(Progress::ENDED);
-            if !worker.nodes[step.id].satisfied.get() {
-                worker.satisfy(step.id);
+            if !task.node(step.id).is_satisfied() {
+                task.satisfy(step.id);
             }
         }
         Ok(())

@@ -1,15 +1,15 @@
 //! `timestamps`: gives records event time, and keeps a watermark for each origin upstream.
 
+use crate::graph::{Role, Timing};
+use crate::metrics::Skew;
+use crate::protocol::{
+    Duty, Flow, InputKind, Next, Phase, Rejects, Setup, Stamp, Step, Stream, Task,
+};
+use crate::time::{BEGINNING, LeftOff, Motion, Progress, wall_clock};
+use dataflow_core::BadRecord;
 use std::time::Duration;
 
-use tokio::runtime::Handle;
 use tokio::time::Instant;
-
-use super::Rejects;
-use crate::engine::{Party, Phase, Timing, Worker};
-use crate::time::{BEGINNING, LeftOff, Motion, Progress, wall_clock};
-use crate::wiring::{Flow, Next, Setup, Stamp, Step, Stream};
-use crate::{BadRecord, Role};
 
 /// How far a record's time may be ahead of the wall clock, unless the job says `max_ahead`. It
 /// allows for a local time that is taken for UTC.
@@ -26,7 +26,7 @@ pub enum AllIdle {
 
 /// The watermarks of a `timestamps` step.
 pub fn timestamps(mut setup: Setup<'_>, lag: Duration) -> Watermarks {
-    setup.timing(Timing::Publishes);
+    setup.timing(Timing::Assigns);
     Watermarks {
         lag: setup.millis("`lag`", lag),
         idle: None,
@@ -51,7 +51,7 @@ pub struct Watermarks {
     latest_allowed: i64,
     /// One for every origin of the job, so that a record finds its own by index.
     lanes: Vec<Lane>,
-    /// The origins that can still send records here, as of the worker's `topology`.
+    /// The origins that can still send records here, as of the task's `topology`.
     origins: Vec<usize>,
     topology: u64,
     /// Whether one of them has ended, but still has records in a `map_async`.
@@ -66,22 +66,22 @@ struct Lane {
     watermark: i64,
     /// Whether a record has come since the last advance.
     heard: bool,
-    /// How often its input had been polled by its last record.
-    polls: u64,
+    /// How often its input had been read by its last record.
+    reads: u64,
     /// When its input was first found to have nothing for it.
     silent_since: Option<Instant>,
 }
 
 impl Lane {
-    const NEW: Self = Self { watermark: BEGINNING, heard: false, polls: 0, silent_since: None };
+    const NEW: Self = Self { watermark: BEGINNING, heard: false, reads: 0, silent_since: None };
 
     /// When it becomes idle, or became so, if no record comes.
-    fn idle_at(&mut self, idle: Duration, polls: u64, is_waiting: bool) -> Option<Instant> {
+    fn idle_at(&mut self, idle: Duration, reads: u64, is_waiting: bool) -> Option<Instant> {
         if std::mem::take(&mut self.heard) {
-            (self.polls, self.silent_since) = (polls, None);
+            (self.reads, self.silent_since) = (reads, None);
         }
-        // An input may run dry in the turn that brought its last record, and is not polled again.
-        if is_waiting || polls != self.polls {
+        // An input may run dry in the read that brought its last record, and is not read again.
+        if is_waiting || reads != self.reads {
             self.silent_since.get_or_insert_with(Instant::now);
         }
         self.silent_since?.checked_add(idle)
@@ -111,95 +111,130 @@ impl Watermarks {
         time > self.latest_allowed
     }
 
-    fn find_origins(&mut self, worker: &Worker, id: usize) {
-        let inputs = worker.inputs.borrow();
-        let is_satisfied = |node: usize| worker.nodes[node].satisfied.get();
-        let originates = |node: usize| worker.nodes[node].timing == Timing::Originates;
-        let nearest = worker.graph().nearest_upstream(id, |node, consumer| {
+    /// Gives each origin a lane, before a record can come from it.
+    #[inline]
+    fn make_room(&mut self, task: &Task<'_>) {
+        let origins = task.origin_of_input(task.inputs().len());
+        if self.lanes.len() < origins {
+            self.lanes.resize(origins, Lane::NEW);
+        }
+    }
+
+    fn find_origins(&mut self, task: &Task<'_>, id: usize) {
+        let graph = task.graph();
+        let originates = |node: usize| graph.nodes[node].behavior.timing == Timing::Originates;
+        let nearest = graph.nearest_upstream(id, |node, consumer| {
             // A late record keeps the origin it had.
             node.role == Role::Source
-                || is_satisfied(node.id)
+                || task.node(node.id).is_satisfied()
                 || originates(node.id) && consumer.role != Role::SideOutput
         });
         self.origins = nearest.iter().copied().filter(|&node| originates(node)).collect();
-        self.lanes.resize(worker.origin_of_input(inputs.len()), Lane::NEW);
+
         let highest = self.lanes.iter().map(|lane| lane.watermark).max();
         let highest = highest.max(self.left_off.map(|LeftOff(watermark, _)| watermark));
         self.left_off = highest
             .filter(|&highest| highest != BEGINNING)
             .map(|highest| LeftOff(highest, Instant::now()));
+
         self.is_draining = false;
-        for (index, input) in inputs.iter().enumerate() {
-            let (origin, has_ended) = (worker.origin_of_input(index), input.phase == Phase::Ended);
-            if has_ended && !worker.in_flight.holds(origin) {
-                if input.party != Party::Alone {
+        for (index, input) in task.inputs().iter().enumerate() {
+            let (origin, has_ended) = (task.origin_of_input(index), input.phase == Phase::Ended);
+            if has_ended && !task.in_flight().holds(origin) {
+                if !input.kind.lasts() {
                     // Another client will take its place.
                     self.lanes[origin] = Lane::NEW;
                 }
             } else if nearest.binary_search(&input.node).is_ok() {
                 self.origins.push(origin);
                 self.is_draining |= has_ended;
+                self.sole &= input.kind == InputKind::Whole;
             }
         }
         self.sole &= self.origins.len() <= 1;
-        self.topology = worker.topology.get();
+        self.topology = task.topology();
     }
 
     fn advance(&mut self, step: Step<'_>) {
-        let worker = step.worker();
-        // Silence is measured by the engine's clock, which a test may have paused.
-        let _entered =
-            worker.control.host.as_ref().and(worker.control.runtime.get()).map(Handle::enter);
-        if self.is_draining || self.topology != worker.topology.get() {
-            self.find_origins(worker, step.id);
+        let (task, node) = (step.task(), step.task().node(step.id));
+        // Silence is measured by the job's clock, which a test may have paused.
+        let control = task.control();
+        let _entered = control.service.as_ref().and(control.runtime.get()).map(|own| own.enter());
+        if node.duty == Duty::Merges {
+            for (origin, watermark) in node.reached.take() {
+                let lane = &mut self.lanes[origin];
+                (lane.watermark, lane.heard) = (lane.watermark.max(watermark), true);
+            }
         }
-        // A pass over many lanes after each input's turn would be quadratic. Once a round will do.
+        if self.is_draining || self.topology != task.topology() {
+            self.find_origins(task, step.id);
+        }
+        // A pass over many lanes after each read would be quadratic. Once a round will do.
         const FEW_LANES: usize = 32;
-        if self.origins.len() > FEW_LANES && step.batch.turn.is_some() {
-            return;
+        match node.duty {
+            Duty::Stamps => self.report(step),
+            _ if self.origins.len() > FEW_LANES && step.call.chunk().is_some() => {}
+            _ => self.publish(step),
         }
-        worker.nodes[step.id].spread.set(None);
-        let mut inputs = worker.inputs.borrow_mut();
+    }
+
+    /// Says how far this call has brought each origin, for the tasks that merge all workers' news.
+    fn report(&mut self, step: Step<'_>) {
+        let task = step.task();
+        // Those of other origins than the one read wait for the tick that ends the epoch.
+        let origins = match step.call.chunk().map(|chunk| task.origin_of_input(chunk.input)) {
+            Some(origin) => origin..origin + 1,
+            None => 0..self.lanes.len(),
+        };
+        for origin in origins {
+            if std::mem::take(&mut self.lanes[origin].heard) {
+                task.node(step.id)
+                    .reached
+                    .borrow_mut()
+                    .push((origin, self.lanes[origin].watermark));
+            }
+        }
+    }
+
+    fn publish(&mut self, step: Step<'_>) {
+        let (task, inputs, now) = (step.task(), step.task().inputs(), step.task().now());
+        let mut skew: Option<Skew<usize>> = None;
         let lanes = self.origins.iter().filter_map(|&origin| {
-            let mut input = worker.input_of_origin(origin).map(|index| &mut inputs[index]);
-            let (lane, is_in_flight) = (&mut self.lanes[origin], worker.in_flight.holds(origin));
-            let (polls, is_waiting, checked_at) = match &mut input {
-                // A listener holds time back only while it has no clients to do so.
-                Some(input) if matches!(input.party, Party::Listener { clients: 1.. }) => {
-                    (*lane, input.watermark) = (Lane::NEW, None);
+            let input = task.input_of_origin(origin).map(|index| &inputs[index]);
+            let (lane, is_in_flight) = (&mut self.lanes[origin], task.in_flight().holds(origin));
+            let (reads, is_waiting, checked_at) = match input {
+                // An enumerator holds time back only while it has no splits to do so.
+                Some(input) if input.open_splits > 0 => {
+                    *lane = Lane::NEW;
+                    input.watermark.set(None);
                     return None;
                 }
-                _ if is_in_flight => (0, false, worker.now.get()),
-                Some(input) if input.phase == Phase::Waiting => {
-                    (input.polls, true, worker.now.get())
-                }
-                Some(input) => (input.polls, false, input.polled_at),
-                None if worker.nodes[origin].progress.get().motion == Motion::Ended => return None,
-                // The results of a window or a join are not polled for.
-                None => (0, true, worker.now.get()),
+                _ if is_in_flight => (0, false, now),
+                Some(input) if input.is_waiting() => (input.reads, true, now),
+                Some(input) => (input.reads, false, input.read_at),
+                None if task.node(origin).progress.get().motion == Motion::Ended => return None,
+                // The results of a window or a join are not asked for.
+                None => (0, true, now),
             };
             lane.heard |= is_in_flight;
             let (mut motion, advances) = (Motion::Active, self.all_idle == AllIdle::Advance);
-            match self.idle.and_then(|idle| lane.idle_at(idle, polls, is_waiting)) {
+            match self.idle.and_then(|idle| lane.idle_at(idle, reads, is_waiting)) {
                 Some(since) if since <= checked_at => motion = Motion::Idle { since, advances },
-                Some(since) => step.wake_at(since),
-                None => {}
+                // Any other input is advanced after its next read.
+                Some(since) if is_waiting => task.wake_at(since),
+                _ => {}
             }
-            if motion == Motion::Active {
-                step.note_holder(origin, lane.watermark);
-            }
-            if let Some(input) = input {
-                input.watermark = (motion == Motion::Active).then_some(lane.watermark);
-            }
+            let watermark = (motion == Motion::Active).then_some(lane.watermark);
+            let own = watermark.map(|watermark| Skew::of(origin, watermark));
+            skew = skew.into_iter().chain(own).reduce(Skew::merge);
+            input.inspect(|input| input.watermark.set(watermark));
             Some(Progress::new(lane.watermark, motion))
         });
         let progress = lanes.reduce(Progress::merge).unwrap_or(Progress::START);
-        let ended = step.input_progress().motion == Motion::Ended;
-        step.publish(Progress {
-            sole: self.sole,
-            left_off: self.left_off,
-            ..if ended { Progress::ENDED } else { progress }
-        });
+        let has_ended = step.input_progress().motion == Motion::Ended;
+        let progress = if has_ended { Progress::ENDED } else { progress };
+        step.publish(Progress { sole: self.sole, left_off: self.left_off, ..progress });
+        task.node(step.id).skew.set(skew);
     }
 }
 
@@ -213,6 +248,7 @@ impl<T, K> Stream<T, K> {
         time_of: F,
     ) -> (Timestamps<'b, F>, Self) {
         step.sees_order();
+        watermarks.make_room(step.task());
         (Timestamps { step, watermarks, time_of }, step.yields())
     }
 }
@@ -263,32 +299,12 @@ impl<F> Timestamps<'_, F> {
         self.watermarks.advance(self.step);
         Ok(())
     }
-
-    /// As `advance`, where every worker of a parallel job sees some of each input's records.
-    #[cfg(feature = "parallel")]
-    pub fn advance_shared(&mut self, shift: crate::parallel::Shift<'_>) -> Flow {
-        let (worker, lanes) = (self.step.worker(), &mut self.watermarks.lanes);
-        lanes.resize(worker.origin_of_input(worker.inputs.borrow().len()), Lane::NEW);
-        if !shift.is_leading() {
-            let origin = self.step.batch.turn.map(|turn| worker.origin_of_input(turn.input));
-            if let Some(origin) = origin.filter(|&origin| std::mem::take(&mut lanes[origin].heard))
-            {
-                shift.report_watermark(self.step.id, origin, lanes[origin].watermark);
-            }
-            return Ok(());
-        }
-        for (origin, watermark) in shift.reported_watermarks(self.step.id) {
-            let lane = &mut lanes[origin];
-            (lane.watermark, lane.heard) = (lane.watermark.max(watermark), true);
-        }
-        self.advance()
-    }
 }
 
 #[cold]
 fn too_far_ahead(step: Step<'_>, time: i64, max_ahead: Duration) -> BadRecord {
     let limit = if max_ahead == MAX_AHEAD { "a day".to_owned() } else { format!("{max_ahead:?}") };
-    step.batch.bad_record(format_args!(
+    step.call.bad_record(format_args!(
         "the time {time} is more than {limit} ahead of the wall clock (times are milliseconds \
          since 1970; if this one is right, raise `max_ahead`, or say `max_ahead = any`)"
     ))
@@ -296,7 +312,7 @@ fn too_far_ahead(step: Step<'_>, time: i64, max_ahead: Duration) -> BadRecord {
 
 #[cfg(feature = "checkpoint")]
 const _: () = {
-    use crate::checkpoint::{Outcome, Persist, Shelf};
+    use crate::state::{Outcome, Persist, Shelf};
 
     impl Persist for Watermarks {
         fn persist(&mut self, shelf: &mut Shelf<'_>) -> Outcome {

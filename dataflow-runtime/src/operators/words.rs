@@ -1,8 +1,8 @@
 //! `words`: what `flat_map(str::split_whitespace)` yields.
 
 use crate::metrics::Tally;
+use crate::protocol::{Flow, Next, Stamp, Step, Stream};
 use crate::text::{Line, for_each_word};
-use crate::wiring::{Flow, Next, Stamp, Step, Stream};
 
 impl<T, K> Stream<T, K> {
     /// Declares `words`.

@@ -1,12 +1,13 @@
 //! What may go from one worker to another, and which ways its type allows.
 
+use crate::protocol::Tag;
+use crate::typing::Never;
 use std::fmt::Debug;
 
 use serde::{Deserialize, Serialize};
 
 use super::encoding::Codec;
 use super::fingerprint;
-use crate::wiring::{Never, Tag};
 
 /// A record or key that users know as `Shown`. It is a gate, as those of `wiring::checks`: if the
 /// bound fails, the type that arrives stays unknown, and later exchanges add no errors.

@@ -4,13 +4,13 @@
 //! goes as MessagePack, with its field and variant names, and its copy must have the fingerprint of
 //! the original. The standard library's types are faithful, and go unchecked as postcard.
 
+use crate::graph::short_type_name;
 use std::any::type_name;
 
 use serde::{Deserialize, Serialize};
 
 use super::fingerprint;
-use crate::checkpoint::struct_with_skipped_field;
-use crate::graph::short_type_name;
+use crate::state::struct_with_skipped_field;
 
 /// An error says why the value cannot cross.
 type Result<T> = std::result::Result<T, String>;
@@ -107,7 +107,9 @@ impl<'b, T> Codec<'b, T> {
 fn is_standard(type_name: &str) -> bool {
     let is_path = |c: char| c.is_alphanumeric() || c == '_' || c == ':';
     let mut crates = type_name.split(|c| !is_path(c)).filter_map(|path| path.split_once("::"));
-    crates.all(|(name, _)| matches!(name, "core" | "alloc" | "std" | env!("CARGO_CRATE_NAME")))
+    crates.all(|(name, _)| {
+        matches!(name, "core" | "alloc" | "std" | "dataflow_core" | env!("CARGO_CRATE_NAME"))
+    })
 }
 
 /// What goes before a checked value.

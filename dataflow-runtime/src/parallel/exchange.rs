@@ -1,49 +1,69 @@
-//! An exchange: the way out of one site, and the way into a later one.
+//! An exchange: the way out of one stage, and the way into a later one.
 //!
 //! Within a process records are [moved](super::moved), and otherwise [encoded](super::encoding).
 
-use std::cell::RefMut;
+use crate::graph::Site;
+use crate::protocol::{Choice, Flow, Halt, Next, Provenance, Stamp, Step, Stream, WriterKey};
+use crate::state::{Key, owner, route_of};
+use crate::text::CANNOT_FORMAT;
+use crate::time::BEGINNING;
+use dataflow_core::{Error, ErrorKind};
+use std::cell::{Cell, RefCell};
+use std::fmt;
+
+use dataflow_core::{Route, Write};
 
 use super::crossing::{Crosses, Debugging, Sending};
-use super::encoding::{Codec, DebugHash, Encoding};
+use super::encoding::{Codec, DebugHash, Encoding, decode, encode};
 use super::header::{Header, Lineage};
-use super::moved::Mover;
-use super::runs::{Inbox, Outbox};
-use super::shift::{Duty, Shift, Site};
-use crate::engine::{Emitter, Place};
-use crate::keys::{Key, owner};
-use crate::wiring::{Choice, Flow, Halt, Next, Stamp, Step, Stream};
-use crate::{Error, ErrorKind};
+use super::moved::{Moved, Mover};
+use super::port::{Connection, Port};
+use super::runs::Outbox;
 
-/// The most that one batch may send to one worker. Only an endless `flat_map` comes near it.
-const MAX_RUN: usize = 1 << 30;
 /// One moved record in so many is encoded, to estimate the memory that they point to.
-const SAMPLE_EVERY: usize = 4096;
+const SAMPLE_EVERY: usize = 256;
 
 /// Whether key and record are `Send`, and whether each is `Debug`.
 type Choices<T, K, S, D, E> = (Choice<(K, T), S>, Choice<K, D>, Choice<T, E>);
 
+/// Which worker gets a record.
+pub enum Target<T> {
+    /// The one that owns its key.
+    Key,
+    /// Worker 0.
+    First,
+    /// The one that has it.
+    Here,
+    /// The one whose writer is to have it.
+    Writer(fn(&T) -> Route),
+}
+
+impl<T> Target<T> {
+    /// That for the records of a sink.
+    #[inline(always)]
+    pub fn of_sink<W: Write<T>>(writer: &WriterKey<W>) -> Self {
+        if writer.is_parallel { Self::Writer(W::route) } else { Self::First }
+    }
+}
+
 #[allow(clippy::type_complexity, reason = "each declaration returns an operator and a stream")]
 impl<T, K> Stream<T, K> {
-    /// Declares an exchange to the workers that own the keys. `U` is `T`, and `L` is `K`.
+    /// Declares an exchange before a step. `U` is `T`, and `L` is `K`.
     #[inline(always)]
-    pub fn exchange_by_key<'b, U, L, P, Q, S: Sending<(K, T)>, D: Debugging<K>, E: Debugging<T>>(
+    pub fn exchange<'b, U, L, P, Q, S: Sending<(K, T)>, D: Debugging<K>, E: Debugging<T>>(
         self,
         step: Step<'b>,
-        shift: Shift<'b>,
+        port: Port<'b>,
+        target: Target<T>,
         _: Choices<T, K, S, D, E>,
     ) -> (Exchange<'b, T, K, U, L>, Stream<U, L>)
     where
         T: Crosses<'b, T, P, Same = U>,
         K: Key + Crosses<'b, <K as Key>::Owned, Q, Same = L>,
     {
-        // It counts on the worker that receives.
-        drop(step.tally());
         let exchange = Exchange {
-            step,
-            shift,
-            site: Site::Keyed,
-            is_pinned: step.worker().graph().nodes[step.id].keeps_key_order,
+            ends: Ends::new(step, port),
+            target,
             mover: Mover::new::<S>(),
             codecs: (K::codec(), T::codec()),
             debug: (D::HASH, E::HASH),
@@ -54,30 +74,159 @@ impl<T, K> Stream<T, K> {
         (exchange, step.yields())
     }
 
-    /// Declares an exchange to the leader. A type that only a sink names is inferred through it.
+    /// As [`Self::exchange`], where a type that only a later step names is inferred through it.
     #[inline(always)]
-    pub fn exchange_to_leader<'b, P, Q, S: Sending<(K, T)>, D: Debugging<K>, E: Debugging<T>>(
+    pub fn exchange_same<'b, P, Q, S: Sending<(K, T)>, D: Debugging<K>, E: Debugging<T>>(
         self,
         step: Step<'b>,
-        shift: Shift<'b>,
+        port: Port<'b>,
+        target: Target<T>,
         choices: Choices<T, K, S, D, E>,
     ) -> (Exchange<'b, T, K, T, K>, Self)
     where
         T: Crosses<'b, T, P, Same = T>,
         K: Key + Crosses<'b, <K as Key>::Owned, Q, Same = K>,
     {
-        let (exchange, stream) = self.exchange_by_key::<T, K, P, Q, S, D, E>(step, shift, choices);
-        (Exchange { site: Site::Tail, is_pinned: true, ..exchange }, stream)
+        self.exchange::<T, K, P, Q, S, D, E>(step, port, target, choices)
+    }
+
+    /// Declares the exchange before a sink of lines. It formats each record where that is.
+    #[inline(always)]
+    pub fn exchange_lines<'b, F: Fn(&T, &mut String) -> fmt::Result>(
+        self,
+        step: Step<'b>,
+        port: Port<'b>,
+        show: F,
+    ) -> (LineExchange<'b, F>, Stream<&'b str>) {
+        (
+            LineExchange { ends: Ends::new(step, port), show, line: RefCell::default() },
+            step.yields(),
+        )
+    }
+}
+
+/// What an exchange does whatever its records are.
+struct Ends<'b> {
+    step: Step<'b>,
+    connection: &'b Connection<'b>,
+    outboxes: &'b [RefCell<Outbox>],
+    /// Whether a record may borrow from its batch.
+    may_borrow: bool,
+    /// Set if it feeds a `process` that needs every watermark: the highest that has been sent.
+    announced: Option<Cell<i64>>,
+}
+
+impl<'b> Ends<'b> {
+    #[inline(never)]
+    fn new(step: Step<'b>, Port(connection): Port<'b>) -> Self {
+        // It counts on the worker that receives.
+        drop(step.tally());
+        let nodes = &step.task().graph().nodes;
+        let consumer = &nodes[step.id + 1].behavior;
+        let has_timers =
+            consumer.has_timers && consumer.site == Site::Keyed && step.input_progress().sole;
+        Self {
+            step,
+            connection,
+            outboxes: connection.outboxes.by_node.get(step.id).map_or(&[], Vec::as_slice),
+            may_borrow: !nodes[nodes[step.id].inputs[0]].behavior.yields_state,
+            announced: has_timers.then_some(Cell::new(BEGINNING)),
+        }
+    }
+
+    /// Leaves an entry for a worker. `write` adds its record, and returns what that takes elsewhere.
+    #[inline(always)]
+    fn send(
+        &self,
+        to: usize,
+        stamp: Stamp<'_>,
+        write: impl FnOnce(&mut Outbox) -> Flow<usize>,
+    ) -> Flow {
+        let provenance = self.step.call.provenance();
+        let header = Header {
+            number: provenance.map_or(0, |it| it.number.cast_signed()),
+            time: stamp.time,
+            watermark: stamp.watermark,
+            lineage: Lineage {
+                provenance: provenance.map(|it| Provenance { number: 0, ..it }),
+                origin: stamp.origin,
+                clock: stamp.clock,
+            },
+        };
+        if let Some(announced) = self.announced.as_ref().filter(|it| it.get() < stamp.watermark) {
+            announced.set(stamp.watermark);
+            self.announce(header);
+        }
+        let (all, Some(rank)) = (self.connection.outboxes, self.step.task().rank()) else {
+            return Ok(());
+        };
+        let outbox = &mut *self.outboxes[to].borrow_mut();
+        outbox.last.write(rank.borrow().path(), header, false, &mut outbox.bytes);
+        let elsewhere = write(outbox)?;
+        rank.borrow_mut().count();
+        all.bytes.update(|bytes| bytes + outbox.bytes.len() - outbox.whole + elsewhere);
+        outbox.whole = outbox.bytes.len();
+        Ok(())
+    }
+
+    /// Must follow [`Self::send`].
+    #[inline(always)]
+    fn relieve_if_full(&self) -> Flow {
+        if self.connection.outboxes.is_full() { (self.connection.relieve)() } else { Ok(()) }
+    }
+
+    /// Tells every worker of a watermark, so that timers fire among the records as on one.
+    #[inline(never)]
+    fn announce(&self, header: Header) {
+        let Some(mut rank) = self.step.task().rank().map(RefCell::borrow_mut) else { return };
+        for outbox in self.outboxes {
+            let outbox = &mut *outbox.borrow_mut();
+            outbox.last.write(rank.path(), header, true, &mut outbox.bytes);
+            self.connection
+                .outboxes
+                .bytes
+                .update(|bytes| bytes + outbox.bytes.len() - outbox.whole);
+            outbox.whole = outbox.bytes.len();
+        }
+        rank.count();
+    }
+
+    /// Gives `next` the records that come next by rank, for as long as they are this exchange's.
+    #[inline(always)]
+    fn feed<R>(
+        &self,
+        mut take: impl FnMut(&mut Option<Moved>, &mut &'b [u8]) -> Flow<R>,
+        mut next: impl FnMut(R, Stamp<'static>) -> Flow,
+    ) -> Flow {
+        let (Some(inbox), Some(rank)) = (self.connection.inbox, self.step.task().rank()) else {
+            return Ok(());
+        };
+        let (merge, mut received) = (&mut *inbox.merge.borrow_mut(), self.step.tally());
+        while let Some((cursor, mut rest)) = inbox.first(merge)
+            && cursor.exchange == self.step.id
+            && !cursor.next.is_watermark
+        {
+            let Header { number, time, lineage, .. } = cursor.next.header;
+            let watermark = self.connection.watermark_of(inbox, &cursor.next);
+            rank.borrow_mut().enter(&cursor.next.rank);
+            let record = take(&mut cursor.moved, &mut rest)?;
+            inbox.go_on(merge, rest);
+            received.add(1);
+            self.step.call.resume(
+                lineage.provenance.map(|it| Provenance { number: number.cast_unsigned(), ..it }),
+                #[inline(always)]
+                || next(record, Stamp { time, watermark, ..Stamp::untimed(lineage.origin) }),
+            )?;
+            self.step.check_cancelled()?;
+        }
+        Ok(())
     }
 }
 
 /// It holds its bounds as values, so that a type which lacks them gives one error.
 pub struct Exchange<'b, T, K, U, L> {
-    step: Step<'b>,
-    shift: Shift<'b>,
-    site: Site,
-    /// Whether every record goes to the leader.
-    is_pinned: bool,
+    ends: Ends<'b>,
+    target: Target<T>,
     mover: Option<Mover<(K, T)>>,
     codecs: (Codec<'b, K>, Codec<'b, T>),
     debug: (DebugHash<K>, DebugHash<T>),
@@ -90,125 +239,73 @@ impl<'b, T, K, U, L> Exchange<'b, T, K, U, L> {
     /// Leaves a record for the worker that is to have it.
     #[inline]
     pub fn send(&self, record: T, stamp: Stamp<'_, K>) -> Flow {
-        let desk = self.shift.desk;
-        let to = if self.is_pinned { 0 } else { owner((self.route)(stamp.key), desk.workers) };
-        let (mut outbox, header) = self.address(to, stamp.unkeyed());
-        let Outbox { bytes, whole, moved, moved_bytes, last } = &mut *outbox;
-        last.write(header, bytes);
-        match self.mover.as_ref().filter(|_| desk.local_workers.contains(&to)) {
-            Some(mover) => {
-                let queue = mover.queue(moved);
-                *moved_bytes += size_of::<(K, T)>();
-                if std::mem::needs_drop::<T>() && (queue.len() + 1).is_multiple_of(SAMPLE_EVERY) {
-                    *moved_bytes += SAMPLE_EVERY * self.encoded_size(&record);
-                }
-                queue.push_back(((self.copy_key)(stamp.key), record));
-            }
-            None => self.encode(stamp.key, &record, bytes)?,
-        }
-        *whole = bytes.len();
-        if *whole + *moved_bytes > MAX_RUN {
-            *outbox = Outbox::default();
-            let message = "one batch of input has made more than 1 GiB of records for one worker";
-            return Err(self.step.fail_with(Error::new(ErrorKind::Limit, message)));
-        }
-        Ok(())
-    }
-
-    /// The run that a record joins, and its header there.
-    #[inline(always)]
-    fn address(&self, to: usize, stamp: Stamp<'_>) -> (RefMut<'b, Outbox>, Header) {
-        let (Shift { desk, duty, .. }, place) = (self.shift, self.step.batch.place());
-        let emitter = self.step.worker().emitter.get().filter(|_| self.site == Site::Tail);
-        let (order, is_released) = match (duty, emitter.and_then(|emitter| emitter.due)) {
-            (Duty::Lead | Duty::Draw, _) => (desk.order.replace(desk.order.get() + 1), false),
-            (_, Some(due)) => (due, true),
-            (Duty::Deliver, None) => (desk.order.get(), false),
-            (Duty::Advance(_), None) => (stamp.watermark, true),
-        };
-        let header = Header {
-            order,
-            line: place.map_or(0, |place| place.line.cast_signed()),
-            time: stamp.time,
-            watermark: stamp.watermark,
-            lineage: Lineage {
-                place: place.map(|place| Place { line: 0, ..place }),
-                origin: stamp.origin,
-                clock: stamp.clock,
-                process: emitter.and_then(|Emitter { process, .. }| process),
+        let (ends, task) = (&self.ends, self.ends.step.task());
+        let to = match self.target {
+            Target::Key => owner((self.route)(stamp.key), ends.outboxes.len()),
+            Target::First => 0,
+            Target::Here => task.worker(),
+            Target::Writer(route) => match ends.step.call(|| route(&record)) {
+                Route::Key(number) => owner(route_of(&number), ends.outboxes.len()),
+                Route::Input => stamp.origin % ends.outboxes.len(),
+                _ => task.worker(),
             },
         };
-        if is_released {
-            return (desk.released_outbox(self.step.id, &header), header);
-        }
-        (RefMut::map(desk.outboxes[self.step.id].borrow_mut(), |all| &mut all[to]), header)
+        let mover =
+            self.mover.as_ref().filter(|_| ends.connection.outboxes.local_workers.contains(&to));
+        ends.send(
+            to,
+            stamp.unkeyed(),
+            #[inline(always)]
+            |outbox| {
+                let Some(mover) = mover else {
+                    return self.encode(stamp.key, &record, &mut outbox.bytes).map(|()| 0);
+                };
+                let (queue, mut size) = (mover.queue(&mut outbox.moved), size_of::<(K, T)>());
+                if std::mem::needs_drop::<T>() {
+                    if queue.len().is_multiple_of(SAMPLE_EVERY) {
+                        outbox.pointed_to = self.encoded_size(&record);
+                    }
+                    size += outbox.pointed_to;
+                }
+                ends.connection
+                    .outboxes
+                    .has_borrower
+                    .set(ends.may_borrow || ends.connection.outboxes.has_borrower.get());
+                queue.push_back(((self.copy_key)(stamp.key), record));
+                Ok(size)
+            },
+        )?;
+        ends.relieve_if_full()
     }
 
-    /// Feeds the records of one chunk to `next`, in the order in which one worker would have.
+    /// Feeds its next records to `next`, in the order in which one worker would have.
     #[inline(never)]
     pub fn feed(&self, mut next: impl Next<U, L>) -> Flow {
-        let Shift { desk, runs, watermarks, last_order, .. } = self.shift;
-        let mut received = self.step.tally();
-        while let Some(mut inbox) = Inbox::first_of(runs.iter()) {
-            let Header { order, watermark, lineage, .. } = inbox.position.borrow().header;
-            if order > last_order {
-                break;
-            }
-            desk.order.set(order);
-            if lineage.process.is_some() {
-                inbox = self.timer_before(lineage.process, watermark).unwrap_or(inbox);
-            }
-            let (Header { line, time, watermark, lineage, .. }, key, record) = self.take(inbox)?;
-            received.add(1);
-            // The worker that drew the chunk knew nothing of the chunks before it.
-            let earlier = watermarks.iter().find(|(step, _)| Some(*step) == lineage.clock);
-            let watermark = earlier.map_or(watermark, |(_, earlier)| watermark.max(*earlier));
-            let (key, record) = (self.pass)(key, record);
-            let stamp =
-                Stamp { time, watermark, clock: lineage.clock, key: &key, origin: lineage.origin };
-            self.step.batch.resume(
-                lineage.place.map(|place| Place { line: line.cast_unsigned(), ..place }),
-                #[inline(always)]
-                || next(record, stamp),
-            )?;
-            self.step.check_cancelled()?;
-        }
-        Ok(())
-    }
-
-    /// The run with the next result of a timer that one worker would have fired by `watermark`.
-    /// Here each has fired only with the next record of its own worker.
-    fn timer_before(&self, process: Option<usize>, watermark: i64) -> Option<&'b Inbox> {
-        Inbox::first_of(self.shift.released.iter().filter(|inbox| {
-            let header = &inbox.position.borrow().header;
-            header.lineage.process == process && header.order <= watermark
-        }))
-    }
-
-    #[inline(always)]
-    fn take(&self, inbox: &'b Inbox) -> Flow<(Header, K, T)> {
-        let position = &mut *inbox.position.borrow_mut();
-        let (header, mut rest) = (position.header, inbox.rest(position));
-        let (key, record) = match self.mover.as_ref().filter(|_| position.moved.is_some()) {
-            Some(mover) => {
-                mover.queue(&mut position.moved).pop_front().expect("one for each header")
-            }
-            None => self.decode(&mut rest)?,
-        };
-        inbox.go_on(position, rest);
-        Ok((header, key, record))
+        self.ends.feed(
+            #[inline(always)]
+            |moved, bytes| match self.mover.as_ref().filter(|_| moved.is_some()) {
+                Some(mover) => Ok(mover.queue(moved).pop_front().expect("one for each header")),
+                None => self.decode(bytes),
+            },
+            #[inline(always)]
+            |(key, record), stamp| {
+                let (key, record) = (self.pass)(key, record);
+                next(record, stamp.with_key(&key))
+            },
+        )
     }
 
     #[inline(always)]
     fn encodings(&self) -> ((Encoding, DebugHash<K>), (Encoding, DebugHash<T>)) {
         let find = || (self.codecs.0.encoding(self.debug.0), self.codecs.1.encoding(self.debug.1));
-        let (key, record) = *self.shift.desk.encodings[self.step.id].get_or_init(find);
+        let (key, record) =
+            *self.ends.connection.outboxes.encodings[self.ends.step.id].get_or_init(find);
         ((key, self.debug.0), (record, self.debug.1))
     }
 
     #[inline(always)]
     fn encode(&self, key: &K, record: &T, bytes: &mut Vec<u8>) -> Flow {
-        let written = self.step.call(|| {
+        let written = self.ends.step.call(|| {
             let (of_key, of_record) = self.encodings();
             self.codecs.0.write(key, of_key, bytes)?;
             self.codecs.1.write(record, of_record, bytes)
@@ -218,7 +315,7 @@ impl<'b, T, K, U, L> Exchange<'b, T, K, U, L> {
 
     #[inline(always)]
     fn decode(&self, bytes: &mut &'b [u8]) -> Flow<(K, T)> {
-        let read = self.step.call(|| {
+        let read = self.ends.step.call(|| {
             let (of_key, of_record) = self.encodings();
             Ok((self.codecs.0.read(of_key, bytes)?, self.codecs.1.read(of_record, bytes)?))
         });
@@ -228,12 +325,46 @@ impl<'b, T, K, U, L> Exchange<'b, T, K, U, L> {
     #[cold]
     fn encoded_size(&self, record: &T) -> usize {
         let mut bytes = Vec::new();
-        let _as_far_as_it_goes = self.step.call(|| (self.codecs.1.write_plain)(record, &mut bytes));
+        let _as_far_as_it_goes =
+            self.ends.step.call(|| (self.codecs.1.write_plain)(record, &mut bytes));
         bytes.len()
     }
 
     #[cold]
     fn cannot_cross(&self, cause: String) -> Halt {
-        self.step.fail_with(Error::new(ErrorKind::Cluster, cause))
+        self.ends.step.fail_with(Error::new(ErrorKind::Cluster, cause))
+    }
+}
+
+pub struct LineExchange<'b, F> {
+    ends: Ends<'b>,
+    show: F,
+    line: RefCell<String>,
+}
+
+impl<'b, F> LineExchange<'b, F> {
+    /// Leaves a record's line for worker 0.
+    #[inline]
+    pub fn send<T, K>(&self, record: T, stamp: Stamp<'_, K>) -> Flow
+    where
+        F: Fn(&T, &mut String) -> fmt::Result,
+    {
+        let (step, line) = (self.ends.step, &mut *self.line.borrow_mut());
+        line.clear();
+        step.call(|| (self.show)(&record, line)).map_err(|fmt::Error| step.fail(CANNOT_FORMAT))?;
+        self.ends.send(0, stamp.unkeyed(), |outbox| {
+            encode(line, &mut outbox.bytes).expect("text encodes");
+            Ok(0)
+        })?;
+        self.ends.relieve_if_full()
+    }
+
+    /// As [`Exchange::feed`].
+    #[inline(never)]
+    pub fn feed(&self, mut next: impl Next<&'b str>) -> Flow {
+        self.ends.feed(
+            |_, bytes| Ok(decode(bytes).expect("it was written as text")),
+            |line, stamp| next(line, stamp),
+        )
     }
 }

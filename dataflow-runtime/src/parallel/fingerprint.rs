@@ -9,7 +9,7 @@ use serde::de::value::Error;
 use serde::ser::{self, Serialize, Serializer};
 
 use super::encoding::DebugHash;
-use crate::keys::route_of as hash;
+use crate::state::route_of as hash;
 
 pub(super) struct Fingerprint {
     pub hash: u64,

@@ -7,22 +7,43 @@
 //!   exchange that wrote it. So the two types differ at most in the lifetime of the batch.
 //! - **It is `Send`**, by [`Sending`].
 //! - **What it borrows outlives it.** A record can borrow the job's captures and loop variables,
-//!   which never change and outlive every worker, and the bytes of its batch. A worker hands those
-//!   over to the [`Backing`] of each run that a call has made, before it reads anything else.
+//!   which never change and outlive every worker, and its batch. Each run holds a [`Backing`] of
+//!   every batch that it has records of, and a batch is not read into while anything holds it.
 //! - **The receiver cannot keep a borrow.** Its state does not have the lifetime of a batch, and a
 //!   record that it moves on has the runs that it came in as its backing.
 
 #![allow(unsafe_code, reason = "a copy through serde would not always be the same record")]
 
-use std::any::Any;
+use crate::protocol::AnyBatch;
 use std::collections::VecDeque;
 use std::marker::PhantomData;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use super::crossing::Sending;
 
-/// Keeps the bytes alive that moved records may borrow. It is filled when their batch has ended.
-pub(super) type Backing = Arc<OnceLock<Box<dyn Any + Send + Sync>>>;
+/// Keeps alive what moved records may borrow. All that can be done with it is to drop it.
+pub(super) struct Backing(#[expect(dead_code, reason = "it is only held")] Box<dyn Send>);
+
+// SAFETY: nothing can be done through a reference to it.
+unsafe impl Sync for Backing {}
+
+impl Backing {
+    pub fn new(held: impl Send + 'static) -> Arc<Self> {
+        Arc::new(Self(Box::new(held)))
+    }
+
+    pub fn of_batch(batch: &Arc<dyn AnyBatch + '_>) -> Arc<Self> {
+        struct Held<'a>(#[expect(dead_code, reason = "it is only held")] Arc<dyn AnyBatch + 'a>);
+
+        // SAFETY: a batch is `Send`, and another thread touches it only to drop the last handle.
+        unsafe impl Send for Held<'_> {}
+
+        let held: Box<dyn Send + '_> = Box::new(Held(Arc::clone(batch)));
+        // SAFETY: what a batch borrows outlives the job's workers, and its holders are their tasks
+        // and the channels between them, which the last worker drops.
+        Arc::new(Self(unsafe { std::mem::transmute::<Box<dyn Send + '_>, Box<dyn Send>>(held) }))
+    }
+}
 
 /// A `Box<VecDeque<R>>` whose `R` is hidden.
 pub(super) struct Moved {

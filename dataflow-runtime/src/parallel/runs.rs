@@ -1,33 +1,36 @@
-//! A run: the records that one worker sends another through one exchange, in their order.
+//! A run: the records that one task sends one worker through one exchange, in order of rank.
 
+use crate::graph::{Graph, Transformation};
+use crate::sys::lock;
+use crate::time::BEGINNING;
+use serde::{Deserialize, Serialize};
 use std::cell::{Cell, RefCell};
 use std::sync::{Arc, Mutex};
 
-use serde::{Deserialize, Serialize};
+use std::collections::HashMap;
 
-use super::header::Header;
-use super::letters::ChunkId;
-use super::lock;
+use super::encoding::Encoding;
+use super::header::Entry;
+use super::message::Reached;
 use super::moved::{Backing, Moved};
 
 /// A run that is being written.
 #[derive(Default)]
 pub(super) struct Outbox {
-    /// Each record's header, followed by its key and itself unless they are moved.
+    /// Each entry's header, followed by its key and its record unless they are moved.
     pub bytes: Vec<u8>,
-    /// Where the last whole record ends. More follows only if encoding one has failed.
+    /// Where the last whole entry ends. More follows only if encoding one has failed.
     pub whole: usize,
     pub moved: Option<Moved>,
-    /// An estimate of the memory that the moved records take.
-    pub moved_bytes: usize,
-    pub last: Header,
+    /// What a moved record has been found to point to, in bytes.
+    pub pointed_to: usize,
+    pub last: Entry,
 }
 
 /// A run on its way.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Run {
     pub exchange: usize,
-    pub chunk: ChunkId,
     #[serde(with = "serde_bytes")]
     bytes: Vec<u8>,
     /// Only a run that stays in its process has any. The cell is for timely, which asks for `Clone`.
@@ -35,75 +38,199 @@ pub(super) struct Run {
     moved: Option<Arc<Mutex<Option<Moved>>>>,
     /// After `moved`, so that it is dropped later.
     #[serde(skip)]
-    _backing: Option<Backing>,
+    _backing: Vec<Arc<Backing>>,
 }
 
-impl Outbox {
-    /// Its run, if it has any records. `backing` is for those that may borrow.
-    pub fn take(
-        &mut self,
-        exchange: usize,
-        chunk: ChunkId,
-        backing: Option<&Backing>,
-    ) -> Option<Run> {
-        if self.bytes.is_empty() {
-            return None;
+/// All that one task has yet to send.
+#[derive(Default)]
+pub(super) struct Outboxes {
+    /// For each node, one for each worker if it is an exchange.
+    pub by_node: Vec<Vec<RefCell<Outbox>>>,
+    /// For each node that is an exchange, how its keys and records are encoded.
+    pub encodings: Vec<std::cell::OnceCell<(Encoding, Encoding)>>,
+    /// The workers of this process.
+    pub local_workers: std::ops::Range<usize>,
+    /// An estimate of the memory that they take, and at how much they are sent.
+    pub bytes: Cell<usize>,
+    pub portion: usize,
+    /// What the records of this call may borrow from, and whether any that may has been moved.
+    lender: RefCell<Option<Arc<Backing>>>,
+    pub has_borrower: Cell<bool>,
+    /// That of earlier calls.
+    backing: RefCell<Vec<Arc<Backing>>>,
+}
+
+impl Outboxes {
+    pub fn new(
+        graph: &Graph,
+        workers: usize,
+        local_workers: std::ops::Range<usize>,
+        portion: usize,
+    ) -> Self {
+        let outboxes = |node: &Transformation| {
+            (0..if node.behavior.is_exchange { workers } else { 0 })
+                .map(|_| RefCell::default())
+                .collect()
+        };
+        let (by_node, encodings) = (
+            graph.nodes.iter().map(outboxes).collect(),
+            vec![Default::default(); graph.nodes.len()],
+        );
+        Self { by_node, encodings, local_workers, portion, ..Self::default() }
+    }
+
+    /// Runs `call`, whose records may borrow so many `bytes` from `lender`.
+    pub fn lending<R>(&self, lender: Arc<Backing>, bytes: usize, call: impl FnOnce() -> R) -> R {
+        self.lender.replace(Some(lender));
+        let (result, lender) = (call(), self.lender.take());
+        if self.has_borrower.take() {
+            self.backing.borrow_mut().extend(lender);
+            self.bytes.update(|total| total + bytes);
         }
-        let Self { mut bytes, whole, moved, .. } = std::mem::take(self);
-        bytes.truncate(whole);
-        let backing = moved.as_ref().and(backing).cloned();
-        let moved = moved.map(|moved| Arc::new(Mutex::new(Some(moved))));
-        Some(Run { exchange, chunk, bytes, moved, _backing: backing })
+        result
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.bytes.get() >= self.portion
+    }
+
+    /// The runs for each of so many workers, and their bytes.
+    pub fn take(&self, workers: usize) -> (Vec<Vec<Run>>, usize) {
+        let (mut runs, mut backing) = (vec![Vec::new(); workers], self.backing.take());
+        backing.extend(self.lender.borrow().clone().filter(|_| self.has_borrower.get()));
+        for (exchange, outboxes) in self.by_node.iter().enumerate() {
+            for (runs, outbox) in
+                runs.iter_mut().zip(outboxes).filter(|(_, it)| it.borrow().whole > 0)
+            {
+                let Outbox { mut bytes, whole, moved, .. } = outbox.take();
+                bytes.truncate(whole);
+                let _backing = if moved.is_some() { backing.clone() } else { Vec::new() };
+                runs.push(Run {
+                    exchange,
+                    bytes,
+                    moved: moved.map(|it| Arc::new(Mutex::new(Some(it)))),
+                    _backing,
+                });
+            }
+        }
+        (runs, self.bytes.take())
     }
 }
 
-/// A run that is being read.
+/// The runs of one epoch that a task has yet to take.
+#[derive(Default)]
 pub(super) struct Inbox {
-    /// The order and time of the next record. `None` at the end.
-    rank: Cell<Option<(i64, i64)>>,
-    /// Before `run`, which keeps alive what its records borrow.
-    pub position: RefCell<Position>,
-    pub run: Run,
+    /// Before `runs`, which keep alive what its records borrow.
+    pub merge: RefCell<Merge>,
+    pub runs: Vec<Arc<Run>>,
+    /// The rank from which on entries have to wait, if any.
+    pub until: Option<Vec<u64>>,
+    /// The watermarks that origins have reached at steps: in earlier epochs, and in order in this one.
+    pub reached_before: HashMap<(usize, usize), i64>,
+    pub reached: Vec<Reached>,
 }
 
-pub(super) struct Position {
-    /// That of the next record.
-    pub header: Header,
-    /// How many bytes have been read.
-    offset: usize,
+/// Merges runs by rank.
+#[derive(Default)]
+pub(super) struct Merge {
+    /// One for each run.
+    cursors: Vec<Cursor>,
+    /// Those that have an entry, as a heap with the lowest rank first.
+    heap: Vec<usize>,
+}
+
+pub(super) struct Cursor {
+    pub exchange: usize,
+    pub next: Entry,
+    /// Where in its run that entry's record starts.
+    pub offset: usize,
     pub moved: Option<Moved>,
 }
 
 impl Inbox {
-    pub fn new(run: Run) -> Self {
-        let moved = run.moved.as_ref().and_then(|moved| lock(moved).take());
-        let position = RefCell::new(Position { header: Header::default(), offset: 0, moved });
-        let inbox = Self { rank: Cell::new(None), position, run };
-        inbox.go_on(&mut inbox.position.borrow_mut(), &inbox.run.bytes);
-        inbox
-    }
-
-    /// The one whose next record comes first.
-    #[inline(always)]
-    pub fn first_of<'i>(inboxes: impl Iterator<Item = &'i Self>) -> Option<&'i Self> {
-        let ranked = inboxes.filter_map(|inbox| Some((inbox.rank.get()?, inbox)));
-        ranked.min_by_key(|&(rank, _)| rank).map(|(_, inbox)| inbox)
-    }
-
-    /// The bytes from the next record's key on.
-    #[inline(always)]
-    pub fn rest(&self, position: &Position) -> &[u8] {
-        &self.run.bytes[position.offset..]
-    }
-
-    /// Moves to the record whose header starts `rest`.
-    #[inline(always)]
-    pub fn go_on(&self, position: &mut Position, mut rest: &[u8]) {
-        if rest.is_empty() {
-            return self.rank.set(None);
+    /// Drops the runs that have been taken, and adds these.
+    pub fn refill(&mut self, runs: Vec<Run>) {
+        let Merge { cursors, heap } = self.merge.get_mut();
+        heap.sort_unstable();
+        let mut index = 0..;
+        cursors.retain(|_| index.next().is_some_and(|index| heap.binary_search(&index).is_ok()));
+        let mut index = 0..;
+        self.runs.retain(|_| index.next().is_some_and(|index| heap.binary_search(&index).is_ok()));
+        for run in runs {
+            let (mut next, mut rest) = (Entry::default(), &run.bytes[..]);
+            next.read(&mut rest).expect("a run holds only whole entries");
+            let moved = run.moved.as_ref().and_then(|moved| lock(moved).take());
+            cursors.push(Cursor {
+                exchange: run.exchange,
+                next,
+                offset: run.bytes.len() - rest.len(),
+                moved,
+            });
+            self.runs.push(Arc::new(run));
         }
-        position.header.read(&mut rest).expect("a run holds only whole records");
-        position.offset = self.run.bytes.len() - rest.len();
-        self.rank.set(Some((position.header.order, position.header.time)));
+        *heap = (0..cursors.len()).collect();
+        heap.sort_by_key(|&index| &cursors[index].next.rank);
+    }
+
+    /// Drops all of an epoch that is over.
+    pub fn clear(&mut self) {
+        self.merge.take();
+        self.runs.clear();
+    }
+
+    /// The cursor whose entry comes next, unless that has to wait, and the bytes of its record on.
+    #[inline(always)]
+    pub fn first<'m>(&self, merge: &'m mut Merge) -> Option<(&'m mut Cursor, &[u8])> {
+        let &index = merge.heap.first()?;
+        let cursor = &mut merge.cursors[index];
+        let rest = &self.runs[index].bytes[cursor.offset..];
+        self.until.as_ref().is_none_or(|until| cursor.next.rank < *until).then_some((cursor, rest))
+    }
+
+    /// Moves the first cursor to the entry that starts `rest`.
+    #[inline(always)]
+    pub fn go_on(&self, Merge { cursors, heap }: &mut Merge, mut rest: &[u8]) {
+        if rest.is_empty() {
+            heap.swap_remove(0);
+        } else {
+            let cursor = &mut cursors[heap[0]];
+            cursor.next.read(&mut rest).expect("a run holds only whole entries");
+            cursor.offset = self.runs[heap[0]].bytes.len() - rest.len();
+        }
+        let (rank, mut parent) = (|index: usize| &cursors[index].next.rank[..], 0);
+        while let Some(&left) = heap.get(2 * parent + 1) {
+            let is_right = heap.get(2 * parent + 2).is_some_and(|&right| rank(right) < rank(left));
+            let child = 2 * parent + 1 + usize::from(is_right);
+            if rank(heap[parent]) <= rank(heap[child]) {
+                break;
+            }
+            heap.swap(parent, child);
+            parent = child;
+        }
+    }
+
+    /// The watermark that an origin had reached at a step before this chunk. The worker that read
+    /// the chunk knew only of its own.
+    #[inline(never)]
+    pub fn watermark_before(&self, step: usize, origin: usize, chunk: u64) -> i64 {
+        let end = self
+            .reached
+            .partition_point(|it| (it.step, it.origin, it.chunk) < (step, origin, chunk));
+        let last = self.reached[..end].last().filter(|it| (it.step, it.origin) == (step, origin));
+        let before = self.reached_before.get(&(step, origin)).copied();
+        before.max(last.map(|it| it.watermark)).unwrap_or(BEGINNING)
+    }
+
+    /// Takes what the chunks of this epoch have reached, as far as that is known.
+    pub fn set_reached(&mut self, reached: &[Reached]) {
+        reached.clone_into(&mut self.reached);
+        self.reached.sort_unstable();
+        for chunks in self.reached.chunk_by_mut(|a, b| (a.step, a.origin) == (b.step, b.origin)) {
+            let mut highest = BEGINNING;
+            for chunk in chunks {
+                highest = highest.max(chunk.watermark);
+                chunk.watermark = highest;
+            }
+        }
     }
 }

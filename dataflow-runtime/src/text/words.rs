@@ -5,15 +5,14 @@ use std::ops::Range;
 use wide::u8x16;
 
 use super::blocks::{BLOCK, Block, Surroundings, pop_bit};
-use crate::wiring::Flow;
 
 /// Calls `emit` with the range of each word of `text`.
 #[inline(always)]
-pub(crate) fn for_each_word(
+pub(crate) fn for_each_word<E>(
     text: &str,
     surroundings: Surroundings<'_>,
-    mut emit: impl FnMut(Range<usize>) -> Flow,
-) -> Flow {
+    mut emit: impl FnMut(Range<usize>) -> Result<(), E>,
+) -> Result<(), E> {
     let mut word_start = 0;
     let mut in_word = 0;
     let mut spilled_spaces = 0;

@@ -1,25 +1,15 @@
-//! Event time: how far it has come, and the structures that wait for it.
+//! Event time, and how far it has come.
 
-mod clock;
-mod grid;
-mod hold;
 mod progress;
-mod timeline;
-mod timers;
 
+use serde::{Deserialize, Serialize};
 use std::fmt;
 use std::time::{SystemTime, UNIX_EPOCH};
 
-pub(crate) use clock::Clock;
-pub use grid::{Grid, sliding, tumbling};
-pub(crate) use hold::{Held, Hold};
 pub(crate) use progress::{LeftOff, Motion, Progress};
-pub(crate) use timeline::Timeline;
-pub(crate) use timers::Timers;
 
 /// A span of event time, in milliseconds. It displays as `[start, end)`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[cfg_attr(feature = "checkpoint", derive(serde::Serialize, serde::Deserialize))]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Window {
     /// The first time in the window.
     pub start: i64,

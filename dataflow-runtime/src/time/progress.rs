@@ -1,11 +1,11 @@
 //! How far time has come on a stream.
 
+use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
 use super::{BEGINNING, END};
 
-#[derive(Clone, Copy)]
-#[cfg_attr(feature = "parallel", derive(serde::Serialize, serde::Deserialize))]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Progress {
     pub watermark: i64,
     pub motion: Motion,
@@ -18,15 +18,10 @@ pub(crate) struct Progress {
     pub clear_at: Option<i64>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-#[cfg_attr(feature = "parallel", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct LeftOff(
-    pub i64,
-    #[cfg_attr(feature = "parallel", serde(with = "crate::parallel::as_age"))] pub Instant,
-);
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct LeftOff(pub i64, #[serde(with = "as_age")] pub Instant);
 
-#[derive(Clone, Copy, PartialEq)]
-#[cfg_attr(feature = "parallel", derive(serde::Serialize, serde::Deserialize))]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Motion {
     /// Records move the watermark.
     Active,
@@ -34,7 +29,7 @@ pub(crate) enum Motion {
     Ticking,
     /// It has been silent for too long, and holds no other stream back.
     Idle {
-        #[cfg_attr(feature = "parallel", serde(with = "crate::parallel::as_age"))]
+        #[serde(with = "as_age")]
         since: Instant,
         /// Whether the wall clock moves the watermark, while no other stream does.
         advances: bool,
@@ -85,5 +80,22 @@ impl Progress {
         };
         let elapsed = i64::try_from((now - since).as_millis()).unwrap_or(END);
         watermark.saturating_add(elapsed).min(END - 1)
+    }
+}
+
+/// Sends an instant as its age, since processes share no clock.
+mod as_age {
+    use std::time::Duration;
+
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+    use tokio::time::Instant;
+
+    pub fn serialize<S: Serializer>(instant: &Instant, serializer: S) -> Result<S::Ok, S::Error> {
+        instant.elapsed().serialize(serializer)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Instant, D::Error> {
+        let now = Instant::now();
+        Ok(now.checked_sub(Duration::deserialize(deserializer)?).unwrap_or(now))
     }
 }

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { layOut } from "../../../dataflow-runtime/src/dashboard/assets/layout.js";
+import { layOut } from "../../../dataflow-dashboard/src/assets/layout.js";
 
 const WIDTH = 100;
 

@@ -59,7 +59,7 @@ fn a_finished_process_waits_to_learn_of_a_later_failure() {
     let expected = format!("{} failed: cannot commit", plans[1].name());
     let outcomes = on_threads(connected(plans), |mut process| {
         process.run(check_exchange);
-        let outcome = [Ok(()), Err("cannot commit")][process.link.process()];
+        let outcome = [Ok(()), Err("cannot commit")][process.link.place().0];
         process.link.finish(outcome)
     });
     assert_eq!(outcomes, [Err(expected), Ok(())]);

@@ -80,7 +80,7 @@ impl Plan {
         let on_event = Arc::new(move |event| drop(sender.send(event)));
         let identity = Identity::new(&self.cluster, self.job, self.workers);
         let Connected { allocators, link } =
-            connect_on(self.listener, identity, &|| false, on_event)?;
+            connect_on(self.listener, identity, &|| false, on_event).map_err(|it| it.message)?;
         Ok(Process { allocators, link, events })
     }
 
@@ -116,7 +116,7 @@ impl Process {
 
     fn failure(&self) -> String {
         match self.events.recv_timeout(LONG).unwrap() {
-            Event::Failed(failure) => failure,
+            Event::Failed(failure) => failure.message,
             other => panic!("expected a failure, got {other:?}"),
         }
     }

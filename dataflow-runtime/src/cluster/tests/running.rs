@@ -6,7 +6,7 @@ fn three_processes_exchange_on_the_fewest_workers_offered() {
     let mut plans = plans::<3>();
     (plans[0].workers, plans[2].workers) = (5, 3);
     let processes = connected(plans);
-    let shapes = processes.each_ref().map(|one| (one.link.process(), one.allocators.len()));
+    let shapes = processes.each_ref().map(|one| (one.link.place().0, one.allocators.len()));
     assert_eq!(shapes, [(0, 2), (1, 2), (2, 2)]);
     check_job(processes);
 }

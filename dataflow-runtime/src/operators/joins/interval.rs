@@ -1,17 +1,17 @@
 //! `interval_join`. A pair is emitted when its second record comes, with the later of their times.
 
+use crate::graph::Timing;
+use crate::metrics::Tally;
+use crate::operators::clock::Clock;
+use crate::protocol::{Either, Flow, Next, Rejects, Setup, Stamp, Step, Stream};
+use crate::state::{Key, Table, Timeline, Timers};
+use crate::time::has_passed;
+use serde::{Deserialize, Serialize};
 use std::marker::PhantomData;
 use std::ops::{Bound, RangeBounds, RangeInclusive};
 use std::time::Duration;
 
 use super::{Owners, Pairs};
-use crate::Either;
-use crate::engine::Timing;
-use crate::keys::{Key, Table};
-use crate::metrics::Tally;
-use crate::operators::Rejects;
-use crate::time::{Clock, Timeline, Timers, has_passed};
-use crate::wiring::{Flow, Next, Setup, Stamp, Step, Stream};
 
 /// The most milliseconds for which a record is kept after its last partner could come.
 const MAX_SLACK: i64 = 1024;
@@ -68,7 +68,7 @@ pub struct Partners<K, X, Y> {
     timers: Timers<K>,
 }
 
-#[cfg_attr(feature = "checkpoint", derive(serde::Serialize, serde::Deserialize))]
+#[derive(Serialize, Deserialize)]
 struct Sides<X, Y> {
     left: Side<X>,
     right: Side<Y>,
@@ -77,7 +77,7 @@ struct Sides<X, Y> {
 }
 
 /// Records in order of time.
-#[cfg_attr(feature = "checkpoint", derive(serde::Serialize, serde::Deserialize))]
+#[derive(Serialize, Deserialize)]
 struct Side<R>(Timeline<R>);
 
 impl<R> Side<R> {
@@ -214,7 +214,7 @@ impl<A, B, K: Key, X, Y, F: Fn(A) -> X, G: Fn(B) -> Y>
 
 #[cfg(feature = "checkpoint")]
 const _: () = {
-    use crate::checkpoint::{Outcome, Persist, Saved, SavedKey, Shelf};
+    use crate::state::{Outcome, Persist, Saved, SavedKey, Shelf};
 
     impl<K: SavedKey, X: Saved, Y: Saved> Persist for Partners<K, X, Y> {
         fn persist(&mut self, shelf: &mut Shelf<'_>) -> Outcome {

@@ -1,15 +1,15 @@
 //! `latest_join`. Left records come out in order of time, once the watermark has passed them.
 
+use crate::graph::Timing;
+use crate::metrics::Tally;
+use crate::operators::clock::Clock;
+use crate::operators::firing::Firing;
+use crate::protocol::{Either, Flow, Next, Rejects, Setup, Stamp, Step, Stream};
+use crate::state::{Hold, Key, Table};
+use crate::time::has_passed;
 use std::marker::PhantomData;
 
 use super::{Owners, Pairs};
-use crate::Either;
-use crate::engine::Timing;
-use crate::keys::{Key, Table};
-use crate::metrics::Tally;
-use crate::operators::Rejects;
-use crate::time::{Clock, Hold, has_passed};
-use crate::wiring::{Flow, Next, Setup, Stamp, Step, Stream};
 
 /// The records that wait for the watermark, and each key's last right record.
 pub fn latest_join<K, X, Y>(mut setup: Setup<'_>) -> Latest<K, X, Y> {
@@ -110,17 +110,25 @@ impl<A, B, K: Key, X, Y, F: Fn(A) -> X, G: Fn(B) -> Y> LatestJoin<'_, Either<A, 
     {
         let Latest { clock, hold, late_updates, latest } = self.state;
         let watermark = clock.advance(self.step);
+        let (firing, mut ties) = (Firing::of(self.step), Vec::new());
+        let mut join = |key: K, left, time, latest: &mut Table<K, (i64, Y)>| {
+            firing.fires(time, &key);
+            let right = latest.get_mut(&key).map(|(_, right)| right.clone());
+            self.emitted.add(1);
+            next((key.into_owned(), left, right), Stamp::on_time(time, self.step.id))
+        };
         while let Some(held) = hold.pop_if(|time| has_passed(watermark, time)) {
             if !late_updates.is_empty() {
                 apply_until(held.time, late_updates, latest);
             }
             match held.value {
                 (key, Either::Right(right)) => update(latest, &key, (held.time, right)),
-                (key, Either::Left(left)) => {
-                    let right = latest.get_mut(&key).map(|(_, right)| right.clone());
-                    self.emitted.add(1);
-                    next((key.into_owned(), left, right), Stamp::on_time(held.time, self.step.id))?;
-                }
+                (key, Either::Left(left)) if firing.is_ordered::<K>() => ties.push((key, left)),
+                (key, Either::Left(left)) => join(key, left, held.time, latest)?,
+            }
+            if !ties.is_empty() && hold.earliest() != Some(held.time) {
+                let mut ties = firing.order(ties.drain(..));
+                ties.try_for_each(|(key, left)| join(key, left, held.time, latest))?;
             }
         }
         apply_until(watermark.saturating_add(1), late_updates, latest);
@@ -141,7 +149,7 @@ fn apply_until<K: Key, Y>(
 
 #[cfg(feature = "checkpoint")]
 const _: () = {
-    use crate::checkpoint::{Outcome, Persist, Saved, SavedKey, Shelf};
+    use crate::state::{Outcome, Persist, Saved, SavedKey, Shelf};
 
     impl<K: SavedKey, X: Saved, Y: Saved> Persist for Latest<K, X, Y> {
         fn persist(&mut self, shelf: &mut Shelf<'_>) -> Outcome {

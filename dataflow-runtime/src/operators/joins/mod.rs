@@ -1,14 +1,14 @@
 //! Joins. Each takes its two inputs as one stream of [`Either`](crate::Either), as its late
 //! stream yields them.
 
+use crate::protocol::Either;
+
 mod interval;
 mod latest;
 mod window;
 
 pub use interval::{after, before, interval_join};
 pub use latest::latest_join;
-
-use crate::Either;
 
 /// Makes either side's record outlive its batch.
 pub struct Owners<F, G>(F, G);

@@ -1,12 +1,11 @@
 //! `window_join`: time windows that gather both sides, and emit every pair when they close.
 
 use super::{Owners, Pairs};
-use crate::keys::Key;
-use crate::operators::Rejects;
-use crate::operators::aggregates::Aggregate;
+use crate::operators::firing::Firing;
 use crate::operators::windows::timed::{OpenWindows, Overlap, TimeWindows};
-use crate::wiring::{Flow, Next, Stamp, Step, Stream};
-use crate::{Either, Window};
+use crate::protocol::{Aggregate, Either, Flow, Next, Rejects, Stamp, Step, Stream};
+use crate::state::Key;
+use crate::time::Window;
 
 impl<A, B, X, Y, F: Fn(A) -> X, G: Fn(B) -> Y> Aggregate<Either<A, B>> for Owners<F, G> {
     type State = (Vec<X>, Vec<Y>);
@@ -87,6 +86,7 @@ where
         Y: Pairs,
     {
         self.0.fire(|results, key, (window, time), (lefts, rights)| {
+            Firing::of(results.step).fires(time, &key);
             for left in &lefts {
                 results.step.check_cancelled()?;
                 for right in &rights {

@@ -1,21 +1,43 @@
 //! `window(all)`: one window, which the end of the input closes.
+//!
+//! Its keys fire in the order in which they first came. One table keeps that order by itself. Where
+//! several workers have a part each, and a later step sees the order, each key notes its arrival.
 
 use super::Results;
-use crate::engine::Timing;
-use crate::keys::{Key, OpenTotals, Totals};
-use crate::operators::aggregates::Aggregate;
+use crate::graph::{Site, Timing};
+use crate::operators::firing::Firing;
+use crate::protocol::{Aggregate, Flow, Next, Setup, Stamp, Step, Stream};
+use crate::state::{Key, OpenTotals, Table, Totals};
 use crate::time::{AFTER_INPUT, Motion};
-use crate::wiring::{Flow, Next, Setup, Stamp, Step, Stream};
 
 /// The aggregate so far, for each key.
 pub fn all<K, S>(mut setup: Setup<'_>) -> OpenAll<K, S> {
-    setup.timing(Timing::Publishes);
-    OpenAll { totals: Totals::default(), closed: false }
+    setup.timing(Timing::Holds);
+
+    let arrivals = Arrivals { run: 0, by_key: Table::default() };
+    OpenAll { totals: Totals::default(), arrivals, closed: false, is_order_seen: false }
 }
 
 pub struct OpenAll<K, S> {
     totals: Totals<K, S>,
+    arrivals: Arrivals<K>,
     closed: bool,
+    is_order_seen: bool,
+}
+
+/// When each key first came: the run of the job, and then the place in that run. A key that has
+/// none came later than those that have.
+struct Arrivals<K> {
+    run: u64,
+    by_key: Table<K, Box<[u64]>>,
+}
+
+impl<K: Key> Arrivals<K> {
+    #[inline(never)]
+    fn note(&mut self, key: &K, firing: Firing<'_>) {
+        let place = || std::iter::once(self.run).chain(firing.arrival().into_iter().flatten());
+        self.by_key.entry(key, || place().collect());
+    }
 }
 
 impl<T, K: Key> Stream<T, K> {
@@ -27,20 +49,34 @@ impl<T, K: Key> Stream<T, K> {
         state: &'b mut OpenAll<K, A::State>,
         aggregate: A,
     ) -> (All<'b, T, K, A>, Stream<K::With<A::Output>>) {
-        let (totals, closed) = (state.totals.open(|| aggregate.empty()), &mut state.closed);
-        (All { results: Results::new(step, aggregate), totals, closed }, step.yields())
+        let OpenAll { totals, arrivals, closed, is_order_seen } = state;
+        *is_order_seen = Firing::of(step).is_ordered::<K>();
+        let all = All {
+            totals: totals.open(|| aggregate.empty()),
+            notes_arrivals: *is_order_seen && step.behavior().site == Site::Keyed,
+            results: Results::new(step, aggregate),
+            arrivals,
+            closed,
+        };
+        (all, step.yields())
     }
 }
 
 pub struct All<'b, T, K, A: Aggregate<T>> {
     results: Results<'b, T, A>,
     totals: OpenTotals<'b, K, A::State>,
+    notes_arrivals: bool,
+    arrivals: &'b mut Arrivals<K>,
     closed: &'b mut bool,
 }
 
 impl<T, K: Key, A: Aggregate<T>> All<'_, T, K, A> {
     #[inline(always)]
     pub fn push<N>(&mut self, record: T, stamp: Stamp<'_, K>, _next: &mut N) -> Flow {
+        if K::ABSENT.is_none() && self.notes_arrivals {
+            std::hint::cold_path();
+            self.arrivals.note(stamp.key, Firing::of(self.results.step));
+        }
         self.totals.add(stamp.key, &mut self.results.aggregate, record);
         Ok(())
     }
@@ -49,29 +85,53 @@ impl<T, K: Key, A: Aggregate<T>> All<'_, T, K, A> {
     pub fn advance(&mut self, next: &mut impl Next<K::With<A::Output>>) -> Flow {
         let progress = self.results.step.input_progress();
         self.results.step.publish(progress);
-
         if progress.motion != Motion::Ended || std::mem::replace(self.closed, true) {
             return Ok(());
         }
-
-        let stamp = Stamp::on_time(AFTER_INPUT, self.results.step.id);
-        for (key, state) in self.totals.drain() {
-            self.results.emit(key, stamp, state, next)?;
+        let (firing, stamp) =
+            (Firing::of(self.results.step), Stamp::on_time(AFTER_INPUT, self.results.step.id));
+        if self.arrivals.by_key.is_empty() {
+            let mut totals = self.totals.drain();
+            return totals.try_for_each(|(key, state)| self.results.emit(key, stamp, state, next));
         }
-        Ok(())
+        let mut arrivals = std::mem::take(&mut self.arrivals.by_key);
+        let mut place =
+            |key: &K| arrivals.remove(key).map_or([u64::MAX].into(), |(_, place)| place);
+        let mut totals = Vec::from_iter(self.totals.drain().map(|entry| (place(&entry.0), entry)));
+        totals.sort_by(|a: &(Box<[u64]>, _), b| a.0.cmp(&b.0));
+        totals.into_iter().try_for_each(|(place, (key, state))| {
+            firing.releases(place);
+            self.results.emit(key, stamp, state, next)
+        })
     }
 }
 
 #[cfg(feature = "checkpoint")]
 const _: () = {
-    use crate::checkpoint::{Outcome, Persist, Saved, SavedKey, Shelf};
+    use crate::state::{Outcome, Persist, Saved, SavedKey, Shelf};
 
     impl<K: SavedKey, S: Saved> Persist for OpenAll<K, S> {
         fn persist(&mut self, shelf: &mut Shelf<'_>) -> Outcome {
             shelf.setting("one window");
             shelf.holds::<S>("state");
             shelf.highest(&mut self.closed)?;
-            self.totals.persist(shelf)
+            self.totals.persist(shelf)?;
+            shelf.optional(|shelf| {
+                let Arrivals { run, by_key } = &mut self.arrivals;
+                // The next run may have more workers than this one.
+                if self.is_order_seen
+                    && !shelf.is_restoring()
+                    && by_key.len() < self.totals.keyed.len()
+                {
+                    for ((key, _), place) in self.totals.keyed.iter().zip(0..) {
+                        by_key.entry(key, || [*run, place].into());
+                    }
+                }
+                let mut next_run = *run + 1;
+                shelf.value(&mut next_run)?;
+                *run = if shelf.is_restoring() { next_run } else { *run };
+                by_key.persist(shelf)
+            })
         }
     }
 };

@@ -1,14 +1,14 @@
 //! `count(n)` and `count(n, every = m)`. A result has the time of the record that completes it.
 
+use crate::graph::Timing;
+use crate::operators::firing::Firing;
+use crate::protocol::{Aggregate, Flow, Next, Setup, Stamp, Step, Stream};
+use crate::state::{Key, Table};
+use crate::time::{AFTER_INPUT, Motion};
 use std::collections::VecDeque;
 
 use super::Results;
 use super::timed::Overlap;
-use crate::engine::Timing;
-use crate::keys::{Key, Table};
-use crate::operators::aggregates::Aggregate;
-use crate::time::{AFTER_INPUT, Motion};
-use crate::wiring::{Flow, Next, Setup, Stamp, Step, Stream};
 
 /// The groups that are not complete. With no `every`, each starts where the last ends.
 pub fn count_windows<K, S>(
@@ -16,7 +16,7 @@ pub fn count_windows<K, S>(
     size: usize,
     every: Option<usize>,
 ) -> OpenGroups<K, S> {
-    setup.timing(Timing::Publishes);
+    setup.timing(Timing::Holds);
     let size = setup.positive("a window's size", size);
     let every = setup.positive("`every`", every.unwrap_or(size));
     setup.limit_overlap((size / every) as u64);
@@ -106,7 +106,9 @@ impl<T, K: Key, A: Aggregate<T>, O: Overlap<T>> CountWindows<'_, T, K, A, O> {
         let progress = self.results.step.input_progress();
         self.results.step.publish(progress);
         if progress.motion == Motion::Ended && O::COPY.is_none() {
-            for (key, group) in self.state.groups.drain() {
+            let firing = Firing::of(self.results.step);
+            for (key, group) in firing.order(self.state.groups.drain()) {
+                firing.fires(AFTER_INPUT, &key);
                 let stamp = Stamp::on_time(AFTER_INPUT, group.origin);
                 self.results.emit(key, stamp, group.first, next)?;
             }
@@ -117,7 +119,7 @@ impl<T, K: Key, A: Aggregate<T>, O: Overlap<T>> CountWindows<'_, T, K, A, O> {
 
 #[cfg(feature = "checkpoint")]
 const _: () = {
-    use crate::checkpoint::{Outcome, Persist, Saved, SavedKey, Shelf};
+    use crate::state::{Outcome, Persist, Saved, SavedKey, Shelf};
 
     impl<K: SavedKey, S: Saved> Persist for OpenGroups<K, S> {
         fn persist(&mut self, shelf: &mut Shelf<'_>) -> Outcome {

@@ -1,32 +1,31 @@
 //! Windows. Each is one operator with the aggregate after it.
 //!
-//! Results come in the order of their windows' ends. The order of keys within a window is the same
-//! on every run of one input; across a union it follows arrival.
+//! Results come in the order of their windows' ends. See [`Firing`] for that of their keys.
 
 mod all;
 mod counted;
-pub(crate) mod panes;
+pub(super) mod grid;
+pub(super) mod panes;
 mod sessions;
 mod sessions_by_key;
 mod sliding;
 pub(super) mod timed;
 
-use std::marker::PhantomData;
-
-use super::aggregates::Aggregate;
-use crate::Window;
-use crate::keys::Key;
 use crate::metrics::Tally;
-use crate::wiring::{Flow, Next, Stamp, Step};
+use crate::operators::firing::Firing;
+use crate::protocol::{Aggregate, Flow, Next, Stamp, Step};
+use crate::state::Key;
+use crate::time::Window;
+use std::marker::PhantomData;
 
 /// What an expansion makes windows' state with.
 pub(crate) mod setup {
     pub use super::all::all;
     pub use super::counted::count_windows;
+    pub use super::grid::{sliding, tumbling};
     pub use super::sessions::sessions;
     pub use super::sliding::sliding_panes;
     pub use super::timed::{Sliding, Tumbling, time_windows};
-    pub use crate::time::{sliding, tumbling};
 }
 
 /// What every window operator has: its aggregate, and the way it emits results.
@@ -52,6 +51,7 @@ impl<'b, T, A: Aggregate<T>> Results<'b, T, A> {
         state: A::State,
         next: &mut impl Next<K::WithWindow<A::Output>>,
     ) -> Flow {
+        Firing::of(self.step).fires(time, &key);
         let Some(value) = self.finish(state)? else { return Ok(()) };
         next(key.with_window(window, value), Stamp::on_time(time, self.step.id))
     }

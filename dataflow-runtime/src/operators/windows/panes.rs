@@ -1,9 +1,8 @@
 //! A table of keys for each open span of time.
 
+use crate::operators::windows::grid::Grid;
+use crate::state::{GrowingTable, Key};
 use std::collections::BTreeMap;
-
-use crate::keys::{GrowingTable, Key};
-use crate::time::Grid;
 
 /// Names a pane. Panes close in the order of their ids.
 pub(crate) trait PaneId: Ord + Copy {
@@ -121,7 +120,6 @@ impl<I: PaneId, K: Key, S> Panes<I, K, S> {
         position
     }
 
-    #[cfg(feature = "checkpoint")]
     pub fn iter(&mut self) -> impl Iterator<Item = (I, &mut GrowingTable<K, S>)> {
         let mut tables: Vec<_> = self.tables.iter_mut().map(Some).collect();
         self.open.iter().filter_map(move |(&id, &position)| Some((id, tables[position].take()?)))
@@ -149,3 +147,17 @@ impl<I: PaneId, K: Key, S> Panes<I, K, S> {
         Some((id, self.tables[position].drain()))
     }
 }
+
+#[cfg(feature = "checkpoint")]
+const _: () = {
+    use crate::state::{Outcome, Persist, Saved, SavedKey, Shelf};
+
+    impl<I: PaneId + Saved, K: SavedKey, S: Saved> Persist for Panes<I, K, S> {
+        fn persist(&mut self, shelf: &mut Shelf<'_>) -> Outcome {
+            shelf.save_each(self.iter().flat_map(|(id, table)| {
+                table.iter().map(move |(key, state)| (key, (id, state)))
+            }))?;
+            shelf.restore_keyed(|_, key: K, (id, state)| _ = self.table(id).entry(&key, || state))
+        }
+    }
+};

@@ -5,17 +5,17 @@
 //! that order is the same however the inputs interleave, and on one input it is Flink's.
 //! There the records come in that order already, and are applied at once.
 
+use crate::graph::Timing;
+use crate::operators::clock::Clock;
+use crate::operators::firing::{Firing, in_order};
+use crate::protocol::{Flow, Merge, Next, Rejects, Setup, Stamp, Step, Stream};
+use crate::state::{Held, Hold, Key};
+use crate::time::{END, Window};
+use serde::{Deserialize, Serialize};
 use std::time::Duration;
 
 use super::Results;
 use super::sessions_by_key::{ByKey, last_time};
-use crate::Window;
-use crate::engine::Timing;
-use crate::keys::Key;
-use crate::operators::Rejects;
-use crate::operators::aggregates::Merge;
-use crate::time::{Clock, END, Held, Hold};
-use crate::wiring::{Flow, Next, Setup, Stamp, Step, Stream};
 
 /// The open sessions.
 pub fn sessions<K, S, L>(mut setup: Setup<'_>, gap: Duration) -> OpenSessions<K, S, L> {
@@ -42,13 +42,16 @@ pub struct OpenSessions<K, S, L> {
     closed: Vec<(K, (Window, i64), S)>,
 }
 
-#[cfg_attr(feature = "checkpoint", derive(serde::Serialize, serde::Deserialize))]
+#[derive(Serialize, Deserialize)]
 struct Arrival<S, L> {
     time: i64,
     /// The aggregate of this record alone.
     state: S,
     /// What the late stream gets. It is kept only for a record whose own session would have fired.
     if_late: Option<L>,
+    /// For such a record, its place among those that other workers hold.
+    #[serde(skip)]
+    place: Option<Box<[u64]>>,
 }
 
 /// The session of one record alone.
@@ -99,12 +102,14 @@ impl<T, K: Key, A: Merge<T>, L, F: Fn(&T) -> L> Sessions<'_, T, K, A, L, F> {
         let is_sole =
             clock.input_is_sole() && *sole_origin.get_or_insert(stamp.origin) == stamp.origin;
         if !is_sole || !arrivals.is_empty() {
-            let arrival = Arrival { time: stamp.time, state, if_late };
+            let place = if_late.as_ref().and_then(|_| Firing::of(self.results.step).arrival());
+            let arrival =
+                Arrival { time: stamp.time, state, if_late, place: place.map(Iterator::collect) };
             arrivals.push(stamp.watermark, false, stamp.origin, (stamp.key.clone(), arrival));
             return Ok(());
         }
         if open.timers.is_due(stamp.watermark) {
-            open.fire(stamp.watermark, |key, window, state| {
+            open.fire(stamp.watermark, Firing::of(self.results.step), |key, window, state| {
                 closed.push((key, window, state));
                 Ok(())
             })?;
@@ -141,9 +146,13 @@ impl<T, K: Key, A: Merge<T>, L, F: Fn(&T) -> L> Sessions<'_, T, K, A, L, F> {
     }
 
     fn apply(&mut self, held: Held<(K, Arrival<A::State, L>)>, late: &mut impl Next<L>) -> Flow {
-        let (key, Arrival { time, state, if_late }) = held.value;
+        let (key, Arrival { time, state, if_late, place }) = held.value;
         let (window, open) = (session_at(time, self.state.gap), &mut self.state.open);
         if let Some(record) = if_late.filter(|_| !open.touches(&key, window)) {
+            // It follows the sessions that its watermark has closed.
+            let among_held = [in_order(held.time), u64::MAX, held.origin as u64];
+            Firing::of(self.results.step)
+                .releases(among_held.into_iter().chain(place.unwrap_or_default()));
             let stamp = Stamp { time, watermark: held.time, ..Stamp::untimed(held.origin) };
             return self.results.step.late(record, stamp, late);
         }
@@ -152,14 +161,15 @@ impl<T, K: Key, A: Merge<T>, L, F: Fn(&T) -> L> Sessions<'_, T, K, A, L, F> {
     }
 
     fn fire(&mut self, watermark: i64, next: &mut impl Next<K::WithWindow<A::Output>>) -> Flow {
+        let firing = Firing::of(self.results.step);
         let emit = |key, window, state| self.results.emit_window(key, window, state, next);
-        self.state.open.fire(watermark, emit)
+        self.state.open.fire(watermark, firing, emit)
     }
 }
 
 #[cfg(feature = "checkpoint")]
 const _: () = {
-    use crate::checkpoint::{Outcome, Persist, Saved, SavedKey, Shelf};
+    use crate::state::{Outcome, Persist, Saved, SavedKey, Shelf};
 
     impl<K: SavedKey, S: Saved, L: Saved> Persist for OpenSessions<K, S, L> {
         fn persist(&mut self, shelf: &mut Shelf<'_>) -> Outcome {

@@ -1,9 +1,9 @@
 //! The open sessions of every key, and the timers that close them.
 
-use crate::Window;
-use crate::keys::{Key, Table};
-use crate::time::{END, Timeline, Timers};
-use crate::wiring::Flow;
+use crate::operators::firing::Firing;
+use crate::protocol::Flow;
+use crate::state::{Key, Table, Timeline, Timers};
+use crate::time::{END, Window};
 
 pub(super) struct ByKey<K, S> {
     sessions: Table<K, Sessions<S>>,
@@ -110,10 +110,11 @@ impl<K: Key, S> ByKey<K, S> {
     pub fn fire(
         &mut self,
         watermark: i64,
+        firing: Firing<'_>,
         mut emit: impl FnMut(K, (Window, i64), S) -> Flow,
     ) -> Flow {
         while let Some((time, keys)) = self.timers.pop_due(watermark) {
-            for (key, ()) in keys {
+            for (key, ()) in firing.order(keys) {
                 if let Some((window, state)) = self.close_first(&key, time) {
                     emit(key, (window, time), state)?;
                 }
@@ -148,7 +149,7 @@ impl<K: Key, S> ByKey<K, S> {
 const _: () = {
     use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-    use crate::checkpoint::{Outcome, Persist, Saved, SavedKey, Shelf};
+    use crate::state::{Outcome, Persist, Saved, SavedKey, Shelf};
 
     impl<S: Serialize> Serialize for Sessions<S> {
         fn serialize<W: Serializer>(&self, serializer: W) -> Result<W::Ok, W::Error> {

@@ -3,16 +3,18 @@
 //! A record is added once, to the pane of those that share its first and last open window. When
 //! its first window is due, the pane joins its key's [`Queue`], and leaves after its last.
 
+use crate::graph::Timing;
+use crate::operators::clock::Clock;
+use crate::operators::firing::Firing;
+use crate::operators::windows::grid::Grid;
+use crate::protocol::{Flow, Merge, Next, Rejects, Setup, Stamp, Step, Stream};
+use crate::state::{Key, Table};
+use crate::time::has_passed;
+use serde::{Deserialize, Serialize};
 use std::cmp::Reverse;
 
 use super::Results;
 use super::panes::Panes;
-use crate::engine::Timing;
-use crate::keys::{Key, Table};
-use crate::operators::Rejects;
-use crate::operators::aggregates::Merge;
-use crate::time::{Clock, Grid, has_passed};
-use crate::wiring::{Flow, Next, Setup, Stamp, Step, Stream};
 
 /// The panes of the open windows.
 pub fn sliding_panes<K, S>(grid: Grid, mut setup: Setup<'_>) -> OpenPanes<K, S> {
@@ -49,7 +51,7 @@ impl<K: Key, S> OpenPanes<K, S> {
 
 /// One key's panes, each with its last window, as two stacks: so the total of a window takes a
 /// constant number of merges on average, and needs no subtraction.
-#[cfg_attr(feature = "checkpoint", derive(serde::Serialize, serde::Deserialize))]
+#[derive(Serialize, Deserialize)]
 struct Queue<S> {
     /// The last to leave comes first. Beside each stands the total of it and those before it.
     old: Vec<(i64, S, S)>,
@@ -168,18 +170,23 @@ impl<T, K: Key, A: Merge<T, State: Clone>> SlidingPanes<'_, T, K, A> {
                 }
             }
             let window = state.grid.window(index);
-            let mut flow = Ok(());
+            let (firing, mut totals, mut flow) = (Firing::of(results.step), Vec::new(), Ok(()));
             state.queues.retain(|key, queue| {
-                if let Some(total) =
-                    queue.total(index, |total, pane| results.aggregate.merge(total, pane))
-                {
-                    flow =
-                        flow.and_then(|()| results.emit_window(key.clone(), window, total, next));
+                match queue.total(index, |total, pane| results.aggregate.merge(total, pane)) {
+                    Some(total) if firing.is_ordered::<K>() => totals.push((key.clone(), total)),
+                    Some(total) => {
+                        flow = flow
+                            .and_then(|()| results.emit_window(key.clone(), window, total, next));
+                    }
+                    None => {}
                 }
                 queue.last_window > index
             });
             state.next_window = index.saturating_add(1);
             flow?;
+            for (key, total) in firing.order(totals.into_iter()) {
+                results.emit_window(key, window, total, next)?;
+            }
         }
         state.clock.publish(
             results.step,
@@ -195,7 +202,7 @@ impl<T, K: Key, A: Merge<T, State: Clone>> SlidingPanes<'_, T, K, A> {
 
 #[cfg(feature = "checkpoint")]
 const _: () = {
-    use crate::checkpoint::{Outcome, Persist, Saved, SavedKey, Shelf};
+    use crate::state::{Outcome, Persist, Saved, SavedKey, Shelf};
 
     impl<K: SavedKey, S: Saved> Persist for OpenPanes<K, S> {
         fn persist(&mut self, shelf: &mut Shelf<'_>) -> Outcome {

@@ -2,12 +2,14 @@
 
 use super::Results;
 use super::panes::Panes;
-use crate::engine::Timing;
-use crate::keys::Key;
-use crate::operators::Rejects;
-use crate::operators::aggregates::Aggregate;
-use crate::time::{Clock, Grid, has_passed};
-use crate::wiring::{FansOut, Flow, Next, Setup, Stamp, Step, Stream};
+use crate::graph::Timing;
+use crate::operators::clock::Clock;
+use crate::operators::firing::Firing;
+use crate::operators::windows::grid::Grid;
+use crate::protocol::{Aggregate, Flow, Next, Rejects, Setup, Stamp, Step, Stream};
+use crate::state::Key;
+use crate::time::{Window, has_passed};
+use crate::typing::FansOut;
 
 /// The open windows.
 pub fn time_windows<K, S>(grid: Grid, mut setup: Setup<'_>) -> OpenWindows<K, S> {
@@ -119,7 +121,7 @@ impl<T, K: Key, A: Aggregate<T>, O> TimeWindows<'_, T, K, A, O> {
     #[inline(always)]
     pub(in crate::operators) fn fire(
         &mut self,
-        mut emit: impl FnMut(&mut Results<'_, T, A>, K, (crate::Window, i64), A::State) -> Flow,
+        mut emit: impl FnMut(&mut Results<'_, T, A>, K, (Window, i64), A::State) -> Flow,
     ) -> Flow {
         let OpenWindows { grid, clock, windows } = self.state;
         let watermark = clock.advance(self.results.step);
@@ -127,7 +129,7 @@ impl<T, K: Key, A: Aggregate<T>, O> TimeWindows<'_, T, K, A, O> {
             windows.close_if(|index| has_passed(watermark, grid.window(index).1))
         {
             let window = grid.window(index);
-            for (key, state) in keys {
+            for (key, state) in Firing::of(self.results.step).order(keys) {
                 emit(&mut self.results, key, window, state)?;
             }
         }
@@ -139,7 +141,7 @@ impl<T, K: Key, A: Aggregate<T>, O> TimeWindows<'_, T, K, A, O> {
 
 #[cfg(feature = "checkpoint")]
 const _: () = {
-    use crate::checkpoint::{Outcome, Persist, Saved, SavedKey, Shelf};
+    use crate::state::{Outcome, Persist, Saved, SavedKey, Shelf};
 
     impl<K: SavedKey, S: Saved> Persist for OpenWindows<K, S> {
         fn persist(&mut self, shelf: &mut Shelf<'_>) -> Outcome {

@@ -1,0 +1,210 @@
+//! Turns the cells of a row into a record, or says which column is wrong.
+
+use std::mem;
+
+use serde::de::DeserializeOwned;
+
+use super::cells::{Cells, is_filled};
+use super::delimiter::DELIMITERS;
+use super::deserializer::{Key, RowReader};
+use super::error::{Error, Kind};
+use super::flattened::respell;
+use super::needed::missing_column;
+use super::shape::Shape;
+use super::split::Row;
+use super::untyped::Forms;
+
+/// How a table of one column writes an empty cell, to tell it from a blank line.
+pub(super) const EMPTY_CELL: &str = "\"\"";
+
+/// What is wrong with a row, or with the file.
+pub(super) struct Fault {
+    /// The line and text of the row.
+    pub row: Option<(u64, String)>,
+    pub cause: String,
+    /// Whether no row can be trusted, so that the job fails whatever `errors` says.
+    pub is_fatal: bool,
+}
+
+impl Row<'_> {
+    #[cold]
+    fn bad(&self, cause: impl Into<String>) -> Fault {
+        Fault {
+            row: Some((self.number, self.text.to_owned())),
+            cause: cause.into(),
+            is_fatal: false,
+        }
+    }
+}
+
+pub(super) struct Header {
+    pub number: u64,
+    pub text: String,
+    /// As the file spells them.
+    pub names: Cells,
+    /// `None` if the record's type takes cells by position.
+    pub keys: Option<Vec<Key>>,
+}
+
+impl Header {
+    fn lacks(&self, field: &str) -> Fault {
+        let cause = format!("the header has no column `{field}`");
+        Fault { row: Some((self.number, self.text.clone())), cause, is_fatal: true }
+    }
+}
+
+pub(super) enum Read<T> {
+    Record(T),
+    /// The row has no content, or is a later repeat of the header.
+    Nothing,
+    FirstRepeatOfHeader,
+}
+
+pub(super) struct Table {
+    header: Option<Header>,
+    shape: Shape,
+    /// How many cells a whole row has, up to the last column with a name. 0 if that is unknown.
+    width: usize,
+    forms: Forms,
+    has_records: bool,
+    has_repeated_header: bool,
+}
+
+impl Table {
+    pub fn new(header: Option<Header>, shape: Shape) -> Self {
+        let width = header.as_ref().map(|header| header.names.filled_width()).or(shape.width());
+        Self {
+            header,
+            shape,
+            width: width.unwrap_or(0),
+            forms: Forms::new(matches!(shape, Shape::Flattened)),
+            has_records: false,
+            has_repeated_header: false,
+        }
+    }
+
+    #[inline]
+    pub fn read<T: DeserializeOwned>(&mut self, row: Row<'_>) -> Result<Read<T>, Fault> {
+        let cells = row.cells.map_err(|cause| row.bad(cause))?;
+        if !cells.iter().any(is_filled) && (self.width > 1 || row.text != EMPTY_CELL) {
+            return Ok(Read::Nothing);
+        }
+        if let Some(header) = &self.header
+            && row.text.strip_prefix('\u{feff}').unwrap_or(row.text) == header.text
+            && (self.width > 1 || row.text != header.text)
+        {
+            return self.repeated_header(&row, cells);
+        }
+        if cells.len() != self.width {
+            self.check_width(&row, cells)?;
+        }
+        if !self.has_records
+            && let (Shape::Flattened, Some(Header { keys: Some(keys), .. })) =
+                (self.shape, &mut self.header)
+        {
+            respell::<T>(keys, cells, &self.forms);
+        }
+        let record = self.deserialize(cells).map_err(|error| self.explain(error, &row, cells))?;
+        self.has_records = true;
+        Ok(Read::Record(record))
+    }
+
+    /// Checks the header, unless a record has shown that it suits the type.
+    pub fn finish<T: DeserializeOwned>(&mut self) -> Result<(), Fault> {
+        let Some(header @ Header { keys: Some(keys), .. }) = &self.header else { return Ok(()) };
+        let has_column = |field: &&str| keys.iter().any(|key| key.name == *field);
+        let may_lack =
+            matches!(self.shape, Shape::Flattened) || !self.shape.fields().iter().all(has_column);
+        if self.has_records || !may_lack {
+            return Ok(());
+        }
+        let missing = missing_column::<T>(keys, header.names.len(), &mut self.forms);
+        missing.map_or(Ok(()), |field| Err(header.lacks(field)))
+    }
+
+    /// Files that were joined repeat their header. It is skipped only if it cannot be a record.
+    #[cold]
+    fn repeated_header<T: DeserializeOwned>(
+        &mut self,
+        row: &Row<'_>,
+        cells: &Cells,
+    ) -> Result<Read<T>, Fault> {
+        if !row.text.starts_with('\u{feff}') && self.deserialize::<T>(cells).is_ok() {
+            return Err(row.bad("this may be a record, or a repeat of the header"));
+        }
+        let is_known = mem::replace(&mut self.has_repeated_header, true);
+        Ok(if is_known { Read::Nothing } else { Read::FirstRepeatOfHeader })
+    }
+
+    /// A row may leave out its last cells, or end in one more delimiter than the header.
+    fn check_width(&self, row: &Row<'_>, cells: &Cells) -> Result<(), Fault> {
+        let found = cells.len();
+        if let Some(expected) = self.header.as_ref().map(|header| header.names.len())
+            && (found > expected + 1 || is_filled(cells.get(expected)))
+        {
+            return Err(
+                row.bad(format!("the header has {expected} cells, but the row has {found}"))
+            );
+        }
+        let makes_a_row = |&other: &char| row.text.split(other).count() == self.width;
+        if found == 1
+            && !row.text.starts_with('"')
+            && let Some(other) = DELIMITERS.map(char::from).into_iter().find(makes_a_row)
+        {
+            return Err(row.bad(format!("the row is split by {other:?}, unlike the first")));
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn deserialize<T: DeserializeOwned>(&mut self, cells: &Cells) -> Result<T, Error> {
+        let keys = self.header.as_ref().and_then(|header| header.keys.as_deref());
+        let end = match self.shape {
+            _ if self.header.is_none() => cells.len(),
+            // They cannot say that they need a cell, so those left out are empty.
+            Shape::Map | Shape::Sequence => self.width,
+            _ => self.width.min(cells.len()),
+        };
+        self.forms.settle(cells, |forms| {
+            let mut reader = RowReader { cells, keys, forms, next: 0, end };
+            let record = T::deserialize(&mut reader)?;
+            if keys.is_none() && (reader.next..end).any(|column| is_filled(cells.get(column))) {
+                return Err(Error::new(Kind::TooManyCells, "the row has too many cells"));
+            }
+            Ok(record)
+        })
+    }
+
+    #[cold]
+    fn explain(&self, error: Error, row: &Row<'_>, cells: &Cells) -> Fault {
+        let by_name = self.header.as_ref().filter(|header| header.keys.is_some());
+        let column = match (error.0.kind, by_name, error.0.column) {
+            (Kind::MissingField(field), Some(_), None) if cells.len() < self.width => {
+                return row.bad(format!("the row has no cell for `{field}`"));
+            }
+            (Kind::MissingField(field), Some(header), None) => return header.lacks(field),
+            (Kind::TooFewCells, None, _) => {
+                return row.bad(format!("the row has too few cells ({})", cells.len()));
+            }
+            (_, _, None) => return row.bad(error.0.message),
+            (_, _, Some(column)) => column,
+        };
+        let cell = cells.get(column);
+        let name = match self.header.as_ref().map(|header| header.names.get(column).trim()) {
+            None | Some("") => (column + 1).to_string(),
+            Some(name) => format!("`{name}`"),
+        };
+        let is_number = matches!(error.0.kind, Kind::NotANumber | Kind::Refused(_));
+        let hint = if !is_filled(cell) {
+            "; a field that may be empty is an `Option`"
+        } else if is_number && cell.contains(',') {
+            "; a comma may mark decimals or thousands, so write `1234.5`, or read a `String`"
+        } else if self.header.is_none() && cell.trim().starts_with(char::is_alphabetic) {
+            "; if this row is a header, say `header = true`"
+        } else {
+            ""
+        };
+        let cell = dataflow_core::shorten(cell, 60);
+        row.bad(format!("column {name} cannot be {cell:?} ({error}{hint})"))
+    }
+}

@@ -1,0 +1,108 @@
+//! What `#![parallel]` adds to a plan.
+
+use crate::graph::Site;
+use crate::protocol::{Call, Flow, Result};
+use dataflow_core::{Error, ErrorKind};
+use std::num::NonZeroUsize;
+use std::thread;
+
+use super::plan::{Node, Plan, Unblamed};
+use super::{Job, Program, conclude};
+use crate::cluster::Cluster;
+use crate::parallel::{Port, StageBody, run_process};
+use crate::worker::Deployment;
+
+/// Every worker reports to every other in each epoch, so more would only slow a job.
+const MAX_WORKERS: usize = 256;
+
+impl<'a> Plan<'a> {
+    /// Says for each node, in order, its stage and which workers run it.
+    pub fn place(&mut self, places: &[(usize, Site)]) {
+        for (node, &place) in self.draft.graph.nodes.iter_mut().zip(places) {
+            (node.behavior.stage, node.behavior.site) = place;
+        }
+    }
+
+    /// Adds an exchange.
+    pub fn exchange(&mut self, input: Node, text: &'static str, line: u32) -> Node {
+        let node = self.step(input, "exchange", text, line);
+        self.at(node).behavior().is_exchange = true;
+        node
+    }
+
+    /// Makes a state for each stage of each of this process's workers: one worker for each core,
+    /// if no number is given.
+    pub fn for_each_task<S, const STAGES: usize>(
+        &mut self,
+        workers: Option<usize>,
+        mut state: impl FnMut(&mut Self) -> S,
+    ) -> Vec<[S; STAGES]> {
+        let cores =
+            || thread::available_parallelism().map_or(1, NonZeroUsize::get).min(MAX_WORKERS);
+        let workers = workers.unwrap_or_else(cores);
+        if !(1..=MAX_WORKERS).contains(&workers) {
+            let message = format!("`#![parallel]` takes 1 to {MAX_WORKERS} workers, not {workers}");
+            self.draft.refusal.get_or_insert(Error::new(ErrorKind::Config, message));
+        }
+        let workers = *self.workers.insert(workers.clamp(1, MAX_WORKERS));
+        (0..workers).map(|_| std::array::from_fn(|_| state(self))).collect()
+    }
+
+    /// Completes a parallel job. Every task calls `run`, with `shared` and a state of its own.
+    /// `finish` gets the states of worker 0.
+    pub fn parallel_job<H, S, T, F, const STAGES: usize>(
+        mut self,
+        shared: H,
+        mut states: Vec<[S; STAGES]>,
+        run: F,
+        finish: fn(Unblamed<[S; STAGES]>) -> T,
+    ) -> Job<'a, T>
+    where
+        H: Send + Sync + 'a,
+        S: Send + 'a,
+        T: 'a,
+        F: for<'b> Fn(&'b Call<'b>, Port<'b>, &'b H, &'b mut S) -> Flow + Send + Sync + 'a,
+    {
+        self.describe(&mut |call| {
+            Port::unconnected(|port| run(call, port, &shared, &mut states[0][0]))
+        });
+        Job::new(self, Box::new(Parallel { shared, states, run, finish, cluster: None }))
+    }
+}
+
+struct Parallel<H, S, F, T, const STAGES: usize> {
+    shared: H,
+    states: Vec<[S; STAGES]>,
+    run: F,
+    finish: fn([S; STAGES]) -> T,
+    cluster: Option<Cluster>,
+}
+
+/// A worker writes to its states for every record, so no other's may share a cache line with them.
+#[repr(align(128))]
+struct Apart<S>(S);
+
+impl<H: Sync, S: Send, T, F, const STAGES: usize> Program<T> for Parallel<H, S, F, T, STAGES>
+where
+    F: for<'b> Fn(&'b Call<'b>, Port<'b>, &'b H, &'b mut S) -> Flow + Sync,
+{
+    fn execute(self: Box<Self>, deployment: Deployment<'_>) -> Result<T> {
+        let Self { shared, states, run, finish, cluster } = *self;
+        let mut states: Vec<_> = states.into_iter().map(Apart).collect();
+        let (run, shared) = (&run, &shared);
+        let bodies = states.iter_mut().map(|Apart(stages)| {
+            let bodies = stages.iter_mut();
+            bodies
+                .map(|state| -> StageBody<'_> {
+                    Box::new(move |call, port| run(call, port, shared, state))
+                })
+                .collect()
+        });
+        let outcome = run_process(deployment, cluster, bodies.collect());
+        conclude(outcome, states, |mut states| finish(states.swap_remove(0).0))
+    }
+
+    fn join(&mut self, cluster: Cluster) {
+        self.cluster = Some(cluster);
+    }
+}

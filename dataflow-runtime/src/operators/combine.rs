@@ -1,0 +1,288 @@
+//! Aggregates records where they are read, so that only partial results cross workers.
+//!
+//! Records are combined only with those of their chunk that have the same open windows. Earlier
+//! chunks can then make a partial result late only as a whole, and the window's own operator,
+//! which takes it as one record, decides that as it would for each of them.
+
+#![allow(clippy::type_complexity, reason = "each declaration returns an operator and a stream")]
+
+use crate::graph::Timing;
+use crate::metrics::Tally;
+use crate::operators::firing::Firing;
+use crate::operators::windows::grid::Grid;
+use crate::protocol::{Aggregate, Flow, Merge, Next, Setup, Stamp, Step, Stream};
+use crate::state::{Key, OpenTotals, Totals};
+use crate::time::Motion;
+use std::marker::PhantomData;
+
+use serde::{Deserialize, Serialize};
+
+use super::aggregates::Count;
+use super::sum::{Number, Total};
+use crate::operators::windows::panes::Panes;
+
+/// `window(all)` sends its partial results on when it has taken so many keys.
+const MAX_KEYS: usize = 1 << 18;
+
+/// The aggregate of so many records.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Partial<S> {
+    state: S,
+    records: u64,
+}
+
+/// What both kinds of combiner have.
+struct Combiner<'b, T, A> {
+    step: Step<'b>,
+    emitted: Tally<'b>,
+    aggregate: A,
+
+    records: PhantomData<fn(T)>,
+}
+
+impl<'b, T, A: Merge<T>> Combiner<'b, T, A> {
+    #[inline(always)]
+    fn new(step: Step<'b>, aggregate: A) -> Self {
+        Self { step, emitted: step.tally(), aggregate, records: PhantomData }
+    }
+
+    /// Sends a record on as a partial result of its own.
+    #[inline(always)]
+    fn pass<K>(
+        &mut self,
+        record: T,
+        stamp: Stamp<'_, K>,
+        next: &mut impl Next<Partial<A::State>, K>,
+    ) -> Flow {
+        let mut state = self.aggregate.empty();
+        self.aggregate.add(&mut state, record);
+        self.emit(Partial { state, records: 1 }, stamp, next)
+    }
+
+    #[inline(always)]
+    fn emit<K>(
+        &mut self,
+        partial: Partial<A::State>,
+        stamp: Stamp<'_, K>,
+        next: &mut impl Next<Partial<A::State>, K>,
+    ) -> Flow {
+        self.emitted.add(1);
+        next(partial, stamp)
+    }
+}
+
+/// The partial results of time windows.
+pub fn combine<K, S>(grid: Grid, mut setup: Setup<'_>) -> Partials<K, S> {
+    setup.behavior().yields_state = true;
+    Partials { grid, panes: Panes::default(), clock: None }
+}
+
+pub struct Partials<K, S> {
+    grid: Grid,
+    /// By first and last open window.
+    panes: Panes<(i64, i64), K, Partial<S>>,
+    /// The `timestamps` step by whose watermark they are late or not.
+    clock: Option<usize>,
+}
+
+/// The partial results of `window(all)`.
+pub fn combine_all<K, S>(mut setup: Setup<'_>) -> PartialTotals<K, S> {
+    setup.timing(Timing::Relays);
+    setup.behavior().yields_state = true;
+    PartialTotals(Totals::default())
+}
+
+pub struct PartialTotals<K, S>(Totals<K, S>);
+
+impl<T, K: Key> Stream<T, K> {
+    /// Declares the combiner of time windows.
+    #[inline(always)]
+    pub fn combine<'b, A: Merge<T>>(
+        self,
+        step: Step<'b>,
+        state: &'b mut Partials<K, A::State>,
+        aggregate: A,
+    ) -> (Combine<'b, T, K, A>, Stream<Partial<A::State>, K>) {
+        (Combine { combiner: Combiner::new(step, aggregate), state }, step.yields())
+    }
+
+    /// Declares the combiner of `window(all)`.
+    #[inline(always)]
+    pub fn combine_all<'b, A: Merge<T>>(
+        self,
+        step: Step<'b>,
+        state: &'b mut PartialTotals<K, A::State>,
+        aggregate: A,
+    ) -> (CombineAll<'b, T, K, A>, Stream<Partial<A::State>, K>) {
+        let totals = state.0.open(|| aggregate.empty());
+        (CombineAll { combiner: Combiner::new(step, aggregate), totals }, step.yields())
+    }
+}
+
+pub struct Combine<'b, T, K, A: Merge<T>> {
+    combiner: Combiner<'b, T, A>,
+    state: &'b mut Partials<K, A::State>,
+}
+
+impl<T, K: Key, A: Merge<T>> Combine<'_, T, K, A> {
+    #[inline(always)]
+    pub fn push(
+        &mut self,
+        record: T,
+        stamp: Stamp<'_, K>,
+        next: &mut impl Next<Partial<A::State>, K>,
+    ) -> Flow {
+        if stamp.clock != self.state.clock {
+            self.advance(next)?;
+            self.state.clock = stamp.clock;
+        }
+        let (Partials { grid, panes, .. }, Stamp { time, watermark, .. }) =
+            (&mut *self.state, stamp);
+        let pane = match panes.latest_table(time) {
+            Some(pane) if time > watermark => pane,
+            _ => match grid.open_windows(time, watermark) {
+                windows if !A::IS_EXACT || windows.is_empty() => {
+                    return self.combiner.pass(record, stamp, next);
+                }
+                windows if time > watermark => panes.table_at(time, windows.into_inner(), grid),
+                windows => panes.table(windows.into_inner()),
+            },
+        };
+        let aggregate = &mut self.combiner.aggregate;
+        let partial = pane.entry(stamp.key, || Partial { state: aggregate.empty(), records: 0 });
+        partial.records += 1;
+        aggregate.add(&mut partial.state, record);
+        Ok(())
+    }
+
+    #[inline]
+    pub fn advance(&mut self, next: &mut impl Next<Partial<A::State>, K>) -> Flow {
+        let Partials { grid, panes, clock } = self.state;
+        while let Some(((first, last), partials)) = panes.close_if(|_| true) {
+            // The stamp of a record that has just these windows open.
+            let (time, watermark) =
+                (grid.window(last).0.start, grid.window(first.saturating_sub(1)).1);
+            let stamp =
+                Stamp { time, watermark, clock: *clock, ..Stamp::untimed(self.combiner.step.id) };
+            for (key, partial) in partials {
+                self.combiner.emit(partial, stamp.with_key(&key), next)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+pub struct CombineAll<'b, T, K, A: Merge<T>> {
+    combiner: Combiner<'b, T, A>,
+    totals: OpenTotals<'b, K, A::State>,
+}
+
+impl<T, K: Key, A: Merge<T>> CombineAll<'_, T, K, A> {
+    #[inline(always)]
+    pub fn push(
+        &mut self,
+        record: T,
+        stamp: Stamp<'_, K>,
+        next: &mut impl Next<Partial<A::State>, K>,
+    ) -> Flow {
+        if !A::IS_EXACT {
+            return self.combiner.pass(record, stamp, next);
+        }
+        self.totals.add(stamp.key, &mut self.combiner.aggregate, record);
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub fn advance(&mut self, next: &mut impl Next<Partial<A::State>, K>) -> Flow {
+        let step = self.combiner.step;
+        let progress = step.input_progress();
+        step.publish(progress);
+        // If the order in which keys first came is seen, they cannot wait for later chunks.
+        let keeps_order = Firing::of(step).is_ordered::<K>();
+        let is_due = progress.motion == Motion::Ended || step.task().is_saving() || keeps_order;
+        if A::IS_EXACT && (is_due || self.totals.keys() > MAX_KEYS) {
+            for (key, state) in self.totals.drain() {
+                let stamp = Stamp::untimed(step.id).with_key(&key);
+                self.combiner.emit(Partial { state, records: 0 }, stamp, next)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Aggregates partial results, by the merge of an aggregate over `V`.
+pub struct Merged<V, A>(A, PhantomData<fn(V)>);
+
+impl<V, A: Merge<V>> Aggregate<Partial<A::State>> for Merged<V, A> {
+    type State = A::State;
+    type Output = A::Output;
+    const PURE_MERGE: Option<fn(&mut A::State, A::State)> = A::PURE_MERGE;
+
+    #[inline(always)]
+    fn empty(&self) -> A::State {
+        self.0.empty()
+    }
+
+    #[inline(always)]
+    fn add(&mut self, state: &mut A::State, partial: Partial<A::State>) {
+        self.0.merge(state, partial.state);
+    }
+
+    #[inline(always)]
+    fn finish(&mut self, state: A::State) -> Flow<Option<A::Output>> {
+        self.0.finish(state)
+    }
+}
+
+impl<V, A: Merge<V>> Merge<Partial<A::State>> for Merged<V, A> {
+    #[inline(always)]
+    fn merge(&mut self, state: &mut A::State, later: A::State) {
+        self.0.merge(state, later);
+    }
+}
+
+impl<K> Stream<Partial<u64>, K> {
+    /// The rest of a combined `count`.
+    pub fn merged_count(self, _: Step<'_>) -> Merged<(), Count> {
+        Merged(Count, PhantomData)
+    }
+}
+
+impl<V: Number, K> Stream<Partial<Total<V>>, K> {
+    /// The rest of a combined `sum`.
+    pub fn merged_sum(
+        self,
+        step: Step<'_>,
+    ) -> Merged<V, impl Merge<V, State = Total<V>, Output = V>> {
+        Merged(Stream::<V>::new().sum(step, V::clone), PhantomData)
+    }
+}
+
+impl<V: PartialOrd + Clone, K> Stream<Partial<Option<V>>, K> {
+    /// The rest of a combined `min`.
+    pub fn merged_min(
+        self,
+        step: Step<'_>,
+    ) -> Merged<V, impl Merge<V, State = Option<V>, Output = V>> {
+        Merged(Stream::<V>::new().min(step, V::clone), PhantomData)
+    }
+
+    /// The rest of a combined `max`.
+    pub fn merged_max(
+        self,
+        step: Step<'_>,
+    ) -> Merged<V, impl Merge<V, State = Option<V>, Output = V>> {
+        Merged(Stream::<V>::new().max(step, V::clone), PhantomData)
+    }
+}
+
+impl Step<'_> {
+    /// `late = drop` for partial results. The window has counted each as one record.
+    #[inline(always)]
+    pub fn dropping_partials<S>(self) -> impl Next<Partial<S>> {
+        move |partial: Partial<S>, _: Stamp<'_>| {
+            self.counters().late.add(partial.records - 1);
+            Ok(())
+        }
+    }
+}

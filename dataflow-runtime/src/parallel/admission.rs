@@ -1,0 +1,79 @@
+//! How much a worker may read and send before the later stages have taken it.
+
+use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use super::epochs::Time;
+
+/// So many epochs may be on their way, which covers the latency of a network.
+pub(super) const MAX_EPOCHS: usize = 24;
+
+/// What an epoch should take in the slowest stage. With the above, it bounds what a job that is
+/// stopped has yet to work off.
+pub(super) const EPOCH_TIME: Duration = Duration::from_millis(10);
+
+/// How many records a worker reads in one epoch. It starts small, since the sinks may be slow.
+pub(super) struct Allowance(Cell<usize>);
+
+impl Default for Allowance {
+    fn default() -> Self {
+        Self(Cell::new(1))
+    }
+}
+
+impl Allowance {
+    pub fn get(&self) -> usize {
+        self.0.get()
+    }
+
+    /// Notes an epoch in which this worker has read `records`, and over which a stage was `busy`.
+    /// Waiting does not count: behind a slow network, smaller epochs would be no shorter.
+    pub fn adjust(&self, records: usize, busy: Duration) {
+        const MAX_GROWTH: f64 = 4.0;
+        let fitting = (records as f64 * EPOCH_TIME.div_duration_f64(busy).min(MAX_GROWTH)) as usize;
+        self.0.update(|allowance| match busy > EPOCH_TIME {
+            true if records > 0 => allowance.min(fitting).max(1),
+            _ => allowance.max(fitting),
+        });
+    }
+}
+
+/// The bytes that one task has sent, with those that its records borrow, until they have been taken.
+pub(super) struct Credit {
+    budget: usize,
+    /// Each amount, with the time at which every stage is done with it.
+    sent: RefCell<VecDeque<(Time, usize)>>,
+    total: Cell<usize>,
+}
+
+impl Credit {
+    pub fn new(is_cluster: bool) -> Self {
+        let budget = if is_cluster { 12 << 20 } else { 4 << 20 };
+        Self { budget, sent: RefCell::default(), total: Cell::new(0) }
+    }
+
+    /// How much a task gathers before it sends.
+    pub fn portion(&self) -> usize {
+        self.budget / 4
+    }
+
+    pub fn spend(&self, until: &Time, bytes: usize) {
+        if bytes > 0 {
+            self.sent.borrow_mut().push_back((until.clone(), bytes));
+            self.total.update(|total| total + bytes);
+        }
+    }
+
+    pub fn refund(&self, completed: &Time) {
+        while let Some((_, bytes)) =
+            self.sent.borrow_mut().pop_front_if(|(until, _)| *until <= *completed)
+        {
+            self.total.update(|total| total - bytes);
+        }
+    }
+
+    pub fn is_exhausted(&self) -> bool {
+        self.total.get() > self.budget
+    }
+}

@@ -1,0 +1,89 @@
+//! The other processes of a cluster, if there are any.
+
+use crate::graph::Transformation;
+use crate::protocol::{Control, InputKind, Result};
+use crate::state::route_of;
+use dataflow_core::Error;
+use std::sync::Arc;
+use timely::communication::AllocatorBuilder;
+
+use super::launch::Alarm;
+use crate::cluster::{self, Cluster, Link};
+use crate::worker::Deployment;
+
+pub(super) struct Peers(Option<Link>);
+
+impl Peers {
+    /// Connects this process's workers to each other and to the cluster's. Returns an allocator for
+    /// each that is to run, or `None` if the job is cancelled first.
+    pub fn join(
+        deployment: &Deployment<'_>,
+        cluster: Option<Cluster>,
+        workers: usize,
+        alarm: &Arc<Alarm>,
+    ) -> Result<Option<(Self, Vec<AllocatorBuilder>)>> {
+        let Some(cluster) = cluster else {
+            return Ok(Some((Self(None), cluster::local_allocators(workers))));
+        };
+        let (alarm, control) = (Arc::clone(alarm), Arc::clone(&deployment.control));
+        let on_event = Arc::new(move |event| match event {
+            cluster::Event::StopRequested => control.stop(),
+            cluster::Event::Failed(failure) => {
+                alarm.raise(Some(failure.into()));
+                control.cancel();
+            }
+        });
+        let (job, is_cancelled) = (fingerprint(deployment), || deployment.control.is_cancelled());
+        match cluster::connect(&cluster, job.as_bytes(), workers, &is_cancelled, on_event) {
+            Ok(connected) => Ok(Some((Self(Some(connected.link)), connected.allocators))),
+            Err(_) if is_cancelled() => Ok(None),
+            Err(failure) => Err(failure.into()),
+        }
+    }
+
+    /// This process's number, and how many there are.
+    pub fn place(&self) -> (usize, usize) {
+        self.0.as_ref().map_or((0, 1), Link::place)
+    }
+
+    /// Stops the other processes when this one is stopped. It never completes.
+    pub async fn pass_stop_on(&self, control: &Control) {
+        control.until(Control::is_stopping).await;
+        self.0.iter().for_each(Link::request_stop);
+        std::future::pending().await
+    }
+
+    /// Tells the others how this process has ended, and waits to hear the same of them.
+    pub fn leave(self, outcome: Result<()>, is_complete: bool) -> Result<()> {
+        let Some(link) = self.0 else { return outcome };
+        match &outcome {
+            Ok(()) if is_complete => return link.finish(Ok(())).map_err(Error::from),
+            Ok(()) => drop(link.finish(Err("it was cancelled, or its output was closed"))),
+            Err(error) => drop(link.finish(Err(&error.to_string()))),
+        }
+        outcome
+    }
+}
+
+/// What all processes must agree on: which worker a key goes to, the graph, its types and sizes, and
+/// its sources. Those that every process reads, and the members of a loop, must have the same names.
+fn fingerprint(deployment: &Deployment<'_>) -> String {
+    let steps = deployment.control.graph.nodes.iter().map(
+        |Transformation { text, element_type, inputs, behavior, .. }| {
+            format!("{text} {element_type} {inputs:?} {:?}\n", behavior.sizes)
+        },
+    );
+    let members = deployment.sources.chunk_by(|a, b| a.node == b.node);
+    let sources = members.flat_map(|members| {
+        members.iter().map(|source| {
+            let is_dealt_out = source.kind == InputKind::Enumerator { accepts_clients: false };
+            format!(
+                "{} {}\n",
+                source.node,
+                if is_dealt_out || members.len() > 1 { &source.name } else { "" }
+            )
+        })
+    });
+    let (version, route) = (env!("CARGO_PKG_VERSION"), route_of(&("key", 1usize)));
+    format!("{version} {route:x}\n{}", steps.chain(sources).collect::<String>())
+}

@@ -1,0 +1,530 @@
+//! One worker's tasks, and what goes between them and the network.
+
+use crate::graph::Timing;
+use crate::metrics::Activity;
+use crate::protocol::{AnyBatch, AnyValue, Batch, Body, Call, Duty, Event, Flow, Halt, Task};
+use crate::state::Archive;
+use crate::time::Progress;
+use crate::worker::{Epoch, Process, Start, Ticket};
+use dataflow_core::{Ending, Error, ErrorKind};
+use std::cell::{Cell, RefCell};
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use tokio::time::Instant;
+
+use super::admission::{Allowance, Credit, MAX_EPOCHS};
+use super::epochs::{EpochClock, Time};
+use super::first_stage::Reading;
+use super::later_stages::{EpochState, Taking};
+use super::launch::Alarm;
+use super::message::{Failure, Message, Report};
+use super::network::Network;
+use super::port::{Connection, Port};
+use super::runs::{Inbox, Outboxes};
+use crate::worker::{Reporter, Snapshot, Split, Stages};
+
+/// The job's closure, with one task's state.
+pub(crate) type StageBody<'a> = Box<dyn for<'b> FnMut(&'b Call<'b>, Port<'b>) -> Flow + Send + 'a>;
+
+pub(super) struct Pipeline<'a, 'b> {
+    pub process: &'a Process<'a>,
+    pub clock: &'b EpochClock,
+    alarm: &'b Alarm,
+    pub network: &'b RefCell<Network>,
+    /// This worker's numbers in the cluster and in its process, and how many workers the job has.
+    pub worker: usize,
+    pub local: usize,
+    pub workers: usize,
+    /// The last has no steps. Its frontier shows what all others have completed.
+    pub stages: Vec<Stage<'a, 'b>>,
+    pub reading: Reading,
+    /// The epochs that are on their way.
+    pub epochs: RefCell<BTreeMap<Epoch, EpochState>>,
+    /// For the epochs before each of these, when this worker last found them open.
+    pub closed: RefCell<VecDeque<(Epoch, Instant)>>,
+    pub allowance: Allowance,
+    pub stateful: Vec<usize>,
+    start: Cell<Option<Arc<Start>>>,
+    /// The failure to report, and the earliest time of any.
+    failure: RefCell<Option<Failure>>,
+    pub cutoff: RefCell<Option<Time>>,
+    /// How many epochs have been completed, barriers aside.
+    pub activity: Cell<u64>,
+    pub snapshot: Cell<Option<Snapshot>>,
+    pub has_taken_last_snapshot: Cell<bool>,
+}
+
+pub(super) struct Stage<'a, 'b> {
+    pub task: Task<'a>,
+    body: Option<RefCell<StageBody<'b>>>,
+    pub outboxes: Outboxes,
+    pub credit: Credit,
+    /// The epoch that it is in.
+    pub epoch: Cell<Epoch>,
+    /// As far as it has taken its input.
+    pub frontier: RefCell<Time>,
+    pub taking: RefCell<Taking>,
+    /// What it has last told the next stage.
+    reported: RefCell<(Vec<Option<Progress>>, Vec<usize>)>,
+    pub reporter: RefCell<Reporter>,
+    pub has_failed: Cell<bool>,
+}
+
+impl<'a, 'b> Pipeline<'a, 'b> {
+    pub fn new(
+        process: &'a Process<'a>,
+        (clock, alarm): (&'b EpochClock, &'b Alarm),
+        network: &'b RefCell<Network>,
+        bodies: Vec<StageBody<'b>>,
+    ) -> Self {
+        let (worker, workers) = network.borrow().place();
+        let (graph, in_process) = (&process.control.graph, workers / process.count);
+        let (local, first_local) = (worker % in_process, process.index * in_process);
+        process.control.bells[local].unpark_this_thread();
+        let stages = bodies.into_iter().map(Some).chain([None]).enumerate().map(|(stage, body)| {
+            let (task, credit) =
+                (process.task((worker, local), Some(stage)), Credit::new(process.count > 1));
+            Stage {
+                reporter: RefCell::new(Reporter::new(&task, (worker, stage) == (0, 1))),
+                task,
+                body: body.map(RefCell::new),
+                outboxes: Outboxes::new(
+                    graph,
+                    workers,
+                    first_local..first_local + in_process,
+                    credit.portion(),
+                ),
+                credit,
+                epoch: Cell::default(),
+                frontier: RefCell::default(),
+                taking: RefCell::default(),
+                reported: RefCell::new((vec![None; graph.nodes.len()], Vec::new())),
+                has_failed: Cell::new(false),
+            }
+        });
+        Self {
+            process,
+            clock,
+            alarm,
+            network,
+            worker,
+            local,
+            workers,
+            stages: stages.collect(),
+            reading: Reading::new(),
+            epochs: RefCell::default(),
+            closed: RefCell::default(),
+            allowance: Allowance::default(),
+            stateful: Vec::new(),
+            start: Cell::new(None),
+            failure: RefCell::new(None),
+            cutoff: RefCell::new(None),
+            activity: Cell::new(0),
+            snapshot: Cell::new(None),
+            has_taken_last_snapshot: Cell::new(false),
+        }
+    }
+
+    /// Sends every worker where the job starts from, or waits to hear that.
+    pub fn share(&self, start: Option<Start>) -> Flow<Arc<Start>> {
+        if let Some(start) = start.map(Arc::new) {
+            (1..self.workers).for_each(|to| {
+                self.network.borrow_mut().send(0, to, Message::Start(Arc::clone(&start)))
+            });
+            self.receive();
+            return Ok(start);
+        }
+        loop {
+            self.receive();
+            if let Some(start) = self.start.take() {
+                return Ok(start);
+            }
+            self.check_alive()?;
+            self.park(None);
+        }
+    }
+
+    /// Why the job has failed, if this worker is the one to say.
+    pub fn take_error(&self) -> Option<Error> {
+        let passed_on = self
+            .failure
+            .take()
+            .filter(|_| self.worker == 0)
+            .and_then(|failure| failure.take_error());
+        passed_on.or_else(|| self.stages.iter().find_map(|stage| stage.task.take_failure()))
+    }
+
+    /// Runs `call` with the closure of a stage.
+    pub fn with_body<R>(
+        &self,
+        stage: usize,
+        inbox: Option<&Inbox>,
+        call: impl FnOnce(&mut Body<'_>) -> R,
+    ) -> Option<R> {
+        let (own, relieve) = (&self.stages[stage], || self.relieve(stage));
+        let mut body = own.body.as_ref()?.borrow_mut();
+        Some(call(&mut |call| {
+            body(call, Port(&Connection::new(stage, &own.outboxes, inbox, &relieve)))
+        }))
+    }
+
+    pub fn call(&self, stage: usize, batch: Batch<'_>, inbox: Option<&Inbox>) -> Flow {
+        let (task, call) = (&self.stages[stage].task, Call::new(&self.stages[stage].task, batch));
+        self.with_body(stage, inbox, |body| task.run(&call, || body(&call))).unwrap_or(Ok(()))
+    }
+
+    /// Starts a stage on what comes of this cause, in this epoch.
+    pub fn enter_rank(&self, stage: usize, epoch: Epoch, cause: &[u64]) {
+        self.stages[stage].epoch.set(epoch);
+        if let Some(mut rank) = self.stages[stage].task.rank().map(RefCell::borrow_mut) {
+            rank.epoch = [epoch.generation, epoch.number];
+            rank.enter(cause);
+        }
+    }
+
+    /// The time of the next record that a stage sends.
+    fn position(&self, stage: usize) -> Time {
+        let Stage { task, epoch, .. } = &self.stages[stage];
+        Time {
+            epoch: epoch.get(),
+            rank: task.rank().map_or(Vec::new(), |rank| rank.borrow().path().to_vec()),
+        }
+    }
+
+    /// Whether a stage is still to do what it would do at this time.
+    pub fn is_live(&self, stage: usize) -> bool {
+        !self.stages[stage].has_failed.get()
+            && self.cutoff.borrow().as_ref().is_none_or(|cutoff| self.position(stage) < *cutoff)
+    }
+
+    /// Advances a stage's operators at the end of an epoch, takes its snapshot if that is a barrier,
+    /// and adds what is new to `report`.
+    pub fn end_epoch(&self, stage: usize, report: &mut Report) {
+        let Stage { task, reported, reporter, epoch, .. } = &self.stages[stage];
+        let is_barrier = epoch.get().is_barrier();
+        let mut end = || {
+            task.saving(is_barrier, || self.call(stage, Batch::Tick, None))?;
+            task.flush()?;
+            task.end_inputs_of_writers()?;
+            if is_barrier {
+                let saved = self
+                    .with_body(stage, None, |body| self.process.save(task, &self.stateful, body));
+                (report.parts, report.prepared) = saved.transpose()?.unwrap_or_default();
+                for prepared in &mut report.prepared {
+                    self.encode(
+                        task,
+                        self.process.job.sinks[prepared.sink].node,
+                        &mut prepared.value,
+                    )?;
+                }
+            }
+            Ok(())
+        };
+        if self.is_live(stage) {
+            end().unwrap_or_else(|_: Halt| self.fail(stage));
+        }
+        task.prime();
+        reporter.borrow_mut().publish(task);
+
+        let (progress, in_flight) = &mut *reported.borrow_mut();
+        for node in &task.graph().nodes {
+            let own = task.node(node.id);
+            let publishes = own.duty == Duty::Runs && node.behavior.timing != Timing::Passes;
+            if publishes && progress[node.id].replace(own.progress.get()) != progress[node.id] {
+                report.progress.push((node.id, own.progress.get()));
+            }
+        }
+        let origins = task.in_flight().origins();
+        report.in_flight =
+            (std::mem::replace(in_flight, origins) != *in_flight).then(|| in_flight.clone());
+    }
+
+    /// Makes sure that a connector's value can go to another process.
+    pub fn encode(&self, task: &Task<'_>, node: usize, value: &mut AnyValue) -> Flow {
+        if self.process.count > 1 {
+            let refuse = |cause| {
+                Error::new(
+                    ErrorKind::Cluster,
+                    format_args!("cannot send this connector's state: {cause}"),
+                )
+            };
+            *value = value.encoded().map_err(|cause| task.fail(node, refuse(cause).private()))?;
+        }
+        Ok(())
+    }
+
+    /// Sends what a stage has made, with `report`, and moves its timestamp to `until`. Workers that
+    /// get no records are sent nothing unless it is `for_all`, or has news.
+    pub fn send(&self, stage: usize, mut report: Report, for_all: bool, until: &Time) {
+        let (own, mut network) = (&self.stages[stage], self.network.borrow_mut());
+        (report.from, report.stage, report.epoch) = (self.worker, stage, own.epoch.get());
+        let (runs, bytes) = own.outboxes.take(self.workers);
+        own.credit.spend(until, bytes);
+        // Only worker 0 needs to know how far the last steps have come.
+        let is_last = stage + 2 == self.stages.len();
+        let for_all = for_all
+            || report.busy.is_some()
+            || report.failure.is_some()
+            || report.has_news() && !is_last;
+        let for_first =
+            report.has_news() || !report.parts.is_empty() || !report.prepared.is_empty();
+        for (to, runs) in runs.into_iter().enumerate() {
+            let (parts, prepared) =
+                (std::mem::take(&mut report.parts), std::mem::take(&mut report.prepared));
+            if for_all || !runs.is_empty() || to == 0 && for_first {
+                network.send(
+                    stage,
+                    to,
+                    Message::Report(Box::new(Report { runs, parts, prepared, ..report.clone() })),
+                );
+            }
+            for (_, event) in report.events.iter_mut().filter(|_| to == 0) {
+                if let Event::Read(read) = event {
+                    read.position = None;
+                }
+            }
+        }
+        network.advance(stage, until);
+    }
+
+    /// Sends what a stage has made so far, and tells the later ones how far it has come.
+    fn send_part(&self, stage: usize, failure: Option<Failure>) {
+        let mut report = Report::default();
+        if stage == 0 {
+            self.clock.close(self.stages[0].epoch.get(), self.process.control);
+            report = self.reading.report.take();
+        }
+        self.send(stage, Report { failure, ..report }, stage == 0, &self.position(stage));
+    }
+
+    /// Called from within a stage whose outboxes are full.
+    fn relieve(&self, stage: usize) -> Flow {
+        self.send_part(stage, None);
+        while self.stages[stage].credit.is_exhausted() {
+            self.stages[stage].task.flush()?;
+            self.check_alive()?;
+            if !self.run_stages(stage + 1) {
+                self.park(None);
+            }
+        }
+        Ok(())
+    }
+
+    /// Tells every worker that a stage has halted. It does nothing from now on but let epochs pass.
+    pub fn fail(&self, stage: usize) {
+        let Stage { task, has_failed, .. } = &self.stages[stage];
+        if !has_failed.replace(true) {
+            let _has_failed_already = task.flush();
+            let failure =
+                Failure::new(self.position(stage), task.take_failure(), self.process.index);
+            self.send_part(stage, Some(failure));
+        }
+    }
+
+    /// Fails if this worker is to leave.
+    fn check_alive(&self) -> Flow {
+        let completed = self.stages.last().map(|last| last.frontier.borrow());
+        let has_delivered = self
+            .cutoff
+            .borrow()
+            .as_ref()
+            .zip(completed)
+            .is_some_and(|(cutoff, done)| *cutoff <= *done);
+        let is_over = self.process.control.is_cancelled()
+            || self.alarm.is_raised()
+            || self.worker == 0 && has_delivered;
+        if is_over { Err(Halt::Job) } else { Ok(()) }
+    }
+
+    /// Files the messages that have come. Returns whether there were any.
+    pub fn receive(&self) -> bool {
+        let messages = self.network.borrow_mut().receive();
+        let has_news = !messages.is_empty();
+        for message in messages {
+            match message {
+                Message::Start(start) => self.start.set(Some(start)),
+                Message::Report(report) => self.file(*report),
+            }
+        }
+        has_news
+    }
+
+    fn file(&self, mut report: Report) {
+        let process = self.process;
+        if let Some(is_finished) = report.finishes {
+            process.control.end(if is_finished { Ending::Finished } else { Ending::Suspended });
+        }
+        if report.stage == 0 {
+            self.clock.close(report.epoch, process.control);
+        }
+        for (_, event) in report.events.iter().filter(|_| self.local == 0 && self.worker > 0) {
+            if let Event::Found(split) = event {
+                process.add_split(split.clone());
+            }
+        }
+        if let Some(failure) = report.failure.take() {
+            let cutoff = self.cutoff.take().into_iter().chain([failure.at.clone()]).min();
+            self.cutoff.replace(cutoff);
+            if self.failure.borrow().as_ref().is_none_or(|known| failure.precedes(known)) {
+                self.failure.replace(Some(failure));
+            }
+        }
+        self.epochs
+            .borrow_mut()
+            .entry(report.epoch)
+            .or_default()
+            .add(report, &process.control.graph);
+    }
+
+    /// Waits for a message, a ring or `deadline`.
+    fn park(&self, deadline: Option<Instant>) {
+        if !self.process.control.bells[self.local].take_ring() {
+            let timeout =
+                deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+            self.stages[0]
+                .task
+                .recorder()
+                .during(Activity::Waiting, || self.network.borrow_mut().park(timeout));
+        }
+    }
+
+    /// Whether another epoch may be opened.
+    pub fn has_room_for_an_epoch(&self) -> bool {
+        self.epochs.borrow().len() < MAX_EPOCHS && self.cutoff.borrow().is_none()
+    }
+
+    /// When an operator next needs an epoch, though nothing is read.
+    pub fn deadline(&self) -> Option<Instant> {
+        self.stages.iter().filter_map(|stage| stage.task.deadline()).min()
+    }
+}
+
+impl<'a> Stages<'a> for Pipeline<'a, '_> {
+    const HAS_LATER_STAGES: bool = true;
+
+    fn reader(&self) -> &Task<'a> {
+        &self.stages[0].task
+    }
+
+    fn completed(&self) -> &Task<'a> {
+        &self.stages[self.stages.len() - 1].task
+    }
+
+    fn completed_epochs(&self) -> Epoch {
+        self.stages[self.stages.len() - 1].frontier.borrow().epoch
+    }
+
+    fn is_first_in_process(&self) -> bool {
+        self.local == 0
+    }
+
+    fn describe_state(&self) -> Flow<Vec<(usize, String)>> {
+        self.with_body(0, None, |body| Archive::describe(self.reader(), body))
+            .unwrap_or(Ok(Vec::new()))
+    }
+
+    fn restore(&mut self, start: &Start) -> Flow {
+        self.stateful.clone_from(&start.stateful);
+        self.stages.iter().enumerate().try_for_each(|(stage, Stage { task, .. })| {
+            let restored =
+                self.with_body(stage, None, |body| start.restore(task, self.workers, body));
+            restored.unwrap_or_else(|| start.restore(task, self.workers, &mut |_| Ok(())))
+        })
+    }
+
+    /// Nothing is read in the first epoch, which every stage spends on advancing its operators.
+    fn open(&mut self, _: &Start) -> Flow {
+        self.stages.iter_mut().try_for_each(|stage| self.process.open_writers(&mut stage.task))?;
+        self.close_epoch();
+        Ok(())
+    }
+
+    fn room(&self) -> usize {
+        let is_ready = self.completed_epochs() > Epoch::default() && self.has_room_for_an_epoch();
+        match is_ready && !self.stages[0].credit.is_exhausted() && !self.stages[0].has_failed.get()
+        {
+            true => self.allowance.get().saturating_sub(self.reading.records.get()),
+            false => 0,
+        }
+    }
+
+    fn ticket(&self) -> Ticket {
+        self.clock.ticket(self.process)
+    }
+
+    fn enter(&self, ticket: Ticket) {
+        self.enter_chunk(ticket);
+    }
+
+    fn feed(&self, split: &Split, records: &Arc<dyn AnyBatch + 'a>) -> Flow {
+        self.feed_chunk(split, records)
+    }
+
+    fn note(&self, split: &Split, event: Event) -> Flow {
+        self.note_event(split, event)
+    }
+
+    fn pass_failure_on(&self) -> Flow {
+        self.fail(0);
+        Ok(())
+    }
+
+    fn advance(&self, has_more: &dyn Fn() -> bool) -> Flow {
+        self.receive();
+        self.keep_up(has_more);
+        while self.run_stages(1) && self.check_alive().is_ok() {
+            self.keep_up(has_more);
+        }
+        self.check_alive()
+    }
+
+    fn sleep(&self, is_busy: bool, deadline: Option<Instant>) {
+        // An epoch that has been closed meanwhile must not be taken for one that was open until now.
+        if is_busy || self.receive() || self.has_work() {
+            return;
+        }
+        self.park(
+            deadline
+                .into_iter()
+                .chain(self.deadline().filter(|_| self.has_room_for_an_epoch()))
+                .min(),
+        );
+        self.reading.found_open_at.set(Instant::now());
+    }
+
+    fn watermark_of(&self, split: &Split) -> Option<i64> {
+        let known = self
+            .stages
+            .iter()
+            .filter_map(|stage| stage.task.inputs().get(split.input)?.watermark.get());
+        known.max().map(|watermark| watermark.max(split.reached.load(Ordering::Relaxed)))
+    }
+
+    fn activity(&self) -> u64 {
+        self.activity.get()
+    }
+
+    fn start_snapshot(&self) {
+        self.clock.close(self.clock.open().barrier(), self.process.control);
+    }
+
+    fn take_snapshot(&self) -> Option<Snapshot> {
+        self.snapshot.take()
+    }
+
+    fn has_taken_last_snapshot(&self) -> bool {
+        self.has_taken_last_snapshot.get()
+    }
+
+    fn close(&self, has_ended: bool) -> Flow {
+        // The other workers need this one's last progress.
+        self.receive();
+        let close = |Stage { task, reporter, .. }: &Stage<'_, '_>| {
+            reporter.borrow_mut().publish(task);
+            self.process.close_writers(task, has_ended)
+        };
+        self.stages.iter().map(close).fold(Ok(()), Flow::and)
+    }
+}

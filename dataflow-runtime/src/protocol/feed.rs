@@ -1,0 +1,231 @@
+//! Feeds the records of a read to the job's steps.
+
+use super::{Call, Erased, Flow, Keyed, Next, Rejects, Stamp, Step, Stream, TypeKey, proceed};
+use crate::metrics::Tally;
+use crate::text::{Surroundings, positions, without_cr};
+use dataflow_core::BadRecord;
+use dataflow_core::{Batch as Records, Collector, Lines, Location, Severity, Stop};
+
+use super::call::Numbering;
+use super::prefilter::next_stretch;
+
+/// A source's batch, without its type.
+pub(crate) trait AnyBatch: Erased + Send {
+    fn clear(&mut self);
+    fn len(&self) -> usize;
+    fn text(&self) -> &str;
+    fn bytes(&self) -> usize;
+    fn may_block(&self) -> bool;
+    fn is_lazy(&self) -> bool;
+    fn status(&self) -> Option<dataflow_core::Status>;
+}
+
+impl<B: Records> AnyBatch for Keyed<B> {
+    fn clear(&mut self) {
+        self.value_mut().clear();
+    }
+
+    fn len(&self) -> usize {
+        self.value().len()
+    }
+
+    fn text(&self) -> &str {
+        self.value().text()
+    }
+
+    fn bytes(&self) -> usize {
+        self.value().bytes()
+    }
+
+    fn may_block(&self) -> bool {
+        self.value().may_block()
+    }
+
+    fn is_lazy(&self) -> bool {
+        B::IS_LAZY
+    }
+
+    fn status(&self) -> Option<dataflow_core::Status> {
+        self.value().status()
+    }
+}
+
+/// The operator of a source.
+pub struct Feeder<'b, B> {
+    step: Step<'b>,
+    key: &'b TypeKey<B>,
+}
+
+impl<B> Rejects for Feeder<'_, B> {
+    type Rejected = BadRecord;
+}
+
+impl<'b> Step<'b> {
+    /// Declares a source.
+    #[inline(always)]
+    pub fn read<B: Records>(
+        self,
+        key: &'b mut TypeKey<B>,
+    ) -> (Feeder<'b, B>, Stream<B::Record<'b>>) {
+        (Feeder { step: self, key }, self.yields())
+    }
+
+    /// Declares a built-in source of lines.
+    #[inline(always)]
+    pub fn lines(self) -> (Feeder<'b, Lines>, Stream<&'b str>) {
+        (Feeder { step: self, key: &TypeKey::LINES }, self.yields())
+    }
+}
+
+impl<'b> Call<'b> {
+    /// As [`Feeder::feed`], for whichever built-in source of lines has been read. The inputs of a
+    /// union share this code.
+    #[inline(always)]
+    pub fn lines(&'b self, next: impl Next<&'b str>) -> Flow {
+        let step = self.step(self.chunk().map_or(0, |chunk| chunk.node));
+        Feeder { step, key: &TypeKey::LINES }.feed(next)
+    }
+}
+
+impl<'b, B: Records> Feeder<'b, B> {
+    /// Feeds the batch's records to `next`. A bad one fails the job.
+    #[inline(always)]
+    pub fn feed(&mut self, next: impl Next<B::Record<'b>>) -> Flow {
+        self.feed_or(next, &mut self.step.failing())
+    }
+
+    /// Feeds the batch's records to `next`, and the bad ones to `errors`.
+    #[inline(always)]
+    pub fn feed_or(
+        &mut self,
+        next: impl Next<B::Record<'b>>,
+        errors: &mut impl Next<BadRecord>,
+    ) -> Flow {
+        let (step, call) = (self.step, self.step.call);
+        let Some(chunk) = call.chunk() else { return Ok(()) };
+        let records = self.key.get(chunk.records).expect("a source is fed its own batches");
+        let mut collector = Segments {
+            step,
+            stamp: Stamp::untimed(call.task.origin_of_input(chunk.input)),
+            fed: step.tally(),
+            flushes: B::IS_LAZY && records.may_block() && call.task.has_live_writer(),
+            flow: Ok(()),
+            next,
+            errors,
+        };
+        call.cursor.is_feeding.set(true);
+        let _flow_says_why = match B::IS_LAZY {
+            true => step.call(
+                #[inline(always)]
+                || records.feed(&mut collector),
+            ),
+            false => records.feed(&mut collector),
+        };
+        call.cursor.is_feeding.set(false);
+        proceed(collector.flow)
+    }
+}
+
+/// The segments that a source's records and its bad records go to.
+struct Segments<'b, 'e, N, E> {
+    step: Step<'b>,
+    stamp: Stamp<'static>,
+    fed: Tally<'b>,
+    /// Whether the source may block before its next record, while someone waits for this one.
+    flushes: bool,
+    flow: Flow,
+    next: N,
+    errors: &'e mut E,
+}
+
+impl<N, E> Segments<'_, '_, N, E> {
+    #[inline(always)]
+    fn go_on(&mut self, flow: Flow) -> Result<(), Stop> {
+        flow.map_err(|halt| {
+            self.flow = Err(halt);
+            Stop
+        })
+    }
+}
+
+impl<R, N: Next<R>, E: Next<BadRecord>> Collector<R> for Segments<'_, '_, N, E> {
+    #[inline(always)]
+    fn collect(&mut self, record: R) -> Result<(), Stop> {
+        self.fed.add(1);
+        let mut flow = (self.next)(record, self.stamp);
+        if self.flushes {
+            flow = flow.and(self.step.task().flush());
+        }
+        self.go_on(flow)
+    }
+
+    #[inline(always)]
+    fn collect_lines<'t>(
+        &mut self,
+        text: &'t str,
+        lines_before: Option<u64>,
+        count: usize,
+    ) -> Result<(), Stop>
+    where
+        R: From<&'t str>,
+    {
+        let cursor = &self.step.call.cursor;
+        let sieve = self.step.task().control().sieves[self.step.id].as_ref();
+        let (mut start, mut number) = (0, lines_before.unwrap_or(0));
+        cursor.numbering.set(lines_before.map_or(Numbering::None, |_| Numbering::Line));
+        cursor.counted.set(sieve.map(|_| (0, number + 1)));
+        while start < text.len() {
+            let stretch = next_stretch(text.as_bytes(), start, sieve);
+            start = stretch.start;
+            let (offset, lines) = (start, &text.as_bytes()[stretch]);
+            for end in positions(b'\n', lines, Surroundings::new(text)) {
+                number += 1;
+                cursor.number.set(number);
+                cursor.line_start.set(start);
+                let line = &text[start..offset + end];
+                start = offset + end + 1;
+                if let Err(halt) = (self.next)(without_cr(line).into(), self.stamp) {
+                    self.fed
+                        .add(memchr::memchr_iter(b'\n', &text.as_bytes()[..start]).count() as u64);
+                    return self.go_on(Err(halt));
+                }
+            }
+        }
+        self.fed.add(count as u64);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn reject(&mut self, record: BadRecord, severity: Severity) -> Result<(), Stop> {
+        let flow = locate_bad_record(self.step, record, severity)
+            .and_then(|record| self.step.reject(record, self.stamp, self.errors));
+        self.go_on(flow)
+    }
+
+    #[inline(always)]
+    fn locate(&mut self, location: Location) {
+        let cursor = &self.step.call.cursor;
+        let (numbering, number, start) = match location {
+            Location::Line(number, start) => (Numbering::Line, number, start),
+            Location::Offset(offset) => (Numbering::Offset, offset, usize::MAX),
+            _ => (Numbering::None, 0, usize::MAX),
+        };
+        cursor.numbering.set(numbering);
+        cursor.number.set(number);
+        cursor.line_start.set(start);
+    }
+}
+
+#[cold]
+fn locate_bad_record(step: Step<'_>, mut record: BadRecord, severity: Severity) -> Flow<BadRecord> {
+    if record.input.is_none() {
+        let here = step.call.bad_record("");
+        (record.input, record.line) = (here.input, record.line.or(here.line));
+    }
+    match severity {
+        Severity::Fatal => return Err(step.task().fail_over(step.id, "bad input", record, None)),
+        Severity::Warning(words) => step.call.cursor.warning.set(Some(words)),
+        _ => {}
+    }
+    Ok(record)
+}

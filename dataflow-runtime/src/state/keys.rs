@@ -1,0 +1,226 @@
+//! Keys.
+//!
+//! `key_by` writes each record's key into a reused [`Slot`], in its owned form. Later steps see a
+//! reference to it, and copy it only to add it to a [`Table`](super::Table). So a look-up allocates nothing.
+
+use super::Text;
+use crate::protocol::{NoKey, Own, Tag};
+use crate::text::Surroundings;
+use crate::time::Window;
+use serde::{Deserialize, Serialize};
+use std::hash::{BuildHasher, Hash};
+
+use super::long::Long;
+
+/// The form in which a key is stored, and how it appears in results.
+pub trait Key: Hash + Eq + Clone {
+    /// What users see.
+    type Owned;
+    /// `(K, V)`, or `V` with no key.
+    type With<V>;
+    /// `(K, Window, V)`, or `(Window, V)` with no key.
+    type WithWindow<V>;
+    /// The one key of a stream that has none.
+    const ABSENT: Option<Self> = None;
+
+    /// A hash that is the same in every process, which picks the worker that owns the key.
+    fn route(&self) -> u64 {
+        route_of(self)
+    }
+
+    /// Whether it is known to keep its contents elsewhere in memory.
+    #[inline(always)]
+    fn is_long(&self) -> bool {
+        false
+    }
+
+    /// Reads the key, only to bring it into the cache.
+    #[inline(always)]
+    fn touch(&self) -> u8 {
+        foldhash::fast::FixedState::default().hash_one(self) as u8
+    }
+
+    fn into_owned(self) -> Self::Owned;
+    fn with<V>(self, value: V) -> Self::With<V>;
+    fn with_window<V>(self, window: Window, value: V) -> Self::WithWindow<V>;
+}
+
+/// The worker, of so many, that owns the key with this route.
+pub(crate) fn owner(route: u64, workers: usize) -> usize {
+    ((u128::from(route) * workers as u128) >> 64) as usize
+}
+
+pub(crate) fn route_of(key: &(impl Hash + ?Sized)) -> u64 {
+    foldhash::quality::FixedState::default().hash_one(key)
+}
+
+impl Key for NoKey {
+    type Owned = ();
+    type With<V> = V;
+    type WithWindow<V> = (Window, V);
+    const ABSENT: Option<Self> = Some(Self);
+
+    fn into_owned(self) {}
+
+    #[inline(always)]
+    fn with<V>(self, value: V) -> V {
+        value
+    }
+
+    #[inline(always)]
+    fn with_window<V>(self, window: Window, value: V) -> (Window, V) {
+        (window, value)
+    }
+}
+
+/// The parts of [`Key`] that all real keys share.
+macro_rules! in_results {
+    () => {
+        type With<V> = (Self::Owned, V);
+        type WithWindow<V> = (Self::Owned, Window, V);
+
+        #[inline(always)]
+        fn with<V>(self, value: V) -> Self::With<V> {
+            (self.into_owned(), value)
+        }
+
+        #[inline(always)]
+        fn with_window<V>(self, window: Window, value: V) -> Self::WithWindow<V> {
+            (self.into_owned(), window, value)
+        }
+    };
+}
+
+impl Key for Text {
+    type Owned = String;
+    in_results!();
+
+    #[inline]
+    fn route(&self) -> u64 {
+        self.with_bytes(route_of)
+    }
+
+    #[inline(always)]
+    fn is_long(&self) -> bool {
+        self.long().is_some()
+    }
+
+    #[inline(always)]
+    fn touch(&self) -> u8 {
+        self.long().map_or(0, Long::touch)
+    }
+
+    #[inline]
+    fn into_owned(self) -> String {
+        self.into_string()
+    }
+}
+
+/// Any key but a string.
+#[derive(Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Plain<O>(O);
+
+impl<O: Clone> Clone for Plain<O> {
+    #[inline(always)]
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+
+    #[inline(always)]
+    fn clone_from(&mut self, source: &Self) {
+        self.0.clone_from(&source.0);
+    }
+}
+
+impl<O: Hash + Eq + Clone> Key for Plain<O> {
+    type Owned = O;
+    in_results!();
+
+    #[inline(always)]
+    fn into_owned(self) -> O {
+        self.0
+    }
+}
+
+/// Holds the key of the record that is on its way.
+pub struct Slot<K>(Option<K>);
+
+impl<K> Default for Slot<K> {
+    fn default() -> Self {
+        Self(None)
+    }
+}
+
+/// Picks the form in which keys of the type that a [`Tag`] names are stored.
+pub trait KeyKind {
+    /// Has `store(value, own, slot)`.
+    type Kind: Default;
+
+    /// The form.
+    #[inline(always)]
+    fn dataflow_key(&self) -> Self::Kind {
+        Default::default()
+    }
+}
+
+#[derive(Default)]
+pub struct AsPlain;
+
+impl<T> KeyKind for Tag<T> {
+    type Kind = AsPlain;
+}
+
+impl AsPlain {
+    #[inline(always)]
+    pub fn store<'s, T, O>(
+        self,
+        value: T,
+        own: impl Own<T, Owned = O>,
+        (slot, _): (&'s mut Slot<Plain<O>>, Surroundings<'_>),
+    ) -> &'s Plain<O> {
+        match &mut slot.0 {
+            Some(key) => {
+                own.assign(value, &mut key.0);
+                key
+            }
+            empty => empty.insert(Plain(own.own(value))),
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct AsText;
+
+macro_rules! as_text {
+    ($($text:ty),*) => {$(
+        impl KeyKind for &Tag<$text> {
+            type Kind = AsText;
+        }
+    )*};
+}
+
+as_text!(&str, &&str, String, &String, &&String);
+
+impl AsText {
+    #[inline(always)]
+    pub fn store<'s, P>(
+        self,
+        value: impl AsRef<str>,
+        _own: P,
+        (slot, surroundings): (&'s mut Slot<Text>, Surroundings<'_>),
+    ) -> &'s Text {
+        let key = slot.0.get_or_insert(Text::EMPTY);
+        key.assign(value.as_ref(), surroundings);
+        key
+    }
+}
+
+/// The form in which to store a key, and the way to own it.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __key {
+    ($value:ident) => {{
+        use $crate::wiring::KeyKind as _;
+        ((&&$crate::wiring::Tag::of(&$value)).dataflow_key(), $crate::__owning!($value))
+    }};
+}

@@ -1,0 +1,32 @@
+//! What operators keep: tables by key, timers and buffers, and how a checkpoint saves them.
+
+mod archive;
+mod backlog;
+#[cfg(feature = "checkpoint")]
+mod containers;
+mod growing;
+mod hold;
+mod keys;
+mod long;
+#[cfg(feature = "checkpoint")]
+mod persist;
+#[cfg(feature = "checkpoint")]
+mod shape;
+mod table;
+mod text;
+mod timeline;
+mod timers;
+mod totals;
+
+pub(crate) use archive::{Archive, Holding, Part};
+pub(crate) use growing::GrowingTable;
+pub(crate) use hold::{Held, Hold};
+pub use keys::{Key, KeyKind, Slot};
+pub(crate) use keys::{Plain, owner, route_of};
+pub(crate) use table::Table;
+pub(crate) use text::Text;
+pub(crate) use timeline::Timeline;
+pub(crate) use timers::Timers;
+pub(crate) use totals::{OpenTotals, Totals};
+#[cfg(feature = "checkpoint")]
+pub(crate) use {persist::*, shape::struct_with_skipped_field};

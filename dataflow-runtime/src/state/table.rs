@@ -1,0 +1,337 @@
+//! A hash table for keyed state that comes and goes, or is large.
+//!
+//! Its entries lie side by side in the order of their arrival, and a sparse index of four bytes a
+//! slot finds them. Its hasher is seeded at random, yet its order depends only on what was done to
+//! it, so results come out in the same order on every run.
+
+use std::hash::{BuildHasher, Hash};
+use std::hint::black_box;
+
+use foldhash::fast::RandomState;
+
+/// So many keys are asked of memory at once.
+pub(super) const FETCHED_TOGETHER: usize = 64;
+const EMPTY: u32 = 0;
+
+pub(crate) struct Table<K, V> {
+    entries: Vec<(K, V)>,
+    /// A power of two of them, or none, probed linearly. A full one holds its entry's position,
+    /// plus one, and its key's tag in the bits that no position needs.
+    slots: Vec<u32>,
+    hasher: RandomState,
+}
+
+/// A search for one key.
+#[derive(Clone, Copy, Default)]
+struct Probe {
+    slot: usize,
+    /// Other bits of the hash than those that chose the first slot.
+    tag: u32,
+}
+
+impl Probe {
+    /// The position that a slot holds if it has this tag, or else one past every entry.
+    #[inline(always)]
+    fn position(self, held: u32) -> u32 {
+        (held ^ self.tag).wrapping_sub(1)
+    }
+
+    /// What a slot holds for the entry at `position`.
+    #[inline(always)]
+    fn pointing_at(self, position: usize) -> u32 {
+        self.tag | (position as u32 + 1)
+    }
+}
+
+impl<K, V> Default for Table<K, V> {
+    fn default() -> Self {
+        Self { entries: Vec::new(), slots: Vec::new(), hasher: RandomState::default() }
+    }
+}
+
+impl<K: Hash + Eq + Clone, V> Table<K, V> {
+    pub fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&K, &V)> {
+        self.entries.iter().map(|(key, value)| (key, value))
+    }
+
+    pub fn into_entries(self) -> Vec<(K, V)> {
+        self.entries
+    }
+
+    #[inline(always)]
+    fn mask(&self) -> usize {
+        self.slots.len().wrapping_sub(1)
+    }
+
+    #[inline(always)]
+    fn probe(&self, key: &K) -> Probe {
+        let hash = self.hasher.hash_one(key);
+        Probe { slot: hash as usize & self.mask(), tag: (hash >> 32) as u32 & !self.mask() as u32 }
+    }
+
+    /// Moves `probe` on to the first entry with its tag that `is_wanted`, or else to an empty slot.
+    #[inline(always)]
+    fn search(&self, probe: &mut Probe, is_wanted: impl Fn(usize, &K) -> bool) -> Option<usize> {
+        loop {
+            let held = *self.slots.get(probe.slot)?;
+            let position = probe.position(held) as usize;
+            match self.entries.get(position) {
+                Some((key, _)) if is_wanted(position, key) => return Some(position),
+                _ if held == EMPTY => return None,
+                _ => probe.slot = (probe.slot + 1) & self.mask(),
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn position(&self, key: &K) -> Option<usize> {
+        // The key of a stream that has none needs no hash.
+        if size_of::<K>() == 0 {
+            return (!self.is_empty()).then_some(0);
+        }
+        self.search(&mut self.probe(key), |_, held| held == key)
+    }
+
+    #[inline(always)]
+    pub fn get_mut(&mut self, key: &K) -> Option<&mut V> {
+        self.position(key).map(|position| &mut self.entries[position].1)
+    }
+
+    /// The value for `key`, which is copied only if it is new.
+    #[inline(always)]
+    pub fn entry(&mut self, key: &K, new: impl FnOnce() -> V) -> &mut V {
+        match self.position(key) {
+            Some(position) => &mut self.entries[position].1,
+            None => self.insert(key, new()),
+        }
+    }
+
+    /// As [`Self::get_mut`], with a position from [`Self::fetch`].
+    #[inline(always)]
+    pub(super) fn get_guessed(&mut self, guess: u32, key: &K) -> Option<&mut V> {
+        match self.entries.get(guess as usize) {
+            Some((held, _)) if held == key => Some(&mut self.entries[guess as usize].1),
+            _ => self.get_mut(key),
+        }
+    }
+
+    /// The likely positions of these keys, whose entries it brings into the cache by `touch`.
+    ///
+    /// Its loops are short and take no branch on what they load, so the processor asks memory for
+    /// many slots or entries before the first has come.
+    #[inline(always)]
+    pub(super) fn fetch<'k>(
+        &self,
+        keys: impl Iterator<Item = &'k K>,
+        touch: impl Fn(&K) -> u8,
+    ) -> [u32; FETCHED_TOGETHER]
+    where
+        K: 'k,
+    {
+        let mut positions = [0; FETCHED_TOGETHER];
+        if self.slots.len() < 1 << 20 {
+            for (position, key) in positions.iter_mut().zip(keys) {
+                *position = self.guess::<2>(self.probe(key));
+            }
+        } else {
+            let probes = self.fetch_slots(keys);
+            positions.iter_mut().zip(probes).for_each(|(at, probe)| *at = self.guess::<8>(probe));
+        }
+        let entries = &self.entries[..];
+        if let Some(last) = entries.len().checked_sub(1) {
+            let keys = positions.iter().map(|&position| &entries[last.min(position as usize)].0);
+            black_box(keys.fold(0, |all, key| all ^ touch(key)));
+        }
+        positions
+    }
+
+    /// The position in the first `N` slots of a search that has its tag, or else one past every entry.
+    #[inline(always)]
+    fn guess<const N: usize>(&self, probe: Probe) -> u32 {
+        let near = self.slots.get(probe.slot..).and_then(<[u32]>::first_chunk::<N>);
+        near.map_or(u32::MAX, |near| {
+            near.iter().fold(u32::MAX, |at, &held| at.min(probe.position(held)))
+        })
+    }
+
+    /// Adds a key that it does not hold.
+    #[inline(never)]
+    pub(super) fn insert(&mut self, key: &K, value: V) -> &mut V {
+        let position = self.len();
+        if slots_for(position + 1) > self.slots.len() {
+            self.index(slots_for(position + 1));
+        }
+        self.point_at(self.probe(key), position);
+        self.entries.push((key.clone(), value));
+        &mut self.entries[position].1
+    }
+
+    #[inline(always)]
+    fn point_at(&mut self, mut probe: Probe, position: usize) {
+        while self.slots[probe.slot] != EMPTY {
+            probe.slot = (probe.slot + 1) & self.mask();
+        }
+        self.slots[probe.slot] = probe.pointing_at(position);
+    }
+
+    /// Makes the index anew, with so many slots.
+    #[inline(never)]
+    fn index(&mut self, size: usize) {
+        assert_addressable(size);
+        self.slots = Vec::new();
+        self.slots.resize(size, EMPTY);
+        for first in (0..self.len()).step_by(FETCHED_TOGETHER) {
+            let probes = self.fetch_slots(self.entries[first..].iter().map(|(key, _)| key));
+            (first..self.len()).zip(probes).for_each(|(at, probe)| self.point_at(probe, at));
+        }
+    }
+
+    /// Starts the searches for the first of these keys, and brings their slots into the cache.
+    #[inline(always)]
+    fn fetch_slots<'k>(&self, keys: impl Iterator<Item = &'k K>) -> [Probe; FETCHED_TOGETHER]
+    where
+        K: 'k,
+    {
+        let mut probes = [Probe::default(); FETCHED_TOGETHER];
+        probes.iter_mut().zip(keys).for_each(|(probe, key)| *probe = self.probe(key));
+        // A search may go on into the next cache line.
+        let ends = probes.iter().filter_map(|probe| self.slots.get(probe.slot..probe.slot + 8));
+        black_box(ends.fold(0, |all, near| all ^ near[0] ^ near[7]));
+        probes
+    }
+
+    /// Removes `key`. The last entry takes its place in the order.
+    pub fn remove(&mut self, key: &K) -> Option<(K, V)> {
+        let mut probe = self.probe(key);
+        let position = self.search(&mut probe, |_, held| held == key)?;
+        self.vacate(probe.slot);
+        let last = self.len() - 1;
+        if position != last {
+            let mut probe = self.probe(&self.entries[last].0);
+            self.search(&mut probe, |at, _| at == last).expect("a key's hash does not change");
+            self.slots[probe.slot] = probe.pointing_at(position);
+        }
+        let removed = self.entries.swap_remove(position);
+        self.release_spare_room();
+        Some(removed)
+    }
+
+    /// Empties a slot. Later ones move up into it, if their search would otherwise stop there.
+    fn vacate(&mut self, mut hole: usize) {
+        let mask = self.mask();
+        let mut slot = (hole + 1) & mask;
+        while let held @ 1.. = self.slots[slot] {
+            let home = self.probe(&self.entries[(held as usize & mask) - 1].0).slot;
+            if slot.wrapping_sub(home) & mask >= slot.wrapping_sub(hole) & mask {
+                (self.slots[hole], hole) = (held, slot);
+            }
+            slot = (slot + 1) & mask;
+        }
+        self.slots[hole] = EMPTY;
+    }
+
+    /// Visits every entry in order, and then removes those that are not to be kept.
+    #[inline]
+    pub fn retain(&mut self, mut keep: impl FnMut(&K, &mut V) -> bool) {
+        let mut unwanted = Vec::new();
+        for (position, (key, value)) in self.entries.iter_mut().enumerate() {
+            if !keep(key, value) {
+                unwanted.push(position);
+            }
+        }
+        unwanted.iter().rev().for_each(|&position| drop(self.entries.swap_remove(position)));
+        if !unwanted.is_empty() && !self.release_spare_room() {
+            self.index(self.slots.len());
+        }
+    }
+
+    /// Removes every entry, and keeps about as much room as they took.
+    pub fn drain(&mut self) -> std::vec::Drain<'_, (K, V)> {
+        self.release_spare_room();
+        self.slots.fill(EMPTY);
+        self.entries.drain(..)
+    }
+
+    /// Gives memory back after a burst of keys. Returns whether it has.
+    fn release_spare_room(&mut self) -> bool {
+        const SMALL: usize = 64;
+        let has_spare = self.slots.len() > 4 * slots_for(self.len()) + SMALL;
+        if has_spare {
+            self.entries.shrink_to(2 * self.len());
+            self.index(slots_for(2 * self.len()));
+        }
+        has_spare
+    }
+}
+
+impl<K: Hash + Eq + Clone, V> FromIterator<(K, V)> for Table<K, V> {
+    /// The keys must differ.
+    fn from_iter<I: IntoIterator<Item = (K, V)>>(entries: I) -> Self {
+        let mut table = Self { entries: Vec::from_iter(entries), ..Self::default() };
+        table.index(slots_for(table.len()));
+        table
+    }
+}
+
+pub(super) fn assert_addressable(slots: usize) {
+    assert!(u32::try_from(slots).is_ok(), "one step holds at most 1.6 billion keys");
+}
+
+/// An index that fits the processor's caches is kept sparser, to spare its look-ups a second probe.
+#[inline]
+fn slots_for(entries: usize) -> usize {
+    let spare = (3 * entries).min(1 << 17).max(entries / 3);
+    (entries + spare + 1).next_power_of_two()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Table;
+
+    #[test]
+    fn acts_as_a_list_of_entries() {
+        for seed in 0..200 {
+            let mut rng = fastrand::Rng::with_seed(seed);
+            let (mut table, mut list) = (Table::<u32, u32>::default(), Vec::<(u32, u32)>::new());
+            let keys = rng.u32(1..400);
+            for _ in 0..1000 {
+                let key = rng.u32(0..keys);
+                let position = list.iter().position(|entry| entry.0 == key);
+                match (rng.u32(0..200), position) {
+                    (0, _) => {
+                        let taken = rng.usize(0..=list.len());
+                        assert!(table.drain().take(taken).eq(list.drain(..).take(taken)));
+                    }
+                    (1, _) => {
+                        table.retain(|key, _| key % 8 == 0);
+                        for index in (0..list.len()).rev() {
+                            if list[index].0 % 8 != 0 {
+                                list.swap_remove(index);
+                            }
+                        }
+                    }
+                    (2..60, _) => {
+                        assert_eq!(table.remove(&key), position.map(|at| list.swap_remove(at)))
+                    }
+                    (60..80, _) => {
+                        assert_eq!(table.get_mut(&key).copied(), position.map(|at| list[at].1))
+                    }
+                    (_, Some(at)) => {
+                        *table.entry(&key, || 0) += 1;
+                        list[at].1 += 1;
+                    }
+                    (_, None) => list.push((key, *table.entry(&key, || 7))),
+                }
+            }
+            assert_eq!(table.drain().collect::<Vec<_>>(), list, "seed {seed}");
+        }
+    }
+}

@@ -1,0 +1,15 @@
+//! What an expansion passes users' values and closures through, so that a mistake in their types
+//! gets one error in the language's words. None of it does anything at run time.
+
+mod checks;
+mod closures;
+mod expected;
+mod lifetimes;
+mod majority;
+mod showing;
+
+pub use checks::*;
+pub use closures::*;
+pub use expected::*;
+pub use lifetimes::{LineThatNeedsToString, StateThatOutlivesTheLine, with_named_lifetimes};
+pub use showing::Show;

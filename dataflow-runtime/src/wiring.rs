@@ -1,0 +1,32 @@
+//! What an expansion calls, under the name `rt`. None of it is stable.
+
+pub use std::cell::RefCell;
+pub use std::option::Option::{None, Some};
+pub use std::result::Result::{Err, Ok};
+pub use std::time::Duration;
+
+// For the signatures in the library's `reference`.
+pub use {crate::text::Line, futures_core, tokio::sync::mpsc};
+
+pub use crate::__default_error as default_error;
+pub use crate::__error_source as error_source;
+pub use crate::__error_sources as error_sources;
+pub use crate::__key as key;
+pub use crate::__owned as owned;
+pub use crate::__per_member as per_member;
+pub use crate::__shared as shared;
+pub use crate::__show as show;
+#[cfg(feature = "checkpoint")]
+pub use crate::checkpoint::SavingStep;
+pub use crate::connectors::setup::*;
+pub use crate::graph::Site;
+pub use crate::job::{Node, Plan, ReadMetrics, Serve, Unblamed};
+pub use crate::operators::setup::*;
+#[cfg(feature = "parallel")]
+pub use crate::parallel::setup::*;
+pub use crate::protocol::{
+    Call, Choice, Either, ErrorSource, Fallible, Flow, GO_ON, Halt, Next, Own, PickErrorSource,
+    Setup, Shape, Stamp, Step, Stream, Tag, proceed, undecided,
+};
+pub use crate::state::KeyKind;
+pub use crate::typing::*;

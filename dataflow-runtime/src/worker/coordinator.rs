@@ -1,0 +1,268 @@
+//! Worker 0 decides when the stages take a snapshot, and has it saved, committed and acknowledged
+//! beside the job. The last snapshot ends the job.
+
+use super::with_subscriber;
+use crate::protocol::{Body, Event, Flow, Input, Phase, Result, Task};
+use crate::state::{Archive, Part};
+use crate::time::Progress;
+use dataflow_core::{Ending, Error};
+use serde::{Deserialize, Serialize};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread::{self, Scope, ScopedJoinHandle};
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::acknowledging::{Marks, Positions};
+use super::overwrite::refuse_overwriting;
+#[cfg(feature = "checkpoint")]
+use super::recovery::Storage;
+use super::{Prepared, Process, Stages};
+
+/// How often a job without checkpoints takes a snapshot, if a connector needs one.
+const EVERY: Duration = Duration::from_secs(1);
+
+/// The whole job between two epochs.
+pub(crate) struct Snapshot {
+    pub inputs: Vec<Input>,
+    /// That of every node.
+    pub progress: Vec<Progress>,
+    pub parts: Vec<Part>,
+    pub prepared: Vec<Prepared>,
+}
+
+impl Snapshot {
+    /// `task` has seen the snapshot's epoch, and none after it.
+    pub fn new(task: &Task<'_>, parts: Vec<Part>, prepared: Vec<Prepared>) -> Self {
+        Self { inputs: task.inputs().to_vec(), progress: task.progress(), parts, prepared }
+    }
+}
+
+/// Where a run starts from.
+#[derive(Default)]
+#[cfg_attr(feature = "parallel", derive(Serialize, Deserialize))]
+pub(crate) struct Start {
+    /// Those that bring the inputs to where a checkpoint has them.
+    pub events: Vec<Event>,
+    /// The nodes whose state is saved.
+    pub stateful: Vec<usize>,
+    pub parts: Arc<[Part]>,
+    pub is_finished: bool,
+}
+
+impl Start {
+    pub fn restore(&self, task: &Task<'_>, workers: usize, body: &mut Body<'_>) -> Flow {
+        self.events.iter().for_each(|event| task.apply(event));
+        match self.parts.is_empty() {
+            true => Ok(()),
+            false => Archive::restore(task, workers, (&self.stateful, &self.parts), body),
+        }
+    }
+}
+
+/// An error, and the node that it is of.
+pub(super) type Failure = (Option<usize>, Error);
+
+/// What is done with a snapshot, beside the job.
+struct Committer<'a> {
+    process: &'a Process<'a>,
+    #[cfg(feature = "checkpoint")]
+    storage: Option<Storage>,
+}
+
+pub(super) struct Coordinator<'scope, 'env> {
+    scope: &'scope Scope<'scope, 'env>,
+    process: &'env Process<'env>,
+    /// `None` if only the last snapshot is needed.
+    every: Option<Duration>,
+    /// Here unless the thread `committing` has it.
+    committer: Option<Committer<'env>>,
+    committing: Option<ScopedJoinHandle<'scope, (Committer<'env>, Result<(), Failure>)>>,
+    /// Set by that thread before it rings.
+    has_committed: Arc<AtomicBool>,
+    /// When the snapshot was started that the stages are taking.
+    taking: Option<Instant>,
+    is_last: bool,
+    /// When the last snapshot was taken, or the job got going.
+    waits_since: Option<Instant>,
+    /// The stages' activity as of the last snapshot, so that an idle job saves nothing.
+    activity: u64,
+    is_stale: bool,
+    marks: Marks,
+    /// What is to be acknowledged once the sinks are closed.
+    last_positions: Positions,
+}
+
+impl<'scope, 'env> Coordinator<'scope, 'env> {
+    /// Opens the job's checkpoint, if it keeps any.
+    pub fn open(
+        scope: &'scope Scope<'scope, 'env>,
+        process: &'env Process<'env>,
+        stages: &impl Stages<'env>,
+    ) -> Flow<(Self, Start)> {
+        refuse_overwriting(process, stages.reader())?;
+        let job = process.job;
+        let is_needed =
+            job.sources.iter().any(|it| it.acknowledges) || job.sinks.iter().any(|it| it.commits);
+        let (every, start) = (is_needed.then_some(EVERY), Start::default());
+        #[cfg(feature = "checkpoint")]
+        let (storage, every, start) = match &job.checkpoint {
+            Some(settings) => {
+                let (storage, start) = Storage::open(settings, process, stages)?;
+                (Some(storage), Some(settings.every), start)
+            }
+            None => (None, every, start),
+        };
+        let coordinator = Self {
+            scope,
+            process,
+            every,
+            committer: Some(Committer {
+                process,
+                #[cfg(feature = "checkpoint")]
+                storage,
+            }),
+            committing: None,
+            has_committed: Arc::default(),
+            taking: None,
+            is_last: false,
+            waits_since: None,
+            activity: 0,
+            is_stale: false,
+            marks: Marks::default(),
+            last_positions: Positions::new(),
+        };
+        Ok((coordinator, start))
+    }
+
+    /// Does what is due, and returns whether the job is over.
+    pub fn poll(&mut self, stages: &impl Stages<'env>) -> Flow<bool> {
+        let task = stages.reader();
+        if self.has_committed.load(Ordering::Acquire) {
+            self.await_commit(task)?;
+        }
+        if let Some(snapshot) = stages.take_snapshot() {
+            self.commit(snapshot, task)?;
+            if self.is_last {
+                return Ok(true);
+            }
+        }
+        if self.taking.is_some() {
+            return Ok(false);
+        }
+        // The time that restoring has taken is no reason to save.
+        self.waits_since.get_or_insert_with(Instant::now);
+        self.is_stale = stages.activity() != self.activity;
+        self.is_last = stages.completed().has_ended();
+        if self.is_last {
+            self.await_commit(task)?;
+            let is_finished =
+                stages.completed().inputs().iter().all(|input| input.phase == Phase::Ended);
+            self.process.control.end(if is_finished {
+                Ending::Finished
+            } else {
+                Ending::Suspended
+            });
+        }
+        if self.is_last || self.deadline().is_some_and(|due| due <= Instant::now()) {
+            (self.taking, self.activity) = (Some(Instant::now()), stages.activity());
+            stages.start_snapshot();
+        }
+        Ok(false)
+    }
+
+    /// When the next snapshot is due, if there is anything to save.
+    pub fn deadline(&self) -> Option<Instant> {
+        let is_ready = self.is_stale && self.taking.is_none() && self.committer.is_some();
+        self.waits_since.filter(|_| is_ready)?.checked_add(self.every?)
+    }
+
+    fn commit(&mut self, snapshot: Snapshot, task: &Task<'_>) -> Flow {
+        let (Some(started), Some(mut committer)) = (self.taking.take(), self.committer.take())
+        else {
+            unreachable!("one snapshot is taken at a time")
+        };
+        self.waits_since = Some(Instant::now());
+        let mut safe = self.marks.safe_positions(self.process, task, &snapshot);
+        if self.is_last {
+            std::mem::swap(&mut self.last_positions, &mut safe);
+            return committer
+                .commit(snapshot, safe, started)
+                .map_err(|(node, error)| task.fail(node, error));
+        }
+        let has_committed = Arc::clone(&self.has_committed);
+        let commit = with_subscriber(move || {
+            let outcome = committer.commit(snapshot, safe, started);
+            has_committed.store(true, Ordering::Release);
+            committer.process.control.bells[0].ring();
+            (committer, outcome)
+        });
+        let thread =
+            thread::Builder::new().name("checkpoint".into()).spawn_scoped(self.scope, commit);
+        let cannot_start =
+            |error| task.fail(None, Error::io("cannot start the thread that commits", error));
+        self.committing = Some(thread.map_err(cannot_start)?);
+        Ok(())
+    }
+
+    fn await_commit(&mut self, task: &Task<'_>) -> Flow {
+        let Some(thread) = self.committing.take() else { return Ok(()) };
+        let panicked = |panic: Box<_>| {
+            task.fail(None, Error::panicked("saving a checkpoint panicked", &*panic))
+        };
+        let (committer, outcome) = thread.join().map_err(panicked)?;
+        self.has_committed.store(false, Ordering::Release);
+        self.committer = Some(committer);
+        outcome.map_err(|(node, error)| task.fail(node, error))
+    }
+
+    /// Acknowledges for the last time, once the sinks are closed.
+    pub fn finish(self, task: &Task<'_>) -> Flow {
+        acknowledge(self.process, self.last_positions)
+            .map_err(|(node, error)| task.fail(node, error))
+    }
+}
+
+impl Committer<'_> {
+    fn commit(
+        &mut self,
+        mut snapshot: Snapshot,
+        safe: Positions,
+        _started: Instant,
+    ) -> Result<(), Failure> {
+        let (process, prepared) = (self.process, std::mem::take(&mut snapshot.prepared));
+        let call = |index: usize,
+                    code: &mut dyn FnMut(
+            &dyn super::sinks::AnySink,
+            &dataflow_core::Context<'_>,
+        ) -> _| {
+            let sink = &process.job.sinks[index];
+            let called = process
+                .caller(sink.spawns, true)
+                .call(|| sink.cannot_write(), |cx| code(&*sink.sink, cx));
+            called.map_err(|error| (Some(sink.node), error))
+        };
+        prepared.iter().try_for_each(|it| call(it.sink, &mut |sink, cx| sink.sync(it, cx)))?;
+        #[cfg(feature = "checkpoint")]
+        if let Some(storage) = &mut self.storage {
+            let bytes = storage.save(process, snapshot, &prepared)?;
+            process.control.registry.note_checkpoint(bytes, _started.elapsed());
+        }
+        prepared
+            .iter()
+            .try_for_each(|it| call(it.sink, &mut |sink, cx| sink.commit(it.clone(), cx)))?;
+        acknowledge(process, safe)
+    }
+}
+
+fn acknowledge(process: &Process<'_>, safe: Positions) -> Result<(), Failure> {
+    safe.into_iter().try_for_each(|(source, splits)| {
+        let source = &process.job.sources[source];
+        let what = || format!("cannot acknowledge the records of {}", source.name);
+        let caller = process.caller(source.spawns, source.is_checkpointed);
+        caller
+            .call(what, |cx| source.source.acknowledge(splits, cx))
+            .map_err(|error| (Some(source.node), error))
+    })
+}

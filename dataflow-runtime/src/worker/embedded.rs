@@ -1,0 +1,196 @@
+//! A job without `#![parallel]`: one task runs the whole graph, so nothing is ever on its way.
+
+use crate::graph::Timing;
+use crate::metrics::Activity;
+use crate::protocol::{AnyBatch, Batch, Body, Call, Event, Flow, Halt, Result, Task};
+use crate::state::Archive;
+use std::cell::{Cell, RefCell};
+use std::sync::Arc;
+use std::time::Duration;
+use tokio::time::Instant;
+
+use super::{
+    Deployment, Epoch, Process, Reporter, Scheduler, Sizing, Snapshot, Split, Stages, Start,
+    Ticket, Worker,
+};
+
+/// Batches grow until one takes half a millisecond, which bounds what a quiet input waits for a
+/// busy one. Their bytes stay in the processor's cache.
+const SIZING: Sizing =
+    Sizing { time: Duration::from_micros(500), records: 1 << 16, bytes: 128 << 10 };
+
+/// Runs the job to its end. This thread must not be driving a tokio runtime.
+pub(crate) fn run_embedded(deployment: Deployment<'_>, body: &mut Body<'_>) -> Result<()> {
+    deployment.run((0, 1), |process| {
+        let task = process.task((0, 0), None);
+        let mut stages = Embedded {
+            process,
+            reporter: RefCell::new(Reporter::new(&task, true)),
+            task,
+            body: RefCell::new(body),
+            stateful: Vec::new(),
+            activity: Cell::new(0),
+            wants_snapshot: Cell::new(false),
+            snapshot: Cell::new(None),
+        };
+        let scheduler = Scheduler::new(process, SIZING, 0);
+        let _task_says_why = Worker::run(process, scheduler, &mut stages, |_, start| {
+            start.map(Arc::new).ok_or(Halt::Job)
+        });
+        stages.task.take_failure().map_or(Ok(()), Err)
+    })
+}
+
+struct Embedded<'a, 'b, 'c> {
+    process: &'a Process<'a>,
+    task: Task<'a>,
+    body: RefCell<&'b mut Body<'c>>,
+    reporter: RefCell<Reporter>,
+    stateful: Vec<usize>,
+    activity: Cell<u64>,
+    wants_snapshot: Cell<bool>,
+    snapshot: Cell<Option<Snapshot>>,
+}
+
+impl Embedded<'_, '_, '_> {
+    fn call(&self, batch: Batch<'_>) -> Flow {
+        let call = Call::new(&self.task, batch);
+        self.task.run(&call, || self.body.borrow_mut()(&call))
+    }
+
+    /// After a failure, lets the records before it out of the `map_async` steps that follow it.
+    fn land_in_flight(&self) {
+        let Some(failed) = self.task.failed_at() else { return };
+        // A window or join before the failure would send more records after the bad one.
+        let mut before = self.task.graph().nodes[..=failed].iter();
+        let may_emit = before.any(|node| node.behavior.timing == Timing::Originates);
+        if !self.task.in_flight().is_empty() && !may_emit {
+            let _halted = self.call(Batch::Tick);
+        }
+    }
+}
+
+impl<'a> Stages<'a> for Embedded<'a, '_, '_> {
+    const HAS_LATER_STAGES: bool = false;
+
+    fn reader(&self) -> &Task<'a> {
+        &self.task
+    }
+
+    fn completed(&self) -> &Task<'a> {
+        &self.task
+    }
+
+    fn completed_epochs(&self) -> Epoch {
+        Epoch { generation: u64::MAX, number: 0 }
+    }
+
+    fn is_first_in_process(&self) -> bool {
+        true
+    }
+
+    fn describe_state(&self) -> Flow<Vec<(usize, String)>> {
+        Archive::describe(&self.task, *self.body.borrow_mut())
+    }
+
+    fn restore(&mut self, start: &Start) -> Flow {
+        self.stateful.clone_from(&start.stateful);
+        start.restore(&self.task, 1, *self.body.get_mut())
+    }
+
+    fn open(&mut self, _: &Start) -> Flow {
+        self.process.open_writers(&mut self.task)?;
+        self.call(Batch::Tick)?;
+        self.task.prime();
+        Ok(())
+    }
+
+    fn room(&self) -> usize {
+        usize::MAX
+    }
+
+    fn ticket(&self) -> Ticket {
+        Ticket::default()
+    }
+
+    fn enter(&self, _: Ticket) {
+        self.activity.update(|count| count + 1);
+    }
+
+    fn feed(&self, split: &Split, records: &Arc<dyn AnyBatch + 'a>) -> Flow {
+        self.call(Batch::Read(split.chunk(&**records)))
+    }
+
+    fn note(&self, _: &Split, event: Event) -> Flow {
+        self.task.apply(&event);
+        Ok(())
+    }
+
+    fn pass_failure_on(&self) -> Flow {
+        Err(Halt::Job)
+    }
+
+    fn advance(&self, _: &dyn Fn() -> bool) -> Flow {
+        let (task, is_saving) = (&self.task, self.wants_snapshot.take());
+        task.saving(is_saving, || self.call(Batch::Tick))?;
+        task.flush()?;
+        task.end_inputs_of_writers()?;
+        if is_saving {
+            let (parts, prepared) =
+                self.process.save(task, &self.stateful, *self.body.borrow_mut())?;
+            self.snapshot.set(Some(Snapshot::new(task, parts, prepared)));
+        }
+        Ok(())
+    }
+
+    fn sleep(&self, is_busy: bool, deadline: Option<Instant>) {
+        let (task, bell) = (&self.task, &self.process.control.bells[0]);
+        let is_busy = is_busy || self.wants_snapshot.get();
+        self.reporter.borrow_mut().publish(task);
+        let wait = async {
+            match deadline.into_iter().chain(task.deadline()).min() {
+                _ if is_busy => {}
+                Some(deadline) => drop(tokio::time::timeout_at(deadline, bell.rung()).await),
+                None => bell.rung().await,
+            }
+            let now = Instant::now();
+            // Yielding makes tokio poll for I/O, so that no input with data is still waiting.
+            tokio::task::yield_now().await;
+            now
+        };
+        let activity = if is_busy { Activity::Computing } else { Activity::Waiting };
+        let now = task.recorder().during(activity, || task.runtime().block_on(wait));
+        task.set_woken(self.process.splits.woken(), now);
+        let is_due = bell.take_wish_to_advance() || task.deadline().is_some_and(|due| due <= now);
+        self.activity.update(|count| count + u64::from(is_due));
+        if !is_busy {
+            self.reporter.borrow_mut().publish(task);
+        }
+    }
+
+    fn watermark_of(&self, split: &Split) -> Option<i64> {
+        self.task.inputs()[split.input].watermark.get()
+    }
+
+    fn activity(&self) -> u64 {
+        self.activity.get()
+    }
+
+    fn start_snapshot(&self) {
+        self.wants_snapshot.set(true);
+    }
+
+    fn take_snapshot(&self) -> Option<Snapshot> {
+        self.snapshot.take()
+    }
+
+    fn has_taken_last_snapshot(&self) -> bool {
+        false
+    }
+
+    fn close(&self, has_ended: bool) -> Flow {
+        self.land_in_flight();
+        self.reporter.borrow_mut().publish(&self.task);
+        self.process.close_writers(&self.task, has_ended)
+    }
+}
