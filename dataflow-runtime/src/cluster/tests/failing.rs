@@ -38,7 +38,7 @@ fn check_fails(mut process: Process) -> String {
     let failure = process.failure();
     process.run(abandon_exchange);
     process.link.join_timely_threads();
-    assert_eq!(process.link.finish(Err("a consequence")), Err(failure.clone()));
+    assert_eq!(process.link.finish(Err("a consequence")).unwrap_err().message, failure);
     assert_eq!(process.events.try_recv(), Err(mpsc::TryRecvError::Disconnected));
     failure
 }
@@ -60,7 +60,7 @@ fn a_finished_process_waits_to_learn_of_a_later_failure() {
     let outcomes = on_threads(connected(plans), |mut process| {
         process.run(check_exchange);
         let outcome = [Ok(()), Err("cannot commit")][process.link.place().0];
-        process.link.finish(outcome)
+        process.link.finish(outcome).map_err(|it| it.message)
     });
     assert_eq!(outcomes, [Err(expected), Ok(())]);
 }
@@ -89,7 +89,7 @@ fn a_peer_that_freezes_after_its_goodbye_does_not_hold_a_writer() {
         });
         worker.step();
     });
-    assert_contains(&process.link.finish(Ok(())).unwrap_err(), &format!("{name} is lost"));
+    assert_contains(&process.link.finish(Ok(())).unwrap_err().message, &format!("{name} is lost"));
 }
 
 #[test]
@@ -133,7 +133,7 @@ fn a_loss_that_one_process_sees_is_passed_on() {
     drop(to_second);
     let mut second = second;
     second.run(abandon_exchange);
-    assert_eq!(second.link.finish(Ok(())), Err(failure));
+    assert_eq!(second.link.finish(Ok(())).unwrap_err().message, failure);
 }
 
 #[test]

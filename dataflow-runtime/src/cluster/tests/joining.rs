@@ -39,14 +39,14 @@ fn waiting_can_be_cancelled() {
     let [first, _second] = plans();
     let identity = Identity::new(&first.cluster, JOB, 1);
     let outcome = connect_on(first.listener, identity, &|| true, Arc::new(drop));
-    assert_contains(&outcome.err().unwrap(), "cancelled");
+    assert_contains(&outcome.err().unwrap().message, "cancelled");
 }
 
 #[test]
 fn a_port_in_use_is_named() {
     let [plan] = plans();
     let error = connect(&plan.cluster, JOB, 1, &|| false, Arc::new(drop)).err().unwrap();
-    assert_contains(&error, &format!("{} cannot listen", plan.name()));
+    assert_contains(&error.message, &format!("{} cannot listen", plan.name()));
 }
 
 #[test]
