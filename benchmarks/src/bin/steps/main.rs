@@ -11,6 +11,7 @@ mod sinks;
 mod sources;
 mod stateless;
 mod time;
+mod user_source;
 
 type Case = peers::cases::Case<data::Data>;
 

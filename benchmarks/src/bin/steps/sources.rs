@@ -15,6 +15,7 @@ use tokio::sync::mpsc;
 use crate::Case;
 use crate::data::{Data, FEWER_MILLIONS};
 use crate::plumbing::*;
+use crate::user_source::LinesOf;
 
 /// So short that the ticks are always due.
 const PERIOD: Duration = Duration::from_nanos(1);
@@ -54,6 +55,11 @@ pub const CASES: &[Case] = &[
     Case::new(
         "file",
         |data, driver| summed!(driver: file(data.path("lines")) -> map(length)),
+        read_file,
+    ),
+    Case::new(
+        "read_from",
+        |data, driver| summed!(driver: read_from(LinesOf(data.path("lines"))) -> map(length)),
         read_file,
     ),
     Case::new(

@@ -2,6 +2,7 @@
 
 mod against_peers;
 mod alone;
+mod scale;
 
 use anyhow::Result;
 
@@ -31,6 +32,9 @@ pub enum Method {
 pub static PARTS: &[Part] = &[
     against_peers::ONE_CORE,
     against_peers::TWO_WORKERS,
+    scale::SPEED_UPS,
+    scale::COSTS,
+    scale::QUIET,
     against_peers::SHAPES,
     against_peers::NEXMARK,
     alone::STEPS,
