@@ -56,7 +56,8 @@ pub trait Sink: Send {
 
     /// Commits what the checkpoint holds; on the first run that is nothing. A sink that leaves
     /// anything behind outside the checkpoint aborts the rest here. Process 0 calls it before any
-    /// writer is opened, if the job has checkpoints.
+    /// writer is opened, if the job has checkpoints. If [`Context::ending`] says that the job has
+    /// finished, none will be.
     fn recover(
         &mut self,
         saved: Vec<(Transaction, Prepared<Self>)>,

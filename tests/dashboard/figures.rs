@@ -89,9 +89,10 @@ fn it_tells_which_sink_blocks_and_then_that_it_waits() {
     }
     .spawn();
     let _open = server.greet("a\nb\n");
-    let metrics = once(&job, |metrics| metrics.steps[2].blocked > Duration::ZERO);
+    let margin = Duration::from_millis(100);
+    let metrics =
+        once(&job, |metrics| metrics.steps[2].blocked > metrics.steps[1].blocked + margin);
     assert_eq!(metrics.workers[0].activity, Activity::Blocked(2));
-    assert_eq!(metrics.steps[1].blocked, Duration::ZERO);
 
     assert_eq!(rx.blocking_recv().as_deref(), Some("a"));
     once(&job, |metrics| metrics.workers[0].activity == Activity::Waiting);

@@ -37,3 +37,40 @@ pub fn receiver() -> tokio::sync::mpsc::Receiver<u8> {
 pub fn sender() -> tokio::sync::mpsc::Sender<String> {
     tokio::sync::mpsc::channel(1).0
 }
+
+pub use connectors::{Nowhere, Numbers};
+
+mod connectors {
+    use dataflow::connector::{Context, Reader, Result, Sink, Source, Status, Values};
+
+    pub struct Numbers;
+
+    impl Source for Numbers {
+        type Reader = Self;
+
+        fn open(&mut self, _: &str, _: Option<()>, _: &Context<'_>) -> Result<Self> {
+            Ok(Self)
+        }
+    }
+
+    impl Reader for Numbers {
+        type Batch = Values<u8>;
+        type Position = ();
+
+        fn read(&mut self, _: &mut Values<u8>, _: &Context<'_>) -> Result<Status> {
+            Ok(Status::Ended)
+        }
+
+        fn position(&self) {}
+    }
+
+    pub struct Nowhere;
+
+    impl Sink for Nowhere {
+        type Writer = Vec<String>;
+
+        fn open(&mut self, _: &Context<'_>) -> Result<Vec<String>> {
+            Ok(Vec::new())
+        }
+    }
+}

@@ -84,7 +84,7 @@ fn without_errors_it_is_counted_and_the_job_goes_on() {
     let (listener, address) = bound();
     let job = dataflow! { listen(listener) -> take(1) -> collect }.spawn();
     await_close(client(address, b"\xff\n"));
-    assert_eq!(job.metrics().steps[0].bad, 1);
+    eventually(|| (job.metrics().steps[0].bad == 1).then_some(()));
     client(address, "fine\n");
     assert_eq!(job.join().unwrap(), ["fine"]);
 }

@@ -86,9 +86,12 @@ impl<D: Destination> Sink for LineOutput<D> {
     fn recover(
         &mut self,
         saved: Vec<(Transaction, dataflow_core::Prepared<Self>)>,
-        _: &Context<'_>,
+        cx: &Context<'_>,
     ) -> Result<()> {
-        saved.into_iter().try_for_each(|(_, written)| self.0.recover(written))
+        // The output of a job that has finished is the user's to change or to move.
+        let mut needed =
+            saved.into_iter().filter(|_| cx.ending() != Some(dataflow_core::Ending::Finished));
+        needed.try_for_each(|(_, written)| self.0.recover(written))
     }
 
     fn name(&self) -> Option<String> {

@@ -69,11 +69,11 @@ impl<S, T, F: for<'b> FnMut(&'b Call<'b>, &'b mut S) -> Flow> Program<T> for Emb
     }
 }
 
-/// The job's result. A panic in dropping the state must not hide an earlier failure.
+/// The job's result.
 fn conclude<S, T>(outcome: Result<()>, state: S, finish: impl FnOnce(S) -> T) -> Result<T> {
-    let Err(error) = outcome else { return Ok(finish(state)) };
-    let _only_the_first_counts = catch_unwind(AssertUnwindSafe(|| drop(state)));
-    Err(error)
+    let mut state = Some(state);
+    let result = state.take_if(|_| outcome.is_ok()).map(finish);
+    crate::worker::drop_after(outcome, state).map(|()| result.expect("the job has succeeded"))
 }
 
 impl<'a, T> Job<'a, T> {

@@ -74,15 +74,15 @@ impl<'b, T, A: Merge<T>> Combiner<'b, T, A> {
 /// The partial results of time windows.
 pub fn combine<K, S>(grid: Grid, mut setup: Setup<'_>) -> Partials<K, S> {
     setup.behavior().yields_state = true;
-    Partials { grid, panes: Panes::default(), clock: None }
+    Partials { grid, panes: Panes::default(), clock: (None, 0) }
 }
 
 pub struct Partials<K, S> {
     grid: Grid,
     /// By first and last open window.
     panes: Panes<(i64, i64), K, Partial<S>>,
-    /// The `timestamps` step by whose watermark they are late or not.
-    clock: Option<usize>,
+    /// The `timestamps` step and the origin by whose watermark they are late or not.
+    clock: (Option<usize>, usize),
 }
 
 /// The partial results of `window(all)`.
@@ -132,9 +132,9 @@ impl<T, K: Key, A: Merge<T>> Combine<'_, T, K, A> {
         stamp: Stamp<'_, K>,
         next: &mut impl Next<Partial<A::State>, K>,
     ) -> Flow {
-        if stamp.clock != self.state.clock {
+        if (stamp.clock, stamp.origin) != self.state.clock {
             self.advance(next)?;
-            self.state.clock = stamp.clock;
+            self.state.clock = (stamp.clock, stamp.origin);
         }
         let (Partials { grid, panes, .. }, Stamp { time, watermark, .. }) =
             (&mut *self.state, stamp);
@@ -157,13 +157,12 @@ impl<T, K: Key, A: Merge<T>> Combine<'_, T, K, A> {
 
     #[inline]
     pub fn advance(&mut self, next: &mut impl Next<Partial<A::State>, K>) -> Flow {
-        let Partials { grid, panes, clock } = self.state;
+        let Partials { grid, panes, clock: (clock, origin) } = self.state;
         while let Some(((first, last), partials)) = panes.close_if(|_| true) {
             // The stamp of a record that has just these windows open.
             let (time, watermark) =
                 (grid.window(last).0.start, grid.window(first.saturating_sub(1)).1);
-            let stamp =
-                Stamp { time, watermark, clock: *clock, ..Stamp::untimed(self.combiner.step.id) };
+            let stamp = Stamp { time, watermark, clock: *clock, ..Stamp::untimed(*origin) };
             for (key, partial) in partials {
                 self.combiner.emit(partial, stamp.with_key(&key), next)?;
             }

@@ -34,7 +34,7 @@ pub(crate) use coordinator::{Snapshot, Start};
 pub(crate) use embedded::run_embedded;
 use enumerating::Assigner;
 pub(crate) use offloading::{LateControl, Offloaded};
-pub(crate) use process::{Deployment, Process};
+pub(crate) use process::{Deployment, Process, drop_after};
 use reading::BatchPool;
 pub(crate) use report::Reporter;
 use scheduler::Turn;

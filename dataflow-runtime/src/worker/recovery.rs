@@ -52,6 +52,9 @@ impl Storage {
                 .map_err(|cause| fail(refuse(false, &cause)))?,
             None => Vec::new(),
         };
+        if start.is_finished {
+            process.control.end(dataflow_core::Ending::Finished);
+        }
         recover_connectors(process, &start, outputs).map_err(|error| {
             let message = refuse(is_fresh, &error.message());
             let kind =

@@ -4,8 +4,8 @@ use std::fs::File;
 use std::io::{BufReader, Seek, SeekFrom};
 use std::path::PathBuf;
 
-use dataflow::Result;
-use dataflow::connector::{Context, Lines, Reader, Source, Status};
+
+use dataflow::connector::{Context, Lines, Reader, Result, Source, Status};
 
 pub struct LinesOf(pub PathBuf);
 
