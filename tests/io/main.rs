@@ -8,6 +8,7 @@ mod csv_cells;
 mod csv_layout;
 mod event_time;
 mod fields;
+mod files;
 mod floats;
 mod follow;
 #[cfg(feature = "json")]

@@ -13,8 +13,11 @@ mod io;
 mod memory;
 mod order;
 mod processes;
+#[cfg(feature = "checkpoint")]
+mod restarts;
 mod results;
 mod sources;
+mod stages;
 #[allow(dead_code, reason = "the tests of one worker use the rest")]
 #[path = "../io/support.rs"]
 mod support;

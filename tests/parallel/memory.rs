@@ -1,4 +1,4 @@
-//! An endless source and a slow sink leave the memory of every process flat.
+//! However much a source or a step yields, backpressure keeps the memory of every process flat.
 
 #![cfg(target_os = "linux")]
 
@@ -73,4 +73,52 @@ fn in_one_process() {
 #[ignore = "slow: .ci/checks/parallel runs it"]
 fn in_three_processes() {
     pass_on_three_processes("memory::member");
+}
+
+/// Prints its peak, since that is the whole process's.
+#[test]
+#[ignore = "the test below runs it, as its process"]
+fn fan_out() {
+    let Ok(job) = std::env::var("JOB") else { return };
+    let (taken, enough) = (AtomicU64::new(0), tokio::sync::Notify::new());
+    let take = || taken.fetch_add(1, SeqCst) + 1;
+    macro_rules! sliding {
+        ($($setting:tt)*) => {
+            dataflow! {
+                $($setting)*
+                iter(0..40_000i64) -> timestamps(|_| 0) -> key_by(|n| *n) -> window(sliding(1h, 1s), late = drop) -> count
+                    -> for_each(|_| if take() == 3_000_000 { enough.notify_one() })
+            }
+        };
+    }
+    let job = match &*job {
+        "one worker" => sliding!(),
+        "two workers" => sliding!(#![parallel(2)]),
+        _ => dataflow! {
+            #![parallel(2)]
+            elements(0u64)
+                -> flat_map(|first| first..)
+                -> key_by(|n| *n % 100)
+                -> count
+                -> for_each(|_| if take() == 3_000_000 { enough.notify_one() })
+        },
+    };
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            futures::executor::block_on(enough.notified());
+            eprintln!("{}", peak_kib());
+            std::process::exit(0);
+        });
+        job.run().unwrap();
+    });
+}
+
+#[test]
+#[ignore = "slow: .ci/checks/parallel runs it"]
+fn a_step_that_yields_without_end_is_slowed() {
+    let [one, two, endless] = ["one worker", "two workers", "flat_map"].map(|job| {
+        let said = command("memory::fan_out", "", 0).env("JOB", job).output().unwrap().stderr;
+        String::from_utf8(said).unwrap().trim().parse::<u64>().unwrap()
+    });
+    assert!(two <= 4 * one && endless < MOST_KIB, "{one}, {two} and {endless} KiB");
 }

@@ -70,14 +70,22 @@ impl Store {
         Ok(numbers)
     }
 
-    /// The newest checkpoint that is whole. `None` if there are no checkpoints.
-    pub fn load(&mut self) -> io::Result<Option<Checkpoint>> {
+    /// The newest checkpoint that is whole. `None` if there are no checkpoints. If a sink `commits`,
+    /// only the newest of all will do.
+    pub fn load(&mut self, commits: bool) -> io::Result<Option<Checkpoint>> {
         let numbers = self.numbers()?;
         let Some(newest) = numbers.first() else { return Ok(None) };
         self.next = newest + 1;
         for &number in &numbers {
             let path = self.path(number);
             let Some((version, contents)) = unwrap(fs::read(&path)?) else {
+                if commits {
+                    return Err(io::Error::other(format!(
+                        "{} is damaged, and the one before it would write again what a sink has \
+                         committed since. To accept that, delete the file",
+                        path.display()
+                    )));
+                }
                 warn(format_args!(
                     "{} is damaged; trying the checkpoint before it",
                     path.display()

@@ -29,6 +29,8 @@ impl Kind {
     pub const FAILED: Self = Self(8);
     /// As `FAILED`, if that process was killed or cannot be reached.
     pub const LOST: Self = Self(9);
+    /// The caller's place is taken, perhaps by its own last run, which the callee has yet to miss.
+    pub const OCCUPIED: Self = Self(10);
 }
 
 #[derive(Clone, Copy, Default)]

@@ -82,7 +82,7 @@ fn decode<const N: usize>(bytes: &[u8]) -> Option<[usize; N]> {
 pub(super) enum Rejection {
     /// The other side is a process of a cluster, but not of this one.
     Mismatch(String),
-    /// The connection failed, or the other side is a stranger.
+    /// The connection failed, or the other side is a stranger. Another call may succeed.
     Broken(String),
 }
 
@@ -131,6 +131,7 @@ pub(super) async fn call(identity: &Identity, process: usize) -> Result<Peer, Re
     let (kind, reply) = session.receive().await?;
     match (kind, decode(&reply)) {
         (Kind::WELCOME, Some([workers])) => session.into_peer(process, workers),
+        (Kind::OCCUPIED, _) => Err(Rejection::Broken(String::from_utf8_lossy(&reply).into_owned())),
         _ => Err(Rejection::Mismatch(String::from_utf8_lossy(&reply).into_owned())),
     }
 }
@@ -150,13 +151,12 @@ pub(super) async fn answer(
     send_half(&mut socket, &next_half(&mut noise)?).await?;
     let mut session = Session::new(socket, noise)?;
     let (_, hello) = session.receive().await?;
-    let admitted = identity.check(&hello).and_then(|(process, workers)| {
-        if joined[process].swap(true, Ordering::Relaxed) {
-            return Err(format!("another process {process} has already joined"));
+    match identity.check(&hello) {
+        Ok((process, _)) if joined[process].swap(true, Ordering::Relaxed) => {
+            let cause = format!("another process {process} has already joined");
+            session.send(Kind::OCCUPIED, cause.as_bytes()).await?;
+            Err(Rejection::Broken(cause))
         }
-        Ok((process, workers))
-    });
-    match admitted {
         Ok((process, workers)) => {
             session.send(Kind::WELCOME, &encode([identity.workers])).await?;
             session.into_peer(process, workers)

@@ -11,7 +11,10 @@ use std::path::{Path, PathBuf};
 use std::task::{Context, Poll};
 
 use dataflow_core::{Enumerator, Splits, Status};
+use foldhash::quality::FixedState;
 use glob::{MatchOptions, Pattern};
+use same_file::Handle;
+use std::hash::BuildHasher;
 
 use super::lines::{Bookmark, ByteSource, LineSource, Origin, Read};
 
@@ -75,7 +78,7 @@ impl Origin for Files {
 
     fn open(&mut self, split: &str) -> Box<dyn ByteSource> {
         let open_files = Arc::downgrade(&self.open_files);
-        Box::new(Part { path: split.into(), offset: 0, file: None, open_files })
+        Box::new(Part { path: split.into(), offset: 0, identity: None, file: None, open_files })
     }
 
     fn enumerator(&mut self) -> Option<Box<dyn Enumerator<Bookmark>>> {
@@ -136,6 +139,8 @@ impl Origin for Files {
 struct Part {
     path: PathBuf,
     offset: u64,
+    /// A hash of which file the path led to when it was first opened.
+    identity: Option<u64>,
     file: Option<(File, Arc<()>)>,
     open_files: std::sync::Weak<()>,
 }
@@ -146,6 +151,11 @@ impl Part {
             Some((file, token)) => (file, Some(token)),
             None => {
                 let mut file = File::open(&self.path)?;
+                let identity =
+                    FixedState::default().hash_one(Handle::from_file(file.try_clone()?)?);
+                if *self.identity.get_or_insert(identity) != identity {
+                    return Err(io::Error::other("it was replaced while it was being read"));
+                }
                 file.seek(SeekFrom::Start(self.offset))?;
                 (file, self.open_files.upgrade().filter(|all| Arc::strong_count(all) <= MOST_OPEN))
             }

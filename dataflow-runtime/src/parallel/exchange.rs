@@ -20,7 +20,8 @@ use super::moved::{Moved, Mover};
 use super::port::{Connection, Port};
 use super::runs::Outbox;
 
-/// One moved record in so many is encoded, to estimate the memory that they point to.
+/// Moved records are encoded ever more rarely, down to one in so many, to estimate the memory that
+/// they point to.
 const SAMPLE_EVERY: usize = 256;
 
 /// Whether key and record are `Send`, and whether each is `Debug`.
@@ -261,9 +262,9 @@ impl<'b, T, K, U, L> Exchange<'b, T, K, U, L> {
                     return self.encode(stamp.key, &record, &mut outbox.bytes).map(|()| 0);
                 };
                 let (queue, mut size) = (mover.queue(&mut outbox.moved), size_of::<(K, T)>());
-                if std::mem::needs_drop::<T>() {
-                    if queue.len().is_multiple_of(SAMPLE_EVERY) {
-                        outbox.pointed_to = self.encoded_size(&record);
+                if std::mem::needs_drop::<(K, T)>() {
+                    if queue.len().is_multiple_of(SAMPLE_EVERY) || queue.len().is_power_of_two() {
+                        outbox.pointed_to = self.encoded_size(stamp.key, &record);
                     }
                     size += outbox.pointed_to;
                 }
@@ -323,10 +324,14 @@ impl<'b, T, K, U, L> Exchange<'b, T, K, U, L> {
     }
 
     #[cold]
-    fn encoded_size(&self, record: &T) -> usize {
+    fn encoded_size(&self, key: &K, record: &T) -> usize {
         let mut bytes = Vec::new();
-        let _as_far_as_it_goes =
-            self.ends.step.call(|| (self.codecs.1.write_plain)(record, &mut bytes));
+        let _as_far_as_it_goes = self.ends.step.call(|| {
+            (
+                (self.codecs.0.write_plain)(key, &mut bytes),
+                (self.codecs.1.write_plain)(record, &mut bytes),
+            )
+        });
         bytes.len()
     }
 

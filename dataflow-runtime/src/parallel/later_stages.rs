@@ -99,6 +99,7 @@ impl Pipeline<'_, '_> {
             let started = Instant::now();
             let is_whole = epoch < frontier.epoch;
             self.deliver(stage, epoch, (!is_whole).then_some(&frontier.rank));
+            self.finish_before_failure(stage, &frontier);
             from = epoch.next();
             let mut report = Report::default();
             if is_whole {

@@ -70,6 +70,7 @@ pub(super) struct Reached {
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Failure {
     pub at: Time,
+    pub node: Option<usize>,
     /// `None` if the job is over without an error.
     error: Option<(ErrorKind, String)>,
     /// The error itself, with its source, which only a worker of the same process gets.
@@ -78,13 +79,19 @@ pub(super) struct Failure {
 }
 
 impl Failure {
-    pub fn new(at: Time, original: Option<Error>, process: usize) -> Self {
+    pub fn new(at: Time, node: Option<usize>, original: Option<Error>, process: usize) -> Self {
         let error = original.as_ref().map(|error| match error.kind() {
             // It may be the only one that lacks a file, or cannot reach a server.
             ErrorKind::Io => (ErrorKind::Io, format!("process {process}: {error}")),
             kind => (kind, error.to_string()),
         });
-        Self { at, error, original: Arc::new(Mutex::new(original)) }
+        Self { at, node, error, original: Arc::new(Mutex::new(original)) }
+    }
+
+    /// The time from which on records are dropped. Those that leave a `map_async` after the failure
+    /// came before it, and are ranked just below this.
+    pub fn cutoff(&self) -> Time {
+        Time { epoch: self.at.epoch, rank: [&self.at.rank[..], &[u64::MAX]].concat() }
     }
 
     /// Errors come before quiet ends, and then the earlier one.

@@ -16,6 +16,7 @@ mod crossing;
 mod encoding;
 mod epochs;
 mod exchange;
+mod failing;
 mod fingerprint;
 mod first_stage;
 mod header;

@@ -7,8 +7,9 @@
 //!   exchange that wrote it. So the two types differ at most in the lifetime of the batch.
 //! - **It is `Send`**, by [`Sending`].
 //! - **What it borrows outlives it.** A record can borrow the job's captures and loop variables,
-//!   which never change and outlive every worker, and its batch. Each run holds a [`Backing`] of
-//!   every batch that it has records of, and a batch is not read into while anything holds it.
+//!   which never change and outlive every worker, and its batch; no operator lends its own state.
+//!   Each run holds a [`Backing`] of every batch that it has records of, and a batch is not read
+//!   into while anything holds it.
 //! - **The receiver cannot keep a borrow.** Its state does not have the lifetime of a batch, and a
 //!   record that it moves on has the runs that it came in as its backing.
 

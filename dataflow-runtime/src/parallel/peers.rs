@@ -33,7 +33,9 @@ impl Peers {
                 control.cancel();
             }
         });
-        let (job, is_cancelled) = (fingerprint(deployment), || deployment.control.is_cancelled());
+        let job = fingerprint(deployment);
+        // A job that is stopped gets a moment to connect, so that it can stop the others too.
+        let is_cancelled = || deployment.control.is_cancelled() || deployment.control.is_overdue();
         match cluster::connect(&cluster, job.as_bytes(), workers, &is_cancelled, on_event) {
             Ok(connected) => Ok(Some((Self(Some(connected.link)), connected.allocators))),
             Err(_) if is_cancelled() => Ok(None),

@@ -31,7 +31,7 @@ pub(crate) type StageBody<'a> = Box<dyn for<'b> FnMut(&'b Call<'b>, Port<'b>) ->
 pub(super) struct Pipeline<'a, 'b> {
     pub process: &'a Process<'a>,
     pub clock: &'b EpochClock,
-    alarm: &'b Alarm,
+    pub alarm: &'b Alarm,
     pub network: &'b RefCell<Network>,
     /// This worker's numbers in the cluster and in its process, and how many workers the job has.
     pub worker: usize,
@@ -48,7 +48,7 @@ pub(super) struct Pipeline<'a, 'b> {
     pub stateful: Vec<usize>,
     start: Cell<Option<Arc<Start>>>,
     /// The failure to report, and the earliest time of any.
-    failure: RefCell<Option<Failure>>,
+    pub failure: RefCell<Option<Failure>>,
     pub cutoff: RefCell<Option<Time>>,
     /// How many epochs have been completed, barriers aside.
     pub activity: Cell<u64>,
@@ -129,31 +129,24 @@ impl<'a, 'b> Pipeline<'a, 'b> {
 
     /// Sends every worker where the job starts from, or waits to hear that.
     pub fn share(&self, start: Option<Start>) -> Flow<Arc<Start>> {
-        if let Some(start) = start.map(Arc::new) {
-            (1..self.workers).for_each(|to| {
-                self.network.borrow_mut().send(0, to, Message::Start(Arc::clone(&start)))
-            });
-            self.receive();
-            return Ok(start);
-        }
-        loop {
+        self.start.set(start.map(Arc::new));
+        let start = loop {
             self.receive();
             if let Some(start) = self.start.take() {
-                return Ok(start);
+                break start;
             }
             self.check_alive()?;
             self.park(None);
+        };
+        // It holds all the state, so it is encoded once for each process and shared within that.
+        let in_process = self.workers / self.process.count;
+        let sender_to =
+            |to: usize| if to.is_multiple_of(in_process) { 0 } else { to - to % in_process };
+        for to in (1..self.workers).filter(|&to| sender_to(to) == self.worker) {
+            self.network.borrow_mut().send(0, to, Message::Start(Arc::clone(&start)));
         }
-    }
-
-    /// Why the job has failed, if this worker is the one to say.
-    pub fn take_error(&self) -> Option<Error> {
-        let passed_on = self
-            .failure
-            .take()
-            .filter(|_| self.worker == 0)
-            .and_then(|failure| failure.take_error());
-        passed_on.or_else(|| self.stages.iter().find_map(|stage| stage.task.take_failure()))
+        self.receive();
+        Ok(start)
     }
 
     /// Runs `call` with the closure of a stage.
@@ -185,18 +178,12 @@ impl<'a, 'b> Pipeline<'a, 'b> {
     }
 
     /// The time of the next record that a stage sends.
-    fn position(&self, stage: usize) -> Time {
+    pub fn position(&self, stage: usize) -> Time {
         let Stage { task, epoch, .. } = &self.stages[stage];
         Time {
             epoch: epoch.get(),
             rank: task.rank().map_or(Vec::new(), |rank| rank.borrow().path().to_vec()),
         }
-    }
-
-    /// Whether a stage is still to do what it would do at this time.
-    pub fn is_live(&self, stage: usize) -> bool {
-        !self.stages[stage].has_failed.get()
-            && self.cutoff.borrow().as_ref().is_none_or(|cutoff| self.position(stage) < *cutoff)
     }
 
     /// Advances a stage's operators at the end of an epoch, takes its snapshot if that is a barrier,
@@ -290,7 +277,7 @@ impl<'a, 'b> Pipeline<'a, 'b> {
     }
 
     /// Sends what a stage has made so far, and tells the later ones how far it has come.
-    fn send_part(&self, stage: usize, failure: Option<Failure>) {
+    pub fn send_part(&self, stage: usize, failure: Option<Failure>) {
         let mut report = Report::default();
         if stage == 0 {
             self.clock.close(self.stages[0].epoch.get(), self.process.control);
@@ -302,6 +289,8 @@ impl<'a, 'b> Pipeline<'a, 'b> {
     /// Called from within a stage whose outboxes are full.
     fn relieve(&self, stage: usize) -> Flow {
         self.send_part(stage, None);
+        // Ranks can repeat, so what has just been sent may count as done already.
+        self.stages[stage].credit.refund(&self.stages[self.stages.len() - 1].frontier.borrow());
         while self.stages[stage].credit.is_exhausted() {
             self.stages[stage].task.flush()?;
             self.check_alive()?;
@@ -310,32 +299,6 @@ impl<'a, 'b> Pipeline<'a, 'b> {
             }
         }
         Ok(())
-    }
-
-    /// Tells every worker that a stage has halted. It does nothing from now on but let epochs pass.
-    pub fn fail(&self, stage: usize) {
-        let Stage { task, has_failed, .. } = &self.stages[stage];
-        if !has_failed.replace(true) {
-            let _has_failed_already = task.flush();
-            let failure =
-                Failure::new(self.position(stage), task.take_failure(), self.process.index);
-            self.send_part(stage, Some(failure));
-        }
-    }
-
-    /// Fails if this worker is to leave.
-    fn check_alive(&self) -> Flow {
-        let completed = self.stages.last().map(|last| last.frontier.borrow());
-        let has_delivered = self
-            .cutoff
-            .borrow()
-            .as_ref()
-            .zip(completed)
-            .is_some_and(|(cutoff, done)| *cutoff <= *done);
-        let is_over = self.process.control.is_cancelled()
-            || self.alarm.is_raised()
-            || self.worker == 0 && has_delivered;
-        if is_over { Err(Halt::Job) } else { Ok(()) }
     }
 
     /// Files the messages that have come. Returns whether there were any.
@@ -365,11 +328,7 @@ impl<'a, 'b> Pipeline<'a, 'b> {
             }
         }
         if let Some(failure) = report.failure.take() {
-            let cutoff = self.cutoff.take().into_iter().chain([failure.at.clone()]).min();
-            self.cutoff.replace(cutoff);
-            if self.failure.borrow().as_ref().is_none_or(|known| failure.precedes(known)) {
-                self.failure.replace(Some(failure));
-            }
+            self.learn_of(failure);
         }
         self.epochs
             .borrow_mut()

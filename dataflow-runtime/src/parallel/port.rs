@@ -101,7 +101,8 @@ impl<'b> Port<'b> {
     pub fn advances(self, call: &Call<'_>, node: usize) -> bool {
         let is_due = matches!(call.batch, Batch::Read(_) | Batch::Tick)
             && call.task.node(node).duty != Duty::None;
-        if let Some(rank) = call.task.rank().filter(|_| is_due && self.0.stage > 0) {
+        let releases = is_due && self.0.stage > 0 && call.task.failed_at().is_none();
+        if let Some(rank) = call.task.rank().filter(|_| releases) {
             rank.borrow_mut().enter(&[release_of(self.0.stage, node)]);
         }
         is_due

@@ -41,7 +41,8 @@ pub(crate) struct Control {
     /// Whether it is stopped or cancelled, for loops that can afford only one test.
     interrupted: AtomicBool,
     cancelled: AtomicBool,
-    /// Notified when it is stopped, and when it is cancelled.
+    abandoned: AtomicBool,
+    /// Notified when it is stopped, cancelled or abandoned.
     interruption: Notify,
     ending: Mutex<Option<Ending>>,
     ending_since: OnceLock<Instant>,
@@ -65,6 +66,7 @@ impl Control {
             stopped_at: OnceLock::new(),
             interrupted: AtomicBool::new(false),
             cancelled: AtomicBool::new(false),
+            abandoned: AtomicBool::new(false),
             interruption: Notify::new(),
             ending: Mutex::new(None),
             ending_since: OnceLock::new(),
@@ -79,6 +81,16 @@ impl Control {
     pub fn cancel(&self) {
         self.cancelled.store(true, Ordering::Release);
         self.interrupt();
+    }
+
+    /// Says that a failed job has delivered what it can, so that connectors stop waiting.
+    pub fn abandon(&self) {
+        self.abandoned.store(true, Ordering::Release);
+        self.interruption.notify_waiters();
+    }
+
+    pub fn is_abandoned(&self) -> bool {
+        self.abandoned.load(Ordering::Acquire)
     }
 
     fn interrupt(&self) {
@@ -108,7 +120,7 @@ impl Control {
         self.cancelled.load(Ordering::Relaxed)
     }
 
-    /// Waits until `holds` does, which is one of the three above.
+    /// Waits until `holds` does, which asks whether it is stopped, cancelled or abandoned.
     pub async fn until(&self, holds: fn(&Self) -> bool) {
         loop {
             let interruption = pin!(self.interruption.notified());

@@ -348,6 +348,22 @@ impl Task<'_> {
         self.is_halted.get()
     }
 
+    /// Whether a tick is now to let the records before the failure of a step out of the `map_async`
+    /// steps that follow it.
+    pub fn starts_draining(&self, failed: Option<usize>) -> bool {
+        let Some(failed) = failed else { return false };
+        // A window or join before the failure would send more records after the bad one.
+        let before = &self.graph().nodes[..=failed];
+        let may_emit = before.iter().any(|node| {
+            node.behavior.timing == Timing::Originates && self.node(node.id).duty == Duty::Runs
+        });
+        let drains = !may_emit && !self.in_flight().origins().is_empty();
+        if drains {
+            self.failed_at.set(Some(failed));
+        }
+        drains
+    }
+
     pub fn failed_at(&self) -> Option<usize> {
         self.failed_at.get()
     }

@@ -43,9 +43,10 @@ impl Task<'_> {
     }
 }
 
-/// Completes once the job has been cancelled for `patience`, or stopped for [`STOP_GRACE`].
+/// Completes once the job has been cancelled for `patience`, or stopped or abandoned for
+/// [`STOP_GRACE`].
 pub(super) async fn giving_up(control: &Control, patience: Duration) {
-    control.until(Control::is_interrupted).await;
+    control.until(|control| control.is_interrupted() || control.is_abandoned()).await;
     let cancelled = tokio::time::timeout(STOP_GRACE, control.until(Control::is_cancelled)).await;
     if cancelled.is_ok() && !patience.is_zero() {
         tokio::time::sleep(patience).await;

@@ -1,6 +1,5 @@
 //! A job without `#![parallel]`: one task runs the whole graph, so nothing is ever on its way.
 
-use crate::graph::Timing;
 use crate::metrics::Activity;
 use crate::protocol::{AnyBatch, Batch, Body, Call, Event, Flow, Halt, Result, Task};
 use crate::state::Archive;
@@ -56,17 +55,6 @@ impl Embedded<'_, '_, '_> {
     fn call(&self, batch: Batch<'_>) -> Flow {
         let call = Call::new(&self.task, batch);
         self.task.run(&call, || self.body.borrow_mut()(&call))
-    }
-
-    /// After a failure, lets the records before it out of the `map_async` steps that follow it.
-    fn land_in_flight(&self) {
-        let Some(failed) = self.task.failed_at() else { return };
-        // A window or join before the failure would send more records after the bad one.
-        let mut before = self.task.graph().nodes[..=failed].iter();
-        let may_emit = before.any(|node| node.behavior.timing == Timing::Originates);
-        if !self.task.in_flight().is_empty() && !may_emit {
-            let _halted = self.call(Batch::Tick);
-        }
     }
 }
 
@@ -189,7 +177,9 @@ impl<'a> Stages<'a> for Embedded<'a, '_, '_> {
     }
 
     fn close(&self, has_ended: bool) -> Flow {
-        self.land_in_flight();
+        if self.task.starts_draining(self.task.failed_at()) {
+            let _halted = self.call(Batch::Tick);
+        }
         self.reporter.borrow_mut().publish(&self.task);
         self.process.close_writers(&self.task, has_ended)
     }

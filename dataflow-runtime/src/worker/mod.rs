@@ -97,7 +97,7 @@ impl<'w, 'a, S: Stages<'a>> Worker<'w, 'a, S> {
                 process.control.end(Ending::Cancelled);
             }
             process.close_splits();
-            flow.and(stages.close(flow.is_ok()))?;
+            flow.and(stages.close(flow.is_ok())).inspect_err(|_| process.control.abandon())?;
             coordinator.map_or(Ok(()), |coordinator| coordinator.finish(stages.reader()))
         })
     }

@@ -44,7 +44,8 @@ impl Storage {
             ),
         };
         let fail = |message| task.fail(None, Error::new(ErrorKind::Checkpoint, message));
-        let saved = storage.store.load().map_err(|error| fail(refuse(false, &error)))?;
+        let commits = process.job.sinks.iter().any(|sink| sink.commits && sink.identity.is_some());
+        let saved = storage.store.load(commits).map_err(|error| fail(refuse(false, &error)))?;
         let (is_fresh, mut start) = (saved.is_none(), Start { stateful, ..Start::default() });
         let outputs = match saved {
             Some(saved) => storage

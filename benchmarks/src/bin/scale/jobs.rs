@@ -37,10 +37,10 @@ fn three_stages(workers: usize, tally: &Mutex<Tally>) -> Job<'_, ()> {
             -> json::<Purchase>
             -> timestamps(|purchase| purchase.ts, lag = 1s)
             -> key_by(|purchase| purchase.user)
-            -> window(tumbling(10s))
+            -> window(tumbling(10s), late = drop)
             -> fold(0, |total, purchase| total + purchase.amount)
             -> key_by(|(_user, _window, total)| *total % BUCKETS)
-            -> window(tumbling(60s))
+            -> window(tumbling(60s), late = drop)
             -> fold(0i64, |users, _| users + 1)
             -> key_by(|(bucket, _window, _users)| *bucket % GROUPS)
             -> window(all)
@@ -56,7 +56,7 @@ fn windows(workers: usize, tally: &Mutex<Tally>) -> Job<'_, ()> {
             -> fields::<(i64, &str, i64)>(b',')
             -> timestamps(|event| event.0, lag = 1s)
             -> key_by(|event| event.1)
-            -> window(tumbling(10s))
+            -> window(tumbling(10s), late = drop)
             -> fold(0, |total, event| total + event.2)
             -> for_each(move |(_key, _window, total)| tally.lock().unwrap().add(total))
     }

@@ -66,9 +66,10 @@ fn misconfigured_processes_are_told_why_and_disturb_nobody() {
     ] {
         assert_eq!(plan.error(), format!("{refused}{cause}"));
     }
-    let duplicate = second.twin();
+    let mut duplicate = second.twin();
+    duplicate.cluster = duplicate.cluster.connect_within(std::time::Duration::from_secs(1));
     let processes = [first, second.start()].map(|thread| thread.join().unwrap());
-    assert_eq!(duplicate.error(), format!("{refused}another process 1 has already joined"));
+    assert_contains(&duplicate.error(), "another process 1 has already joined");
     check_job(processes);
 }
 
