@@ -3,7 +3,7 @@ use std::path::Path;
 use dataflow::{Job, dataflow};
 
 use crate::sharing::spawn_cluster;
-use crate::support::{Topic, await_read, eventually};
+use crate::support::{Topic, assert_fails, await_read, eventually};
 
 /// Sums each key's numbers by window, where a number is its own time.
 fn sums(topic: &Topic, folder: &Path, workers: usize) -> Job<'static> {
@@ -85,4 +85,19 @@ fn a_silent_partition_keeps_its_watermark_through_a_restart() {
     eventually(|| written(folder.path()) == ["0 0 6"]);
     job.stop();
     job.join().unwrap();
+}
+
+#[test]
+fn a_new_topic_of_the_same_name_is_refused() {
+    let (topic, folder) = (Topic::mocked(1), tempfile::tempdir().unwrap());
+    topic.send(0, [2]);
+    let job = sums(&topic, folder.path(), 1).spawn();
+    await_read(&job, 1);
+    job.stop();
+    job.join().unwrap();
+
+    let topic = Topic::mocked_as(topic.name, 1);
+    topic.send(0, [4, 6, 900]);
+    assert_fails(sums(&topic, folder.path(), 1).run(), "the topic was made anew");
+    assert_eq!((written(folder.path()), topic.committed()), (vec![], vec![0]));
 }

@@ -1,8 +1,9 @@
 use std::thread::sleep;
 
 use dataflow::dataflow;
+use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
 
-use crate::support::{TWO_COMMITS, Topic, assert_fails, await_read, eventually};
+use crate::support::{PATIENCE, TWO_COMMITS, Topic, assert_fails, await_read, config, eventually};
 
 #[test]
 fn a_group_goes_on_where_it_left_off() {
@@ -20,6 +21,26 @@ fn records_that_were_read_but_not_processed_come_again() {
     let job = dataflow! { kafka(brokers, name, group = name) -> for_each(|_| panic!("a crash")) };
     assert_fails(job.run(), "partition 0, offset 0: panicked");
     assert_eq!(topic.read(2).unwrap(), ["a", "b"]);
+}
+
+#[test]
+fn the_offset_passes_a_transaction_marker() {
+    let topic = Topic::mocked(1);
+    let (brokers, name) = topic.address();
+    let producer: BaseProducer = config(&brokers).set("transactional.id", "t").create().unwrap();
+    producer.init_transactions(PATIENCE).unwrap();
+    producer.begin_transaction().unwrap();
+    producer.send(BaseRecord::<(), _>::to(&name).payload("a")).unwrap();
+    producer.commit_transaction(PATIENCE).unwrap();
+    let job = dataflow! { kafka(brokers, name, group = name) -> collect }.spawn();
+    eventually(|| topic.committed() == [2]);
+    job.stop();
+    assert_eq!(job.join().unwrap(), ["a"]);
+
+    // The mock keeps 5 MiB of a partition, so this takes the marker.
+    let (large, config) = ("x".repeat(6 << 20), [("message.max.bytes", "7000000")]);
+    dataflow! { elements(&large) -> kafka_sink(brokers, name, config = config) }.run().unwrap();
+    assert!(topic.read(1).unwrap() == [large]);
 }
 
 /// A test of steps that hold the times 1 and 2 until a much later one comes, and then hold that.

@@ -7,6 +7,8 @@ mod checkpoints;
 mod cluster;
 mod commits;
 mod failures;
+mod oauth;
+mod proxy;
 mod reading;
 mod sharing;
 mod support;

@@ -1,6 +1,7 @@
 use dataflow::dataflow;
 
-use crate::support::{Topic, assert_fails, await_read};
+use crate::proxy::Proxy;
+use crate::support::{TWO_COMMITS, Topic, assert_fails, await_read, eventually};
 
 #[test]
 fn every_partition_is_read_once_and_in_order() {
@@ -87,16 +88,57 @@ fn tombstones_and_payloads_that_are_not_text_are_bad_records() {
 
 #[test]
 fn a_new_group_may_start_at_the_end() {
+    for setting in [("auto.offset.reset", "latest"), ("topic.auto.offset.reset", "LATEST")] {
+        let topic = Topic::new(1);
+        topic.send(0, ["old"]);
+        let (brokers, name) = topic.address();
+        let job = dataflow! {
+            kafka(brokers, name, group = name, config = [setting]) -> take(1) -> collect
+        }
+        .spawn();
+        eventually(|| topic.committed() == [1]);
+        topic.send(0, ["new"]);
+        assert_eq!(job.join().unwrap(), ["new"]);
+    }
+}
+
+#[test]
+fn a_group_without_offsets_may_be_refused() {
     let topic = Topic::new(1);
-    topic.send(0, ["old"]);
+    topic.send_singly(0, ["a", "b"]);
     let (brokers, name) = topic.address();
-    let config = [("auto.offset.reset", "latest")];
-    let job =
-        dataflow! { kafka(brokers, name, group = name, config = config) -> take(1) -> collect }
-            .spawn();
-    crate::support::eventually(|| topic.committed() == [1]);
-    topic.send(0, ["new"]);
-    assert_eq!(job.join().unwrap(), ["new"]);
+    let config = [("auto.offset.reset", "error")];
+    let read = || {
+        dataflow! { kafka(brokers, name, group = name, config = config) -> take(1) -> collect }.run()
+    };
+    assert_fails(read(), "the group has no offset for partition 0");
+    topic.commit(0, 1);
+    assert_eq!(read().unwrap(), ["b"]);
+}
+
+#[test]
+fn a_stalled_job_fetches_little_ahead_however_many_partitions_it_has() {
+    const PARTITIONS: i32 = 1000;
+    let (topic, payload) = (Topic::mocked(PARTITIONS), vec![b'x'; 160_000]);
+    topic.send_all((0..PARTITIONS).map(|partition| topic.record(partition).payload(&payload[..])));
+    let (proxy, name) = (Proxy::new(&topic), &topic.name);
+    let (stall, stalled) = std::sync::mpsc::channel::<()>();
+    let job = dataflow! {
+        kafka(proxy.brokers, name, group = name) -> for_each(move |_| _ = stalled.recv())
+    }
+    .spawn();
+    // Until it has stopped fetching. A slow machine only weakens the check.
+    eventually(|| {
+        let before = proxy.bytes_answered();
+        std::thread::sleep(TWO_COMMITS);
+        before > 4 << 20 && proxy.bytes_answered() - before < payload.len()
+    });
+    assert!(proxy.bytes_answered() < 48 << 20, "{}", proxy.bytes_answered());
+    drop(stall);
+    await_read(&job, PARTITIONS as u64);
+    job.stop();
+    job.join().unwrap();
+    assert_eq!(topic.committed(), [1; PARTITIONS as usize]);
 }
 
 #[test]

@@ -9,9 +9,11 @@ use rdkafka::mocking::MockCluster;
 use rdkafka::producer::{DefaultProducerContext, FutureProducer, FutureRecord};
 use rdkafka::{ClientConfig, Offset, TopicPartitionList};
 
-const PATIENCE: Duration = Duration::from_secs(90);
+pub const PATIENCE: Duration = Duration::from_secs(90);
 /// Long enough for a job to commit what it should not. A slow machine only weakens the check.
 pub const TWO_COMMITS: Duration = Duration::from_millis(2500);
+/// Every broker of a mock cluster.
+pub const ALL: i32 = -1;
 
 /// A new topic. Its name is also that of the group that reads it.
 pub struct Topic {
@@ -26,7 +28,7 @@ pub struct Topic {
 impl Topic {
     pub fn new(partitions: i32) -> Self {
         let Ok(brokers) = std::env::var("KAFKA_BROKERS") else { return Self::mocked(partitions) };
-        let topic = Self::at(brokers, partitions, None);
+        let topic = Self::at(brokers, new_name(), partitions, None);
         let admin: AdminClient<DefaultClientContext> = config(&topic.brokers).create().unwrap();
         let new = NewTopic::new(&topic.name, partitions, TopicReplication::Fixed(1));
         let created =
@@ -36,20 +38,23 @@ impl Topic {
     }
 
     pub fn mocked(partitions: i32) -> Self {
+        Self::mocked_as(new_name(), partitions)
+    }
+
+    /// On a mock cluster of its own, with the brokers 1 and 2.
+    pub fn mocked_as(name: String, partitions: i32) -> Self {
         let mock = MockCluster::new(2).unwrap();
-        let topic = Self::at(mock.bootstrap_servers(), partitions, Some(mock));
+        let topic = Self::at(mock.bootstrap_servers(), name, partitions, Some(mock));
         topic.mock().create_topic(&topic.name, partitions, 2).unwrap();
         topic
     }
 
     fn at(
         brokers: String,
+        name: String,
         partitions: i32,
         mock: Option<MockCluster<'static, DefaultProducerContext>>,
     ) -> Self {
-        static TOPICS: AtomicU32 = AtomicU32::new(0);
-        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap().as_millis();
-        let name = format!("t{now}-{}", TOPICS.fetch_add(1, Ordering::Relaxed));
         let producer = config(&brokers).set("enable.idempotence", "true").create().unwrap();
         let consumer = config(&brokers).set("group.id", &name).create().unwrap();
         Self { brokers, name, partitions, producer, consumer, mock }
@@ -61,6 +66,11 @@ impl Topic {
 
     pub fn mock(&self) -> &MockCluster<'static, DefaultProducerContext> {
         self.mock.as_ref().unwrap()
+    }
+
+    /// Makes broker 1 the leader of partition 0, and broker 2 that of partition 1.
+    pub fn separate_leaders(&self) {
+        (0..2).for_each(|id| self.mock().partition_leader(&self.name, id, Some(id + 1)).unwrap());
     }
 
     pub fn send(&self, partition: i32, payloads: impl IntoIterator<Item = impl ToString>) {
@@ -109,7 +119,13 @@ impl Topic {
     }
 }
 
-fn config(brokers: &str) -> ClientConfig {
+fn new_name() -> String {
+        static TOPICS: AtomicU32 = AtomicU32::new(0);
+        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap().as_millis();
+        format!("t{now}-{}", TOPICS.fetch_add(1, Ordering::Relaxed))
+}
+
+pub fn config(brokers: &str) -> ClientConfig {
     security().into_iter().chain([("bootstrap.servers".into(), brokers.into())]).collect()
 }
 

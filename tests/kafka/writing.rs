@@ -62,3 +62,34 @@ fn a_record_that_is_too_large_fails_the_job_after_those_before_it() {
     assert_fails(job.run(), "too large");
     assert_eq!(topic.read(1).unwrap(), ["x"]);
 }
+
+#[test]
+fn a_message_may_be_larger_than_the_queue() {
+    let topic = Topic::mocked(1);
+    let (brokers, name) = topic.address();
+    let (large, config) = ("x".repeat(33 << 20), [("message.max.bytes", "40000000")]);
+    dataflow! { elements("a", &large) -> kafka_sink(brokers, name, config = config) }.run().unwrap();
+    // The mock has dropped the first to make room.
+    assert!(topic.read(1).unwrap() == [large]);
+}
+
+#[test]
+fn several_workers_keep_the_order_of_each_key_and_of_messages_without_one() {
+    let (keyed, plain) = (Topic::new(3), Topic::new(1));
+    let ((brokers, name), (others, other)) = (keyed.address(), plain.address());
+    let job = dataflow! {
+        #![parallel(3)]
+        let numbers = iter(0..3000_u32);
+        numbers -> kafka_sink(brokers, name, key = |n| n % 7);
+        numbers -> kafka_sink(others, other);
+    };
+    job.batch_limit(16).run().unwrap();
+    let read = |topic: &Topic| -> Vec<u32> {
+        topic.read(3000).unwrap().iter().map(|n| n.parse().unwrap()).collect()
+    };
+    let (mut by_key, mut expected) = (read(&keyed), Vec::from_iter(0..3000));
+    assert_eq!(read(&plain), expected);
+    by_key.sort_by_key(|n| n % 7);
+    expected.sort_by_key(|n| n % 7);
+    assert_eq!(by_key, expected);
+}
