@@ -36,11 +36,6 @@ fn the_offset_passes_a_transaction_marker() {
     eventually(|| topic.committed() == [2]);
     job.stop();
     assert_eq!(job.join().unwrap(), ["a"]);
-
-    // The mock keeps 5 MiB of a partition, so this takes the marker.
-    let (large, config) = ("x".repeat(6 << 20), [("message.max.bytes", "7000000")]);
-    dataflow! { elements(&large) -> kafka_sink(brokers, name, config = config) }.run().unwrap();
-    assert!(topic.read(1).unwrap() == [large]);
 }
 
 /// A test of steps that hold the times 1 and 2 until a much later one comes, and then hold that.

@@ -106,6 +106,11 @@ impl Topic {
         list.elements().iter().map(|entry| entry.offset().to_raw().unwrap().max(0)).collect()
     }
 
+    /// The offset after a partition's last message.
+    pub fn end(&self, partition: i32) -> i64 {
+        self.consumer.fetch_watermarks(&self.name, partition, PATIENCE).unwrap().1
+    }
+
     pub fn commit(&self, partition: i32, offset: i64) {
         let mut list = TopicPartitionList::new();
         list.add_partition_offset(&self.name, partition, Offset::Offset(offset)).unwrap();

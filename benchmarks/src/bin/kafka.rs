@@ -22,7 +22,7 @@ const PATIENCE: Duration = Duration::from_secs(30);
 
 /// The jobs' defaults, which the loops get too.
 const READING: &[(&str, &str)] = &[
-    ("queued.max.messages.kbytes", "16384"),
+    ("queued.max.messages.kbytes", "8192"),
     ("fetch.queue.backoff.ms", "10"),
     ("enable.auto.commit", "false"),
 ];
