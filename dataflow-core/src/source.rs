@@ -100,6 +100,12 @@ pub trait Reader: Send {
     /// Where to open the split to get the records after the last batch. It is asked after each.
     fn position(&self) -> Self::Position;
 
+    /// Where to open the split to get the rest of its last `batch`, whose [`Batch::feed`] a `take`
+    /// has stopped. Without an answer, the position stays before that batch.
+    fn position_in(&self, _batch: &Self::Batch) -> Option<Self::Position> {
+        None
+    }
+
     /// Says that the job is stopped. If it returns `true`, it takes nothing new from outside, and
     /// is read until [`Status::Ended`] for what it has taken already.
     fn drain(&mut self) -> bool {

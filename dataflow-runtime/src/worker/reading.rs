@@ -1,6 +1,8 @@
 //! The one read path: a worker locks a split, reads a batch, and feeds it to its first stage.
 
-use crate::protocol::{AnyBatch, Caller, Event, Flow, InputKind, Phase, ReadReport, Result};
+use crate::protocol::{
+    AnyBatch, AnyValue, Caller, Event, Flow, InputKind, Phase, ReadReport, Result,
+};
 use crate::sys::lock;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -67,9 +69,9 @@ impl<'a, S: Stages<'a>> Worker<'_, 'a, S> {
         let (source, ticket) = (&self.process.job.sources[split.source], self.stages.ticket());
         let records =
             Arc::get_mut(batch).expect("the pool gives only batches that nothing borrows from");
+        let is_wanted = self.stages.reader().node(split.node).is_wanted();
         let status = self.call(split, |cx| {
             records.clear();
-            let is_wanted = self.stages.reader().node(split.node).is_wanted();
             if let State::Unopened(position) = &mut *state
                 && is_wanted
             {
@@ -98,16 +100,24 @@ impl<'a, S: Stages<'a>> Worker<'_, 'a, S> {
         self.stages.enter(ticket);
         let emitted = &self.stages.reader().recorder().counters[split.node].emitted;
         let (before, started) = (emitted.get(), Instant::now());
-        let mut fed = Ok(());
-        if batch.len() > 0 {
+        let (mut fed, length) = (Ok(()), batch.len() as u64);
+        if length > 0 {
             fed = self.stages.feed(split, batch);
             // This is the system's clock, even where a test has paused tokio's.
             self.scheduler.record(started.elapsed());
         }
         let status = status.map(|status| batch.status().unwrap_or(status));
         let report = state.unwrap_or_else(|mut state| self.settle(split, &mut state, &status));
+        let records = emitted.get() - before;
+        let is_cut_short = records < length && !self.stages.reader().node(split.node).is_wanted();
+        let report = report.and_then(|report| match is_cut_short && !source.is_lazy {
+            true => Ok(ReadReport { position: self.position_in(split, &**batch)?, ..report }),
+            // Nothing was read, and the reader may be ahead of where the `take` has stopped.
+            false if !is_wanted => Ok(ReadReport { position: None, ..report }),
+            false => Ok(report),
+        });
         let noted = report.map(|report| {
-            let report = ReadReport { records: emitted.get() - before, ..report };
+            let report = ReadReport { records, ..report };
             if report.phase == Phase::Ended {
                 self.assigner.note_end(split);
             }
@@ -115,6 +125,16 @@ impl<'a, S: Stages<'a>> Worker<'_, 'a, S> {
         });
         fed?;
         status.and(noted).map_err(|error| self.stages.reader().fail(split.node, error))?
+    }
+
+    /// The position after the last record that a `take` has let through, if the reader can tell.
+    /// That after the whole batch would acknowledge records that no step has seen.
+    fn position_in(&self, split: &Split, batch: &dyn AnyBatch) -> Result<Option<AnyValue>> {
+        let (source, state) = (&self.process.job.sources[split.source], lock(&split.state));
+        if !source.keeps_positions() || !matches!(*state, State::Open) {
+            return Ok(None);
+        }
+        self.call(split, |_| Ok(source.source.position_in(split.input, batch)))
     }
 
     /// Calls a split's connector. A wake that comes after this has begun counts for the next read.

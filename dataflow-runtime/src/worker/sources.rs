@@ -41,6 +41,7 @@ pub(crate) trait AnySource: Send + Sync {
     -> Result<()>;
     fn read(&self, input: usize, batch: &mut dyn AnyBatch, cx: &Context<'_>) -> Result<Status>;
     fn observe(&self, input: usize, with_position: bool) -> (Volume, Option<AnyValue>);
+    fn position_in(&self, input: usize, batch: &dyn AnyBatch) -> Option<AnyValue>;
     fn drain(&self, input: usize) -> bool;
     fn drop_reader(&self, input: usize);
     fn reads(&self, path: &Path) -> bool;
@@ -150,6 +151,11 @@ impl<S: Source> AnySource for Typed<S> {
         self.with_reader(input, |reader| {
             (reader.volume(), with_position.then(|| AnyValue::new(reader.position())))
         })
+    }
+
+    fn position_in(&self, input: usize, batch: &dyn AnyBatch) -> Option<AnyValue> {
+        let batch = self.key.get(batch).expect("a source is given batches of its own type");
+        self.with_reader(input, |reader| reader.position_in(batch)).map(AnyValue::new)
     }
 
     fn drain(&self, input: usize) -> bool {
