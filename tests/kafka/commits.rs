@@ -14,6 +14,19 @@ fn a_group_goes_on_where_it_left_off() {
 }
 
 #[test]
+fn a_take_in_the_middle_of_a_batch_leaves_the_rest_to_the_next_run() {
+    let topic = Topic::mocked(1);
+    topic.send(0, 0..1000);
+    let (brokers, name) = topic.address();
+    let job = dataflow! {
+        #![parallel(2)]
+        kafka(brokers, name, group = name) -> take(333) -> collect
+    };
+    assert_eq!((job.run().unwrap().len(), topic.committed()), (333, vec![333]));
+    assert_eq!(topic.read(2).unwrap(), ["333", "334"]);
+}
+
+#[test]
 fn records_that_were_read_but_not_processed_come_again() {
     let topic = Topic::new(1);
     topic.send_singly(0, ["a", "b"]);

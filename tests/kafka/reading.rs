@@ -109,7 +109,8 @@ fn a_group_without_offsets_may_be_refused() {
     let (brokers, name) = topic.address();
     let config = [("auto.offset.reset", "error")];
     let read = || {
-        dataflow! { kafka(brokers, name, group = name, config = config) -> take(1) -> collect }.run()
+        dataflow! { kafka(brokers, name, group = name, config = config) -> take(1) -> collect }
+            .run()
     };
     assert_fails(read(), "the group has no offset for partition 0");
     topic.commit(0, 1);

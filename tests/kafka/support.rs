@@ -125,9 +125,9 @@ impl Topic {
 }
 
 fn new_name() -> String {
-        static TOPICS: AtomicU32 = AtomicU32::new(0);
-        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap().as_millis();
-        format!("t{now}-{}", TOPICS.fetch_add(1, Ordering::Relaxed))
+    static TOPICS: AtomicU32 = AtomicU32::new(0);
+    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap().as_millis();
+    format!("t{now}-{}", TOPICS.fetch_add(1, Ordering::Relaxed))
 }
 
 pub fn config(brokers: &str) -> ClientConfig {

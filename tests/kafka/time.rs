@@ -5,7 +5,10 @@ use dataflow::dataflow;
 use crate::proxy::{Link, Proxy};
 use crate::support::{Seen, Topic, await_read};
 
-fn counts((brokers, name): (String, String), idle: Duration) -> (dataflow::JobHandle, Seen<(i64, u64)>) {
+fn counts(
+    (brokers, name): (String, String),
+    idle: Duration,
+) -> (dataflow::JobHandle, Seen<(i64, u64)>) {
     let (seen, sink) = Seen::pair();
     let job = dataflow! {
         kafka(brokers, name, group = name)
@@ -56,7 +59,7 @@ fn a_partition_whose_broker_is_slow_is_not_idle() {
 }
 
 fn is_not_idle_behind(outage: Link) {
-    let (topic, idle) = (Topic::mocked(2), Duration::from_secs(4));
+    let (topic, idle) = (Topic::mocked(2), Duration::from_secs(6));
     topic.separate_leaders();
     topic.send(0, [1, HOUR + 1]);
     topic.send(1, [2]);
@@ -64,7 +67,7 @@ fn is_not_idle_behind(outage: Link) {
     let (job, seen) = counts((proxy.brokers.clone(), topic.name.clone()), idle);
     await_read(&job, 3);
     // So that it has seen the partition's end.
-    std::thread::sleep(idle / 3);
+    std::thread::sleep(idle / 4);
     proxy.set_link(2, outage);
     topic.send(1, [3]);
     std::thread::sleep(idle * 3 / 2);

@@ -68,7 +68,9 @@ fn a_message_may_be_larger_than_the_queue() {
     let topic = Topic::mocked(1);
     let (brokers, name) = topic.address();
     let (large, config) = ("x".repeat(33 << 20), [("message.max.bytes", "40000000")]);
-    dataflow! { elements("a", &large) -> kafka_sink(brokers, name, config = config) }.run().unwrap();
+    dataflow! { elements("a", &large) -> kafka_sink(brokers, name, config = config) }
+        .run()
+        .unwrap();
     // The mock counts a message of this size, but does not keep it.
     assert_eq!(topic.end(0), 2);
 }

@@ -135,7 +135,10 @@ impl KafkaWriter {
                 is_late
             }
         };
-        while cx.block_on_patiently(GRACE, self.until(&mut is_over)).is_err() {}
+        while cx.block_on_patiently(GRACE, self.until(&mut is_over)).is_err() && !is_over() {
+            // A job that has halted may refuse to wait at all.
+            thread::sleep(TICK);
+        }
         if is_late {
             let unconfirmed = self.unconfirmed();
             self.callbacks.reports.fail(format!(

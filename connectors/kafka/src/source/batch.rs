@@ -1,5 +1,6 @@
 //! One partition's messages, and the records that borrow from them.
 
+use std::cell::Cell;
 use std::marker::PhantomData;
 use std::ops::Range;
 use std::sync::Arc;
@@ -81,6 +82,7 @@ pub struct Messages<R> {
     partition: i32,
     chunk: Option<Arc<Chunk>>,
     range: Range<usize>,
+    last_fed: Cell<Option<i64>>,
     reading: PhantomData<fn() -> R>,
 }
 
@@ -88,11 +90,22 @@ impl<R> Messages<R> {
     pub(super) fn set(&mut self, partition: i32, chunk: Arc<Chunk>, range: Range<usize>) {
         (self.partition, self.chunk, self.range) = (partition, Some(chunk), range);
     }
+
+    /// The offset of the last message that the job has been given.
+    pub(super) fn last_fed(&self) -> Option<i64> {
+        self.last_fed.get()
+    }
 }
 
 impl<R> Default for Messages<R> {
     fn default() -> Self {
-        Self { partition: 0, chunk: None, range: 0..0, reading: PhantomData }
+        Self {
+            partition: 0,
+            chunk: None,
+            range: 0..0,
+            last_fed: Cell::new(None),
+            reading: PhantomData,
+        }
     }
 }
 
@@ -122,6 +135,7 @@ impl<R: Reading> Batch for Messages<R> {
                 offset: entry.offset,
                 timestamp: entry.timestamp,
             };
+            self.last_fed.set(Some(entry.offset));
             collector.locate(Location::Offset(entry.offset.cast_unsigned()));
             match R::read(message) {
                 Ok(record) => collector.collect(record)?,

@@ -31,7 +31,7 @@ impl Reports for Latest {
 pub(super) fn run(shared: &Shared, consumer: &Consumer) -> Result<(), String> {
     // A broker answers a fetch after this time even if it has nothing.
     let fetch_wait = shared.address.number("fetch.wait.max.ms").unwrap_or_default();
-    let longest_silence = Duration::from_millis(fetch_wait) + INTERVAL;
+    let longest_silence = 2 * Duration::from_millis(fetch_wait) + INTERVAL;
     let mut is_down = false;
     while !shared.lock().is_closed {
         match consumer.poll(TICK) {

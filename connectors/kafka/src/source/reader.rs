@@ -79,6 +79,10 @@ impl<R: Reading> Reader for PartitionReader<R> {
         self.position
     }
 
+    fn position_in(&self, batch: &Messages<R>) -> Option<Position> {
+        Some(Position { offset: batch.last_fed()? + 1, ..self.position })
+    }
+
     fn volume(&self) -> Volume {
         let mut volume = Volume::default();
         volume.is_connecting = self.is_connecting;
