@@ -27,6 +27,8 @@ pub struct Topic {
 
 impl Topic {
     pub fn new(partitions: i32) -> Self {
+        // As a job does, for the tests' own clients, which come first.
+        openssl_sys::init();
         let Ok(brokers) = std::env::var("KAFKA_BROKERS") else { return Self::mocked(partitions) };
         let topic = Self::at(brokers, new_name(), partitions, None);
         let admin: AdminClient<DefaultClientContext> = config(&topic.brokers).create().unwrap();
@@ -43,6 +45,7 @@ impl Topic {
 
     /// On a mock cluster of its own, with the brokers 1 and 2.
     pub fn mocked_as(name: String, partitions: i32) -> Self {
+        openssl_sys::init();
         let mock = MockCluster::new(2).unwrap();
         let topic = Self::at(mock.bootstrap_servers(), name, partitions, Some(mock));
         topic.mock().create_topic(&topic.name, partitions, 2).unwrap();

@@ -34,6 +34,9 @@ impl fmt::Display for Address {
 
 impl Address {
     pub fn new(brokers: &str, topic: &str, timeout: Duration) -> Self {
+        // Set up by librdkafka, OpenSSL would free its state as the program exits, and crash a
+        // client that is still stuck on a dead broker.
+        openssl_sys::init();
         let mut config = ClientConfig::new();
         config.set("bootstrap.servers", brokers).set("allow.auto.create.topics", "false");
         let mut address = Self {

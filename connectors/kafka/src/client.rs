@@ -161,7 +161,7 @@ impl ClientThread {
         Ok(Self(ended))
     }
 
-    /// Gives the client a moment to shut down, so that the program does not exit under it.
+    /// Gives the client a moment to shut down, so that its connections end with the job.
     pub fn wait(&self, deadline: Instant) {
         let left = deadline.saturating_duration_since(Instant::now());
         let _ended_or_stuck = self.0.recv_timeout(left.min(Duration::from_secs(1)));
