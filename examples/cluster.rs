@@ -15,7 +15,7 @@ fn main() -> dataflow::Result<()> {
     if env::var_os("DATAFLOW_HOSTS").is_none() {
         return Ok(start_processes(3)?);
     }
-    // Process 0 reads the input and prints. All three split lines, and count their share of keys.
+    // Process 0 reads the input, splits its lines and prints. All three add up their share of keys.
     dataflow! {
         #![parallel(2)]
         reader("text", io::Cursor::new(TEXT.repeat(10_000)))

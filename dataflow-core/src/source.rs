@@ -97,7 +97,7 @@ pub trait Reader: Send {
     /// Those that it adds before an error still go through.
     fn read(&mut self, batch: &mut Self::Batch, cx: &Context<'_>) -> Result<Status>;
 
-    /// Where to open the split to get the records after the last batch. It is asked after each.
+    /// Where to open the split to get the records after the last batch. The job asks after each read.
     fn position(&self) -> Self::Position;
 
     /// Where to open the split to get the rest of its last `batch`, whose [`Batch::feed`] a `take`

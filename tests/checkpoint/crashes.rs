@@ -10,7 +10,7 @@ use crate::every_step::{OUTPUTS, write_inputs};
 use crate::{Desk, checkpoints, effort};
 
 const LINES: usize = 900;
-/// Stands for the embedded engine.
+/// Stands for a job without `#![parallel]`.
 const EMBEDDED: usize = 0;
 
 /// Runs an ignored test of this binary in `desk`.

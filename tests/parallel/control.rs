@@ -142,7 +142,7 @@ fn a_quiet_socket_fires_its_windows_by_records_by_idleness_and_by_stop() {
 fn an_iterator_that_waits_holds_no_record_back() {
     let ((feed, items), (sender, mut results)) =
         (std::sync::mpsc::channel(), mpsc::unbounded_channel());
-    // The step is slow, so that other workers come to draw while it has an item.
+    // The step is slow, so that other workers come to read while it has an item.
     let slowly = |n: u8| {
         std::thread::sleep(Duration::from_millis(20));
         n + 1

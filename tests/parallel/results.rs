@@ -1,4 +1,4 @@
-//! Each job gives on several workers what it gives on the embedded engine.
+//! Each job gives on several workers what it gives without `#![parallel]`.
 
 use std::collections::HashSet;
 use std::sync::Mutex;

@@ -31,7 +31,7 @@ fn seeds() -> u64 {
     40
 }
 
-/// The chances that an input is not ready. Each pause costs all workers a round.
+/// The chances that an input is not ready. Each pause costs all workers an epoch.
 const PAUSES: [f64; 3] = [0.0, 0.1, 0.3];
 
 /// What the job gives in its `run`th run, if that is in the sample and this process is to know.

@@ -88,7 +88,7 @@ impl Expander<'_> {
         self.node(id).call.step.arity(bound.parameter).filter(|_| is_checked)
     }
 
-    /// The runtime's check for what a step's function returns: see `wiring/expected.rs`.
+    /// The runtime's check for what a step's function returns: see its `typing/expected.rs`.
     fn result_check(&self, id: usize, bound: &Bound) -> Option<&'static str> {
         match self.node(id).kind {
             // Its `?` would be a second error, unless rustc knows what the closure must return.

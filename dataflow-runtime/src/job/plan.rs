@@ -36,7 +36,7 @@ pub struct Plan<'a> {
     pub(super) serve: Option<Serve>,
 }
 
-/// A handle on a [`Transformation`].
+/// A handle on a [`Transformation`](crate::Transformation).
 #[derive(Clone, Copy)]
 pub struct Node(pub(super) usize);
 

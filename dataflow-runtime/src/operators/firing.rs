@@ -68,7 +68,8 @@ impl<'b> Firing<'b> {
     }
 }
 
-/// The high bits of a route pick the worker. Turned, they let all workers fire side by side.
+/// A key's place among those that fire together. The high bits of its hash pick the worker, so they
+/// are rotated away: otherwise one worker's keys would all come before the next one's.
 #[inline]
 pub(super) fn place_of(key: &impl Key) -> u64 {
     key.route().rotate_left(32)

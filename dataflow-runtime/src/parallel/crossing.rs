@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::encoding::Codec;
 use super::fingerprint;
 
-/// A record or key that users know as `Shown`. It is a gate, as those of `wiring::checks`: if the
+/// A record or key that users know as `Shown`. It works as the traits of `typing::checks`: if the
 /// bound fails, the type that arrives stays unknown, and later exchanges add no errors.
 #[diagnostic::on_unimplemented(
     message = "`{Shown}` cannot cross between workers: it lacks `Serialize` or `Deserialize`",

@@ -40,7 +40,7 @@ pub enum Target<T> {
 }
 
 impl<T> Target<T> {
-    /// That for the records of a sink.
+    /// The target for the records of a sink.
     #[inline(always)]
     pub fn of_sink<W: Write<T>>(writer: &WriterKey<W>) -> Self {
         if writer.is_parallel { Self::Writer(W::route) } else { Self::First }
@@ -120,7 +120,7 @@ struct Ends<'b> {
 impl<'b> Ends<'b> {
     #[inline(never)]
     fn new(step: Step<'b>, Port(connection): Port<'b>) -> Self {
-        // It counts on the worker that receives.
+        // Tells the graph that this node counts its records. The worker that receives them does that.
         drop(step.tally());
         let nodes = &step.task().graph().nodes;
         let consumer = &nodes[step.id + 1].behavior;
@@ -135,7 +135,8 @@ impl<'b> Ends<'b> {
         }
     }
 
-    /// Leaves an entry for a worker. `write` adds its record, and returns what that takes elsewhere.
+    /// Leaves an entry for a worker. `write` adds its record, and returns the bytes that it takes
+    /// outside the outbox's buffer.
     #[inline(always)]
     fn send(
         &self,
@@ -176,7 +177,7 @@ impl<'b> Ends<'b> {
         if self.connection.outboxes.is_full() { (self.connection.relieve)() } else { Ok(()) }
     }
 
-    /// Tells every worker of a watermark, so that timers fire among the records as on one.
+    /// Tells every worker of a watermark, so that timers fire between the same records as on one worker.
     #[inline(never)]
     fn announce(&self, header: Header) {
         let Some(mut rank) = self.step.task().rank().map(RefCell::borrow_mut) else { return };
@@ -224,7 +225,8 @@ impl<'b> Ends<'b> {
     }
 }
 
-/// It holds its bounds as values, so that a type which lacks them gives one error.
+/// The operator of an exchange. It holds trait methods as function pointers, so that a type which
+/// lacks the traits gives one error, where the exchange is declared.
 pub struct Exchange<'b, T, K, U, L> {
     ends: Ends<'b>,
     target: Target<T>,

@@ -20,7 +20,7 @@ use crate::worker::{BYTES_PER_RECORD, Split};
 /// What the first stage has done in the epoch that it is in.
 pub(super) struct Reading {
     pub report: RefCell<Report>,
-    /// How many records' worth it has read, and when it began to.
+    /// How many records it has read, long ones counting as several, and when it began to.
     pub records: Cell<usize>,
     began_at: Cell<Option<Instant>>,
     chunk: Cell<u64>,
@@ -135,7 +135,7 @@ impl<'a> Pipeline<'a, '_> {
         self.catch_up(self.clock.open());
     }
 
-    /// Whether there is something to do that no message or ring will tell of.
+    /// Whether there is something to do for which no message or wake-up will come.
     pub fn has_work(&self) -> bool {
         let network = self.network.borrow();
         let has_moved = |stage: usize| {
@@ -172,7 +172,8 @@ impl<'a> Pipeline<'a, '_> {
     fn finish_reading(&self, next: Epoch) {
         let (first, reading, control) = (&self.stages[0], &self.reading, self.process.control);
         let (task, epoch) = (&first.task, first.epoch.get());
-        // A combiner has to learn that its input has ended, which this stage does not see whole.
+        // This stage sees only part of a shared input, so it takes the second stage's progress.
+        // That is how a combiner learns that its input has ended.
         for (node, progress) in
             task.graph().nodes.iter().zip(reading.merged.take().unwrap_or_default())
         {

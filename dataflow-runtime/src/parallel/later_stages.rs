@@ -31,7 +31,7 @@ pub(super) struct EpochState {
     in_flight: Vec<(usize, Vec<usize>)>,
     /// The progress of all nodes, as the last stage to finish this epoch has left it.
     inherited: Vec<Progress>,
-    /// How many records' worth this worker has read, and the longest that any task has taken.
+    /// How many records this worker has read, and the longest that any task has taken.
     pub records: usize,
     busy: Duration,
     is_last: bool,
@@ -178,7 +178,7 @@ impl Pipeline<'_, '_> {
 
         let progress = own.task.progress();
         if stage == 1 {
-            // The first stage's combiners pass this on, which takes them another epoch.
+            // The first stage's combiners must pass this progress on, so ask for another epoch.
             let nodes = own.task.graph().nodes.iter();
             let mut combiners = nodes.filter(|node| {
                 node.behavior.yields_state && node.behavior.timing != Timing::Passes

@@ -30,7 +30,7 @@ pub(super) struct Report {
     pub runs: Vec<Run>,
     /// Each with the chunk that orders it.
     pub events: Vec<(u64, Event)>,
-    /// The inputs that have news which has not been read.
+    /// The inputs that have been woken since they were last read, and so are not idle.
     pub woken: Vec<usize>,
     pub reached: Vec<Reached>,
     pub progress: Vec<(usize, Progress)>,
@@ -66,7 +66,7 @@ pub(super) struct Reached {
     pub watermark: i64,
 }
 
-/// The records before it still go through, as on one worker.
+/// A task's failure, and its time. The records before that still go through, as on one worker.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Failure {
     pub at: Time,

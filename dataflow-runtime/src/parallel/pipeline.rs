@@ -37,17 +37,18 @@ pub(super) struct Pipeline<'a, 'b> {
     pub worker: usize,
     pub local: usize,
     pub workers: usize,
-    /// The last has no steps. Its frontier shows what all others have completed.
+    /// The job's stages, and then one with no steps, whose frontier shows what all have completed.
     pub stages: Vec<Stage<'a, 'b>>,
     pub reading: Reading,
     /// The epochs that are on their way.
     pub epochs: RefCell<BTreeMap<Epoch, EpochState>>,
-    /// For the epochs before each of these, when this worker last found them open.
+    /// Each entry says when this worker last saw the epochs before that one still open. `idle`
+    /// measures an input's silence up to then.
     pub closed: RefCell<VecDeque<(Epoch, Instant)>>,
     pub allowance: Allowance,
     pub stateful: Vec<usize>,
     start: Cell<Option<Arc<Start>>>,
-    /// The failure to report, and the earliest time of any.
+    /// The failure to report, and the earliest time of any. No stage does work from `cutoff` on.
     pub failure: RefCell<Option<Failure>>,
     pub cutoff: RefCell<Option<Time>>,
     /// How many epochs have been completed, barriers aside.
@@ -168,7 +169,7 @@ impl<'a, 'b> Pipeline<'a, 'b> {
         self.with_body(stage, inbox, |body| task.run(&call, || body(&call))).unwrap_or(Ok(()))
     }
 
-    /// Starts a stage on what comes of this cause, in this epoch.
+    /// Has the records that a stage sends next take their ranks from `cause`, in this epoch.
     pub fn enter_rank(&self, stage: usize, epoch: Epoch, cause: &[u64]) {
         self.stages[stage].epoch.set(epoch);
         if let Some(mut rank) = self.stages[stage].task.rank().map(RefCell::borrow_mut) {
@@ -228,7 +229,7 @@ impl<'a, 'b> Pipeline<'a, 'b> {
             (std::mem::replace(in_flight, origins) != *in_flight).then(|| in_flight.clone());
     }
 
-    /// Makes sure that a connector's value can go to another process.
+    /// In a cluster, encodes a connector's value now, so that a failure to do so names its node.
     pub fn encode(&self, task: &Task<'_>, node: usize, value: &mut AnyValue) -> Flow {
         if self.process.count > 1 {
             let refuse = |cause| {
@@ -286,7 +287,7 @@ impl<'a, 'b> Pipeline<'a, 'b> {
         self.send(stage, Report { failure, ..report }, stage == 0, &self.position(stage));
     }
 
-    /// Called from within a stage whose outboxes are full.
+    /// Backpressure: sends a stage's full outboxes, and runs the later stages until it has credit again.
     fn relieve(&self, stage: usize) -> Flow {
         self.send_part(stage, None);
         // Ranks can repeat, so what has just been sent may count as done already.
@@ -301,7 +302,7 @@ impl<'a, 'b> Pipeline<'a, 'b> {
         Ok(())
     }
 
-    /// Files the messages that have come. Returns whether there were any.
+    /// Adds the messages that have come to their epochs. Returns whether there were any.
     pub fn receive(&self) -> bool {
         let messages = self.network.borrow_mut().receive();
         let has_news = !messages.is_empty();
@@ -337,7 +338,7 @@ impl<'a, 'b> Pipeline<'a, 'b> {
             .add(report, &process.control.graph);
     }
 
-    /// Waits for a message, a ring or `deadline`.
+    /// Waits for a message, a wake-up or `deadline`.
     fn park(&self, deadline: Option<Instant>) {
         if !self.process.control.bells[self.local].take_ring() {
             let timeout =

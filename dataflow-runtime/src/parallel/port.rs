@@ -22,7 +22,7 @@ pub(super) struct Connection<'b> {
     has_fed: Cell<bool>,
     /// The last watermark that has been taken from the inbox.
     watermark: Cell<i64>,
-    /// The last answer of [`Inbox::watermark_before`], with its question.
+    /// The arguments and the result of the last call of [`Inbox::watermark_before`].
     known: Cell<Option<((usize, usize, u64), i64)>>,
 }
 
@@ -96,7 +96,8 @@ impl<'b> Port<'b> {
         self.0.watermark.get()
     }
 
-    /// Whether a node is to be advanced in this call, which it then is at once.
+    /// Whether a node is to be advanced in this call. If so, it sets the rank of what the node emits,
+    /// so the caller must advance it next.
     #[inline]
     pub fn advances(self, call: &Call<'_>, node: usize) -> bool {
         let is_due = matches!(call.batch, Batch::Read(_) | Batch::Tick)

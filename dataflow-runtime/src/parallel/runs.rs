@@ -50,13 +50,13 @@ pub(super) struct Outboxes {
     pub encodings: Vec<std::cell::OnceCell<(Encoding, Encoding)>>,
     /// The workers of this process.
     pub local_workers: std::ops::Range<usize>,
-    /// An estimate of the memory that they take, and at how much they are sent.
+    /// An estimate of the memory that the outboxes take, and the amount at which they are sent.
     pub bytes: Cell<usize>,
     pub portion: usize,
     /// What the records of this call may borrow from, and whether any that may has been moved.
     lender: RefCell<Option<Arc<Backing>>>,
     pub has_borrower: Cell<bool>,
-    /// That of earlier calls.
+    /// What the moved records of earlier calls may borrow from.
     backing: RefCell<Vec<Arc<Backing>>>,
 }
 
@@ -221,7 +221,7 @@ impl Inbox {
         before.max(last.map(|it| it.watermark)).unwrap_or(BEGINNING)
     }
 
-    /// Takes what the chunks of this epoch have reached, as far as that is known.
+    /// Notes the watermarks that this epoch's chunks have reached, as a running maximum for each origin.
     pub fn set_reached(&mut self, reached: &[Reached]) {
         reached.clone_into(&mut self.reached);
         self.reached.sort_unstable();

@@ -18,7 +18,7 @@ pub(crate) struct Caller<'c> {
     pub control: &'c Control,
     /// The task on whose thread it is called, and its node. Another thread has none.
     pub task: Option<(&'c Task<'c>, usize)>,
-    /// The job's, unless this is a thread of that runtime, which may outlive it.
+    /// The job's tokio runtime. `None` on one of its blocking threads, which may outlive it.
     pub runtime: Option<&'c Runtime>,
     pub waker: &'c Waker,
     pub worker: usize,

@@ -10,7 +10,7 @@ pub(crate) struct Rank {
     path: Vec<u64>,
     /// How much of `path` is the cause's rank.
     cause: usize,
-    /// Counts this task's epochs, which ranks do not tell apart.
+    /// The generation and number of the task's epoch. Ranks compare only within one epoch.
     pub epoch: [u64; 2],
 }
 

@@ -41,7 +41,7 @@ pub(crate) struct Task<'a> {
     is_halted: Cell<bool>,
     /// The step whose closure is panicking.
     blamed: Cell<Option<usize>>,
-    /// Inputs that are waiting had nothing at this time.
+    /// When the waiting inputs were last seen to have nothing.
     now: Cell<Instant>,
     /// When an operator next needs to be advanced, though no record arrives.
     deadline: Cell<Option<Instant>>,
@@ -61,7 +61,7 @@ pub(crate) struct NodeState {
     pub progress: Cell<Progress>,
     /// Whether its records can still reach a sink.
     wanted: Cell<bool>,
-    /// Whether it is a `take` that has had its fill.
+    /// Whether it is a `take` that has yielded all its records.
     satisfied: Cell<bool>,
     /// How many inputs of this source have not ended.
     open_inputs: Cell<usize>,
@@ -80,9 +80,10 @@ pub(crate) enum Duty {
     /// Nothing: it belongs to another stage or worker.
     None,
     Runs,
-    /// It stamps the chunks that this worker reads, and so sees only a part of each input.
+    /// For a `timestamps` that all workers share, in the first stage: it stamps the chunks that this
+    /// worker reads, and so sees only a part of each input.
     Stamps,
-    /// It keeps the watermarks of that step, from what all workers have stamped.
+    /// For the same step, in the second stage: it keeps the watermarks, from what all workers have stamped.
     Merges,
 }
 
@@ -268,7 +269,7 @@ impl Task<'_> {
         }
     }
 
-    /// That of every node.
+    /// The progress of every node.
     pub fn progress(&self) -> Vec<Progress> {
         self.nodes.iter().map(|node| node.progress.get()).collect()
     }

@@ -47,7 +47,7 @@ pub(crate) struct OpenWriter<'a> {
     pub name: &'a str,
     pub spawns: bool,
     pub is_checkpointed: bool,
-    /// Whether someone may be waiting for each record, as nobody does on a file.
+    /// Whether someone may be waiting for each record. That is so for every sink but a file.
     pub is_live: bool,
     pub has_failed: Cell<bool>,
     pub has_input: Cell<bool>,

@@ -1,6 +1,6 @@
 //! Writes a record as text: a string as it is, else by `Display`, else by `Debug`.
 //!
-//! The choice is made by method resolution, as in [`super::owning`].
+//! The choice is made by method resolution, as in `protocol/owning.rs`.
 
 use crate::protocol::{NotYetInferred, Tag};
 use std::fmt::{self, Debug, Display, Write};

@@ -29,7 +29,7 @@ struct Mark {
 }
 
 impl Marks {
-    /// Those that `snapshot` makes safe, once it is committed. `task` is worker 0's first.
+    /// The positions that are safe once `snapshot` is committed. `task` is worker 0's first stage.
     pub fn safe_positions(
         &mut self,
         process: &Process<'_>,

@@ -26,7 +26,7 @@ const EVERY: Duration = Duration::from_secs(1);
 /// The whole job between two epochs.
 pub(crate) struct Snapshot {
     pub inputs: Vec<Input>,
-    /// That of every node.
+    /// The progress of every node.
     pub progress: Vec<Progress>,
     pub parts: Vec<Part>,
     pub prepared: Vec<Prepared>,
@@ -43,7 +43,7 @@ impl Snapshot {
 #[derive(Default)]
 #[cfg_attr(feature = "parallel", derive(Serialize, Deserialize))]
 pub(crate) struct Start {
-    /// Those that bring the inputs to where a checkpoint has them.
+    /// The events that bring the inputs to where the checkpoint has them.
     pub events: Vec<Event>,
     /// The nodes whose state is saved.
     pub stateful: Vec<usize>,
@@ -61,7 +61,7 @@ impl Start {
     }
 }
 
-/// An error, and the node that it is of.
+/// The node that has failed, if any, and its error.
 pub(super) type Failure = (Option<usize>, Error);
 
 /// What is done with a snapshot, beside the job.
@@ -79,9 +79,9 @@ pub(super) struct Coordinator<'scope, 'env> {
     /// Here unless the thread `committing` has it.
     committer: Option<Committer<'env>>,
     committing: Option<ScopedJoinHandle<'scope, (Committer<'env>, Result<(), Failure>)>>,
-    /// Set by that thread before it rings.
+    /// Set by that thread before it wakes worker 0.
     has_committed: Arc<AtomicBool>,
-    /// When the snapshot was started that the stages are taking.
+    /// When the snapshot in progress was started.
     taking: Option<Instant>,
     is_last: bool,
     /// When the last snapshot was taken, or the job got going.

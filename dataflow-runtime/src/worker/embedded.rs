@@ -1,4 +1,4 @@
-//! A job without `#![parallel]`: one task runs the whole graph, so nothing is ever on its way.
+//! A job without `#![parallel]`: one task runs the whole graph, so no record waits between stages.
 
 use crate::metrics::Activity;
 use crate::protocol::{AnyBatch, Batch, Body, Call, Event, Flow, Halt, Result, Task};

@@ -10,7 +10,7 @@ use dataflow_core::{Status, Volume};
 use super::splits::State;
 use super::{Split, Stages, Worker};
 
-/// Gives each split its place among the inputs.
+/// Gives each split its index in the table of inputs, and the process that reads it.
 pub(super) struct Assigner {
     /// The splits of each source, by name.
     known: HashSet<(usize, Arc<str>)>,
@@ -56,7 +56,7 @@ impl Assigner {
         self.vacant.extend(self.left.extract_if(.., is_free).map(|(place, _)| place));
     }
 
-    /// The place and kind of a split of `enumerator`, unless it has one.
+    /// The index and kind of a split that `enumerator` has found. `None` if it is known already.
     fn assign(
         &mut self,
         enumerator: &Split,

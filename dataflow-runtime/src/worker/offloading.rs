@@ -288,7 +288,7 @@ impl<S: Source + 'static> Reader for OffloadedReader<S> {
         self.position.clone()
     }
 
-    /// What has been read ahead is lost, unless the next run reads it again.
+    /// Goes on to yield the batch that was read ahead, unless the next run will read it again.
     fn drain(&mut self) -> bool {
         self.is_draining.store(true, Ordering::Release);
         self.gives_up_at = Some(tokio::time::Instant::now() + LAST_READ);

@@ -1,4 +1,5 @@
-//! Decides which splits are read in a round, and how much of each.
+//! Decides which splits a worker reads next, and how much of each. A turn is one read of one split,
+//! and a round gives each split that is ready one turn. Each worker has rounds of its own.
 
 use crate::graph::Graph;
 use crate::time::BEGINNING;
@@ -51,7 +52,7 @@ struct Front {
 }
 
 impl Front {
-    /// Whether a split is further ahead than the slowest is likely to come in one round.
+    /// Whether `watermark` is beyond where the slowest split is likely to be after one more round.
     fn is_passed_by(self, watermark: i64) -> bool {
         let has_history = self.before != BEGINNING;
         let stride = if has_history { self.now.saturating_sub(self.before).max(0) } else { 0 };

@@ -119,7 +119,7 @@ impl<'a> Process<'a> {
         Ok((parts, self.prepare(task)?))
     }
 
-    /// Without checkpoints there is nothing to wait for, so it commits too.
+    /// Has the task's writers prepare. Without checkpoints there is nothing to wait for, so it commits too.
     fn prepare(&self, task: &Task<'_>) -> Flow<Vec<Prepared>> {
         let mut all = Vec::new();
         for (index, (sink, open)) in self.job.sinks.iter().zip(task.writers()).enumerate() {

@@ -24,7 +24,7 @@ pub(crate) struct Split {
     pub input: usize,
     pub name: Arc<str>,
     pub kind: InputKind,
-    /// Its source's place in the job, node, and place in a `union(for …)`.
+    /// Its source's index among the job's sources, its node, and its index in a `union(for …)`.
     pub source: usize,
     pub node: usize,
     member: usize,
@@ -73,7 +73,7 @@ impl Split {
         Chunk { input: self.input, node: self.node, member: self.member, records }
     }
 
-    /// What makes a task know it, if it has been found by an enumerator.
+    /// The event that adds it to a task's inputs. It does nothing unless an enumerator found the split.
     pub fn introduction(&self) -> Event {
         Event::Found(NewSplit {
             input: self.input,
@@ -87,7 +87,7 @@ impl Split {
         self.signal.is_woken.load(Ordering::Acquire)
     }
 
-    /// Whether it is to be read. `completed` gives the first epoch that is not.
+    /// Whether it is to be read. `completed` gives the first epoch that some stage has not finished.
     pub(super) fn is_due(&self, is_closing: bool, completed: impl FnOnce() -> Epoch) -> bool {
         let has_news = self.has_more.load(Ordering::Acquire)
             || self.is_woken()
@@ -156,7 +156,7 @@ impl Process<'_> {
         self.control.ring_all();
     }
 
-    /// Frees what reads it. `state` is its own.
+    /// Drops the split's reader or enumerator. `state` is the split's, which the caller has locked.
     pub(super) fn close_split(&self, split: &Split, state: &mut State) {
         let source = &self.job.sources[split.source].source;
         *state = State::Closed;
@@ -168,7 +168,7 @@ impl Process<'_> {
         }
     }
 
-    /// Closes those that no worker is reading.
+    /// Closes the splits that no worker is reading.
     pub(super) fn close_splits(&self) {
         let open = lock(&self.splits.open).clone();
         for split in open {

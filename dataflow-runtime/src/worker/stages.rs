@@ -7,14 +7,15 @@ use tokio::time::Instant;
 
 use super::{Snapshot, Split, Start};
 
-/// A span of the input that the stages take as a whole. A snapshot is the last of its generation.
+/// A span of the input that the stages take as a whole. `generation` counts the snapshots before
+/// it, and `number` the epochs since the last.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Epoch {
     pub generation: u64,
     pub number: u64,
 }
 
-/// The place of one read. Those of a split are in its order.
+/// Orders one read among all of the job. The reads of a split get rising tickets.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Ticket {
     pub epoch: Epoch,
@@ -28,7 +29,7 @@ pub(crate) trait Stages<'a> {
     /// The task of the first stage, which is fed what is read.
     fn reader(&self) -> &Task<'a>;
 
-    /// The task that has seen only what every stage has finished.
+    /// The task whose inputs and progress are as of the last epoch that every stage has finished.
     fn completed(&self) -> &Task<'a>;
 
     /// The first epoch that some stage may not have finished.
@@ -69,7 +70,7 @@ pub(crate) trait Stages<'a> {
     /// Waits for news, or until `deadline`, unless the worker `is_busy`.
     fn sleep(&self, is_busy: bool, deadline: Option<Instant>);
 
-    /// That of a split, if it holds event time back.
+    /// The watermark of a split, if it holds event time back.
     fn watermark_of(&self, split: &Split) -> Option<i64>;
 
     /// Grows whenever something happens that a snapshot would save.

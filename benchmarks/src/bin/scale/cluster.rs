@@ -71,7 +71,8 @@ impl Processes {
         for child in &mut self.0 {
             let text = std::io::read_to_string(child.stdout.take().expect("piped"))?;
             ensure!(child.wait()?.success(), "a process has failed");
-            let [count, sum, seconds, cpu] = Vec::from_iter(text.split_whitespace())[..] else {
+            let last = text.lines().last().unwrap_or_default();
+            let [count, sum, seconds, cpu] = Vec::from_iter(last.split(' '))[..] else {
                 bail!("a process has reported {text:?}");
             };
             outcome.checksum.0 += count.parse::<u64>()?;

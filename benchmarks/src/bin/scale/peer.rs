@@ -29,7 +29,7 @@ type Records<'s, K> = Stream<'s, u64, Vec<(u64, K, i64)>>;
 const LEAD: u64 = 12;
 
 pub fn run(job: &str) -> Result<()> {
-    let (job, start) = (job.to_owned(), Instant::now());
+    let job = job.to_owned();
     let communication = CommunicationConfig::Cluster {
         threads: 1,
         process: env::var("DATAFLOW_PROCESS")?.parse()?,
@@ -39,6 +39,8 @@ pub fn run(job: &str) -> Result<()> {
     };
     let config = Config { communication, worker: WorkerConfig::default() };
     let workers = timely::execute(config, move |worker| {
+        // Timely polls for its connections, which is no part of the job.
+        let start = Instant::now();
         let (tally, probe) = (Rc::new(Cell::new(Tally::default())), ProbeHandle::new());
         let mut input = InputHandle::<u64, CapacityContainerBuilder<Vec<(u64, Key, i64)>>>::new();
         worker.dataflow(|scope| {
@@ -84,11 +86,9 @@ pub fn run(job: &str) -> Result<()> {
         while worker.has_dataflows() {
             worker.step_or_park(None);
         }
-        tally.get()
+        crate::cluster::report(tally.get(), start.elapsed());
     });
-    let tally = workers.and_then(|workers| workers.join().remove(0)).map_err(|error| anyhow!(error))?;
-    crate::cluster::report(tally, start.elapsed());
-    Ok(())
+    workers.and_then(|workers| workers.join().remove(0)).map_err(|error| anyhow!(error))
 }
 
 /// Sums each key's values in windows, each of which is known by the last timestamp in it.
