@@ -14,9 +14,9 @@ use std::thread::{self, JoinHandle};
 
 use timely::communication::allocator::zero_copy::initialize::CommsGuard;
 
-use super::door::Door;
 use super::frame::{Header, Kind, Opener, Sealer};
 use super::handshake::Peer;
+use super::rendezvous::Rendezvous;
 use super::stream::{Inbox, PeerStream};
 use super::{Cluster, Event, Failure};
 
@@ -28,7 +28,7 @@ pub(crate) struct Link {
     shared: Arc<Shared>,
     threads: Vec<JoinHandle<()>>,
     timely_threads: Option<CommsGuard>,
-    door: Option<Door>,
+    rendezvous: Option<Rendezvous>,
 }
 
 struct Shared {
@@ -47,12 +47,12 @@ struct State {
     failure: Option<Failure>,
     /// The peers that have yet to be told to stop.
     to_stop: Vec<usize>,
-    farewells: Vec<Farewell>,
+    closings: Vec<Closing>,
 }
 
 /// How far the orderly end of one connection has come.
 #[derive(Clone, Copy, Default)]
-struct Farewell {
+struct Closing {
     /// Timely has written its last byte.
     flushed: bool,
     said: bool,
@@ -62,13 +62,13 @@ struct Farewell {
 impl Link {
     pub(super) fn new(
         cluster: Cluster,
-        door: Door,
+        rendezvous: Rendezvous,
         on_event: Arc<dyn Fn(Event) + Send + Sync>,
     ) -> Self {
-        let farewells = vec![Farewell::default(); cluster.hosts.len()];
-        let state = Mutex::new(State { farewells, ..State::default() });
+        let closings = vec![Closing::default(); cluster.hosts.len()];
+        let state = Mutex::new(State { closings, ..State::default() });
         let shared = Arc::new(Shared { cluster, on_event, state, changed: Condvar::new() });
-        Self { shared, threads: Vec::new(), timely_threads: None, door: Some(door) }
+        Self { shared, threads: Vec::new(), timely_threads: None, rendezvous: Some(rendezvous) }
     }
 
     /// Starts to watch a peer, and returns timely's view of it.
@@ -76,12 +76,13 @@ impl Link {
         let Peer { process, socket, sealer, opener, .. } = peer;
         socket.set_read_timeout(Some(self.shared.cluster.patience))?;
         let sealer = Mutex::new(sealer);
-        let line = Arc::new(Line { shared: self.shared.clone(), process, socket, sealer });
-        let (stream, inbox) = PeerStream::new(line.clone());
+        let connection =
+            Arc::new(Connection { shared: self.shared.clone(), process, socket, sealer });
+        let (stream, inbox) = PeerStream::new(connection.clone());
         let named = |verb| thread::Builder::new().name(format!("dataflow-{verb}-{process}"));
-        let speaker = line.clone();
-        self.threads.push(named("speak").spawn(move || speaker.speak())?);
-        self.threads.push(named("hear").spawn(move || line.hear(opener, inbox))?);
+        let speaker = connection.clone();
+        self.threads.push(named("heartbeat").spawn(move || speaker.send_heartbeats())?);
+        self.threads.push(named("receive").spawn(move || connection.receive(opener, inbox))?);
         Ok(stream)
     }
 
@@ -117,7 +118,7 @@ impl Link {
     /// Either way, an error that it returns is a failure that began elsewhere.
     pub fn finish(mut self, outcome: Result<(), &str>) -> Result<(), Failure> {
         // Before the goodbye, after which a peer may call this address for its next job.
-        self.door = None;
+        self.rendezvous = None;
         let failed_first = match outcome {
             Ok(()) => {
                 self.shared.update(|state| state.succeeded = true);
@@ -182,16 +183,16 @@ impl State {
     }
 
     fn parted_from(&self, process: usize) -> bool {
-        self.farewells[process].said && self.farewells[process].heard
+        self.closings[process].said && self.closings[process].heard
     }
 
     fn owes_goodbye(&self, process: usize) -> bool {
-        self.succeeded && self.farewells[process].flushed && !self.farewells[process].said
+        self.succeeded && self.closings[process].flushed && !self.closings[process].said
     }
 }
 
 /// The connection to one peer.
-pub(super) struct Line {
+pub(super) struct Connection {
     shared: Arc<Shared>,
     process: usize,
     socket: TcpStream,
@@ -199,7 +200,7 @@ pub(super) struct Line {
     sealer: Mutex<Sealer>,
 }
 
-impl Line {
+impl Connection {
     /// Sends one frame of timely's stream, unless the job has failed.
     pub fn send_data(&self, bytes: &[u8]) {
         if self.shared.state().failure.is_none() {
@@ -208,7 +209,7 @@ impl Line {
     }
 
     pub fn end_data(&self) {
-        self.shared.update(|state| state.farewells[self.process].flushed = true);
+        self.shared.update(|state| state.closings[self.process].flushed = true);
     }
 
     fn send(&self, kind: Kind, payload: &[u8]) {
@@ -224,7 +225,7 @@ impl Line {
         }
     }
 
-    fn speak(&self) {
+    fn send_heartbeats(&self) {
         let Self { shared, process, .. } = self;
         let nothing_to_say = |state: &mut State| {
             state.failure.is_none()
@@ -249,7 +250,7 @@ impl Line {
                 break;
             }
             let goodbye = state.owes_goodbye(*process);
-            state.farewells[*process].said |= goodbye;
+            state.closings[*process].said |= goodbye;
             drop(state);
             self.send(if goodbye { Kind::GOODBYE } else { Kind::HEARTBEAT }, &[]);
         }
@@ -257,7 +258,7 @@ impl Line {
         let _ = self.socket.shutdown(Shutdown::Write);
     }
 
-    fn hear(&self, opener: Opener, inbox: Inbox) {
+    fn receive(&self, opener: Opener, inbox: Inbox) {
         let Self { shared, process, .. } = self;
         match self.hear_until_failure(opener, inbox) {
             Ok(failure) => shared.peer_failed(failure),
@@ -293,7 +294,7 @@ impl Line {
                 Kind::STOP => (self.shared.on_event)(Event::StopRequested),
 
                 Kind::GOODBYE => {
-                    self.shared.update(|state| state.farewells[self.process].heard = true);
+                    self.shared.update(|state| state.closings[self.process].heard = true);
                 }
                 kind @ (Kind::FAILED | Kind::LOST) => {
                     let message = String::from_utf8_lossy(&payload).into_owned();

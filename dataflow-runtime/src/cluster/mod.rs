@@ -1,14 +1,14 @@
 //! The connections between the processes of a parallel job.
 //!
 //! Every pair of processes shares one TCP connection, which the later one in the list of hosts
-//! opens. [`door`] dials and listens, [`handshake`] decides who gets in, [`frame`] encrypts,
+//! opens. [`rendezvous`] dials and listens, [`handshake`] decides who gets in, [`frame`] encrypts,
 //! [`link`] watches the peers, and [`stream`] is the socket that timely sees, which never fails.
 
 mod config;
-mod door;
 mod frame;
 mod handshake;
 mod link;
+mod rendezvous;
 mod stream;
 #[cfg(test)]
 mod tests;
@@ -25,9 +25,9 @@ use timely::communication::{Allocator, AllocatorBuilder, Hooks};
 use timely::worker::Worker;
 
 pub use config::Cluster;
-use door::{Door, News};
 use handshake::Identity;
 pub(crate) use link::Link;
+use rendezvous::{JoinEvent, Rendezvous};
 use stream::PeerStream;
 
 /// How often a process that waits for its peers looks for a cancel or a failure.
@@ -91,9 +91,9 @@ fn connect_on(
     cancelled: &dyn Fn() -> bool,
     on_event: Arc<dyn Fn(Event) + Send + Sync>,
 ) -> Result<Connected, Failure> {
-    let (door, news) = Door::open(listener, identity.clone())
+    let (rendezvous, news) = Rendezvous::open(listener, identity.clone())
         .map_err(|error| format!("cannot start to connect the cluster: {error}"))?;
-    let mut link = Link::new(identity.cluster.clone(), door, on_event);
+    let mut link = Link::new(identity.cluster.clone(), rendezvous, on_event);
     let started = gather(&mut link, &identity, &news, cancelled).and_then(|(streams, workers)| {
         let (allocators, threads) = initialize_networking_from_sockets(
             typed_allocators(workers),
@@ -119,13 +119,13 @@ fn connect_on(
 fn gather(
     link: &mut Link,
     identity: &Identity,
-    news: &mpsc::Receiver<News>,
+    news: &mpsc::Receiver<JoinEvent>,
     cancelled: &dyn Fn() -> bool,
 ) -> Result<(Vec<Option<PeerStream>>, usize), Failure> {
     let cluster = &identity.cluster;
     let began = Instant::now();
     let mut streams: Vec<_> = cluster.hosts.iter().map(|_| None).collect();
-    let mut setbacks = vec![None; streams.len()];
+    let mut last_errors = vec![None; streams.len()];
     let mut last_refusal = None;
     let mut workers = identity.workers;
     loop {
@@ -143,13 +143,14 @@ fn gather(
             let mut message = format!("the cluster did not connect within {:?}", cluster.deadline);
             for peer in missing {
                 message += &format!("\n  missing: {}", cluster.name(peer));
-                message.extend(setbacks[peer].iter().map(|setback| format!(": {setback}")));
+                message
+                    .extend(last_errors[peer].iter().map(|last_error| format!(": {last_error}")));
             }
             message.extend(last_refusal.iter().map(|refusal| format!("\n  {refusal}")));
             return Err(message.into());
         }
         match news.recv_timeout(POLL) {
-            Ok(News::Joined(peer)) => {
+            Ok(JoinEvent::Joined(peer)) => {
                 let process = peer.process;
                 workers = workers.min(peer.workers);
                 let stream = link.attach(peer).map_err(|error| {
@@ -157,9 +158,9 @@ fn gather(
                 })?;
                 streams[process] = Some(stream);
             }
-            Ok(News::Setback { process, cause }) => setbacks[process] = Some(cause),
-            Ok(News::Refused(refusal)) => last_refusal = Some(refusal),
-            Ok(News::Excluded(message)) => return Err(message.into()),
+            Ok(JoinEvent::Retry { process, cause }) => last_errors[process] = Some(cause),
+            Ok(JoinEvent::Refused(refusal)) => last_refusal = Some(refusal),
+            Ok(JoinEvent::Excluded(message)) => return Err(message.into()),
             Err(mpsc::RecvTimeoutError::Timeout) => {}
             Err(mpsc::RecvTimeoutError::Disconnected) => {
                 return Err("the thread that connects the cluster has stopped".to_owned().into());

@@ -13,7 +13,7 @@ use timely::communication::allocator::zero_copy::stream::Stream;
 use timely::communication::networking::MessageHeader;
 
 use super::frame::MAX_PAYLOAD;
-use super::link::Line;
+use super::link::Connection;
 
 /// The header of a message of no length.
 const END_MARKER: [u8; 48] = [0; _];
@@ -59,15 +59,15 @@ struct Incoming {
 
 #[derive(Clone)]
 pub(super) struct PeerStream {
-    line: Arc<Line>,
+    connection: Arc<Connection>,
     incoming: Arc<Mutex<Incoming>>,
 }
 
 impl PeerStream {
-    pub fn new(line: Arc<Line>) -> (Self, Inbox) {
+    pub fn new(connection: Arc<Connection>) -> (Self, Inbox) {
         let (whole, next) = mpsc::channel();
         let incoming = Arc::new(Mutex::new(Incoming { current: Cursor::default(), next }));
-        (Self { line, incoming }, Inbox { partial: Vec::new(), whole })
+        (Self { connection, incoming }, Inbox { partial: Vec::new(), whole })
     }
 }
 
@@ -84,7 +84,7 @@ impl Read for PeerStream {
 impl Write for PeerStream {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let taken = bytes.len().min(MAX_PAYLOAD);
-        self.line.send_data(&bytes[..taken]);
+        self.connection.send_data(&bytes[..taken]);
         Ok(taken)
     }
 
@@ -105,7 +105,7 @@ impl Stream for PeerStream {
 
     /// Timely calls it once, after its last write.
     fn shutdown(&self, _: Shutdown) -> io::Result<()> {
-        self.line.end_data();
+        self.connection.end_data();
         Ok(())
     }
 }

@@ -78,7 +78,13 @@ impl Origin for Files {
 
     fn open(&mut self, split: &str) -> Box<dyn ByteSource> {
         let open_files = Arc::downgrade(&self.open_files);
-        Box::new(Part { path: split.into(), offset: 0, identity: None, file: None, open_files })
+        Box::new(FileSplit {
+            path: split.into(),
+            offset: 0,
+            identity: None,
+            file: None,
+            open_files,
+        })
     }
 
     fn enumerator(&mut self) -> Option<Box<dyn Enumerator<Bookmark>>> {
@@ -136,7 +142,7 @@ impl Origin for Files {
 }
 
 /// One of the files.
-struct Part {
+struct FileSplit {
     path: PathBuf,
     offset: u64,
     /// A hash of which file the path led to when it was first opened.
@@ -145,7 +151,7 @@ struct Part {
     open_files: std::sync::Weak<()>,
 }
 
-impl Part {
+impl FileSplit {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let (mut file, token) = match self.file.take() {
             Some((file, token)) => (file, Some(token)),
@@ -167,7 +173,7 @@ impl Part {
     }
 }
 
-impl ByteSource for Part {
+impl ByteSource for FileSplit {
     fn poll_read(&mut self, _: &mut Context<'_>, buffer: &mut [u8]) -> Poll<Result<Read, Error>> {
         let read = self.read(buffer).map(Read::from_count);
         Poll::Ready(

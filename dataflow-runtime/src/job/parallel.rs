@@ -80,7 +80,7 @@ struct Parallel<H, S, F, T, const STAGES: usize> {
 
 /// A worker writes to its states for every record, so no other's may share a cache line with them.
 #[repr(align(128))]
-struct Apart<S>(S);
+struct CachePadded<S>(S);
 
 impl<H: Sync, S: Send, T, F, const STAGES: usize> Program<T> for Parallel<H, S, F, T, STAGES>
 where
@@ -88,9 +88,9 @@ where
 {
     fn execute(self: Box<Self>, deployment: Deployment<'_>) -> Result<T> {
         let Self { shared, states, run, finish, cluster } = *self;
-        let mut states: Vec<_> = states.into_iter().map(Apart).collect();
+        let mut states: Vec<_> = states.into_iter().map(CachePadded).collect();
         let (run, shared) = (&run, &shared);
-        let bodies = states.iter_mut().map(|Apart(stages)| {
+        let bodies = states.iter_mut().map(|CachePadded(stages)| {
             let bodies = stages.iter_mut();
             bodies
                 .map(|state| -> StageBody<'_> {

@@ -30,7 +30,7 @@ pub struct Plan<'a> {
     pub(super) checkpoint: Option<crate::checkpoint::Settings>,
     pub(super) has_checkpoints: bool,
     /// The sources that say `replay = false`.
-    fleeting: HashSet<usize>,
+    without_replay: HashSet<usize>,
     /// How many workers this process runs, if the job is parallel.
     pub(super) workers: Option<usize>,
     pub(super) serve: Option<Serve>,
@@ -171,7 +171,7 @@ impl<'a> Plan<'a> {
     }
 
     fn is_checkpointed(&self, source: Node) -> bool {
-        self.has_checkpoints && !self.fleeting.contains(&source.0)
+        self.has_checkpoints && !self.without_replay.contains(&source.0)
     }
 
     fn validate(&mut self, node: Node, verdict: dataflow_core::Result<()>) {
@@ -208,12 +208,12 @@ impl<'a> Plan<'a> {
         &mut self,
         folder: &(impl AsRef<std::path::Path> + ?Sized),
         every: Duration,
-        fleeting: &[Node],
+        without_replay: &[Node],
     ) {
         let folder = folder.as_ref().to_owned();
         self.checkpoint = Some(crate::checkpoint::Settings { folder, every, on_step: |_| {} });
-        (self.has_checkpoints, self.fleeting) =
-            (true, fleeting.iter().map(|node| node.0).collect());
+        (self.has_checkpoints, self.without_replay) =
+            (true, without_replay.iter().map(|node| node.0).collect());
     }
 
     /// As [`Self::job`], for a closure that keeps no state which a checkpoint would miss.

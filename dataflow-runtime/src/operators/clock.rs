@@ -80,7 +80,7 @@ impl Clock {
 
 #[cfg(feature = "checkpoint")]
 impl crate::state::Persist for Clock {
-    fn persist(&mut self, shelf: &mut crate::state::Shelf<'_>) -> crate::state::Outcome {
-        shelf.highest(&mut self.watermark)
+    fn persist(&mut self, visitor: &mut crate::state::StateVisitor<'_>) -> crate::state::Outcome {
+        visitor.highest(&mut self.watermark)
     }
 }

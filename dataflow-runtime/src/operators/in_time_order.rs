@@ -4,19 +4,19 @@ use crate::graph::Timing;
 use crate::metrics::Tally;
 use crate::operators::clock::Clock;
 use crate::protocol::{Flow, Next, Rejects, Setup, Stamp, Step, Stream};
-use crate::state::Hold;
+use crate::state::ReorderBuffer;
 use crate::time::has_passed;
 use std::marker::PhantomData;
 
 /// The records that wait for the watermark.
 pub fn in_time_order<K, O>(mut setup: Setup<'_>) -> Sorter<K, O> {
     setup.timing(Timing::Originates);
-    Sorter { clock: Clock::default(), hold: Hold::default() }
+    Sorter { clock: Clock::default(), buffer: ReorderBuffer::default() }
 }
 
 pub struct Sorter<K, O> {
     clock: Clock,
-    hold: Hold<(K, O)>,
+    buffer: ReorderBuffer<(K, O)>,
 }
 
 impl<T, K> Stream<T, K> {
@@ -59,7 +59,7 @@ impl<T, K: Clone, O, F: Fn(T) -> O> InTimeOrder<'_, T, K, O, F> {
         if self.state.clock.has_passed(stamp.watermark, stamp.time) {
             return self.step.late(record, stamp, late);
         }
-        self.state.hold.push(
+        self.state.buffer.push(
             stamp.time,
             false,
             stamp.origin,
@@ -70,28 +70,28 @@ impl<T, K: Clone, O, F: Fn(T) -> O> InTimeOrder<'_, T, K, O, F> {
 
     #[inline]
     pub fn advance(&mut self, next: &mut impl Next<O, K>, _late: &mut impl Next<T>) -> Flow {
-        let Sorter { clock, hold } = self.state;
+        let Sorter { clock, buffer } = self.state;
         let watermark = clock.advance(self.step);
-        while let Some(held) = hold.pop_if(|time| has_passed(watermark, time)) {
+        while let Some(held) = buffer.pop_if(|time| has_passed(watermark, time)) {
             let (key, record) = held.value;
             self.emitted.add(1);
             next(record, Stamp::on_time(held.time, self.step.id).with_key(&key))?;
         }
-        clock.publish(self.step, hold.earliest(), true);
-        self.step.holds_until(hold.latest().map(|time| time.saturating_add(1)));
+        clock.publish(self.step, buffer.earliest(), true);
+        self.step.holds_until(buffer.latest().map(|time| time.saturating_add(1)));
         Ok(())
     }
 }
 
 #[cfg(feature = "checkpoint")]
 const _: () = {
-    use crate::state::{Outcome, Persist, Saved, SavedKey, Shelf};
+    use crate::state::{Outcome, Persist, Saved, SavedKey, StateVisitor};
 
     impl<K: SavedKey, O: Saved> Persist for Sorter<K, O> {
-        fn persist(&mut self, shelf: &mut Shelf<'_>) -> Outcome {
-            shelf.holds::<O>("records");
-            self.clock.persist(shelf)?;
-            self.hold.persist(shelf)
+        fn persist(&mut self, visitor: &mut StateVisitor<'_>) -> Outcome {
+            visitor.holds::<O>("records");
+            self.clock.persist(visitor)?;
+            self.buffer.persist(visitor)
         }
     }
 };

@@ -10,19 +10,19 @@ use std::marker::PhantomData;
 
 use tokio::runtime::Handle;
 
-use super::flights::Flights;
+use super::ordered_futures::OrderedFutures;
 
 /// The futures in flight.
 pub fn map_async<K, F: Future>(mut setup: Setup<'_>, limit: usize) -> Calls<K, F> {
     setup.timing(Timing::Relays);
     setup.behavior().is_async = true;
     let limit = setup.positive("the limit", limit);
-    Calls { limit, flights: Flights::default(), watermark: BEGINNING }
+    Calls { limit, pending: OrderedFutures::default(), watermark: BEGINNING }
 }
 
 pub struct Calls<K, F: Future> {
     limit: usize,
-    flights: Flights<F, Ticket<K>>,
+    pending: OrderedFutures<F, Ticket<K>>,
     /// The input's watermark at the last advance.
     watermark: i64,
 }
@@ -69,7 +69,7 @@ impl<T, K: Clone, O, W: Fn(T) -> O, C: FnMut(O) -> F, F: Future> MapAsync<'_, T,
         next: &mut impl Next<F::Output, K>,
     ) -> Flow {
         let (step, task) = (self.step, self.step.task());
-        if self.calls.flights.len() >= self.calls.limit {
+        if self.calls.pending.len() >= self.calls.limit {
             self.await_oldest()?;
             self.emit(next)?;
         }
@@ -82,7 +82,7 @@ impl<T, K: Clone, O, W: Fn(T) -> O, C: FnMut(O) -> F, F: Future> MapAsync<'_, T,
         step.call(|| {
             let _entered = task.control().runtime_for_futures().map(Handle::enter);
             let future = (self.call)((self.own)(record));
-            self.calls.flights.start(future, ticket, task.waker());
+            self.calls.pending.start(future, ticket, task.waker());
         });
         task.in_flight().add(stamp.origin);
         self.emit(next)
@@ -99,7 +99,7 @@ impl<T, K: Clone, O, W: Fn(T) -> O, C: FnMut(O) -> F, F: Future> MapAsync<'_, T,
             }
             None if task.node(step.id).is_wanted() => {
                 let entered = task.control().runtime_for_futures().map(Handle::enter);
-                step.call(|| self.calls.flights.poll_woken(None));
+                step.call(|| self.calls.pending.poll_woken(None));
                 drop(entered);
                 flow = self.emit(next);
             }
@@ -108,12 +108,12 @@ impl<T, K: Clone, O, W: Fn(T) -> O, C: FnMut(O) -> F, F: Future> MapAsync<'_, T,
             _ => {}
         }
         if !task.node(step.id).is_wanted() {
-            let abandoned = std::mem::take(&mut self.calls.flights);
+            let abandoned = std::mem::take(&mut self.calls.pending);
             abandoned.tickets().for_each(|ticket| task.in_flight().remove(ticket.stamp.origin));
         }
         let input = step.input_progress();
         self.calls.watermark = input.watermark;
-        step.publish(match self.calls.flights.tickets().next() {
+        step.publish(match self.calls.pending.tickets().next() {
             Some(oldest) => Progress {
                 watermark: oldest.watermark.min(input.watermark),
                 motion: Motion::Active,
@@ -125,7 +125,7 @@ impl<T, K: Clone, O, W: Fn(T) -> O, C: FnMut(O) -> F, F: Future> MapAsync<'_, T,
     }
 
     fn emit_all(&mut self, next: &mut impl Next<F::Output, K>) -> Flow {
-        while self.calls.flights.len() > 0 {
+        while self.calls.pending.len() > 0 {
             self.await_oldest()?;
             self.emit(next)?;
         }
@@ -133,17 +133,17 @@ impl<T, K: Clone, O, W: Fn(T) -> O, C: FnMut(O) -> F, F: Future> MapAsync<'_, T,
     }
 
     fn await_oldest(&mut self) -> Flow {
-        let (step, flights) = (self.step, &mut self.calls.flights);
+        let (step, pending) = (self.step, &mut self.calls.pending);
         // A future that panics is not that of the record on its way.
         step.call.resume(None, || {
-            step.task().block_on(step.id, poll_fn(|cx| step.call(|| flights.poll_oldest(cx))))
+            step.task().block_on(step.id, poll_fn(|cx| step.call(|| pending.poll_oldest(cx))))
         })
     }
 
     /// Passes on the results that no unfinished future comes before.
     #[inline(always)]
     fn emit(&mut self, next: &mut impl Next<F::Output, K>) -> Flow {
-        while let Some((output, Ticket { key, stamp, provenance, .. })) = self.calls.flights.pop() {
+        while let Some((output, Ticket { key, stamp, provenance, .. })) = self.calls.pending.pop() {
             self.emitted.add(1);
             self.step.task().in_flight().remove(stamp.origin);
             self.step.call.resume(provenance, || next(output, stamp.with_key(&key)))?;

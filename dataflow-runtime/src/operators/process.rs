@@ -398,19 +398,19 @@ impl<K: Key, S: Clone, O, C> Invoker<'_, K, S, O, C> {
 
 #[cfg(feature = "checkpoint")]
 const _: () = {
-    use crate::state::{Outcome, Persist, Saved, SavedKey, Shelf};
+    use crate::state::{Outcome, Persist, Saved, SavedKey, StateVisitor};
 
     impl<K: SavedKey, S: Saved> Persist for Keys<K, S> {
-        fn persist(&mut self, shelf: &mut Shelf<'_>) -> Outcome {
-            shelf.holds::<S>("state");
-            shelf.save_each(
+        fn persist(&mut self, visitor: &mut StateVisitor<'_>) -> Outcome {
+            visitor.holds::<S>("state");
+            visitor.save_each(
                 self.entries.iter().map(|(key, entry)| (key, (&entry.state, &entry.timers))),
             )?;
-            shelf.restore_keyed(|_, key: K, (state, timers)| {
+            visitor.restore_keyed(|_, key: K, (state, timers)| {
                 self.entries.entry(&key, || Entry::new(key.clone().into_owned(), state, timers));
             })?;
-            self.clock.persist(shelf)?;
-            self.timers.persist(shelf)
+            self.clock.persist(visitor)?;
+            self.timers.persist(visitor)
         }
     }
 };

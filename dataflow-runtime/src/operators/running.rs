@@ -50,13 +50,13 @@ impl<K: Key, S, A> Running<'_, K, S, A> {
 
 #[cfg(feature = "checkpoint")]
 const _: () = {
-    use crate::state::{Outcome, Persist, Saved, SavedKey, Shelf};
+    use crate::state::{Outcome, Persist, Saved, SavedKey, StateVisitor};
 
     impl<K: SavedKey, S: Saved> Persist for Totals<K, S> {
-        fn persist(&mut self, shelf: &mut Shelf<'_>) -> Outcome {
-            shelf.setting("no window");
-            shelf.holds::<S>("state");
-            self.0.persist(shelf)
+        fn persist(&mut self, visitor: &mut StateVisitor<'_>) -> Outcome {
+            visitor.setting("no window");
+            visitor.holds::<S>("state");
+            self.0.persist(visitor)
         }
     }
 };

@@ -33,7 +33,7 @@ pub fn timestamps(mut setup: Setup<'_>, lag: Duration) -> Watermarks {
         all_idle: AllIdle::Wait,
         max_ahead: MAX_AHEAD,
         latest_allowed: BEGINNING,
-        lanes: Vec::new(),
+        by_origin: Vec::new(),
         origins: Vec::new(),
         topology: 0,
         is_draining: false,
@@ -50,7 +50,7 @@ pub struct Watermarks {
     /// `max_ahead` after the last reading of the wall clock, which only a later time repeats.
     latest_allowed: i64,
     /// One for every origin of the job, so that a record finds its own by index.
-    lanes: Vec<Lane>,
+    by_origin: Vec<OriginWatermark>,
     /// The origins that can still send records here, as of the task's `topology`.
     origins: Vec<usize>,
     topology: u64,
@@ -62,7 +62,7 @@ pub struct Watermarks {
 }
 
 #[derive(Clone)]
-struct Lane {
+struct OriginWatermark {
     watermark: i64,
     /// Whether a record has come since the last advance.
     heard: bool,
@@ -72,7 +72,7 @@ struct Lane {
     silent_since: Option<Instant>,
 }
 
-impl Lane {
+impl OriginWatermark {
     const NEW: Self = Self { watermark: BEGINNING, heard: false, reads: 0, silent_since: None };
 
     /// When it becomes idle, or became so, if no record comes.
@@ -111,12 +111,12 @@ impl Watermarks {
         time > self.latest_allowed
     }
 
-    /// Gives each origin a lane, before a record can come from it.
+    /// Makes room for each origin, before a record can come from it.
     #[inline]
     fn make_room(&mut self, task: &Task<'_>) {
         let origins = task.origin_of_input(task.inputs().len());
-        if self.lanes.len() < origins {
-            self.lanes.resize(origins, Lane::NEW);
+        if self.by_origin.len() < origins {
+            self.by_origin.resize(origins, OriginWatermark::NEW);
         }
     }
 
@@ -131,7 +131,7 @@ impl Watermarks {
         });
         self.origins = nearest.iter().copied().filter(|&node| originates(node)).collect();
 
-        let highest = self.lanes.iter().map(|lane| lane.watermark).max();
+        let highest = self.by_origin.iter().map(|own| own.watermark).max();
         let highest = highest.max(self.left_off.map(|LeftOff(watermark, _)| watermark));
         self.left_off = highest
             .filter(|&highest| highest != BEGINNING)
@@ -143,7 +143,7 @@ impl Watermarks {
             if has_ended && !task.in_flight().holds(origin) {
                 if !input.kind.lasts() {
                     // Another client will take its place.
-                    self.lanes[origin] = Lane::NEW;
+                    self.by_origin[origin] = OriginWatermark::NEW;
                 }
             } else if nearest.binary_search(&input.node).is_ok() {
                 self.origins.push(origin);
@@ -162,18 +162,18 @@ impl Watermarks {
         let _entered = control.service.as_ref().and(control.runtime.get()).map(|own| own.enter());
         if node.duty == Duty::Merges {
             for (origin, watermark) in node.reached.take() {
-                let lane = &mut self.lanes[origin];
-                (lane.watermark, lane.heard) = (lane.watermark.max(watermark), true);
+                let own = &mut self.by_origin[origin];
+                (own.watermark, own.heard) = (own.watermark.max(watermark), true);
             }
         }
         if self.is_draining || self.topology != task.topology() {
             self.find_origins(task, step.id);
         }
-        // A pass over many lanes after each read would be quadratic. Once a round will do.
-        const FEW_LANES: usize = 32;
+        // A pass over many origins after each read would be quadratic. Once a round will do.
+        const FEW_ORIGINS: usize = 32;
         match node.duty {
             Duty::Stamps => self.report(step),
-            _ if self.origins.len() > FEW_LANES && step.call.chunk().is_some() => {}
+            _ if self.origins.len() > FEW_ORIGINS && step.call.chunk().is_some() => {}
             _ => self.publish(step),
         }
     }
@@ -184,14 +184,14 @@ impl Watermarks {
         // Those of other origins than the one read wait for the tick that ends the epoch.
         let origins = match step.call.chunk().map(|chunk| task.origin_of_input(chunk.input)) {
             Some(origin) => origin..origin + 1,
-            None => 0..self.lanes.len(),
+            None => 0..self.by_origin.len(),
         };
         for origin in origins {
-            if std::mem::take(&mut self.lanes[origin].heard) {
+            if std::mem::take(&mut self.by_origin[origin].heard) {
                 task.node(step.id)
                     .reached
                     .borrow_mut()
-                    .push((origin, self.lanes[origin].watermark));
+                    .push((origin, self.by_origin[origin].watermark));
             }
         }
     }
@@ -199,13 +199,13 @@ impl Watermarks {
     fn publish(&mut self, step: Step<'_>) {
         let (task, inputs, now) = (step.task(), step.task().inputs(), step.task().now());
         let mut skew: Option<Skew<usize>> = None;
-        let lanes = self.origins.iter().filter_map(|&origin| {
+        let each = self.origins.iter().filter_map(|&origin| {
             let input = task.input_of_origin(origin).map(|index| &inputs[index]);
-            let (lane, is_in_flight) = (&mut self.lanes[origin], task.in_flight().holds(origin));
+            let (own, is_in_flight) = (&mut self.by_origin[origin], task.in_flight().holds(origin));
             let (reads, is_waiting, checked_at) = match input {
                 // An enumerator holds time back only while it has no splits to do so.
                 Some(input) if input.open_splits > 0 => {
-                    *lane = Lane::NEW;
+                    *own = OriginWatermark::NEW;
                     input.watermark.set(None);
                     return None;
                 }
@@ -216,21 +216,21 @@ impl Watermarks {
                 // The results of a window or a join are not asked for.
                 None => (0, true, now),
             };
-            lane.heard |= is_in_flight;
+            own.heard |= is_in_flight;
             let (mut motion, advances) = (Motion::Active, self.all_idle == AllIdle::Advance);
-            match self.idle.and_then(|idle| lane.idle_at(idle, reads, is_waiting)) {
+            match self.idle.and_then(|idle| own.idle_at(idle, reads, is_waiting)) {
                 Some(since) if since <= checked_at => motion = Motion::Idle { since, advances },
                 // Any other input is advanced after its next read.
                 Some(since) if is_waiting => task.wake_at(since),
                 _ => {}
             }
-            let watermark = (motion == Motion::Active).then_some(lane.watermark);
-            let own = watermark.map(|watermark| Skew::of(origin, watermark));
-            skew = skew.into_iter().chain(own).reduce(Skew::merge);
+            let watermark = (motion == Motion::Active).then_some(own.watermark);
+            let alone = watermark.map(|watermark| Skew::of(origin, watermark));
+            skew = skew.into_iter().chain(alone).reduce(Skew::merge);
             input.inspect(|input| input.watermark.set(watermark));
-            Some(Progress::new(lane.watermark, motion))
+            Some(Progress::new(own.watermark, motion))
         });
-        let progress = lanes.reduce(Progress::merge).unwrap_or(Progress::START);
+        let progress = each.reduce(Progress::merge).unwrap_or(Progress::START);
         let has_ended = step.input_progress().motion == Motion::Ended;
         let progress = if has_ended { Progress::ENDED } else { progress };
         step.publish(Progress { sole: self.sole, left_off: self.left_off, ..progress });
@@ -277,10 +277,10 @@ impl<F> Timestamps<'_, F> {
                 return Err(time);
             }
         }
-        let lane = &mut self.watermarks.lanes[stamp.origin];
-        let watermark = lane.watermark;
-        lane.watermark = watermark.max(time.saturating_sub(self.watermarks.lag).saturating_sub(1));
-        lane.heard = true;
+        let own = &mut self.watermarks.by_origin[stamp.origin];
+        let watermark = own.watermark;
+        own.watermark = watermark.max(time.saturating_sub(self.watermarks.lag).saturating_sub(1));
+        own.heard = true;
         Ok(Stamp { time, watermark, clock: Some(self.step.id), ..stamp })
     }
 
@@ -312,20 +312,20 @@ fn too_far_ahead(step: Step<'_>, time: i64, max_ahead: Duration) -> BadRecord {
 
 #[cfg(feature = "checkpoint")]
 const _: () = {
-    use crate::state::{Outcome, Persist, Shelf};
+    use crate::state::{Outcome, Persist, StateVisitor};
 
     impl Persist for Watermarks {
-        fn persist(&mut self, shelf: &mut Shelf<'_>) -> Outcome {
-            shelf.setting(format_args!("a lag of {}ms", self.lag));
-            shelf.value(&mut self.sole)?;
-            let saved = shelf.origin_saver();
+        fn persist(&mut self, visitor: &mut StateVisitor<'_>) -> Outcome {
+            visitor.setting(format_args!("a lag of {}ms", self.lag));
+            visitor.value(&mut self.sole)?;
+            let saved = visitor.origin_saver();
             let heard =
-                self.lanes.iter().enumerate().filter(|(_, lane)| lane.watermark != BEGINNING);
-            shelf.save_each(heard.map(|(origin, lane)| (saved(origin), lane.watermark)))?;
-            shelf.restore_each(|shelf, (origin, watermark)| {
-                let origin = shelf.restored_origin(origin);
-                self.lanes.resize(self.lanes.len().max(origin + 1), Lane::NEW);
-                self.lanes[origin].watermark = watermark;
+                self.by_origin.iter().enumerate().filter(|(_, own)| own.watermark != BEGINNING);
+            visitor.save_each(heard.map(|(origin, own)| (saved(origin), own.watermark)))?;
+            visitor.restore_each(|visitor, (origin, watermark)| {
+                let origin = visitor.restored_origin(origin);
+                self.by_origin.resize(self.by_origin.len().max(origin + 1), OriginWatermark::NEW);
+                self.by_origin[origin].watermark = watermark;
             })
         }
     }

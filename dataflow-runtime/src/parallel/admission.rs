@@ -14,15 +14,15 @@ pub(super) const MAX_EPOCHS: usize = 24;
 pub(super) const EPOCH_TIME: Duration = Duration::from_millis(10);
 
 /// How many records a worker reads in one epoch. It starts small, since the sinks may be slow.
-pub(super) struct Allowance(Cell<usize>);
+pub(super) struct EpochSize(Cell<usize>);
 
-impl Default for Allowance {
+impl Default for EpochSize {
     fn default() -> Self {
         Self(Cell::new(1))
     }
 }
 
-impl Allowance {
+impl EpochSize {
     pub fn get(&self) -> usize {
         self.0.get()
     }
@@ -32,9 +32,9 @@ impl Allowance {
     pub fn adjust(&self, records: usize, busy: Duration) {
         const MAX_GROWTH: f64 = 4.0;
         let fitting = (records as f64 * EPOCH_TIME.div_duration_f64(busy).min(MAX_GROWTH)) as usize;
-        self.0.update(|allowance| match busy > EPOCH_TIME {
-            true if records > 0 => allowance.min(fitting).max(1),
-            _ => allowance.max(fitting),
+        self.0.update(|epoch_size| match busy > EPOCH_TIME {
+            true if records > 0 => epoch_size.min(fitting).max(1),
+            _ => epoch_size.max(fitting),
         });
     }
 }

@@ -112,7 +112,7 @@ impl EpochClock {
         if clock.0 <= epoch {
             clock.0 = epoch.next();
             drop(clock);
-            control.ring_all();
+            control.unpark_all();
         }
     }
 }

@@ -63,7 +63,7 @@ impl<T, K> Stream<T, K> {
         K: Key + Crosses<'b, <K as Key>::Owned, Q, Same = L>,
     {
         let exchange = Exchange {
-            ends: Ends::new(step, port),
+            core: ExchangeCore::new(step, port),
             target,
             mover: Mover::new::<S>(),
             codecs: (K::codec(), T::codec()),
@@ -100,14 +100,14 @@ impl<T, K> Stream<T, K> {
         show: F,
     ) -> (LineExchange<'b, F>, Stream<&'b str>) {
         (
-            LineExchange { ends: Ends::new(step, port), show, line: RefCell::default() },
+            LineExchange { core: ExchangeCore::new(step, port), show, line: RefCell::default() },
             step.yields(),
         )
     }
 }
 
 /// What an exchange does whatever its records are.
-struct Ends<'b> {
+struct ExchangeCore<'b> {
     step: Step<'b>,
     connection: &'b Connection<'b>,
     outboxes: &'b [RefCell<Outbox>],
@@ -117,7 +117,7 @@ struct Ends<'b> {
     announced: Option<Cell<i64>>,
 }
 
-impl<'b> Ends<'b> {
+impl<'b> ExchangeCore<'b> {
     #[inline(never)]
     fn new(step: Step<'b>, Port(connection): Port<'b>) -> Self {
         // Tells the graph that this node counts its records. The worker that receives them does that.
@@ -173,8 +173,12 @@ impl<'b> Ends<'b> {
 
     /// Must follow [`Self::send`].
     #[inline(always)]
-    fn relieve_if_full(&self) -> Flow {
-        if self.connection.outboxes.is_full() { (self.connection.relieve)() } else { Ok(()) }
+    fn send_if_full(&self) -> Flow {
+        if self.connection.outboxes.is_full() {
+            (self.connection.apply_backpressure)()
+        } else {
+            Ok(())
+        }
     }
 
     /// Tells every worker of a watermark, so that timers fire between the same records as on one worker.
@@ -228,7 +232,7 @@ impl<'b> Ends<'b> {
 /// The operator of an exchange. It holds trait methods as function pointers, so that a type which
 /// lacks the traits gives one error, where the exchange is declared.
 pub struct Exchange<'b, T, K, U, L> {
-    ends: Ends<'b>,
+    core: ExchangeCore<'b>,
     target: Target<T>,
     mover: Option<Mover<(K, T)>>,
     codecs: (Codec<'b, K>, Codec<'b, T>),
@@ -242,20 +246,20 @@ impl<'b, T, K, U, L> Exchange<'b, T, K, U, L> {
     /// Leaves a record for the worker that is to have it.
     #[inline]
     pub fn send(&self, record: T, stamp: Stamp<'_, K>) -> Flow {
-        let (ends, task) = (&self.ends, self.ends.step.task());
+        let (core, task) = (&self.core, self.core.step.task());
         let to = match self.target {
-            Target::Key => owner((self.route)(stamp.key), ends.outboxes.len()),
+            Target::Key => owner((self.route)(stamp.key), core.outboxes.len()),
             Target::First => 0,
             Target::Here => task.worker(),
-            Target::Writer(route) => match ends.step.call(|| route(&record)) {
-                Route::Key(number) => owner(route_of(&number), ends.outboxes.len()),
-                Route::Input => stamp.origin % ends.outboxes.len(),
+            Target::Writer(route) => match core.step.call(|| route(&record)) {
+                Route::Key(number) => owner(route_of(&number), core.outboxes.len()),
+                Route::Input => stamp.origin % core.outboxes.len(),
                 _ => task.worker(),
             },
         };
         let mover =
-            self.mover.as_ref().filter(|_| ends.connection.outboxes.local_workers.contains(&to));
-        ends.send(
+            self.mover.as_ref().filter(|_| core.connection.outboxes.local_workers.contains(&to));
+        core.send(
             to,
             stamp.unkeyed(),
             #[inline(always)]
@@ -270,21 +274,21 @@ impl<'b, T, K, U, L> Exchange<'b, T, K, U, L> {
                     }
                     size += outbox.pointed_to;
                 }
-                ends.connection
+                core.connection
                     .outboxes
                     .has_borrower
-                    .set(ends.may_borrow || ends.connection.outboxes.has_borrower.get());
+                    .set(core.may_borrow || core.connection.outboxes.has_borrower.get());
                 queue.push_back(((self.copy_key)(stamp.key), record));
                 Ok(size)
             },
         )?;
-        ends.relieve_if_full()
+        core.send_if_full()
     }
 
     /// Feeds its next records to `next`, in the order in which one worker would have.
     #[inline(never)]
     pub fn feed(&self, mut next: impl Next<U, L>) -> Flow {
-        self.ends.feed(
+        self.core.feed(
             #[inline(always)]
             |moved, bytes| match self.mover.as_ref().filter(|_| moved.is_some()) {
                 Some(mover) => Ok(mover.queue(moved).pop_front().expect("one for each header")),
@@ -302,13 +306,13 @@ impl<'b, T, K, U, L> Exchange<'b, T, K, U, L> {
     fn encodings(&self) -> ((Encoding, DebugHash<K>), (Encoding, DebugHash<T>)) {
         let find = || (self.codecs.0.encoding(self.debug.0), self.codecs.1.encoding(self.debug.1));
         let (key, record) =
-            *self.ends.connection.outboxes.encodings[self.ends.step.id].get_or_init(find);
+            *self.core.connection.outboxes.encodings[self.core.step.id].get_or_init(find);
         ((key, self.debug.0), (record, self.debug.1))
     }
 
     #[inline(always)]
     fn encode(&self, key: &K, record: &T, bytes: &mut Vec<u8>) -> Flow {
-        let written = self.ends.step.call(|| {
+        let written = self.core.step.call(|| {
             let (of_key, of_record) = self.encodings();
             self.codecs.0.write(key, of_key, bytes)?;
             self.codecs.1.write(record, of_record, bytes)
@@ -318,7 +322,7 @@ impl<'b, T, K, U, L> Exchange<'b, T, K, U, L> {
 
     #[inline(always)]
     fn decode(&self, bytes: &mut &'b [u8]) -> Flow<(K, T)> {
-        let read = self.ends.step.call(|| {
+        let read = self.core.step.call(|| {
             let (of_key, of_record) = self.encodings();
             Ok((self.codecs.0.read(of_key, bytes)?, self.codecs.1.read(of_record, bytes)?))
         });
@@ -328,7 +332,7 @@ impl<'b, T, K, U, L> Exchange<'b, T, K, U, L> {
     #[cold]
     fn encoded_size(&self, key: &K, record: &T) -> usize {
         let mut bytes = Vec::new();
-        let _as_far_as_it_goes = self.ends.step.call(|| {
+        let _as_far_as_it_goes = self.core.step.call(|| {
             (
                 (self.codecs.0.write_plain)(key, &mut bytes),
                 (self.codecs.1.write_plain)(record, &mut bytes),
@@ -339,12 +343,12 @@ impl<'b, T, K, U, L> Exchange<'b, T, K, U, L> {
 
     #[cold]
     fn cannot_cross(&self, cause: String) -> Halt {
-        self.ends.step.fail_with(Error::new(ErrorKind::Cluster, cause))
+        self.core.step.fail_with(Error::new(ErrorKind::Cluster, cause))
     }
 }
 
 pub struct LineExchange<'b, F> {
-    ends: Ends<'b>,
+    core: ExchangeCore<'b>,
     show: F,
     line: RefCell<String>,
 }
@@ -356,20 +360,20 @@ impl<'b, F> LineExchange<'b, F> {
     where
         F: Fn(&T, &mut String) -> fmt::Result,
     {
-        let (step, line) = (self.ends.step, &mut *self.line.borrow_mut());
+        let (step, line) = (self.core.step, &mut *self.line.borrow_mut());
         line.clear();
         step.call(|| (self.show)(&record, line)).map_err(|fmt::Error| step.fail(CANNOT_FORMAT))?;
-        self.ends.send(0, stamp.unkeyed(), |outbox| {
+        self.core.send(0, stamp.unkeyed(), |outbox| {
             encode(line, &mut outbox.bytes).expect("text encodes");
             Ok(0)
         })?;
-        self.ends.relieve_if_full()
+        self.core.send_if_full()
     }
 
     /// As [`Exchange::feed`].
     #[inline(never)]
     pub fn feed(&self, mut next: impl Next<&'b str>) -> Flow {
-        self.ends.feed(
+        self.core.feed(
             |_, bytes| Ok(decode(bytes).expect("it was written as text")),
             |line, stamp| next(line, stamp),
         )

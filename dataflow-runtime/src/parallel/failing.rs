@@ -60,7 +60,7 @@ impl Pipeline<'_, '_> {
         let has_delivered =
             self.cutoff.borrow().as_ref().is_some_and(|cutoff| *cutoff <= *completed);
         let is_over = self.process.control.is_cancelled()
-            || self.alarm.is_raised()
+            || self.abort.is_raised()
             || self.worker == 0 && has_delivered;
         if is_over { Err(Halt::Job) } else { Ok(()) }
     }

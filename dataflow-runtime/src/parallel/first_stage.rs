@@ -60,7 +60,7 @@ impl<'a> Pipeline<'a, '_> {
         let worth = records.len().max(records.text().len() / BYTES_PER_RECORD);
         self.reading.records.update(|records| records + worth);
         let feed = || self.call(0, Batch::Read(split.chunk(&**records)), None);
-        let flow = first.outboxes.lending(Backing::of_batch(records), records.bytes(), feed);
+        let flow = first.outboxes.with_backing(Backing::of_batch(records), records.bytes(), feed);
         if let Some(highest) = self.gather_reached(&mut self.reading.report.borrow_mut()) {
             split.reached.fetch_max(highest, Ordering::Relaxed);
         }
@@ -99,7 +99,7 @@ impl<'a> Pipeline<'a, '_> {
     }
 
     /// Finishes the epochs that have been closed, and closes the open one if its time has come.
-    pub fn keep_up(&self, has_more: &dyn Fn() -> bool) {
+    pub fn close_epoch_if_due(&self, has_more: &dyn Fn() -> bool) {
         let (reading, now) = (&self.reading, Instant::now());
         self.catch_up(self.clock.open());
         reading.found_open_at.set(now);
@@ -107,12 +107,12 @@ impl<'a> Pipeline<'a, '_> {
             self.stages.iter().for_each(|stage| stage.task.clear_deadline());
             reading.wants_epoch.set(true);
         }
-        reading
-            .wants_epoch
-            .update(|wants| self.process.control.bells[self.local].take_wish_to_advance() || wants);
+        reading.wants_epoch.update(|wants| {
+            self.process.control.unparkers[self.local].take_advance_request() || wants
+        });
         let is_due = match reading.began_at.get() {
             Some(began_at) => {
-                let is_full = reading.records.get() >= self.allowance.get()
+                let is_full = reading.records.get() >= self.epoch_size.get()
                     || self.stages[0].outboxes.is_full();
                 is_full
                     || now - began_at > EPOCH_TIME

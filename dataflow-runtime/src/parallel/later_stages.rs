@@ -61,7 +61,7 @@ impl EpochState {
 
 /// What a later stage keeps from one epoch to the next.
 #[derive(Default)]
-pub(super) struct Taking {
+pub(super) struct StageInput {
     inbox: Inbox,
     /// For each node of the stage before, what each of its workers has last reported.
     progress: BTreeMap<usize, BTreeMap<usize, Progress>>,
@@ -155,7 +155,7 @@ impl Pipeline<'_, '_> {
         if !inbox.runs.is_empty() && self.is_live(stage) {
             let call = || self.call(stage, Batch::Exchanged, Some(&inbox));
             own.outboxes
-                .lending(Backing::new(inbox.runs.clone()), 0, call)
+                .with_backing(Backing::new(inbox.runs.clone()), 0, call)
                 .unwrap_or_else(|_| self.fail(stage));
         }
         if until.is_none() || !self.is_live(stage) {
@@ -171,7 +171,7 @@ impl Pipeline<'_, '_> {
         let closed_at =
             self.closed.borrow().iter().find(|(open, _)| epoch < *open).map(|(_, at)| *at);
         if let Some(state) = self.epochs.borrow_mut().get_mut(&epoch) {
-            learn(own, stage, state, closed_at.unwrap_or(own.task.now()));
+            apply_reports(own, stage, state, closed_at.unwrap_or(own.task.now()));
         }
         self.enter_rank(stage, epoch, &[release_of(stage, 0)]);
         self.end_epoch(stage, report);
@@ -201,7 +201,7 @@ impl Pipeline<'_, '_> {
     fn complete(&self, epoch: Epoch) {
         let Some(state) = self.epochs.borrow_mut().remove(&epoch) else { return };
         while self.closed.borrow_mut().pop_front_if(|(open, _)| *open <= epoch).is_some() {}
-        self.allowance.adjust(state.records, state.busy);
+        self.epoch_size.adjust(state.records, state.busy);
         if !epoch.is_barrier() {
             self.activity.update(|activity| activity + 1);
         } else if self.cutoff.borrow().is_none() {
@@ -214,8 +214,13 @@ impl Pipeline<'_, '_> {
 }
 
 /// Updates the task of a stage with all that the earlier ones have reported of an epoch.
-fn learn(own: &Stage<'_, '_>, stage: usize, state: &mut EpochState, now: tokio::time::Instant) {
-    let (task, Taking { inbox, progress, in_flight, .. }) =
+fn apply_reports(
+    own: &Stage<'_, '_>,
+    stage: usize,
+    state: &mut EpochState,
+    now: tokio::time::Instant,
+) {
+    let (task, StageInput { inbox, progress, in_flight, .. }) =
         (&own.task, &mut *own.taking.borrow_mut());
     for Reached { step, origin, watermark, .. } in inbox.reached.drain(..) {
         let highest = inbox.reached_before.entry((step, origin)).or_insert(watermark);

@@ -24,13 +24,13 @@ use crate::cluster::Cluster;
 use crate::worker::{Deployment, Scheduler, Sizing, Worker};
 
 /// Stops workers from waiting for one that will never answer.
-pub(super) struct Alarm {
+pub(super) struct Abort {
     control: Arc<Control>,
     is_raised: AtomicBool,
     cause: Mutex<Option<Error>>,
 }
 
-impl Alarm {
+impl Abort {
     /// Ends the job, with an error if there is a `cause`. The first counts.
     pub fn raise(&self, cause: Option<Error>) {
         if let Some(cause) = cause {
@@ -38,7 +38,7 @@ impl Alarm {
             lock(&self.cause).get_or_insert(cause);
         }
         self.is_raised.store(true, Ordering::Release);
-        self.control.ring_all();
+        self.control.unpark_all();
     }
 
     pub fn is_raised(&self) -> bool {
@@ -53,9 +53,9 @@ pub(crate) fn run_process(
     bodies: Vec<Vec<StageBody<'_>>>,
 ) -> Result<()> {
     let control = Arc::clone(&deployment.control);
-    let alarm =
-        Arc::new(Alarm { control, is_raised: AtomicBool::new(false), cause: Mutex::new(None) });
-    let Some((peers, allocators)) = Peers::join(&deployment, cluster, bodies.len(), &alarm)? else {
+    let abort =
+        Arc::new(Abort { control, is_raised: AtomicBool::new(false), cause: Mutex::new(None) });
+    let Some((peers, allocators)) = Peers::join(&deployment, cluster, bodies.len(), &abort)? else {
         return Ok(());
     };
     if peers.place().0 > 0 {
@@ -65,7 +65,7 @@ pub(crate) fn run_process(
     let outcome = deployment.run(peers.place(), |process| {
         let (clock, has_ended) = (EpochClock::default(), Notify::new());
         let cannot_start =
-            |error| alarm.raise(Some(Error::io("cannot start a worker's thread", error)));
+            |error| abort.raise(Some(Error::io("cannot start a worker's thread", error)));
         let first_error = thread::scope(|scope| {
             // Workers wait in timely, so another thread drives their sockets and timers.
             let drive = with_subscriber(|| {
@@ -82,28 +82,28 @@ pub(crate) fn run_process(
                 let (first, allocator) = workers.next()?;
                 for (bodies, allocator) in workers {
                     let work = with_subscriber(|| {
-                        run_worker(process, (&clock, &alarm), allocator, bodies)
+                        run_worker(process, (&clock, &abort), allocator, bodies)
                             .into_iter()
-                            .for_each(|error| alarm.raise(Some(error)));
+                            .for_each(|error| abort.raise(Some(error)));
                     });
                     worker_thread(&process.control.graph)
                         .spawn_scoped(scope, work)
                         .map_or_else(cannot_start, drop);
                 }
-                run_worker(process, (&clock, &alarm), allocator, first)
+                run_worker(process, (&clock, &abort), allocator, first)
             });
             has_ended.notify_one();
             first_error
         });
-        first_error.or_else(|| lock(&alarm.cause).take()).map_or(Ok(()), Err)
+        first_error.or_else(|| lock(&abort.cause).take()).map_or(Ok(()), Err)
     });
-    peers.leave(outcome, !alarm.is_raised())
+    peers.leave(outcome, !abort.is_raised())
 }
 
 /// Returns the worker's error, if it has one to report.
 fn run_worker<'a>(
     process: &'a Process<'a>,
-    (clock, alarm): (&EpochClock, &Alarm),
+    (clock, abort): (&EpochClock, &Abort),
     allocator: AllocatorBuilder,
     bodies: Vec<StageBody<'_>>,
 ) -> Option<Error> {
@@ -111,7 +111,7 @@ fn run_worker<'a>(
     // Dropped during a panic, it would take timely's threads with it.
     let network = RefCell::new(Network::new(allocator, bodies.len()));
     let work = || {
-        let mut pipeline = Pipeline::new(process, (clock, alarm), &network, bodies);
+        let mut pipeline = Pipeline::new(process, (clock, abort), &network, bodies);
         let scheduler = Scheduler::new(process, sizing(&process.control.graph), pipeline.local);
         let flow = Worker::run(process, scheduler, &mut pipeline, Pipeline::share);
         (flow, pipeline.take_error())
@@ -120,7 +120,7 @@ fn run_worker<'a>(
         (Err(Halt::Job), Some(Error::panicked("a worker panicked", &*panic)))
     });
     if flow.is_err() {
-        alarm.raise(None);
+        abort.raise(None);
     }
     error
 }

@@ -7,7 +7,7 @@ use dataflow_core::Error;
 use std::sync::Arc;
 use timely::communication::AllocatorBuilder;
 
-use super::launch::Alarm;
+use super::launch::Abort;
 use crate::cluster::{self, Cluster, Link};
 use crate::worker::Deployment;
 
@@ -20,16 +20,16 @@ impl Peers {
         deployment: &Deployment<'_>,
         cluster: Option<Cluster>,
         workers: usize,
-        alarm: &Arc<Alarm>,
+        abort: &Arc<Abort>,
     ) -> Result<Option<(Self, Vec<AllocatorBuilder>)>> {
         let Some(cluster) = cluster else {
             return Ok(Some((Self(None), cluster::local_allocators(workers))));
         };
-        let (alarm, control) = (Arc::clone(alarm), Arc::clone(&deployment.control));
+        let (abort, control) = (Arc::clone(abort), Arc::clone(&deployment.control));
         let on_event = Arc::new(move |event| match event {
             cluster::Event::StopRequested => control.stop(),
             cluster::Event::Failed(failure) => {
-                alarm.raise(Some(failure.into()));
+                abort.raise(Some(failure.into()));
                 control.cancel();
             }
         });

@@ -14,11 +14,11 @@ use std::sync::atomic::Ordering;
 
 use tokio::time::Instant;
 
-use super::admission::{Allowance, Credit, MAX_EPOCHS};
+use super::admission::{Credit, EpochSize, MAX_EPOCHS};
 use super::epochs::{EpochClock, Time};
 use super::first_stage::Reading;
-use super::later_stages::{EpochState, Taking};
-use super::launch::Alarm;
+use super::later_stages::{EpochState, StageInput};
+use super::launch::Abort;
 use super::message::{Failure, Message, Report};
 use super::network::Network;
 use super::port::{Connection, Port};
@@ -31,7 +31,7 @@ pub(crate) type StageBody<'a> = Box<dyn for<'b> FnMut(&'b Call<'b>, Port<'b>) ->
 pub(super) struct Pipeline<'a, 'b> {
     pub process: &'a Process<'a>,
     pub clock: &'b EpochClock,
-    pub alarm: &'b Alarm,
+    pub abort: &'b Abort,
     pub network: &'b RefCell<Network>,
     /// This worker's numbers in the cluster and in its process, and how many workers the job has.
     pub worker: usize,
@@ -45,7 +45,7 @@ pub(super) struct Pipeline<'a, 'b> {
     /// Each entry says when this worker last saw the epochs before that one still open. `idle`
     /// measures an input's silence up to then.
     pub closed: RefCell<VecDeque<(Epoch, Instant)>>,
-    pub allowance: Allowance,
+    pub epoch_size: EpochSize,
     pub stateful: Vec<usize>,
     start: Cell<Option<Arc<Start>>>,
     /// The failure to report, and the earliest time of any. No stage does work from `cutoff` on.
@@ -66,7 +66,7 @@ pub(super) struct Stage<'a, 'b> {
     pub epoch: Cell<Epoch>,
     /// As far as it has taken its input.
     pub frontier: RefCell<Time>,
-    pub taking: RefCell<Taking>,
+    pub taking: RefCell<StageInput>,
     /// What it has last told the next stage.
     reported: RefCell<(Vec<Option<Progress>>, Vec<usize>)>,
     pub reporter: RefCell<Reporter>,
@@ -76,14 +76,14 @@ pub(super) struct Stage<'a, 'b> {
 impl<'a, 'b> Pipeline<'a, 'b> {
     pub fn new(
         process: &'a Process<'a>,
-        (clock, alarm): (&'b EpochClock, &'b Alarm),
+        (clock, abort): (&'b EpochClock, &'b Abort),
         network: &'b RefCell<Network>,
         bodies: Vec<StageBody<'b>>,
     ) -> Self {
         let (worker, workers) = network.borrow().place();
         let (graph, in_process) = (&process.control.graph, workers / process.count);
         let (local, first_local) = (worker % in_process, process.index * in_process);
-        process.control.bells[local].unpark_this_thread();
+        process.control.unparkers[local].unpark_this_thread();
         let stages = bodies.into_iter().map(Some).chain([None]).enumerate().map(|(stage, body)| {
             let (task, credit) =
                 (process.task((worker, local), Some(stage)), Credit::new(process.count > 1));
@@ -108,7 +108,7 @@ impl<'a, 'b> Pipeline<'a, 'b> {
         Self {
             process,
             clock,
-            alarm,
+            abort,
             network,
             worker,
             local,
@@ -117,7 +117,7 @@ impl<'a, 'b> Pipeline<'a, 'b> {
             reading: Reading::new(),
             epochs: RefCell::default(),
             closed: RefCell::default(),
-            allowance: Allowance::default(),
+            epoch_size: EpochSize::default(),
             stateful: Vec::new(),
             start: Cell::new(None),
             failure: RefCell::new(None),
@@ -157,10 +157,10 @@ impl<'a, 'b> Pipeline<'a, 'b> {
         inbox: Option<&Inbox>,
         call: impl FnOnce(&mut Body<'_>) -> R,
     ) -> Option<R> {
-        let (own, relieve) = (&self.stages[stage], || self.relieve(stage));
+        let (own, apply_backpressure) = (&self.stages[stage], || self.apply_backpressure(stage));
         let mut body = own.body.as_ref()?.borrow_mut();
         Some(call(&mut |call| {
-            body(call, Port(&Connection::new(stage, &own.outboxes, inbox, &relieve)))
+            body(call, Port(&Connection::new(stage, &own.outboxes, inbox, &apply_backpressure)))
         }))
     }
 
@@ -288,7 +288,7 @@ impl<'a, 'b> Pipeline<'a, 'b> {
     }
 
     /// Backpressure: sends a stage's full outboxes, and runs the later stages until it has credit again.
-    fn relieve(&self, stage: usize) -> Flow {
+    fn apply_backpressure(&self, stage: usize) -> Flow {
         self.send_part(stage, None);
         // Ranks can repeat, so what has just been sent may count as done already.
         self.stages[stage].credit.refund(&self.stages[self.stages.len() - 1].frontier.borrow());
@@ -309,13 +309,13 @@ impl<'a, 'b> Pipeline<'a, 'b> {
         for message in messages {
             match message {
                 Message::Start(start) => self.start.set(Some(start)),
-                Message::Report(report) => self.file(*report),
+                Message::Report(report) => self.add_report(*report),
             }
         }
         has_news
     }
 
-    fn file(&self, mut report: Report) {
+    fn add_report(&self, mut report: Report) {
         let process = self.process;
         if let Some(is_finished) = report.finishes {
             process.control.end(if is_finished { Ending::Finished } else { Ending::Suspended });
@@ -340,7 +340,7 @@ impl<'a, 'b> Pipeline<'a, 'b> {
 
     /// Waits for a message, a wake-up or `deadline`.
     fn park(&self, deadline: Option<Instant>) {
-        if !self.process.control.bells[self.local].take_ring() {
+        if !self.process.control.unparkers[self.local].take_unpark() {
             let timeout =
                 deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
             self.stages[0]
@@ -405,7 +405,7 @@ impl<'a> Stages<'a> for Pipeline<'a, '_> {
         let is_ready = self.completed_epochs() > Epoch::default() && self.has_room_for_an_epoch();
         match is_ready && !self.stages[0].credit.is_exhausted() && !self.stages[0].has_failed.get()
         {
-            true => self.allowance.get().saturating_sub(self.reading.records.get()),
+            true => self.epoch_size.get().saturating_sub(self.reading.records.get()),
             false => 0,
         }
     }
@@ -433,9 +433,9 @@ impl<'a> Stages<'a> for Pipeline<'a, '_> {
 
     fn advance(&self, has_more: &dyn Fn() -> bool) -> Flow {
         self.receive();
-        self.keep_up(has_more);
+        self.close_epoch_if_due(has_more);
         while self.run_stages(1) && self.check_alive().is_ok() {
-            self.keep_up(has_more);
+            self.close_epoch_if_due(has_more);
         }
         self.check_alive()
     }

@@ -17,7 +17,7 @@ pub(super) struct Connection<'b> {
     pub outboxes: &'b Outboxes,
     pub inbox: Option<&'b Inbox>,
     /// Sends what the outboxes hold, and waits while too much is on its way.
-    pub relieve: &'b dyn Fn() -> Flow,
+    pub apply_backpressure: &'b dyn Fn() -> Flow,
     /// Whether the source that has been read has been fed.
     has_fed: Cell<bool>,
     /// The last watermark that has been taken from the inbox.
@@ -31,13 +31,13 @@ impl<'b> Connection<'b> {
         stage: usize,
         outboxes: &'b Outboxes,
         inbox: Option<&'b Inbox>,
-        relieve: &'b dyn Fn() -> Flow,
+        apply_backpressure: &'b dyn Fn() -> Flow,
     ) -> Self {
         Self {
             stage,
             outboxes,
             inbox,
-            relieve,
+            apply_backpressure,
             has_fed: Cell::new(false),
             watermark: Cell::new(BEGINNING),
             known: Cell::new(None),

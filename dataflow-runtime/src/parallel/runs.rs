@@ -54,7 +54,7 @@ pub(super) struct Outboxes {
     pub bytes: Cell<usize>,
     pub portion: usize,
     /// What the records of this call may borrow from, and whether any that may has been moved.
-    lender: RefCell<Option<Arc<Backing>>>,
+    current_backing: RefCell<Option<Arc<Backing>>>,
     pub has_borrower: Cell<bool>,
     /// What the moved records of earlier calls may borrow from.
     backing: RefCell<Vec<Arc<Backing>>>,
@@ -79,12 +79,17 @@ impl Outboxes {
         Self { by_node, encodings, local_workers, portion, ..Self::default() }
     }
 
-    /// Runs `call`, whose records may borrow so many `bytes` from `lender`.
-    pub fn lending<R>(&self, lender: Arc<Backing>, bytes: usize, call: impl FnOnce() -> R) -> R {
-        self.lender.replace(Some(lender));
-        let (result, lender) = (call(), self.lender.take());
+    /// Runs `call`, whose records may borrow so many `bytes` from `current_backing`.
+    pub fn with_backing<R>(
+        &self,
+        current_backing: Arc<Backing>,
+        bytes: usize,
+        call: impl FnOnce() -> R,
+    ) -> R {
+        self.current_backing.replace(Some(current_backing));
+        let (result, current_backing) = (call(), self.current_backing.take());
         if self.has_borrower.take() {
-            self.backing.borrow_mut().extend(lender);
+            self.backing.borrow_mut().extend(current_backing);
             self.bytes.update(|total| total + bytes);
         }
         result
@@ -97,7 +102,7 @@ impl Outboxes {
     /// The runs for each of so many workers, and their bytes.
     pub fn take(&self, workers: usize) -> (Vec<Vec<Run>>, usize) {
         let (mut runs, mut backing) = (vec![Vec::new(); workers], self.backing.take());
-        backing.extend(self.lender.borrow().clone().filter(|_| self.has_borrower.get()));
+        backing.extend(self.current_backing.borrow().clone().filter(|_| self.has_borrower.get()));
         for (exchange, outboxes) in self.by_node.iter().enumerate() {
             for (runs, outbox) in
                 runs.iter_mut().zip(outboxes).filter(|(_, it)| it.borrow().whole > 0)

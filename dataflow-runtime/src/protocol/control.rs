@@ -30,13 +30,13 @@ pub(crate) struct Service {
 pub(crate) struct Control {
     pub graph: Graph,
     pub registry: Registry,
-    /// See [`Needles::into_sieves`].
-    pub sieves: Vec<Option<Finder<'static>>>,
+    /// See [`Needles::into_prefilters`].
+    pub prefilters: Vec<Option<Finder<'static>>>,
     pub service: Option<Service>,
     /// The job's own, once it runs.
     pub runtime: OnceLock<Handle>,
     /// One for each worker of this process.
-    pub bells: Vec<Arc<Bell>>,
+    pub unparkers: Vec<Arc<Unparker>>,
     stopped_at: OnceLock<Instant>,
     /// Whether it is stopped or cancelled, for loops that can afford only one test.
     interrupted: AtomicBool,
@@ -58,11 +58,11 @@ impl Control {
     ) -> Arc<Self> {
         Arc::new(Self {
             registry: Registry::new(graph.nodes.len(), workers),
-            sieves: needles.into_sieves(&graph),
+            prefilters: needles.into_prefilters(&graph),
             graph,
             service,
             runtime: OnceLock::new(),
-            bells: (0..workers).map(|_| Arc::default()).collect(),
+            unparkers: (0..workers).map(|_| Arc::default()).collect(),
             stopped_at: OnceLock::new(),
             interrupted: AtomicBool::new(false),
             cancelled: AtomicBool::new(false),
@@ -97,7 +97,7 @@ impl Control {
         self.ending_since.get_or_init(Instant::now);
         self.interrupted.store(true, Ordering::Release);
         self.interruption.notify_waiters();
-        self.ring_all();
+        self.unpark_all();
     }
 
     pub fn is_stopping(&self) -> bool {
@@ -165,31 +165,31 @@ impl Control {
         self.registry.read(&self.graph)
     }
 
-    pub fn ring_all(&self) {
-        self.bells.iter().for_each(|bell| bell.ring());
+    pub fn unpark_all(&self) {
+        self.unparkers.iter().for_each(|unparker| unparker.unpark());
     }
 }
 
 /// Wakes one worker, whether it sleeps in tokio or is parked by timely.
 #[derive(Default)]
-pub(crate) struct Bell {
+pub(crate) struct Unparker {
     notify: Notify,
     parked: OnceLock<Thread>,
-    has_rung: AtomicBool,
+    is_unparked: AtomicBool,
     /// Whether an operator or a writer has asked to be advanced.
     wants_advance: AtomicBool,
 }
 
-impl Bell {
-    pub fn ring(&self) {
-        self.has_rung.store(true, Ordering::Release);
+impl Unparker {
+    pub fn unpark(&self) {
+        self.is_unparked.store(true, Ordering::Release);
         match self.parked.get() {
             Some(thread) => thread.unpark(),
             None => self.notify.notify_one(),
         }
     }
 
-    pub async fn rung(&self) {
+    pub async fn unparked(&self) {
         self.notify.notified().await;
     }
 
@@ -198,19 +198,19 @@ impl Bell {
         self.parked.get_or_init(thread::current);
     }
 
-    /// Whether it has rung since it was last asked.
-    pub fn take_ring(&self) -> bool {
-        self.has_rung.swap(false, Ordering::AcqRel)
+    /// Whether it has been used since it was last asked.
+    pub fn take_unpark(&self) -> bool {
+        self.is_unparked.swap(false, Ordering::AcqRel)
     }
 
-    pub fn take_wish_to_advance(&self) -> bool {
+    pub fn take_advance_request(&self) -> bool {
         self.wants_advance.swap(false, Ordering::AcqRel)
     }
 }
 
-impl Wake for Bell {
+impl Wake for Unparker {
     fn wake(self: Arc<Self>) {
         self.wants_advance.store(true, Ordering::Release);
-        self.ring();
+        self.unpark();
     }
 }

@@ -170,12 +170,12 @@ impl<R, N: Next<R>, E: Next<BadRecord>> Collector<R> for Segments<'_, '_, N, E> 
         R: From<&'t str>,
     {
         let cursor = &self.step.call.cursor;
-        let sieve = self.step.task().control().sieves[self.step.id].as_ref();
+        let prefilter = self.step.task().control().prefilters[self.step.id].as_ref();
         let (mut start, mut number) = (0, lines_before.unwrap_or(0));
         cursor.numbering.set(lines_before.map_or(Numbering::None, |_| Numbering::Line));
-        cursor.counted.set(sieve.map(|_| (0, number + 1)));
+        cursor.counted.set(prefilter.map(|_| (0, number + 1)));
         while start < text.len() {
-            let stretch = next_stretch(text.as_bytes(), start, sieve);
+            let stretch = next_stretch(text.as_bytes(), start, prefilter);
             start = stretch.start;
             let (offset, lines) = (start, &text.as_bytes()[stretch]);
             for end in positions(b'\n', lines, Surroundings::new(text)) {

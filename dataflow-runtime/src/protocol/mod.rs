@@ -41,7 +41,7 @@ pub use call::Call;
 pub(crate) use call::{Batch, Chunk, Provenance};
 pub(crate) use caller::Caller;
 pub use choices::{Choice, undecided};
-pub(crate) use control::{Bell, Control, STOP_GRACE, Service};
+pub(crate) use control::{Control, STOP_GRACE, Service, Unparker};
 pub use either::Either;
 pub use erased::TypeKey;
 pub(crate) use erased::{Erased, Keyed};

@@ -24,26 +24,30 @@ impl Needles {
     }
 
     /// For each node, the needle without which none of its records gets anywhere.
-    pub fn into_sieves(mut self, graph: &Graph) -> Vec<Option<Finder<'static>>> {
-        let mut sieves = vec![None; graph.nodes.len()];
+    pub fn into_prefilters(mut self, graph: &Graph) -> Vec<Option<Finder<'static>>> {
+        let mut prefilters = vec![None; graph.nodes.len()];
         let mut consumers = vec![0; graph.nodes.len()];
         for node in graph.nodes.iter().rev().filter(|node| node.role != Role::SideOutput) {
-            let sieve = match node.behavior.is_union {
-                true => sieves[node.id].clone(),
+            let prefilter = match node.behavior.is_union {
+                true => prefilters[node.id].clone(),
                 false => self.0.remove(&node.id).flatten(),
             };
             for &input in &node.inputs {
                 consumers[input] += 1;
-                sieves[input] = sieve.clone().filter(|_| consumers[input] == 1);
+                prefilters[input] = prefilter.clone().filter(|_| consumers[input] == 1);
             }
         }
-        sieves
+        prefilters
     }
 }
 
 /// The next whole lines from `start` on that may have a hit.
-pub(super) fn next_stretch(text: &[u8], start: usize, sieve: Option<&Finder<'_>>) -> Range<usize> {
-    let Some(finder) = sieve else { return start..text.len() };
+pub(super) fn next_stretch(
+    text: &[u8],
+    start: usize,
+    prefilter: Option<&Finder<'_>>,
+) -> Range<usize> {
+    let Some(finder) = prefilter else { return start..text.len() };
     let hit = finder.find(&text[start..]).map_or(text.len(), |index| start + index);
     let first = memrchr(b'\n', &text[start..hit]).map_or(start, |index| start + index + 1);
     let reach = text.len().min(hit + if first - start < NEAR { DENSE_STRETCH } else { 0 });

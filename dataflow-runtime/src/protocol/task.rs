@@ -112,7 +112,7 @@ impl<'a> Task<'a> {
             runtime,
             worker,
             recorder: Arc::clone(&control.registry.recorders[local]),
-            waker: Waker::from(Arc::clone(&control.bells[local])),
+            waker: Waker::from(Arc::clone(&control.unparkers[local])),
             nodes,
             inputs: RefCell::new(sources),
             writers: Vec::new(),

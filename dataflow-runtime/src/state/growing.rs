@@ -194,12 +194,12 @@ impl<K, S> Drop for Drain<'_, K, S> {
 
 #[cfg(feature = "checkpoint")]
 const _: () = {
-    use crate::state::{Outcome, Persist, Saved, SavedKey, Shelf};
+    use crate::state::{Outcome, Persist, Saved, SavedKey, StateVisitor};
 
     impl<K: SavedKey, S: Saved> Persist for GrowingTable<K, S> {
-        fn persist(&mut self, shelf: &mut Shelf<'_>) -> Outcome {
-            shelf.save_each(self.iter())?;
-            shelf.restore_keyed(|_, key: K, state| _ = self.entry(&key, || state))
+        fn persist(&mut self, visitor: &mut StateVisitor<'_>) -> Outcome {
+            visitor.save_each(self.iter())?;
+            visitor.restore_keyed(|_, key: K, state| _ = self.entry(&key, || state))
         }
     }
 };

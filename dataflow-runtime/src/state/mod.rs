@@ -5,11 +5,11 @@ mod backlog;
 #[cfg(feature = "checkpoint")]
 mod containers;
 mod growing;
-mod hold;
 mod keys;
 mod long;
 #[cfg(feature = "checkpoint")]
 mod persist;
+mod reorder;
 #[cfg(feature = "checkpoint")]
 mod shape;
 mod table;
@@ -20,9 +20,9 @@ mod totals;
 
 pub(crate) use archive::{Archive, Holding, Part};
 pub(crate) use growing::GrowingTable;
-pub(crate) use hold::{Held, Hold};
 pub use keys::{Key, KeyKind, Slot};
 pub(crate) use keys::{Plain, owner, route_of};
+pub(crate) use reorder::{Buffered, ReorderBuffer};
 pub(crate) use table::Table;
 pub(crate) use text::Text;
 pub(crate) use timeline::Timeline;

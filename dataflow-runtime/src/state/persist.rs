@@ -36,9 +36,9 @@ impl<O: Hash + Eq + Clone + Saved> SavedKey for Plain<O> {}
 
 /// State that lasts through a restart.
 pub trait Persist {
-    /// Shows each of its parts to `shelf`, always in the same order. To restore, this is called
+    /// Shows each of its parts to `visitor`, always in the same order. To restore, this is called
     /// once for each worker that saved some.
-    fn persist(&mut self, shelf: &mut Shelf<'_>) -> Outcome;
+    fn persist(&mut self, visitor: &mut StateVisitor<'_>) -> Outcome;
 }
 
 /// Describes, saves or restores the state of each step that the job's closure shows it.
@@ -66,8 +66,11 @@ impl StateAccess<'_> {
         let outcome = match (origins.stateful.binary_search(&node), saved) {
             (Err(_), _) => {
                 let mut parts = Vec::new();
-                let described =
-                    state.persist(&mut Shelf { mode: Mode::Describe(&mut parts), origins, share });
+                let described = state.persist(&mut StateVisitor {
+                    mode: Mode::Describe(&mut parts),
+                    origins,
+                    share,
+                });
                 parts.dedup();
                 let shape = parts.join(", ");
                 // Such a state could be saved, but never restored.
@@ -78,13 +81,14 @@ impl StateAccess<'_> {
             (Ok(step), None) => {
                 let mut parts = parts.borrow_mut();
                 let bytes = &mut parts.push_mut(Part { step, bytes: Vec::new() }).bytes;
-                state.persist(&mut Shelf { mode: Mode::Save(bytes), origins, share })
+                state.persist(&mut StateVisitor { mode: Mode::Save(bytes), origins, share })
             }
             (Ok(step), Some(saved)) => {
                 saved.iter().filter(|part| part.step == step).try_for_each(|part| {
-                    let mut shelf = Shelf { mode: Mode::Restore(&part.bytes), origins, share };
-                    state.persist(&mut shelf)?;
-                    let is_used_up = matches!(shelf.mode, Mode::Restore([]));
+                    let mut visitor =
+                        StateVisitor { mode: Mode::Restore(&part.bytes), origins, share };
+                    state.persist(&mut visitor)?;
+                    let is_used_up = matches!(visitor.mode, Mode::Restore([]));
                     is_used_up.then_some(()).ok_or_else(|| "it reads back differently".to_owned())
                 })
             }
@@ -101,7 +105,7 @@ impl StateAccess<'_> {
 }
 
 /// Where a step's state goes to, or comes from.
-pub struct Shelf<'s> {
+pub struct StateVisitor<'s> {
     pub(super) mode: Mode<'s>,
     pub(super) origins: &'s Origins,
     /// This worker's index and the number of workers, if it is to restore only its own keys.
@@ -114,7 +118,7 @@ pub(super) enum Mode<'s> {
     Restore(&'s [u8]),
 }
 
-impl Shelf<'_> {
+impl StateVisitor<'_> {
     /// An argument of the step, on which the meaning of its state depends.
     pub(crate) fn setting(&mut self, text: impl Display) {
         if let Mode::Describe(parts) = &mut self.mode {
@@ -173,9 +177,9 @@ impl Shelf<'_> {
         mut restore: impl FnMut(&Self, K, E),
     ) -> Outcome {
         self.holds::<K>("keys");
-        self.restore_each(|shelf, (key, entry): (K, E)| {
-            if shelf.share.is_none_or(|(index, workers)| owner(key.route(), workers) == index) {
-                restore(shelf, key, entry);
+        self.restore_each(|visitor, (key, entry): (K, E)| {
+            if visitor.share.is_none_or(|(index, workers)| owner(key.route(), workers) == index) {
+                restore(visitor, key, entry);
             }
         })
     }
@@ -190,7 +194,7 @@ impl Shelf<'_> {
     }
 
     /// What turns an origin into its saved number. A `listen` client is gone after a restart,
-    /// so any lane will do for it.
+    /// so any origin will do for it.
     pub(crate) fn origin_saver(&self) -> impl Fn(usize) -> usize + use<> {
         let Origins { stateful, nodes, lasting } = self.origins.clone();
         move |origin| match origin.checked_sub(nodes) {

@@ -195,7 +195,7 @@ impl<'scope, 'env> Coordinator<'scope, 'env> {
         let commit = with_subscriber(move || {
             let outcome = committer.commit(snapshot, safe, started);
             has_committed.store(true, Ordering::Release);
-            committer.process.control.bells[0].ring();
+            committer.process.control.unparkers[0].unpark();
             (committer, outcome)
         });
         let thread =

@@ -132,14 +132,16 @@ impl<'a> Stages<'a> for Embedded<'a, '_, '_> {
     }
 
     fn sleep(&self, is_busy: bool, deadline: Option<Instant>) {
-        let (task, bell) = (&self.task, &self.process.control.bells[0]);
+        let (task, unparker) = (&self.task, &self.process.control.unparkers[0]);
         let is_busy = is_busy || self.wants_snapshot.get();
         self.reporter.borrow_mut().publish(task);
         let wait = async {
             match deadline.into_iter().chain(task.deadline()).min() {
                 _ if is_busy => {}
-                Some(deadline) => drop(tokio::time::timeout_at(deadline, bell.rung()).await),
-                None => bell.rung().await,
+                Some(deadline) => {
+                    drop(tokio::time::timeout_at(deadline, unparker.unparked()).await)
+                }
+                None => unparker.unparked().await,
             }
             let now = Instant::now();
             // Yielding makes tokio poll for I/O, so that no input with data is still waiting.
@@ -149,7 +151,8 @@ impl<'a> Stages<'a> for Embedded<'a, '_, '_> {
         let activity = if is_busy { Activity::Computing } else { Activity::Waiting };
         let now = task.recorder().during(activity, || task.runtime().block_on(wait));
         task.set_woken(self.process.splits.woken(), now);
-        let is_due = bell.take_wish_to_advance() || task.deadline().is_some_and(|due| due <= now);
+        let is_due =
+            unparker.take_advance_request() || task.deadline().is_some_and(|due| due <= now);
         self.activity.update(|count| count + u64::from(is_due));
         if !is_busy {
             self.reporter.borrow_mut().publish(task);

@@ -167,7 +167,7 @@ impl<'a, S: Stages<'a>> Worker<'_, 'a, S> {
             Ok(Status::Ended) => Phase::Ended,
         };
         if !split.has_more.swap(phase == Phase::Ready, Ordering::AcqRel) && phase == Phase::Ready {
-            process.control.ring_all();
+            process.control.unpark_all();
         }
         let observed =
             process.caller(source.spawns, source.is_checkpointed).call(String::new, |_| {

@@ -40,18 +40,18 @@ pub(crate) struct Scheduler {
     /// For each node, the lowest id in its connected part of the graph.
     parts: Vec<usize>,
     /// One for each part.
-    fronts: Vec<Front>,
+    fronts: Vec<LowWatermark>,
 }
 
 /// The lowest watermark among the ready splits of a part.
 #[derive(Clone, Copy)]
-struct Front {
+struct LowWatermark {
     now: i64,
     /// In the last round in which it had any.
     before: i64,
 }
 
-impl Front {
+impl LowWatermark {
     /// Whether `watermark` is beyond where the slowest split is likely to be after one more round.
     fn is_passed_by(self, watermark: i64) -> bool {
         let has_history = self.before != BEGINNING;
@@ -74,7 +74,7 @@ impl Scheduler {
             rounds: 0,
             offset: local,
             parts: connected_parts(graph),
-            fronts: vec![Front { now: i64::MAX, before: BEGINNING }; graph.nodes.len()],
+            fronts: vec![LowWatermark { now: i64::MAX, before: BEGINNING }; graph.nodes.len()],
         }
     }
 
@@ -100,7 +100,7 @@ impl Scheduler {
         for (split, _) in &due {
             let front = &mut self.fronts[self.parts[split.node]];
             if front.now != i64::MAX {
-                *front = Front { now: i64::MAX, before: front.now };
+                *front = LowWatermark { now: i64::MAX, before: front.now };
             }
         }
         for (split, watermark) in &due {

@@ -1,7 +1,9 @@
 //! The splits that this process reads. Its workers take turns with each.
 
 use crate::graph::Site;
-use crate::protocol::{AnyBatch, AnyValue, Bell, Chunk, Event, InputKind, NewSplit, Phase, Task};
+use crate::protocol::{
+    AnyBatch, AnyValue, Chunk, Event, InputKind, NewSplit, Phase, Task, Unparker,
+};
 use crate::sys::lock;
 use crate::time::BEGINNING;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -52,7 +54,7 @@ pub(super) enum State {
 /// The waker of one split, so that a round reads only those that have news.
 pub(super) struct Signal {
     is_woken: AtomicBool,
-    bell: Arc<Bell>,
+    unparker: Arc<Unparker>,
 }
 
 impl Signal {
@@ -64,7 +66,7 @@ impl Signal {
 impl Wake for Signal {
     fn wake(self: Arc<Self>) {
         self.is_woken.store(true, Ordering::Release);
-        self.bell.ring();
+        self.unparker.unpark();
     }
 }
 
@@ -135,7 +137,7 @@ impl Process<'_> {
         let is_shared = self.control.graph.nodes[source.node].behavior.site == Site::Any
             && matches!(kind, InputKind::Whole | InputKind::Split { .. })
             && !source.is_lazy;
-        let bell = Arc::clone(&self.control.bells[0]);
+        let unparker = Arc::clone(&self.control.unparkers[0]);
         lock(&self.splits.open).push(Arc::new(Split {
             input,
             name,
@@ -145,7 +147,7 @@ impl Process<'_> {
             member: source.member,
             is_pinned: !is_shared,
             reached: AtomicI64::new(BEGINNING),
-            signal: Arc::new(Signal { is_woken: AtomicBool::new(false), bell }),
+            signal: Arc::new(Signal { is_woken: AtomicBool::new(false), unparker }),
             has_more: AtomicBool::new(true),
             is_draining: AtomicBool::new(false),
             is_closed: AtomicBool::new(false),
@@ -153,7 +155,7 @@ impl Process<'_> {
             state: Mutex::new(State::Unopened(position)),
         }));
         self.splits.version.fetch_add(1, Ordering::Release);
-        self.control.ring_all();
+        self.control.unpark_all();
     }
 
     /// Drops the split's reader or enumerator. `state` is the split's, which the caller has locked.

@@ -214,15 +214,15 @@ impl<A, B, K: Key, X, Y, F: Fn(A) -> X, G: Fn(B) -> Y>
 
 #[cfg(feature = "checkpoint")]
 const _: () = {
-    use crate::state::{Outcome, Persist, Saved, SavedKey, Shelf};
+    use crate::state::{Outcome, Persist, Saved, SavedKey, StateVisitor};
 
     impl<K: SavedKey, X: Saved, Y: Saved> Persist for Partners<K, X, Y> {
-        fn persist(&mut self, shelf: &mut Shelf<'_>) -> Outcome {
-            shelf.setting(format_args!("a range from {}ms to {}ms", self.lower, self.upper));
-            shelf.holds::<(X, Y)>("records");
-            self.clock.persist(shelf)?;
-            self.sides.persist(shelf)?;
-            self.timers.persist(shelf)
+        fn persist(&mut self, visitor: &mut StateVisitor<'_>) -> Outcome {
+            visitor.setting(format_args!("a range from {}ms to {}ms", self.lower, self.upper));
+            visitor.holds::<(X, Y)>("records");
+            self.clock.persist(visitor)?;
+            self.sides.persist(visitor)?;
+            self.timers.persist(visitor)
         }
     }
 };

@@ -5,7 +5,7 @@ use crate::metrics::Tally;
 use crate::operators::clock::Clock;
 use crate::operators::firing::Firing;
 use crate::protocol::{Either, Flow, Next, Rejects, Setup, Stamp, Step, Stream};
-use crate::state::{Hold, Key, Table};
+use crate::state::{Key, ReorderBuffer, Table};
 use crate::time::has_passed;
 use std::marker::PhantomData;
 
@@ -14,16 +14,16 @@ use super::{Owners, Pairs};
 /// The records that wait for the watermark, and each key's last right record.
 pub fn latest_join<K, X, Y>(mut setup: Setup<'_>) -> Latest<K, X, Y> {
     setup.timing(Timing::Originates);
-    let (hold, late_updates) = (Hold::default(), Hold::default());
-    Latest { clock: Clock::default(), hold, late_updates, latest: Table::default() }
+    let (buffer, late_updates) = (ReorderBuffer::default(), ReorderBuffer::default());
+    Latest { clock: Clock::default(), buffer, late_updates, latest: Table::default() }
 }
 
 pub struct Latest<K, X, Y> {
     clock: Clock,
-    hold: Hold<(K, Either<X, Y>)>,
+    buffer: ReorderBuffer<(K, Either<X, Y>)>,
     /// Late right records with their own times. Each waits at the first time that its watermark
     /// had not passed, so which left records see it does not depend on how the inputs interleave.
-    late_updates: Hold<(K, (i64, Y))>,
+    late_updates: ReorderBuffer<(K, (i64, Y))>,
     /// Each with its time.
     latest: Table<K, (i64, Y)>,
 }
@@ -90,7 +90,7 @@ impl<A, B, K: Key, X, Y, F: Fn(A) -> X, G: Fn(B) -> Y> LatestJoin<'_, Either<A, 
         }
         // A left record sees the right records of its own time.
         let goes_last = matches!(record, Either::Left(_));
-        self.state.hold.push(
+        self.state.buffer.push(
             stamp.time,
             goes_last,
             stamp.origin,
@@ -108,7 +108,7 @@ impl<A, B, K: Key, X, Y, F: Fn(A) -> X, G: Fn(B) -> Y> LatestJoin<'_, Either<A, 
     where
         Y: Pairs,
     {
-        let Latest { clock, hold, late_updates, latest } = self.state;
+        let Latest { clock, buffer, late_updates, latest } = self.state;
         let watermark = clock.advance(self.step);
         let (firing, mut ties) = (Firing::of(self.step), Vec::new());
         let mut join = |key: K, left, time, latest: &mut Table<K, (i64, Y)>| {
@@ -117,7 +117,7 @@ impl<A, B, K: Key, X, Y, F: Fn(A) -> X, G: Fn(B) -> Y> LatestJoin<'_, Either<A, 
             self.emitted.add(1);
             next((key.into_owned(), left, right), Stamp::on_time(time, self.step.id))
         };
-        while let Some(held) = hold.pop_if(|time| has_passed(watermark, time)) {
+        while let Some(held) = buffer.pop_if(|time| has_passed(watermark, time)) {
             if !late_updates.is_empty() {
                 apply_until(held.time, late_updates, latest);
             }
@@ -126,20 +126,20 @@ impl<A, B, K: Key, X, Y, F: Fn(A) -> X, G: Fn(B) -> Y> LatestJoin<'_, Either<A, 
                 (key, Either::Left(left)) if firing.is_ordered::<K>() => ties.push((key, left)),
                 (key, Either::Left(left)) => join(key, left, held.time, latest)?,
             }
-            if !ties.is_empty() && hold.earliest() != Some(held.time) {
+            if !ties.is_empty() && buffer.earliest() != Some(held.time) {
                 let mut ties = firing.order(ties.drain(..));
                 ties.try_for_each(|(key, left)| join(key, left, held.time, latest))?;
             }
         }
         apply_until(watermark.saturating_add(1), late_updates, latest);
-        clock.publish(self.step, hold.earliest(), true);
+        clock.publish(self.step, buffer.earliest(), true);
         Ok(())
     }
 }
 
 fn apply_until<K: Key, Y>(
     time: i64,
-    late: &mut Hold<(K, (i64, Y))>,
+    late: &mut ReorderBuffer<(K, (i64, Y))>,
     latest: &mut Table<K, (i64, Y)>,
 ) {
     while let Some(held) = late.pop_if(|from| from <= time) {
@@ -149,25 +149,25 @@ fn apply_until<K: Key, Y>(
 
 #[cfg(feature = "checkpoint")]
 const _: () = {
-    use crate::state::{Outcome, Persist, Saved, SavedKey, Shelf};
+    use crate::state::{Outcome, Persist, Saved, SavedKey, StateVisitor};
 
     impl<K: SavedKey, X: Saved, Y: Saved> Persist for Latest<K, X, Y> {
-        fn persist(&mut self, shelf: &mut Shelf<'_>) -> Outcome {
-            shelf.holds::<(X, Y)>("records");
-            self.clock.persist(shelf)?;
-            self.hold.persist(shelf)?;
+        fn persist(&mut self, visitor: &mut StateVisitor<'_>) -> Outcome {
+            visitor.holds::<(X, Y)>("records");
+            self.clock.persist(visitor)?;
+            self.buffer.persist(visitor)?;
             // Until its time follows, an entry counts as no older than any late record.
             let unknown = self.clock.watermark;
-            shelf.save_each(self.latest.iter().map(|(key, (_, right))| (key, Some(right))))?;
-            shelf.restore_keyed(|_, key: K, right: Option<Y>| {
+            visitor.save_each(self.latest.iter().map(|(key, (_, right))| (key, Some(right))))?;
+            visitor.restore_keyed(|_, key: K, right: Option<Y>| {
                 right.into_iter().for_each(|right| update(&mut self.latest, &key, (unknown, right)))
             })?;
-            shelf.optional(|shelf| {
-                shelf.save_each(self.latest.iter().map(|(key, (time, _))| (key, time)))?;
-                shelf.restore_keyed(|_, key: K, time| {
+            visitor.optional(|visitor| {
+                visitor.save_each(self.latest.iter().map(|(key, (time, _))| (key, time)))?;
+                visitor.restore_keyed(|_, key: K, time| {
                     self.latest.get_mut(&key).into_iter().for_each(|entry| entry.0 = time)
                 })?;
-                self.late_updates.persist(shelf)
+                self.late_updates.persist(visitor)
             })
         }
     }

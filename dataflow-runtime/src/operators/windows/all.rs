@@ -108,19 +108,19 @@ impl<T, K: Key, A: Aggregate<T>> All<'_, T, K, A> {
 
 #[cfg(feature = "checkpoint")]
 const _: () = {
-    use crate::state::{Outcome, Persist, Saved, SavedKey, Shelf};
+    use crate::state::{Outcome, Persist, Saved, SavedKey, StateVisitor};
 
     impl<K: SavedKey, S: Saved> Persist for OpenAll<K, S> {
-        fn persist(&mut self, shelf: &mut Shelf<'_>) -> Outcome {
-            shelf.setting("one window");
-            shelf.holds::<S>("state");
-            shelf.highest(&mut self.closed)?;
-            self.totals.persist(shelf)?;
-            shelf.optional(|shelf| {
+        fn persist(&mut self, visitor: &mut StateVisitor<'_>) -> Outcome {
+            visitor.setting("one window");
+            visitor.holds::<S>("state");
+            visitor.highest(&mut self.closed)?;
+            self.totals.persist(visitor)?;
+            visitor.optional(|visitor| {
                 let Arrivals { run, by_key } = &mut self.arrivals;
                 // The next run may have more workers than this one.
                 if self.is_order_seen
-                    && !shelf.is_restoring()
+                    && !visitor.is_restoring()
                     && by_key.len() < self.totals.keyed.len()
                 {
                     for ((key, _), place) in self.totals.keyed.iter().zip(0..) {
@@ -128,9 +128,9 @@ const _: () = {
                     }
                 }
                 let mut next_run = *run + 1;
-                shelf.value(&mut next_run)?;
-                *run = if shelf.is_restoring() { next_run } else { *run };
-                by_key.persist(shelf)
+                visitor.value(&mut next_run)?;
+                *run = if visitor.is_restoring() { next_run } else { *run };
+                by_key.persist(visitor)
             })
         }
     }

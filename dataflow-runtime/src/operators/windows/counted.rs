@@ -119,20 +119,20 @@ impl<T, K: Key, A: Aggregate<T>, O: Overlap<T>> CountWindows<'_, T, K, A, O> {
 
 #[cfg(feature = "checkpoint")]
 const _: () = {
-    use crate::state::{Outcome, Persist, Saved, SavedKey, Shelf};
+    use crate::state::{Outcome, Persist, Saved, SavedKey, StateVisitor};
 
     impl<K: SavedKey, S: Saved> Persist for OpenGroups<K, S> {
-        fn persist(&mut self, shelf: &mut Shelf<'_>) -> Outcome {
-            shelf.setting(format_args!("windows of {} records every {}", self.size, self.every));
-            shelf.holds::<S>("state");
-            let saved = shelf.origin_saver();
-            shelf.save_each(self.groups.iter().map(|(key, group)| {
+        fn persist(&mut self, visitor: &mut StateVisitor<'_>) -> Outcome {
+            visitor.setting(format_args!("windows of {} records every {}", self.size, self.every));
+            visitor.holds::<S>("state");
+            let saved = visitor.origin_saver();
+            visitor.save_each(self.groups.iter().map(|(key, group)| {
                 (key, (group.seen, saved(group.origin), &group.first, &group.later))
             }))?;
-            shelf.restore_keyed(|shelf, key: K, (seen, origin, first, later)| {
+            visitor.restore_keyed(|visitor, key: K, (seen, origin, first, later)| {
                 self.groups.entry(&key, || Groups {
                     seen,
-                    origin: shelf.restored_origin(origin),
+                    origin: visitor.restored_origin(origin),
                     first,
                     later,
                 });

@@ -150,14 +150,14 @@ impl<I: PaneId, K: Key, S> Panes<I, K, S> {
 
 #[cfg(feature = "checkpoint")]
 const _: () = {
-    use crate::state::{Outcome, Persist, Saved, SavedKey, Shelf};
+    use crate::state::{Outcome, Persist, Saved, SavedKey, StateVisitor};
 
     impl<I: PaneId + Saved, K: SavedKey, S: Saved> Persist for Panes<I, K, S> {
-        fn persist(&mut self, shelf: &mut Shelf<'_>) -> Outcome {
-            shelf.save_each(self.iter().flat_map(|(id, table)| {
+        fn persist(&mut self, visitor: &mut StateVisitor<'_>) -> Outcome {
+            visitor.save_each(self.iter().flat_map(|(id, table)| {
                 table.iter().map(move |(key, state)| (key, (id, state)))
             }))?;
-            shelf.restore_keyed(|_, key: K, (id, state)| _ = self.table(id).entry(&key, || state))
+            visitor.restore_keyed(|_, key: K, (id, state)| _ = self.table(id).entry(&key, || state))
         }
     }
 };

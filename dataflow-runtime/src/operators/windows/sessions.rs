@@ -9,7 +9,7 @@ use crate::graph::Timing;
 use crate::operators::clock::Clock;
 use crate::operators::firing::{Firing, in_order};
 use crate::protocol::{Flow, Merge, Next, Rejects, Setup, Stamp, Step, Stream};
-use crate::state::{Held, Hold, Key};
+use crate::state::{Buffered, Key, ReorderBuffer};
 use crate::time::{END, Window};
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
@@ -23,7 +23,7 @@ pub fn sessions<K, S, L>(mut setup: Setup<'_>, gap: Duration) -> OpenSessions<K,
     OpenSessions {
         gap: setup.positive_millis("a session's gap", gap),
         clock: Clock::default(),
-        arrivals: Hold::default(),
+        arrivals: ReorderBuffer::default(),
         open: ByKey::default(),
         sole_origin: None,
         closed: Vec::new(),
@@ -34,7 +34,7 @@ pub struct OpenSessions<K, S, L> {
     gap: i64,
     clock: Clock,
     /// Ordered by watermark.
-    arrivals: Hold<(K, Arrival<S, L>)>,
+    arrivals: ReorderBuffer<(K, Arrival<S, L>)>,
     open: ByKey<K, S>,
     /// Where the first record came from, while the input is sole.
     sole_origin: Option<usize>,
@@ -145,7 +145,11 @@ impl<T, K: Key, A: Merge<T>, L, F: Fn(&T) -> L> Sessions<'_, T, K, A, L, F> {
         Ok(())
     }
 
-    fn apply(&mut self, held: Held<(K, Arrival<A::State, L>)>, late: &mut impl Next<L>) -> Flow {
+    fn apply(
+        &mut self,
+        held: Buffered<(K, Arrival<A::State, L>)>,
+        late: &mut impl Next<L>,
+    ) -> Flow {
         let (key, Arrival { time, state, if_late, place }) = held.value;
         let (window, open) = (session_at(time, self.state.gap), &mut self.state.open);
         if let Some(record) = if_late.filter(|_| !open.touches(&key, window)) {
@@ -169,16 +173,16 @@ impl<T, K: Key, A: Merge<T>, L, F: Fn(&T) -> L> Sessions<'_, T, K, A, L, F> {
 
 #[cfg(feature = "checkpoint")]
 const _: () = {
-    use crate::state::{Outcome, Persist, Saved, SavedKey, Shelf};
+    use crate::state::{Outcome, Persist, Saved, SavedKey, StateVisitor};
 
     impl<K: SavedKey, S: Saved, L: Saved> Persist for OpenSessions<K, S, L> {
-        fn persist(&mut self, shelf: &mut Shelf<'_>) -> Outcome {
-            shelf.setting(format_args!("a gap of {}ms", self.gap));
-            shelf.holds::<S>("state");
-            shelf.holds::<L>("late records");
-            self.clock.persist(shelf)?;
-            self.arrivals.persist(shelf)?;
-            self.open.persist(shelf)
+        fn persist(&mut self, visitor: &mut StateVisitor<'_>) -> Outcome {
+            visitor.setting(format_args!("a gap of {}ms", self.gap));
+            visitor.holds::<S>("state");
+            visitor.holds::<L>("late records");
+            self.clock.persist(visitor)?;
+            self.arrivals.persist(visitor)?;
+            self.open.persist(visitor)
         }
     }
 };

@@ -149,7 +149,7 @@ impl<K: Key, S> ByKey<K, S> {
 const _: () = {
     use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-    use crate::state::{Outcome, Persist, Saved, SavedKey, Shelf};
+    use crate::state::{Outcome, Persist, Saved, SavedKey, StateVisitor};
 
     impl<S: Serialize> Serialize for Sessions<S> {
         fn serialize<W: Serializer>(&self, serializer: W) -> Result<W::Ok, W::Error> {
@@ -169,9 +169,9 @@ const _: () = {
     }
 
     impl<K: SavedKey, S: Saved> Persist for ByKey<K, S> {
-        fn persist(&mut self, shelf: &mut Shelf<'_>) -> Outcome {
-            self.sessions.persist(shelf)?;
-            self.timers.persist(shelf)
+        fn persist(&mut self, visitor: &mut StateVisitor<'_>) -> Outcome {
+            self.sessions.persist(visitor)?;
+            self.timers.persist(visitor)
         }
     }
 };

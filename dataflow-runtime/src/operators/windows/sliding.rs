@@ -202,16 +202,16 @@ impl<T, K: Key, A: Merge<T, State: Clone>> SlidingPanes<'_, T, K, A> {
 
 #[cfg(feature = "checkpoint")]
 const _: () = {
-    use crate::state::{Outcome, Persist, Saved, SavedKey, Shelf};
+    use crate::state::{Outcome, Persist, Saved, SavedKey, StateVisitor};
 
     impl<K: SavedKey, S: Saved> Persist for OpenPanes<K, S> {
-        fn persist(&mut self, shelf: &mut Shelf<'_>) -> Outcome {
-            shelf.setting(format_args!("sliding {}", self.grid));
-            shelf.holds::<S>("state");
-            shelf.highest(&mut self.next_window)?;
-            self.clock.persist(shelf)?;
-            self.waiting.persist(shelf)?;
-            self.queues.persist(shelf)
+        fn persist(&mut self, visitor: &mut StateVisitor<'_>) -> Outcome {
+            visitor.setting(format_args!("sliding {}", self.grid));
+            visitor.holds::<S>("state");
+            visitor.highest(&mut self.next_window)?;
+            self.clock.persist(visitor)?;
+            self.waiting.persist(visitor)?;
+            self.queues.persist(visitor)
         }
     }
 };

@@ -141,14 +141,14 @@ impl<T, K: Key, A: Aggregate<T>, O> TimeWindows<'_, T, K, A, O> {
 
 #[cfg(feature = "checkpoint")]
 const _: () = {
-    use crate::state::{Outcome, Persist, Saved, SavedKey, Shelf};
+    use crate::state::{Outcome, Persist, Saved, SavedKey, StateVisitor};
 
     impl<K: SavedKey, S: Saved> Persist for OpenWindows<K, S> {
-        fn persist(&mut self, shelf: &mut Shelf<'_>) -> Outcome {
-            shelf.setting(self.grid);
-            shelf.holds::<S>("state");
-            self.clock.persist(shelf)?;
-            self.windows.persist(shelf)
+        fn persist(&mut self, visitor: &mut StateVisitor<'_>) -> Outcome {
+            visitor.setting(self.grid);
+            visitor.holds::<S>("state");
+            self.clock.persist(visitor)?;
+            self.windows.persist(visitor)
         }
     }
 };

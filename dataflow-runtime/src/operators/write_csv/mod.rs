@@ -162,11 +162,11 @@ fn whole_rows(text: &str) -> &str {
 
 #[cfg(feature = "checkpoint")]
 const _: () = {
-    use crate::state::{Outcome, Persist, Shelf};
+    use crate::state::{Outcome, Persist, StateVisitor};
 
     impl<W> Persist for RowSink<W> {
-        fn persist(&mut self, shelf: &mut Shelf<'_>) -> Outcome {
-            shelf.value(&mut self.columns)?;
+        fn persist(&mut self, visitor: &mut StateVisitor<'_>) -> Outcome {
+            visitor.value(&mut self.columns)?;
             self.index = self.columns.index();
             Ok(())
         }

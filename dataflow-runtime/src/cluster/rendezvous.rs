@@ -21,10 +21,10 @@ const MAX_WARNINGS: usize = 100;
 const FIRST_PAUSE: Duration = Duration::from_millis(10);
 const LONGEST_PAUSE: Duration = Duration::from_millis(500);
 
-pub(super) enum News {
+pub(super) enum JoinEvent {
     Joined(Peer),
     /// A call failed, and will be made again.
-    Setback {
+    Retry {
         process: usize,
         cause: String,
     },
@@ -35,32 +35,35 @@ pub(super) enum News {
 }
 
 /// Dropping it closes the listener, and every connection that is not yet a peer's.
-pub(super) struct Door {
+pub(super) struct Rendezvous {
     keep_open: Option<oneshot::Sender<()>>,
     thread: Option<JoinHandle<()>>,
 }
 
-impl Door {
+impl Rendezvous {
     pub fn open(
         listener: std::net::TcpListener,
         identity: Identity,
-    ) -> io::Result<(Self, mpsc::Receiver<News>)> {
+    ) -> io::Result<(Self, mpsc::Receiver<JoinEvent>)> {
         listener.set_nonblocking(true)?;
         let (news, receiver) = mpsc::channel();
         let joined = identity.cluster.hosts.iter().map(|_| AtomicBool::new(false)).collect();
-        let porter = Arc::new(Porter { identity, joined, news, warnings: AtomicUsize::new(0) });
+        let acceptor = Arc::new(Acceptor { identity, joined, news, warnings: AtomicUsize::new(0) });
         let (keep_open, closed) = oneshot::channel();
         // The runtime lives on its own thread, because the caller may be inside another.
-        let thread = thread::Builder::new().name("dataflow-door".to_owned()).spawn(move || {
-            if let Err(error) = porter.work(listener, closed) {
-                porter.tell(News::Excluded(format!("cannot listen for the cluster: {error}")));
-            }
-        })?;
+        let thread =
+            thread::Builder::new().name("dataflow-rendezvous".to_owned()).spawn(move || {
+                if let Err(error) = acceptor.work(listener, closed) {
+                    acceptor.tell(JoinEvent::Excluded(format!(
+                        "cannot listen for the cluster: {error}"
+                    )));
+                }
+            })?;
         Ok((Self { keep_open: Some(keep_open), thread: Some(thread) }, receiver))
     }
 }
 
-impl Drop for Door {
+impl Drop for Rendezvous {
     fn drop(&mut self) {
         self.keep_open = None;
         if let Some(thread) = self.thread.take() {
@@ -69,14 +72,14 @@ impl Drop for Door {
     }
 }
 
-struct Porter {
+struct Acceptor {
     identity: Identity,
     joined: Vec<AtomicBool>,
-    news: mpsc::Sender<News>,
+    news: mpsc::Sender<JoinEvent>,
     warnings: AtomicUsize,
 }
 
-impl Porter {
+impl Acceptor {
     fn work(
         self: &Arc<Self>,
         listener: std::net::TcpListener,
@@ -111,15 +114,15 @@ impl Porter {
         loop {
             match self.in_time(handshake::call(&self.identity, process)).await {
                 Ok(peer) => {
-                    self.tell(News::Joined(peer));
+                    self.tell(JoinEvent::Joined(peer));
                     return true;
                 }
                 Err(Rejection::Mismatch(cause)) if process == 0 => {
                     let (callee, caller) = (cluster.name(process), cluster.name(cluster.process));
-                    self.tell(News::Excluded(format!("{callee} refused {caller}: {cause}")));
+                    self.tell(JoinEvent::Excluded(format!("{callee} refused {caller}: {cause}")));
                     return false;
                 }
-                Err(cause) => self.tell(News::Setback { process, cause: cause.to_string() }),
+                Err(cause) => self.tell(JoinEvent::Retry { process, cause: cause.to_string() }),
             }
             sleep(pause).await;
             pause = LONGEST_PAUSE.min(pause * 2);
@@ -141,12 +144,12 @@ impl Porter {
                 oldest.abort();
                 self.refuse(caller, "too many handshakes are unfinished");
             }
-            let porter = self.clone();
+            let acceptor = self.clone();
             let task = tokio::spawn(async move {
-                let answer = handshake::answer(&porter.identity, &porter.joined, socket);
-                match porter.in_time(answer).await {
-                    Ok(peer) => porter.tell(News::Joined(peer)),
-                    Err(cause) => porter.refuse(caller, &cause.to_string()),
+                let answer = handshake::answer(&acceptor.identity, &acceptor.joined, socket);
+                match acceptor.in_time(answer).await {
+                    Ok(peer) => acceptor.tell(JoinEvent::Joined(peer)),
+                    Err(cause) => acceptor.refuse(caller, &cause.to_string()),
                 }
             });
             handshakes.push_back((task, caller));
@@ -175,10 +178,10 @@ impl Porter {
                 if warnings == MAX_WARNINGS { " (no more refusals are reported)" } else { "" };
             dataflow_core::warn(format_args!("{refusal}{more}"));
         }
-        self.tell(News::Refused(refusal));
+        self.tell(JoinEvent::Refused(refusal));
     }
 
-    fn tell(&self, news: News) {
+    fn tell(&self, news: JoinEvent) {
         // Nobody listens once the cluster is complete.
         let _ = self.news.send(news);
     }

@@ -6,10 +6,10 @@ use std::collections::{BinaryHeap, VecDeque};
 /// So many inputs that are each in order need no heap.
 const RUNS: usize = 3;
 
-pub(crate) struct Hold<V> {
+pub(crate) struct ReorderBuffer<V> {
     /// Each is in order. A value joins the first that it keeps so, or else the heap.
-    runs: [VecDeque<Held<V>>; RUNS],
-    heap: BinaryHeap<Reverse<Held<V>>>,
+    runs: [VecDeque<Buffered<V>>; RUNS],
+    heap: BinaryHeap<Reverse<Buffered<V>>>,
     length: usize,
     arrivals: u64,
     /// The highest time that it has ever held.
@@ -17,7 +17,7 @@ pub(crate) struct Hold<V> {
 }
 
 /// Ordered by its fields, and last by arrival.
-pub(crate) struct Held<V> {
+pub(crate) struct Buffered<V> {
     pub time: i64,
     pub goes_last: bool,
     pub origin: usize,
@@ -25,7 +25,7 @@ pub(crate) struct Held<V> {
     pub value: V,
 }
 
-impl<V> Default for Hold<V> {
+impl<V> Default for ReorderBuffer<V> {
     fn default() -> Self {
         Self {
             runs: Default::default(),
@@ -37,20 +37,20 @@ impl<V> Default for Hold<V> {
     }
 }
 
-impl<V> Hold<V> {
+impl<V> ReorderBuffer<V> {
     #[inline]
     pub fn push(&mut self, time: i64, goes_last: bool, origin: usize, value: V) {
         self.arrivals += 1;
         self.latest = self.latest.max(time);
         self.length += 1;
-        let held = Held { time, goes_last, origin, arrival: self.arrivals, value };
+        let held = Buffered { time, goes_last, origin, arrival: self.arrivals, value };
         match self.runs.iter_mut().find(|run| run.back().is_none_or(|last| *last < held)) {
             Some(run) => run.push_back(held),
             None => self.heap.push(Reverse(held)),
         }
     }
 
-    pub fn in_order(&self) -> impl Iterator<Item = &Held<V>> {
+    pub fn in_order(&self) -> impl Iterator<Item = &Buffered<V>> {
         let mut held: Vec<_> =
             self.heap.iter().map(|held| &held.0).chain(self.runs.iter().flatten()).collect();
         held.sort_unstable();
@@ -64,7 +64,7 @@ impl<V> Hold<V> {
 
     /// The first value, and its run: `RUNS` for the heap.
     #[inline(always)]
-    fn first(&self) -> Option<(&Held<V>, usize)> {
+    fn first(&self) -> Option<(&Buffered<V>, usize)> {
         let mut first = self.heap.peek().map(|held| (&held.0, RUNS));
         for (index, run) in self.runs.iter().enumerate() {
             if let Some(front) = run.front()
@@ -87,7 +87,7 @@ impl<V> Hold<V> {
 
     /// The first value, if `is_due` holds for its time.
     #[inline]
-    pub fn pop_if(&mut self, is_due: impl FnOnce(i64) -> bool) -> Option<Held<V>> {
+    pub fn pop_if(&mut self, is_due: impl FnOnce(i64) -> bool) -> Option<Buffered<V>> {
         let Some((_, index)) = self.first().filter(|(held, _)| is_due(held.time)) else {
             self.release_spare_room();
             return None;
@@ -110,7 +110,7 @@ impl<V> Hold<V> {
     }
 }
 
-impl<V> Ord for Held<V> {
+impl<V> Ord for Buffered<V> {
     #[inline]
     fn cmp(&self, other: &Self) -> Ordering {
         let order = |held: &Self| (held.time, held.goes_last, held.origin, held.arrival);
@@ -118,17 +118,17 @@ impl<V> Ord for Held<V> {
     }
 }
 
-impl<V> PartialOrd for Held<V> {
+impl<V> PartialOrd for Buffered<V> {
     #[inline]
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         Some(self.cmp(other))
     }
 }
 
-impl<V> PartialEq for Held<V> {
+impl<V> PartialEq for Buffered<V> {
     fn eq(&self, other: &Self) -> bool {
         self.cmp(other).is_eq()
     }
 }
 
-impl<V> Eq for Held<V> {}
+impl<V> Eq for Buffered<V> {}

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, Wake, Waker};
 
 /// Each future has a ticket `T`, which comes out with its output.
-pub(super) struct Flights<F: Future, T> {
+pub(super) struct OrderedFutures<F: Future, T> {
     /// Each keeps its allocation and waker from one future to the next.
     slots: Vec<Slot<F>>,
     free: Vec<usize>,
@@ -67,7 +67,7 @@ impl<F: Future> Slot<F> {
     }
 }
 
-impl<F: Future, T> Default for Flights<F, T> {
+impl<F: Future, T> Default for OrderedFutures<F, T> {
     fn default() -> Self {
         Self {
             slots: Vec::new(),
@@ -79,7 +79,7 @@ impl<F: Future, T> Default for Flights<F, T> {
     }
 }
 
-impl<F: Future, T> Flights<F, T> {
+impl<F: Future, T> OrderedFutures<F, T> {
     /// How many outputs have not been taken.
     pub fn len(&self) -> usize {
         self.queue.len()
