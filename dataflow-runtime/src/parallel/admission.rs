@@ -6,12 +6,31 @@ use std::time::Duration;
 
 use super::epochs::Time;
 
-/// So many epochs may be on their way, which covers the latency of a network.
-pub(super) const MAX_EPOCHS: usize = 24;
+/// The bounds for a job of some size.
+#[derive(Clone, Copy)]
+pub(super) struct Limits {
+    /// What an epoch should take in the slowest stage.
+    pub epoch_time: Duration,
+    /// So many may be on their way, which covers the latency of a network. With `epoch_time`, it
+    /// bounds what a job that is stopped has yet to work off.
+    pub epochs: usize,
+    /// How many bytes a task may have on their way.
+    pub budget: usize,
+}
 
-/// What an epoch should take in the slowest stage. With the above, it bounds what a job that is
-/// stopped has yet to work off.
-pub(super) const EPOCH_TIME: Duration = Duration::from_millis(10);
+impl Limits {
+    /// Each epoch costs a process messages to all the others, so epochs grow with their number.
+    pub fn new(processes: usize, workers_in_each: usize) -> Self {
+        let scale = processes.min(16);
+        let mebibytes =
+            if processes == 1 { 4 } else { (32 / workers_in_each).max(12).max(6 * scale) };
+        Self {
+            epoch_time: Duration::from_millis(10) * scale as u32,
+            epochs: (24 / scale).max(8),
+            budget: mebibytes << 20,
+        }
+    }
+}
 
 /// How many records a worker reads in one epoch. It starts small, since the sinks may be slow.
 pub(super) struct EpochSize(Cell<usize>);
@@ -29,10 +48,10 @@ impl EpochSize {
 
     /// Notes an epoch in which this worker has read `records`, and over which a stage was `busy`.
     /// Waiting does not count: behind a slow network, smaller epochs would be no shorter.
-    pub fn adjust(&self, records: usize, busy: Duration) {
-        const MAX_GROWTH: f64 = 4.0;
-        let fitting = (records as f64 * EPOCH_TIME.div_duration_f64(busy).min(MAX_GROWTH)) as usize;
-        self.0.update(|epoch_size| match busy > EPOCH_TIME {
+    pub fn adjust(&self, records: usize, busy: Duration, target: Duration) {
+        const MAX_GROWTH: f64 = 16.0;
+        let fitting = (records as f64 * target.div_duration_f64(busy).min(MAX_GROWTH)) as usize;
+        self.0.update(|epoch_size| match busy > target {
             true if records > 0 => epoch_size.min(fitting).max(1),
             _ => epoch_size.max(fitting),
         });
@@ -42,14 +61,13 @@ impl EpochSize {
 /// The bytes that one task has sent, with those that its records borrow, until they have been taken.
 pub(super) struct Credit {
     budget: usize,
-    /// Each amount, with the time at which every stage is done with it.
+    /// Each amount, with the time before which it was sent.
     sent: RefCell<VecDeque<(Time, usize)>>,
     total: Cell<usize>,
 }
 
 impl Credit {
-    pub fn new(is_cluster: bool) -> Self {
-        let budget = if is_cluster { 12 << 20 } else { 4 << 20 };
+    pub fn new(budget: usize) -> Self {
         Self { budget, sent: RefCell::default(), total: Cell::new(0) }
     }
 
@@ -65,6 +83,7 @@ impl Credit {
         }
     }
 
+    /// Its receivers have all `completed` what was sent before this time.
     pub fn refund(&self, completed: &Time) {
         while let Some((_, bytes)) =
             self.sent.borrow_mut().pop_front_if(|(until, _)| *until <= *completed)

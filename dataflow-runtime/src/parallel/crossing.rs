@@ -6,8 +6,7 @@ use std::fmt::Debug;
 
 use serde::{Deserialize, Serialize};
 
-use super::encoding::Codec;
-use super::fingerprint;
+use super::encoding::{AsDebug, Codec};
 
 /// A record or key that users know as `Shown`. It works as the traits of `typing::checks`: if the
 /// bound fails, the type that arrives stays unknown, and later exchanges add no errors.
@@ -20,7 +19,7 @@ pub trait Crosses<'b, Shown, Proof>: Sized {
     /// `Self`.
     type Same;
 
-    fn codec() -> Codec<'b, Self>;
+    fn codec(debug: AsDebug<Self>) -> Codec<'b, Self>;
     fn pass(self) -> Self::Same;
 }
 
@@ -29,8 +28,8 @@ impl<'b, T: Serialize + Deserialize<'b>, Shown> Crosses<'b, Shown, ()> for T {
     type Same = T;
 
     #[inline(always)]
-    fn codec() -> Codec<'b, T> {
-        Codec::new(std::any::type_name::<Shown>())
+    fn codec(debug: AsDebug<T>) -> Codec<'b, T> {
+        Codec::new(std::any::type_name::<Shown>(), debug)
     }
 
     #[inline(always)]
@@ -43,7 +42,7 @@ impl<'b, T: Serialize + Deserialize<'b>, Shown> Crosses<'b, Shown, ()> for T {
 impl<'b, T: Never, Shown> Crosses<'b, Shown, bool> for T {
     type Same = T;
 
-    fn codec() -> Codec<'b, T> {
+    fn codec(_: AsDebug<T>) -> Codec<'b, T> {
         unreachable!("nothing implements `Never`")
     }
 
@@ -59,7 +58,7 @@ pub trait Sending<T> {
 
 /// Says whether a `T` can be compared with its copy by what `Debug` shows.
 pub trait Debugging<T> {
-    const HASH: Option<fn(&T) -> u64>;
+    const VIEW: AsDebug<T>;
 }
 
 /// The type has the trait in question.
@@ -79,11 +78,11 @@ impl<T> Sending<T> for Lacks {
 }
 
 impl<T: Debug> Debugging<T> for Has {
-    const HASH: Option<fn(&T) -> u64> = Some(|value| fingerprint::of_debug(value));
+    const VIEW: AsDebug<T> = Some(|value| value);
 }
 
 impl<T> Debugging<T> for Lacks {
-    const HASH: Option<fn(&T) -> u64> = None;
+    const VIEW: AsDebug<T> = None;
 }
 
 macro_rules! probes {

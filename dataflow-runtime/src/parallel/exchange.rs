@@ -14,8 +14,8 @@ use std::fmt;
 use dataflow_core::{Route, Write};
 
 use super::crossing::{Crosses, Debugging, Sending};
-use super::encoding::{Codec, DebugHash, Encoding, decode, encode};
-use super::header::{Header, Lineage};
+use super::encoding::{Codec, Encoding, decode, encode};
+use super::header::{Header, Lineage, sibling};
 use super::moved::{Moved, Mover};
 use super::port::{Connection, Port};
 use super::runs::Outbox;
@@ -57,22 +57,22 @@ impl<T, K> Stream<T, K> {
         port: Port<'b>,
         target: Target<T>,
         _: Choices<T, K, S, D, E>,
-    ) -> (Exchange<'b, T, K, U, L>, Stream<U, L>)
+    ) -> (Exchange<'b, T, impl Fn() -> Methods<'b, T, K, U, L>>, Stream<U, L>)
     where
         T: Crosses<'b, T, P, Same = U>,
         K: Key + Crosses<'b, <K as Key>::Owned, Q, Same = L>,
     {
-        let exchange = Exchange {
-            core: ExchangeCore::new(step, port),
-            target,
-            mover: Mover::new::<S>(),
-            codecs: (K::codec(), T::codec()),
-            debug: (D::HASH, E::HASH),
-            route: K::route,
-            copy_key: K::clone,
-            pass: |key, record| (key.pass(), record.pass()),
-        };
-        (exchange, step.yields())
+        let methods = std::convert::identity(
+            #[inline(always)]
+            || Methods {
+                mover: Mover::new::<S>(),
+                codecs: (K::codec(D::VIEW), T::codec(E::VIEW)),
+                route: K::route,
+                copy_key: K::clone,
+                pass: |key, record| (key.pass(), record.pass()),
+            },
+        );
+        (Exchange { core: ExchangeCore::new(step, port), target, methods }, step.yields())
     }
 
     /// As [`Self::exchange`], where a type that only a later step names is inferred through it.
@@ -83,7 +83,7 @@ impl<T, K> Stream<T, K> {
         port: Port<'b>,
         target: Target<T>,
         choices: Choices<T, K, S, D, E>,
-    ) -> (Exchange<'b, T, K, T, K>, Self)
+    ) -> (Exchange<'b, T, impl Fn() -> Methods<'b, T, K, T, K>>, Self)
     where
         T: Crosses<'b, T, P, Same = T>,
         K: Key + Crosses<'b, <K as Key>::Owned, Q, Same = K>,
@@ -163,7 +163,10 @@ impl<'b> ExchangeCore<'b> {
             return Ok(());
         };
         let outbox = &mut *self.outboxes[to].borrow_mut();
-        outbox.last.write(rank.borrow().path(), header, false, &mut outbox.bytes);
+        if outbox.whole == 0 {
+            outbox.bytes.reserve(outbox.expected + outbox.expected / 8);
+        }
+        outbox.last.write(&rank.borrow(), header, false, &mut outbox.bytes);
         let elsewhere = write(outbox)?;
         rank.borrow_mut().count();
         all.bytes.update(|bytes| bytes + outbox.bytes.len() - outbox.whole + elsewhere);
@@ -187,7 +190,7 @@ impl<'b> ExchangeCore<'b> {
         let Some(mut rank) = self.step.task().rank().map(RefCell::borrow_mut) else { return };
         for outbox in self.outboxes {
             let outbox = &mut *outbox.borrow_mut();
-            outbox.last.write(rank.path(), header, true, &mut outbox.bytes);
+            outbox.last.write(&rank, header, true, &mut outbox.bytes);
             self.connection
                 .outboxes
                 .bytes
@@ -212,43 +215,76 @@ impl<'b> ExchangeCore<'b> {
             && cursor.exchange == self.step.id
             && !cursor.next.is_watermark
         {
-            let Header { number, time, lineage, .. } = cursor.next.header;
-            let watermark = self.connection.watermark_of(inbox, &cursor.next);
+            let (mut header, place) = (cursor.next.header, cursor.next.rank.len() - 1);
+            let Lineage { provenance, origin, .. } = header.lineage;
+            // The place of a chunk is never the last, so this holds for all the siblings.
+            let least = self.connection.watermark_before(inbox, &cursor.next);
+            let (mut moved, mut last, mut limit) =
+                (cursor.moved.take(), cursor.next.rank[place], None);
             rank.borrow_mut().enter(&cursor.next.rank);
-            let record = take(&mut cursor.moved, &mut rest)?;
+            // Most often a run has many records of one cause, which need no merging.
+            let flow = loop {
+                let stamp = Stamp {
+                    time: header.time,
+                    watermark: header.watermark.max(least),
+                    ..Stamp::untimed(origin)
+                };
+                let flow = self.step.call.resume(
+                    provenance.map(|it| Provenance { number: header.number.cast_unsigned(), ..it }),
+                    #[inline(always)]
+                    || {
+                        let record = take(&mut moved, &mut rest).inspect_err(|_| rest = &[])?;
+                        received.add(1);
+                        next(record, stamp)
+                    },
+                );
+                let flow = flow.and_then(|()| self.step.check_cancelled());
+                match sibling(rest, place).filter(|_| flow.is_ok()) {
+                    Some((growth, steps, after))
+                        if last + growth < *limit.get_or_insert_with(|| inbox.limit(merge)) =>
+                    {
+                        (last, rest) = (last + growth, after);
+                        header.add(steps);
+                        rank.borrow_mut().enter_sibling(last);
+                    }
+                    _ => break flow,
+                }
+            };
+            let cursor = merge.first();
+            (cursor.next.header, cursor.next.rank[place], cursor.moved) = (header, last, moved);
             inbox.go_on(merge, rest);
-            received.add(1);
-            self.step.call.resume(
-                lineage.provenance.map(|it| Provenance { number: number.cast_unsigned(), ..it }),
-                #[inline(always)]
-                || next(record, Stamp { time, watermark, ..Stamp::untimed(lineage.origin) }),
-            )?;
-            self.step.check_cancelled()?;
+            flow?;
         }
         Ok(())
     }
 }
 
-/// The operator of an exchange. It holds trait methods as function pointers, so that a type which
-/// lacks the traits gives one error, where the exchange is declared.
-pub struct Exchange<'b, T, K, U, L> {
-    core: ExchangeCore<'b>,
-    target: Target<T>,
+/// What an exchange needs of its keys and records, as values, so that a type which lacks the traits
+/// gives one error.
+pub struct Methods<'b, T, K, U, L> {
     mover: Option<Mover<(K, T)>>,
     codecs: (Codec<'b, K>, Codec<'b, T>),
-    debug: (DebugHash<K>, DebugHash<T>),
     route: fn(&K) -> u64,
     copy_key: fn(&K) -> K,
     pass: fn(K, T) -> (L, U),
 }
 
-impl<'b, T, K, U, L> Exchange<'b, T, K, U, L> {
+/// The operator of an exchange.
+pub struct Exchange<'b, T, M> {
+    core: ExchangeCore<'b>,
+    target: Target<T>,
+    /// It returns constants, so calls through them are inlined.
+    methods: M,
+}
+
+impl<'b, T, K, U, L, M: Fn() -> Methods<'b, T, K, U, L>> Exchange<'b, T, M> {
     /// Leaves a record for the worker that is to have it.
-    #[inline]
+    #[inline(always)]
     pub fn send(&self, record: T, stamp: Stamp<'_, K>) -> Flow {
         let (core, task) = (&self.core, self.core.step.task());
+        let Methods { mover, route, copy_key, .. } = (self.methods)();
         let to = match self.target {
-            Target::Key => owner((self.route)(stamp.key), core.outboxes.len()),
+            Target::Key => owner(route(stamp.key), core.outboxes.len()),
             Target::First => 0,
             Target::Here => task.worker(),
             Target::Writer(route) => match core.step.call(|| route(&record)) {
@@ -257,8 +293,7 @@ impl<'b, T, K, U, L> Exchange<'b, T, K, U, L> {
                 _ => task.worker(),
             },
         };
-        let mover =
-            self.mover.as_ref().filter(|_| core.connection.outboxes.local_workers.contains(&to));
+        let mover = mover.filter(|_| core.connection.outboxes.local_workers.contains(&to));
         core.send(
             to,
             stamp.unkeyed(),
@@ -267,7 +302,8 @@ impl<'b, T, K, U, L> Exchange<'b, T, K, U, L> {
                 let Some(mover) = mover else {
                     return self.encode(stamp.key, &record, &mut outbox.bytes).map(|()| 0);
                 };
-                let (queue, mut size) = (mover.queue(&mut outbox.moved), size_of::<(K, T)>());
+                let (queue, mut size) =
+                    (mover.queue(&mut outbox.moved, outbox.expected / 8), size_of::<(K, T)>());
                 if std::mem::needs_drop::<(K, T)>() {
                     if queue.len().is_multiple_of(SAMPLE_EVERY) || queue.len().is_power_of_two() {
                         outbox.pointed_to = self.encoded_size(stamp.key, &record);
@@ -278,7 +314,7 @@ impl<'b, T, K, U, L> Exchange<'b, T, K, U, L> {
                     .outboxes
                     .has_borrower
                     .set(core.may_borrow || core.connection.outboxes.has_borrower.get());
-                queue.push_back(((self.copy_key)(stamp.key), record));
+                queue.push_back((copy_key(stamp.key), record));
                 Ok(size)
             },
         )?;
@@ -290,32 +326,31 @@ impl<'b, T, K, U, L> Exchange<'b, T, K, U, L> {
     pub fn feed(&self, mut next: impl Next<U, L>) -> Flow {
         self.core.feed(
             #[inline(always)]
-            |moved, bytes| match self.mover.as_ref().filter(|_| moved.is_some()) {
-                Some(mover) => Ok(mover.queue(moved).pop_front().expect("one for each header")),
+            |moved, bytes| match (self.methods)().mover.filter(|_| moved.is_some()) {
+                Some(mover) => Ok(mover.queue(moved, 0).pop_front().expect("one for each header")),
                 None => self.decode(bytes),
             },
             #[inline(always)]
             |(key, record), stamp| {
-                let (key, record) = (self.pass)(key, record);
+                let (key, record) = ((self.methods)().pass)(key, record);
                 next(record, stamp.with_key(&key))
             },
         )
     }
 
     #[inline(always)]
-    fn encodings(&self) -> ((Encoding, DebugHash<K>), (Encoding, DebugHash<T>)) {
-        let find = || (self.codecs.0.encoding(self.debug.0), self.codecs.1.encoding(self.debug.1));
-        let (key, record) =
-            *self.core.connection.outboxes.encodings[self.core.step.id].get_or_init(find);
-        ((key, self.debug.0), (record, self.debug.1))
+    fn encodings(&self) -> &'b (Encoding, Encoding) {
+        let (of_key, of_record) = (self.methods)().codecs;
+        let known = &self.core.connection.outboxes.encodings[self.core.step.id];
+        known.get_or_init(|| (of_key.encoding(), of_record.encoding()))
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn encode(&self, key: &K, record: &T, bytes: &mut Vec<u8>) -> Flow {
         let written = self.core.step.call(|| {
-            let (of_key, of_record) = self.encodings();
-            self.codecs.0.write(key, of_key, bytes)?;
-            self.codecs.1.write(record, of_record, bytes)
+            let ((of_key, of_record), codecs) = (self.encodings(), (self.methods)().codecs);
+            codecs.0.write(key, of_key, bytes)?;
+            codecs.1.write(record, of_record, bytes)
         });
         written.map_err(|cause| self.cannot_cross(cause))
     }
@@ -323,20 +358,17 @@ impl<'b, T, K, U, L> Exchange<'b, T, K, U, L> {
     #[inline(always)]
     fn decode(&self, bytes: &mut &'b [u8]) -> Flow<(K, T)> {
         let read = self.core.step.call(|| {
-            let (of_key, of_record) = self.encodings();
-            Ok((self.codecs.0.read(of_key, bytes)?, self.codecs.1.read(of_record, bytes)?))
+            let ((of_key, of_record), codecs) = (self.encodings(), (self.methods)().codecs);
+            Ok((codecs.0.read(of_key, bytes)?, codecs.1.read(of_record, bytes)?))
         });
         read.map_err(|cause| self.cannot_cross(cause))
     }
 
     #[cold]
     fn encoded_size(&self, key: &K, record: &T) -> usize {
-        let mut bytes = Vec::new();
+        let (mut bytes, (of_key, of_record)) = (Vec::new(), (self.methods)().codecs);
         let _as_far_as_it_goes = self.core.step.call(|| {
-            (
-                (self.codecs.0.write_plain)(key, &mut bytes),
-                (self.codecs.1.write_plain)(record, &mut bytes),
-            )
+            ((of_key.write_plain)(key, &mut bytes), (of_record.write_plain)(record, &mut bytes))
         });
         bytes.len()
     }

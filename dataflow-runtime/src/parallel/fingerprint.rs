@@ -8,25 +8,32 @@ use std::fmt::{self, Debug, Write};
 use serde::de::value::Error;
 use serde::ser::{self, Serialize, Serializer};
 
-use super::encoding::DebugHash;
+use super::encoding::AsDebug;
 use crate::state::route_of as hash;
 
 pub(super) struct Fingerprint {
     pub hash: u64,
     /// Whether it holds a `Some` of `None` or of `()`.
     pub has_some_null: bool,
+    /// Whether `skip_serializing_if` has left out a field of a struct.
+    pub has_skipped_field: bool,
 }
 
 /// An error is that of the value's `Serialize`.
-pub(super) fn of<T: Serialize>(value: &T, debug: DebugHash<T>) -> Result<Fingerprint, String> {
-    let has_some_null = Cell::new(false);
-    let serialized = value.serialize(Hasher(&has_some_null)).map_err(|error| error.to_string())?;
-    let hash = hash(&(serialized, debug.map(|debug| debug(value))));
-    Ok(Fingerprint { hash, has_some_null: has_some_null.get() })
+#[inline(always)]
+pub(super) fn of<T: Serialize>(value: &T, debug: AsDebug<T>) -> Result<Fingerprint, String> {
+    let seen = Seen::default();
+    let serialized = value.serialize(Hasher(&seen)).map_err(|error| error.to_string())?;
+    let hash = debug.map_or(serialized, |debug| hash(&(serialized, of_debug(debug(value)))));
+    Ok(Fingerprint {
+        hash,
+        has_some_null: seen.some_null.get(),
+        has_skipped_field: seen.skipped_field.get(),
+    })
 }
 
 /// Adds up the hashes of the pieces that `Debug` writes, so their order does not count.
-pub(super) fn of_debug(value: &dyn Debug) -> u64 {
+fn of_debug(value: &dyn Debug) -> u64 {
     struct Pieces(u64);
     impl Write for Pieces {
         fn write_str(&mut self, piece: &str) -> fmt::Result {
@@ -42,9 +49,14 @@ pub(super) fn of_debug(value: &dyn Debug) -> u64 {
 /// The hash of `None` and of `()`.
 const NULL: u64 = 0;
 
-/// Its cell is set by a `Some` of [`NULL`].
+#[derive(Default)]
+struct Seen {
+    some_null: Cell<bool>,
+    skipped_field: Cell<bool>,
+}
+
 #[derive(Clone, Copy)]
-struct Hasher<'c>(&'c Cell<bool>);
+struct Hasher<'c>(&'c Seen);
 
 /// The parts of a sequence, a map or a struct so far.
 struct Parts<'c> {
@@ -55,15 +67,27 @@ struct Parts<'c> {
 }
 
 impl<'c> Hasher<'c> {
+    #[inline(always)]
     fn parts(self, variant: &str) -> Result<Parts<'c>, Error> {
-        Ok(Parts { hasher: self, hash: hash(variant), key: 0 })
+        Ok(Parts { hasher: self, hash: of_name(variant), key: 0 })
     }
+}
+
+/// A hash of a type's or a field's name, which the compiler can work out.
+#[inline(always)]
+const fn of_name(name: &str) -> u64 {
+    let (mut mixed, mut rest) = (0u64, name.as_bytes());
+    while let [byte, later @ ..] = rest {
+        (mixed, rest) = (mixed.wrapping_mul(0x100_0000_01b3) ^ *byte as u64, later);
+    }
+    mixed
 }
 
 macro_rules! primitives {
     ($($method:ident($value:ident: $type:ty) = $hashed:expr;)*) => {$(
+        #[inline(always)]
         fn $method(self, $value: $type) -> Result<u64, Error> {
-            Ok(hash(&(stringify!($type), $hashed)))
+            Ok(hash(&$hashed) ^ const { of_name(stringify!($type)) })
         }
     )*};
 }
@@ -109,7 +133,7 @@ impl<'c> Serializer for Hasher<'c> {
 
     fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Result<u64, Error> {
         let value = value.serialize(self)?;
-        self.0.set(self.0.get() || value == NULL);
+        self.0.some_null.update(|seen| seen || value == NULL);
         Ok(hash(&("Some", value)))
     }
 
@@ -192,12 +216,22 @@ macro_rules! in_order {
             type Ok = u64;
             type Error = Error;
 
+            $(
+                fn skip_field(&mut self, $name: &'static str) -> Result<(), Error> {
+                    let _ = $name;
+                    self.hasher.0.skipped_field.set(true);
+                    Ok(())
+                }
+            )?
+
+            #[inline(always)]
             fn $method<T: Serialize + ?Sized>(
                 &mut self,
                 $($name: &'static str,)?
                 part: &T,
             ) -> Result<(), Error> {
-                self.hash = hash(&(self.hash, $($name,)? part.serialize(self.hasher)?));
+                let named = self.hash $(^ of_name($name))?;
+                self.hash = hash(&(named, part.serialize(self.hasher)?));
                 Ok(())
             }
 

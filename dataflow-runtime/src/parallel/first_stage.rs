@@ -10,7 +10,6 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use tokio::time::Instant;
 
-use super::admission::EPOCH_TIME;
 use super::epochs::{EPOCH_END, Time};
 use super::message::{Reached, Report};
 use super::moved::Backing;
@@ -115,7 +114,7 @@ impl<'a> Pipeline<'a, '_> {
                 let is_full = reading.records.get() >= self.epoch_size.get()
                     || self.stages[0].outboxes.is_full();
                 is_full
-                    || now - began_at > EPOCH_TIME
+                    || now - began_at > self.limits.epoch_time
                     || !has_more()
                     || !self.has_room_for_an_epoch()
                     || self.stages[0].credit.is_exhausted()

@@ -9,7 +9,6 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 use std::time::Instant;
 
-use super::admission::EPOCH_TIME;
 use super::epochs::{Time, release_of};
 use super::message::{Reached, Report};
 use super::moved::Backing;
@@ -115,7 +114,7 @@ impl Pipeline<'_, '_> {
                     .borrow_mut()
                     .entry(epoch)
                     .and_modify(|state| state.busy = state.busy.max(busy));
-                report.busy = Some(busy).filter(|&busy| busy > EPOCH_TIME / 4);
+                report.busy = Some(busy).filter(|&busy| busy > self.limits.epoch_time / 4);
             }
             match is_last {
                 true if is_whole => self.complete(epoch),
@@ -125,9 +124,10 @@ impl Pipeline<'_, '_> {
                 }
             }
         }
-        match is_last {
-            true => self.stages.iter().for_each(|stage| stage.credit.refund(&frontier)),
-            false => self.network.borrow_mut().advance(stage, &frontier),
+        let taken = self.stages[..stage].iter().filter(|sender| sender.last_receiver < stage);
+        taken.for_each(|sender| sender.credit.refund(&frontier));
+        if !is_last {
+            self.network.borrow_mut().advance(stage, &frontier);
         }
         own.frontier.replace(frontier);
         true
@@ -201,7 +201,7 @@ impl Pipeline<'_, '_> {
     fn complete(&self, epoch: Epoch) {
         let Some(state) = self.epochs.borrow_mut().remove(&epoch) else { return };
         while self.closed.borrow_mut().pop_front_if(|(open, _)| *open <= epoch).is_some() {}
-        self.epoch_size.adjust(state.records, state.busy);
+        self.epoch_size.adjust(state.records, state.busy, self.limits.epoch_time);
         if !epoch.is_barrier() {
             self.activity.update(|activity| activity + 1);
         } else if self.cutoff.borrow().is_none() {

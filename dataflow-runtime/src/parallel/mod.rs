@@ -19,6 +19,7 @@ mod exchange;
 mod failing;
 mod fingerprint;
 mod first_stage;
+mod flat;
 mod header;
 mod later_stages;
 mod launch;

@@ -14,7 +14,7 @@ use std::sync::atomic::Ordering;
 
 use tokio::time::Instant;
 
-use super::admission::{Credit, EpochSize, MAX_EPOCHS};
+use super::admission::{Credit, EpochSize, Limits};
 use super::epochs::{EpochClock, Time};
 use super::first_stage::Reading;
 use super::later_stages::{EpochState, StageInput};
@@ -46,6 +46,7 @@ pub(super) struct Pipeline<'a, 'b> {
     /// measures an input's silence up to then.
     pub closed: RefCell<VecDeque<(Epoch, Instant)>>,
     pub epoch_size: EpochSize,
+    pub limits: Limits,
     pub stateful: Vec<usize>,
     start: Cell<Option<Arc<Start>>>,
     /// The failure to report, and the earliest time of any. No stage does work from `cutoff` on.
@@ -62,6 +63,8 @@ pub(super) struct Stage<'a, 'b> {
     body: Option<RefCell<StageBody<'b>>>,
     pub outboxes: Outboxes,
     pub credit: Credit,
+    /// The last stage that it sends records to.
+    pub last_receiver: usize,
     /// The epoch that it is in.
     pub epoch: Cell<Epoch>,
     /// As far as it has taken its input.
@@ -84,9 +87,10 @@ impl<'a, 'b> Pipeline<'a, 'b> {
         let (graph, in_process) = (&process.control.graph, workers / process.count);
         let (local, first_local) = (worker % in_process, process.index * in_process);
         process.control.unparkers[local].unpark_this_thread();
+        let limits = Limits::new(process.count, in_process);
         let stages = bodies.into_iter().map(Some).chain([None]).enumerate().map(|(stage, body)| {
             let (task, credit) =
-                (process.task((worker, local), Some(stage)), Credit::new(process.count > 1));
+                (process.task((worker, local), Some(stage)), Credit::new(limits.budget));
             Stage {
                 reporter: RefCell::new(Reporter::new(&task, (worker, stage) == (0, 1))),
                 task,
@@ -98,6 +102,7 @@ impl<'a, 'b> Pipeline<'a, 'b> {
                     credit.portion(),
                 ),
                 credit,
+                last_receiver: last_receiver(graph, stage),
                 epoch: Cell::default(),
                 frontier: RefCell::default(),
                 taking: RefCell::default(),
@@ -118,6 +123,7 @@ impl<'a, 'b> Pipeline<'a, 'b> {
             epochs: RefCell::default(),
             closed: RefCell::default(),
             epoch_size: EpochSize::default(),
+            limits,
             stateful: Vec::new(),
             start: Cell::new(None),
             failure: RefCell::new(None),
@@ -352,13 +358,19 @@ impl<'a, 'b> Pipeline<'a, 'b> {
 
     /// Whether another epoch may be opened.
     pub fn has_room_for_an_epoch(&self) -> bool {
-        self.epochs.borrow().len() < MAX_EPOCHS && self.cutoff.borrow().is_none()
+        self.epochs.borrow().len() < self.limits.epochs && self.cutoff.borrow().is_none()
     }
 
     /// When an operator next needs an epoch, though nothing is read.
     pub fn deadline(&self) -> Option<Instant> {
         self.stages.iter().filter_map(|stage| stage.task.deadline()).min()
     }
+}
+
+fn last_receiver(graph: &crate::graph::Graph, sender: usize) -> usize {
+    let exchanges = graph.nodes.iter().filter(|node| node.behavior.is_exchange);
+    let own = exchanges.filter(|node| graph.nodes[node.inputs[0]].behavior.stage == sender);
+    own.map(|node| node.behavior.stage).max().unwrap_or(sender)
 }
 
 impl<'a> Stages<'a> for Pipeline<'a, '_> {

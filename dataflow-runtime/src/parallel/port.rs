@@ -44,22 +44,21 @@ impl<'b> Connection<'b> {
         }
     }
 
-    /// The watermark that one worker would have stamped on an entry.
+    /// The watermark that earlier chunks had reached. On one worker, an entry would have at least that.
     #[inline(always)]
-    pub fn watermark_of(&self, inbox: &Inbox, entry: &Entry) -> i64 {
+    pub fn watermark_before(&self, inbox: &Inbox, entry: &Entry) -> i64 {
         let Lineage { clock: Some(step), origin, .. } = entry.header.lineage else {
-            return entry.header.watermark;
+            return BEGINNING;
         };
         let question = (step, origin, entry.rank[0]);
-        let before = match self.known.get() {
+        match self.known.get() {
             Some((known, before)) if known == question => before,
             _ => {
                 let before = inbox.watermark_before(step, origin, question.2);
                 self.known.set(Some((question, before)));
                 before
             }
-        };
-        before.max(entry.header.watermark)
+        }
     }
 }
 
@@ -84,7 +83,9 @@ impl<'b> Port<'b> {
         if !cursor.next.is_watermark {
             return Ok(Some(exchange));
         }
-        self.0.watermark.set(self.0.watermark_of(inbox, &cursor.next));
+        self.0
+            .watermark
+            .set(self.0.watermark_before(inbox, &cursor.next).max(cursor.next.header.watermark));
         call.task.rank().inspect(|rank| rank.borrow_mut().enter(&cursor.next.rank));
         inbox.go_on(merge, rest);
         Ok(Some(exchange + 1))

@@ -4,7 +4,7 @@ use crate::graph::{Graph, Transformation};
 use crate::sys::lock;
 use crate::time::BEGINNING;
 use serde::{Deserialize, Serialize};
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::sync::{Arc, Mutex};
 
 use std::collections::HashMap;
@@ -25,6 +25,8 @@ pub(super) struct Outbox {
     /// What a moved record has been found to point to, in bytes.
     pub pointed_to: usize,
     pub last: Entry,
+    /// The bytes of the run before it. This one is given as much room, so that it need not grow.
+    pub expected: usize,
 }
 
 /// A run on its way.
@@ -47,7 +49,7 @@ pub(super) struct Outboxes {
     /// For each node, one for each worker if it is an exchange.
     pub by_node: Vec<Vec<RefCell<Outbox>>>,
     /// For each node that is an exchange, how its keys and records are encoded.
-    pub encodings: Vec<std::cell::OnceCell<(Encoding, Encoding)>>,
+    pub encodings: Vec<OnceCell<(Encoding, Encoding)>>,
     /// The workers of this process.
     pub local_workers: std::ops::Range<usize>,
     /// An estimate of the memory that the outboxes take, and the amount at which they are sent.
@@ -74,7 +76,7 @@ impl Outboxes {
         };
         let (by_node, encodings) = (
             graph.nodes.iter().map(outboxes).collect(),
-            vec![Default::default(); graph.nodes.len()],
+            graph.nodes.iter().map(|_| OnceCell::new()).collect(),
         );
         Self { by_node, encodings, local_workers, portion, ..Self::default() }
     }
@@ -108,6 +110,7 @@ impl Outboxes {
                 runs.iter_mut().zip(outboxes).filter(|(_, it)| it.borrow().whole > 0)
             {
                 let Outbox { mut bytes, whole, moved, .. } = outbox.take();
+                outbox.borrow_mut().expected = whole;
                 bytes.truncate(whole);
                 let _backing = if moved.is_some() { backing.clone() } else { Vec::new() };
                 runs.push(Run {
@@ -152,6 +155,14 @@ pub(super) struct Cursor {
     pub moved: Option<Moved>,
 }
 
+impl Merge {
+    /// There must be one with an entry.
+    #[inline(always)]
+    pub fn first(&mut self) -> &mut Cursor {
+        &mut self.cursors[self.heap[0]]
+    }
+}
+
 impl Inbox {
     /// Drops the runs that have been taken, and adds these.
     pub fn refill(&mut self, runs: Vec<Run>) {
@@ -183,13 +194,27 @@ impl Inbox {
         self.runs.clear();
     }
 
-    /// The cursor whose entry comes next, unless that has to wait, and the bytes of its record on.
+    /// The cursor whose entry comes next, unless that has to wait, and the bytes from its record on.
     #[inline(always)]
     pub fn first<'m>(&self, merge: &'m mut Merge) -> Option<(&'m mut Cursor, &[u8])> {
         let &index = merge.heap.first()?;
         let cursor = &mut merge.cursors[index];
         let rest = &self.runs[index].bytes[cursor.offset..];
         self.until.as_ref().is_none_or(|until| cursor.next.rank < *until).then_some((cursor, rest))
+    }
+
+    /// How far the last place of the first cursor's rank may grow, until another cursor comes first
+    /// or its entries have to wait.
+    #[inline(never)]
+    pub fn limit(&self, Merge { cursors, heap }: &Merge) -> u64 {
+        let Some((_, prefix)) = cursors[heap[0]].next.rank.split_last() else { return 0 };
+        let others = heap.iter().skip(1).take(2).map(|&index| &cursors[index].next.rank);
+        let limits =
+            others.chain(&self.until).filter_map(|bound| match bound.strip_prefix(prefix)? {
+                [] => None,
+                [last, deeper @ ..] => Some(last.saturating_add((!deeper.is_empty()).into())),
+            });
+        limits.min().unwrap_or(u64::MAX)
     }
 
     /// Moves the first cursor to the entry that starts `rest`.

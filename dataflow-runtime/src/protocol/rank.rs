@@ -10,6 +10,7 @@ pub(crate) struct Rank {
     path: Vec<u64>,
     /// How much of `path` is the cause's rank.
     cause: usize,
+    version: u64,
     /// The generation and number of the task's epoch. Ranks compare only within one epoch.
     pub epoch: [u64; 2],
 }
@@ -21,7 +22,22 @@ impl Rank {
         self.path.clear();
         self.path.extend(cause.iter().copied());
         self.path.push(0);
-        self.cause = cause.len();
+        (self.cause, self.version) = (cause.len(), self.version + 1);
+    }
+
+    /// As [`Self::enter`], for a cause that differs from the last only in its `last` place.
+    #[inline(always)]
+    pub fn enter_sibling(&mut self, last: u64) {
+        self.path.truncate(self.cause + 1);
+        if let [.., cause, count] = &mut self.path[..] {
+            (*cause, *count, self.version) = (last, 0, self.version + 1);
+        }
+    }
+
+    /// Changes whenever more than the last place of the path does.
+    #[inline(always)]
+    pub fn version(&self) -> u64 {
+        self.version
     }
 
     /// Starts on those of one key, which fires among others for the same cause. `place` must mean
@@ -32,6 +48,7 @@ impl Rank {
             self.path.truncate(self.cause);
             self.path.extend(place.iter().copied());
             self.path.push(0);
+            self.version += 1;
         }
     }
 

@@ -50,6 +50,7 @@ pub(crate) fn owner(route: u64, workers: usize) -> usize {
     ((u128::from(route) * workers as u128) >> 64) as usize
 }
 
+#[inline(always)]
 pub(crate) fn route_of(key: &(impl Hash + ?Sized)) -> u64 {
     foldhash::quality::FixedState::default().hash_one(key)
 }
@@ -95,9 +96,9 @@ impl Key for Text {
     type Owned = String;
     in_results!();
 
-    #[inline]
+    #[inline(always)]
     fn route(&self) -> u64 {
-        self.with_bytes(route_of)
+        self.long().map_or_else(|| route_of(&self.bits()), |text| route_of(text.as_str()))
     }
 
     #[inline(always)]

@@ -75,7 +75,7 @@ impl Text {
     }
 
     #[inline(always)]
-    fn bits(&self) -> u128 {
+    pub(super) fn bits(&self) -> u128 {
         u128::from(self.high.get()) << 64 | u128::from(self.low)
     }
 }

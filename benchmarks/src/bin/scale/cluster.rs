@@ -19,7 +19,7 @@ pub struct Processes(pub Vec<Child>);
 
 pub struct Outcome {
     pub checksum: (u64, i64),
-    /// The seconds of the process that started last, and so waited least for the others.
+    /// The seconds of the process that has waited least for the others to start.
     pub seconds: f64,
     /// The CPU seconds of each process.
     pub cpu: Vec<f64>,
@@ -67,7 +67,7 @@ impl Processes {
     }
 
     pub fn finish(mut self) -> Result<Outcome> {
-        let mut outcome = Outcome { checksum: (0, 0), seconds: 0.0, cpu: Vec::new() };
+        let mut outcome = Outcome { checksum: (0, 0), seconds: f64::INFINITY, cpu: Vec::new() };
         for child in &mut self.0 {
             let text = std::io::read_to_string(child.stdout.take().expect("piped"))?;
             ensure!(child.wait()?.success(), "a process has failed");
@@ -77,7 +77,7 @@ impl Processes {
             };
             outcome.checksum.0 += count.parse::<u64>()?;
             outcome.checksum.1 += sum.parse::<i64>()?;
-            outcome.seconds = seconds.parse()?;
+            outcome.seconds = outcome.seconds.min(seconds.parse()?);
             outcome.cpu.push(cpu.parse()?);
         }
         Ok(outcome)
