@@ -4,12 +4,14 @@ use super::{Control, Result, Task};
 use dataflow_core::{BoxError, Ending, Error, ErrorKind};
 use std::future::poll_fn;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::pin::pin;
 use std::task::{Poll, Waker};
 use std::time::Duration;
 use std::time::Instant;
 
 use dataflow_core::{Context, Host};
 use tokio::runtime::Runtime;
+use tokio::sync::watch;
 
 use super::waiting::{giving_up, race};
 
@@ -20,6 +22,8 @@ pub(crate) struct Caller<'c> {
     pub task: Option<(&'c Task<'c>, usize)>,
     /// The job's tokio runtime. `None` on one of its blocking threads, which may outlive it.
     pub runtime: Option<&'c Runtime>,
+    /// For a call in the background: it closes once nobody wants the result, which ends a wait.
+    pub awaited: Option<&'c watch::Sender<()>>,
     pub waker: &'c Waker,
     pub worker: usize,
     /// See [`dataflow_core::Source::SPAWNS`].
@@ -63,6 +67,17 @@ impl Host for Caller<'_> {
             poll(cx.waker())
         });
         let future = race(future, giving_up(self.control, patience));
+        let future = async {
+            let Some(awaited) = self.awaited else { return future.await };
+            // The closing is looked at first: the runtime may be shutting down, and a timer that is
+            // polled then panics.
+            let (mut future, mut closed) = (pin!(future), pin!(awaited.closed()));
+            poll_fn(|cx| match closed.as_mut().poll(cx) {
+                Poll::Ready(()) => Poll::Ready(None),
+                Poll::Pending => future.as_mut().poll(cx),
+            })
+            .await
+        };
         let output = match (self.task, self.runtime) {
             (Some((task, node)), _) => task.block(node, future).ok().flatten(),
             (None, Some(runtime)) => runtime.block_on(future),

@@ -61,6 +61,7 @@ impl<'a> Task<'a> {
             control,
             task: Some((self, node)),
             runtime: None,
+            awaited: None,
             waker,
             worker,
             spawns,

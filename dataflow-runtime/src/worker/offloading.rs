@@ -3,7 +3,7 @@
 
 use crate::protocol::{Caller, Control};
 use crate::sys::lock;
-use dataflow_core::Error;
+use dataflow_core::{Error, ErrorKind};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::task::Poll;
@@ -16,6 +16,7 @@ use dataflow_core::{
     Batch as Records, Context, Enumerator, Position, Reader, Result, Source, Split, Splits, Status,
     Volume,
 };
+use tokio::sync::watch;
 use tokio::task::JoinHandle;
 use tokio::time::Sleep;
 
@@ -43,6 +44,8 @@ struct Background<T> {
     /// Here between calls.
     value: Option<T>,
     call: Option<JoinHandle<(T, Result<Status, Error>)>>,
+    /// Dropped with this, which tells the call that its result is not wanted.
+    awaits: Option<watch::Receiver<()>>,
     pause: Option<Pin<Box<Sleep>>>,
     control: LateControl,
     name: Arc<str>,
@@ -61,13 +64,15 @@ impl<T: Send + 'static> Background<T> {
         let (name, spawns, limits) =
             (Arc::clone(&self.name), self.spawns, (cx.limit(), cx.byte_limit()));
         let runtime = control.runtime.get().cloned().expect("the job runs");
-        self.pause = None;
+        let (awaited, awaits) = watch::channel(());
+        (self.awaits, self.pause) = (Some(awaits), None);
         self.call = Some(runtime.spawn_blocking(move || {
             let (control, waker) = (&*control, &waker);
             let caller = Caller {
                 control,
                 task: None,
                 runtime: None,
+                awaited: Some(&awaited),
                 waker,
                 worker,
                 spawns,
@@ -76,7 +81,15 @@ impl<T: Send + 'static> Background<T> {
             let what = || format!("cannot read {name}");
             let status =
                 caller.call(what, |cx| work(&mut value, &cx.with_limits(limits.0, limits.1)));
-            (value, status)
+            match status {
+                // `block_on` has given up, because the job is ending. A source loses nothing by it.
+                Err(error)
+                    if error.kind() == ErrorKind::Undelivered && control.is_interrupted() =>
+                {
+                    (value, Ok(Status::Pending))
+                }
+                status => (value, status),
+            }
         }));
     }
 
@@ -115,6 +128,7 @@ impl<S: Source + 'static> Offloaded<S> {
         Background {
             value: Some(value),
             call: None,
+            awaits: None,
             pause: None,
             control,
             name: name.into(),

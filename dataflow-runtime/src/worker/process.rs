@@ -120,6 +120,7 @@ impl<'a> Process<'a> {
             control,
             task: None,
             runtime,
+            awaited: None,
             waker: Waker::noop(),
             worker: 0,
             spawns,
