@@ -104,6 +104,7 @@ mod docs {
     pages! {
         Readme = "../README.md",
         Checkpoints = "../docs/checkpoints.md",
+        Connectors = "../docs/connectors.md",
         Dashboard = "../docs/dashboard.md",
         Editor = "../docs/editor.md",
         EventTime = "../docs/event-time.md",
