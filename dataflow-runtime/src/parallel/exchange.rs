@@ -9,6 +9,7 @@ use crate::text::CANNOT_FORMAT;
 use crate::time::BEGINNING;
 use dataflow_core::{Error, ErrorKind};
 use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
 use std::fmt;
 
 use dataflow_core::{Route, Write};
@@ -164,7 +165,7 @@ impl<'b> ExchangeCore<'b> {
         };
         let outbox = &mut *self.outboxes[to].borrow_mut();
         if outbox.whole == 0 {
-            outbox.bytes.reserve(outbox.expected + outbox.expected / 8);
+            outbox.start();
         }
         outbox.last.write(&rank.borrow(), header, false, &mut outbox.bytes);
         let elsewhere = write(outbox)?;
@@ -200,12 +201,11 @@ impl<'b> ExchangeCore<'b> {
         rank.count();
     }
 
-    /// Gives `next` the records that come next by rank, for as long as they are this exchange's.
+    /// Has `next` take the records that come next by rank, for as long as they are this exchange's.
     #[inline(always)]
-    fn feed<R>(
+    fn feed(
         &self,
-        mut take: impl FnMut(&mut Option<Moved>, &mut &'b [u8]) -> Flow<R>,
-        mut next: impl FnMut(R, Stamp<'static>) -> Flow,
+        mut next: impl FnMut(&mut Option<Moved>, &mut &'b [u8], Stamp<'static>) -> Flow,
     ) -> Flow {
         let (Some(inbox), Some(rank)) = (self.connection.inbox, self.step.task().rank()) else {
             return Ok(());
@@ -232,12 +232,9 @@ impl<'b> ExchangeCore<'b> {
                 let flow = self.step.call.resume(
                     provenance.map(|it| Provenance { number: header.number.cast_unsigned(), ..it }),
                     #[inline(always)]
-                    || {
-                        let record = take(&mut moved, &mut rest).inspect_err(|_| rest = &[])?;
-                        received.add(1);
-                        next(record, stamp)
-                    },
+                    || next(&mut moved, &mut rest, stamp),
                 );
+                received.add(1);
                 let flow = flow.and_then(|()| self.step.check_cancelled());
                 match sibling(rest, place).filter(|_| flow.is_ok()) {
                     Some((growth, steps, after))
@@ -300,22 +297,16 @@ impl<'b, T, K, U, L, M: Fn() -> Methods<'b, T, K, U, L>> Exchange<'b, T, M> {
             #[inline(always)]
             |outbox| {
                 let Some(mover) = mover else {
-                    return self.encode(stamp.key, &record, &mut outbox.bytes).map(|()| 0);
+                    return self.encode(stamp.key, record, &mut outbox.bytes).map(|()| 0);
                 };
-                let (queue, mut size) =
-                    (mover.queue(&mut outbox.moved, outbox.expected / 8), size_of::<(K, T)>());
-                if std::mem::needs_drop::<(K, T)>() {
-                    if queue.len().is_multiple_of(SAMPLE_EVERY) || queue.len().is_power_of_two() {
-                        outbox.pointed_to = self.encoded_size(stamp.key, &record);
-                    }
-                    size += outbox.pointed_to;
-                }
-                core.connection
-                    .outboxes
-                    .has_borrower
-                    .set(core.may_borrow || core.connection.outboxes.has_borrower.get());
+                let queue = mover.queue(&mut outbox.moved);
                 queue.push_back((copy_key(stamp.key), record));
-                Ok(size)
+                let is_sample = queue.len().is_multiple_of(SAMPLE_EVERY) || queue.len().is_power_of_two();
+                if let Some((key, record)) = queue.back().filter(|_| is_sample && std::mem::needs_drop::<(K, T)>()) {
+                    outbox.pointed_to = self.encoded_size(key, record);
+                }
+                core.connection.outboxes.has_borrower.update(|has| has | core.may_borrow);
+                Ok(size_of::<(K, T)>() + outbox.pointed_to)
             },
         )?;
         core.send_if_full()
@@ -324,14 +315,16 @@ impl<'b, T, K, U, L, M: Fn() -> Methods<'b, T, K, U, L>> Exchange<'b, T, M> {
     /// Feeds its next records to `next`, in the order in which one worker would have.
     #[inline(never)]
     pub fn feed(&self, mut next: impl Next<U, L>) -> Flow {
+        let mut decoded = VecDeque::new();
         self.core.feed(
             #[inline(always)]
-            |moved, bytes| match (self.methods)().mover.filter(|_| moved.is_some()) {
-                Some(mover) => Ok(mover.queue(moved, 0).pop_front().expect("one for each header")),
-                None => self.decode(bytes),
-            },
-            #[inline(always)]
-            |(key, record), stamp| {
+            |moved, bytes, stamp| {
+                // Taken from a queue either way, a record's fields go straight into registers.
+                let queue = match (self.methods)().mover.filter(|_| moved.is_some()) {
+                    Some(mover) => mover.queue(moved),
+                    None => self.decode(bytes, &mut decoded).map(|()| &mut decoded)?,
+                };
+                let (key, record) = queue.pop_front().expect("one for each header");
                 let (key, record) = ((self.methods)().pass)(key, record);
                 next(record, stamp.with_key(&key))
             },
@@ -346,22 +339,24 @@ impl<'b, T, K, U, L, M: Fn() -> Methods<'b, T, K, U, L>> Exchange<'b, T, M> {
     }
 
     #[inline(never)]
-    fn encode(&self, key: &K, record: &T, bytes: &mut Vec<u8>) -> Flow {
+    fn encode(&self, key: &K, record: T, bytes: &mut Vec<u8>) -> Flow {
         let written = self.core.step.call(|| {
             let ((of_key, of_record), codecs) = (self.encodings(), (self.methods)().codecs);
             codecs.0.write(key, of_key, bytes)?;
-            codecs.1.write(record, of_record, bytes)
+            codecs.1.write(&record, of_record, bytes)
         });
         written.map_err(|cause| self.cannot_cross(cause))
     }
 
-    #[inline(always)]
-    fn decode(&self, bytes: &mut &'b [u8]) -> Flow<(K, T)> {
+    #[inline(never)]
+    fn decode(&self, bytes: &mut &'b [u8], decoded: &mut VecDeque<(K, T)>) -> Flow {
         let read = self.core.step.call(|| {
             let ((of_key, of_record), codecs) = (self.encodings(), (self.methods)().codecs);
-            Ok((codecs.0.read(of_key, bytes)?, codecs.1.read(of_record, bytes)?))
+            decoded.push_back((codecs.0.read(of_key, bytes)?, codecs.1.read(of_record, bytes)?));
+            Ok(())
         });
-        read.map_err(|cause| self.cannot_cross(cause))
+        // Where the next entry starts is not known.
+        read.inspect_err(|_| *bytes = &[]).map_err(|cause| self.cannot_cross(cause))
     }
 
     #[cold]
@@ -405,9 +400,6 @@ impl<'b, F> LineExchange<'b, F> {
     /// As [`Exchange::feed`].
     #[inline(never)]
     pub fn feed(&self, mut next: impl Next<&'b str>) -> Flow {
-        self.core.feed(
-            |_, bytes| Ok(decode(bytes).expect("it was written as text")),
-            |line, stamp| next(line, stamp),
-        )
+        self.core.feed(|_, bytes, stamp| next(decode(bytes).expect("it was written as text"), stamp))
     }
 }

@@ -72,11 +72,11 @@ impl<R> Mover<R> {
         S::IS_SEND.then_some(Self(PhantomData))
     }
 
-    /// If there is none yet, it is made with this `capacity`.
+    
     #[inline(always)]
-    pub fn queue<'m>(&self, moved: &'m mut Option<Moved>, capacity: usize) -> &'m mut VecDeque<R> {
+    pub fn queue<'m>(&self, moved: &'m mut Option<Moved>) -> &'m mut VecDeque<R> {
         let moved = moved.get_or_insert_with(|| Moved {
-            queue: Box::into_raw(Box::new(VecDeque::<R>::with_capacity(capacity))).cast(),
+            queue: Box::into_raw(Box::<VecDeque<R>>::default()).cast(),
             // SAFETY: it is called once, with the pointer above.
             drop: |queue| drop(unsafe { Box::from_raw(queue.cast::<VecDeque<R>>()) }),
         });

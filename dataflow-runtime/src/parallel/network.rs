@@ -29,7 +29,7 @@ pub(super) struct Network {
 
 impl Network {
     pub fn new(allocator: AllocatorBuilder, stages: usize) -> Self {
-        let config = WorkerConfig::default().progress_mode(ProgressMode::Eager);
+        let config = WorkerConfig::default().progress_mode(ProgressMode::Demand);
         let mut worker = crate::cluster::build_worker(allocator, config);
         let arrivals = Rc::new(RefCell::new(Vec::new()));
         let channels = worker.dataflow(|scope| {

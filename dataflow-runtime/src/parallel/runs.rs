@@ -25,8 +25,21 @@ pub(super) struct Outbox {
     /// What a moved record has been found to point to, in bytes.
     pub pointed_to: usize,
     pub last: Entry,
-    /// The bytes of the run before it. This one is given as much room, so that it need not grow.
-    pub expected: usize,
+    /// The length of the run before it, so that `bytes` need not grow.
+    expected: usize,
+    spares: Spares,
+}
+
+/// The queues of runs that have been taken to their end. New ones would cost page faults.
+type Spares = Arc<Mutex<Vec<Moved>>>;
+
+impl Outbox {
+    /// Comes before its first entry.
+    #[cold]
+    pub fn start(&mut self) {
+        self.moved = lock(&self.spares).pop();
+        self.bytes.reserve(self.expected);
+    }
 }
 
 /// A run on its way.
@@ -38,6 +51,8 @@ pub(super) struct Run {
     /// Only a run that stays in its process has any. The cell is for timely, which asks for `Clone`.
     #[serde(skip)]
     moved: Option<Arc<Mutex<Option<Moved>>>>,
+    #[serde(skip)]
+    spares: Option<Spares>,
     /// After `moved`, so that it is dropped later.
     #[serde(skip)]
     _backing: Vec<Arc<Backing>>,
@@ -109,14 +124,15 @@ impl Outboxes {
             for (runs, outbox) in
                 runs.iter_mut().zip(outboxes).filter(|(_, it)| it.borrow().whole > 0)
             {
-                let Outbox { mut bytes, whole, moved, .. } = outbox.take();
-                outbox.borrow_mut().expected = whole;
+                let (expected, spares) = (outbox.borrow().whole, Arc::clone(&outbox.borrow().spares));
+                let Outbox { mut bytes, whole, moved, spares, .. } = outbox.replace(Outbox { expected, spares, ..Outbox::default() });
                 bytes.truncate(whole);
                 let _backing = if moved.is_some() { backing.clone() } else { Vec::new() };
                 runs.push(Run {
                     exchange,
                     bytes,
                     moved: moved.map(|it| Arc::new(Mutex::new(Some(it)))),
+                    spares: Some(spares),
                     _backing,
                 });
             }
@@ -221,7 +237,11 @@ impl Inbox {
     #[inline(always)]
     pub fn go_on(&self, Merge { cursors, heap }: &mut Merge, mut rest: &[u8]) {
         if rest.is_empty() {
-            heap.swap_remove(0);
+            let index = heap.swap_remove(0);
+            // Each entry has taken its record, so the queue is empty and borrows nothing.
+            if let (Some(spares), Some(moved)) = (&self.runs[index].spares, cursors[index].moved.take()) {
+                lock(spares).push(moved);
+            }
         } else {
             let cursor = &mut cursors[heap[0]];
             cursor.next.read(&mut rest).expect("a run holds only whole entries");

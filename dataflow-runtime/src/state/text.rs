@@ -81,9 +81,12 @@ impl Text {
 }
 
 impl Clone for Text {
-    #[inline]
+    #[inline(always)]
     fn clone(&self) -> Self {
-        Self { long: if self.high == LONG { self.long.clone() } else { None }, ..*self }
+        // As below, the two words are read apart.
+        let high = self.high;
+        let long = if high == LONG { self.long.clone() } else { None };
+        Self { low: self.low, high, long }
     }
 
     #[inline(always)]
