@@ -1,7 +1,7 @@
 //! The life of a connected cluster: heartbeats, failure and farewell.
 //!
 //! Each peer has a thread that hears it and one that speaks to it, and neither waits for a worker.
-//! Only the hearing thread gives a peer up; it then closes the socket, which frees any writer.
+//! Only the receiving thread gives a peer up; it then closes the socket, which frees any writer.
 //! The first failure that a process learns of is passed on unchanged to all its peers, so that
 //! they blame the process at fault, and not the next one to leave.
 
@@ -220,7 +220,7 @@ impl Connection {
             self.shared.state().to_stop.extract_if(.., |peer| *peer == self.process).count() > 0;
         let sent = if stops { write(Kind::STOP, &[]) } else { Ok(()) };
         if sent.and_then(|()| write(kind, payload)).is_err() {
-            // What has arrived may say why, so the verdict is left to the hearing thread.
+            // What has arrived may say why, so the verdict is left to the receiving thread.
             let _ = self.socket.shutdown(Shutdown::Write);
         }
     }
@@ -260,7 +260,8 @@ impl Connection {
 
     fn receive(&self, opener: Opener, inbox: Inbox) {
         let Self { shared, process, .. } = self;
-        match self.hear_until_failure(opener, inbox) {
+        crate::sys::scheduling::wait_for_a_free_core();
+        match self.receive_until_failure(opener, inbox) {
             Ok(failure) => shared.peer_failed(failure),
             Err(_) if shared.state().parted_from(*process) => {}
             Err(error) => {
@@ -279,7 +280,7 @@ impl Connection {
     }
 
     /// Returns the failure that the peer reports, or how the connection ended.
-    fn hear_until_failure(&self, mut opener: Opener, mut inbox: Inbox) -> io::Result<Failure> {
+    fn receive_until_failure(&self, mut opener: Opener, mut inbox: Inbox) -> io::Result<Failure> {
         let mut socket = BufReader::new(&self.socket);
         let mut buffer = vec![0; u16::MAX.into()];
         loop {

@@ -13,6 +13,7 @@ mod stream;
 #[cfg(test)]
 mod tests;
 
+use crate::sys::scheduling::wait_for_a_free_core;
 use dataflow_core::{Error, ErrorKind};
 use std::net::TcpListener;
 use std::sync::{Arc, mpsc};
@@ -100,7 +101,14 @@ fn connect_on(
             streams,
             link.place().0,
             workers,
-            Hooks::default(),
+            // Each of timely's threads asks for its logger as it starts.
+            Hooks {
+                log_fn: Arc::new(|_| {
+                    wait_for_a_free_core();
+                    None
+                }),
+                ..Hooks::default()
+            },
         )
         .map_err(|error| format!("cannot start the cluster's threads: {error}"))?;
         link.start(threads);

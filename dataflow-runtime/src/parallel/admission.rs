@@ -49,7 +49,7 @@ impl EpochSize {
     /// Notes an epoch in which this worker has read `records`, and over which a stage was `busy`.
     /// Waiting does not count: behind a slow network, smaller epochs would be no shorter.
     pub fn adjust(&self, records: usize, busy: Duration, target: Duration) {
-        const MAX_GROWTH: f64 = 16.0;
+        const MAX_GROWTH: f64 = 256.0;
         let fitting = (records as f64 * target.div_duration_f64(busy).min(MAX_GROWTH)) as usize;
         self.0.update(|epoch_size| match busy > target {
             true if records > 0 => epoch_size.min(fitting).max(1),

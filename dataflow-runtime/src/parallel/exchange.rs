@@ -301,8 +301,11 @@ impl<'b, T, K, U, L, M: Fn() -> Methods<'b, T, K, U, L>> Exchange<'b, T, M> {
                 };
                 let queue = mover.queue(&mut outbox.moved);
                 queue.push_back((copy_key(stamp.key), record));
-                let is_sample = queue.len().is_multiple_of(SAMPLE_EVERY) || queue.len().is_power_of_two();
-                if let Some((key, record)) = queue.back().filter(|_| is_sample && std::mem::needs_drop::<(K, T)>()) {
+                let is_sample =
+                    queue.len().is_multiple_of(SAMPLE_EVERY) || queue.len().is_power_of_two();
+                if let Some((key, record)) =
+                    queue.back().filter(|_| is_sample && std::mem::needs_drop::<(K, T)>())
+                {
                     outbox.pointed_to = self.encoded_size(key, record);
                 }
                 core.connection.outboxes.has_borrower.update(|has| has | core.may_borrow);
@@ -400,6 +403,7 @@ impl<'b, F> LineExchange<'b, F> {
     /// As [`Exchange::feed`].
     #[inline(never)]
     pub fn feed(&self, mut next: impl Next<&'b str>) -> Flow {
-        self.core.feed(|_, bytes, stamp| next(decode(bytes).expect("it was written as text"), stamp))
+        self.core
+            .feed(|_, bytes, stamp| next(decode(bytes).expect("it was written as text"), stamp))
     }
 }

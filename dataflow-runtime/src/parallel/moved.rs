@@ -72,7 +72,6 @@ impl<R> Mover<R> {
         S::IS_SEND.then_some(Self(PhantomData))
     }
 
-    
     #[inline(always)]
     pub fn queue<'m>(&self, moved: &'m mut Option<Moved>) -> &'m mut VecDeque<R> {
         let moved = moved.get_or_insert_with(|| Moved {

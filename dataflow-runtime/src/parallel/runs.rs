@@ -124,8 +124,10 @@ impl Outboxes {
             for (runs, outbox) in
                 runs.iter_mut().zip(outboxes).filter(|(_, it)| it.borrow().whole > 0)
             {
-                let (expected, spares) = (outbox.borrow().whole, Arc::clone(&outbox.borrow().spares));
-                let Outbox { mut bytes, whole, moved, spares, .. } = outbox.replace(Outbox { expected, spares, ..Outbox::default() });
+                let (expected, spares) =
+                    (outbox.borrow().whole, Arc::clone(&outbox.borrow().spares));
+                let Outbox { mut bytes, whole, moved, spares, .. } =
+                    outbox.replace(Outbox { expected, spares, ..Outbox::default() });
                 bytes.truncate(whole);
                 let _backing = if moved.is_some() { backing.clone() } else { Vec::new() };
                 runs.push(Run {
@@ -239,7 +241,9 @@ impl Inbox {
         if rest.is_empty() {
             let index = heap.swap_remove(0);
             // Each entry has taken its record, so the queue is empty and borrows nothing.
-            if let (Some(spares), Some(moved)) = (&self.runs[index].spares, cursors[index].moved.take()) {
+            if let (Some(spares), Some(moved)) =
+                (&self.runs[index].spares, cursors[index].moved.take())
+            {
                 lock(spares).push(moved);
             }
         } else {

@@ -1,6 +1,8 @@
 //! Small helpers for locks and files.
 
 mod paths;
+#[cfg(feature = "parallel")]
+pub(crate) mod scheduling;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

@@ -28,13 +28,18 @@ pub struct Outcome {
 /// What a process says as it ends.
 pub fn report(Tally { count, sum }: Tally, elapsed: Duration) {
     let cpu = clock_gettime(ClockId::ProcessCPUTime);
-    println!("{count} {sum} {} {}", elapsed.as_secs_f64(), cpu.tv_sec as f64 + cpu.tv_nsec as f64 / 1e9);
+    println!(
+        "{count} {sum} {} {}",
+        elapsed.as_secs_f64(),
+        cpu.tv_sec as f64 + cpu.tv_nsec as f64 / 1e9
+    );
 }
 
 /// This program on so many cores, from the `first` on.
 fn on_cores(first: usize, count: usize, args: &[&str]) -> Result<Command> {
     let allowed = sched_getaffinity(None)?;
-    let cores = (0..CpuSet::MAX_CPU).filter(|&core| allowed.is_set(core)).cycle().skip(first).take(count);
+    let cores =
+        (0..CpuSet::MAX_CPU).filter(|&core| allowed.is_set(core)).cycle().skip(first).take(count);
     let mut command = Command::new("taskset");
     command.args(["--cpu-list", &Vec::from_iter(cores.map(|core| core.to_string())).join(",")]);
     command.arg(std::env::current_exe()?).args(args).stdout(Stdio::piped());
@@ -48,14 +53,16 @@ impl Processes {
 
     /// With a core each, as far as there are cores. They call each other through `proxy`, if any.
     pub fn cluster(count: usize, args: &[&str], proxy: Option<&Proxy>) -> Result<Self> {
-        let reserved: Vec<_> = (0..count).map(|_| TcpListener::bind("127.0.0.1:0")).collect::<Result<_, _>>()?;
+        let reserved: Vec<_> =
+            (0..count).map(|_| TcpListener::bind("127.0.0.1:0")).collect::<Result<_, _>>()?;
         let own: Vec<_> = reserved.iter().map(TcpListener::local_addr).collect::<Result<_, _>>()?;
         let called = own.iter().map(|&own| proxy.map_or(Ok(own), |proxy| proxy.in_front_of(own)));
         let called: Vec<SocketAddr> = called.collect::<Result<_, _>>()?;
         drop(reserved);
         let mut processes = Self(Vec::new());
         for process in 0..count {
-            let hosts = (0..count).map(|it| if it == process { own[it] } else { called[it] }.to_string());
+            let hosts =
+                (0..count).map(|it| if it == process { own[it] } else { called[it] }.to_string());
             let mut command = on_cores(process, 1, args)?;
             command.env("DATAFLOW_HOSTS", Vec::from_iter(hosts).join(","));
             command.env("DATAFLOW_SECRET", SECRET).env("DATAFLOW_PROCESS", process.to_string());

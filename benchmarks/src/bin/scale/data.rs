@@ -27,13 +27,14 @@ pub fn path(job: &str, file: u64) -> String {
 
 /// Returns the number of records.
 pub fn generate(job: &str, scale: f64) -> Result<u64> {
-    let lines = millions(if job == "windows" { 32.0 } else { 8.0 }, scale).div_ceil(FILES);
+    let lines = millions(if job == "windows" { 48.0 } else { 16.0 }, scale).div_ceil(FILES);
     fs::create_dir_all(job)?;
     for file in 0..FILES {
         let mut out = BufWriter::new(File::create(path(job, file))?);
         for line in 0..lines {
             let random = mix(mix(line * FILES + file));
-            let (ts, user, amount) = (line + random % 900, (random >> 10) % 10_000, (random >> 30) % 100);
+            let (ts, user, amount) =
+                (line + random % 900, (random >> 10) % 10_000, (random >> 30) % 100);
             match job {
                 "windows" => writeln!(out, "{ts},user-{},{amount}", user % 1000),
                 _ => writeln!(

@@ -21,7 +21,8 @@ macro_rules! job {
 
 pub fn run(name: &str, workers: usize) -> Result<()> {
     let (tally, start) = (Mutex::default(), Instant::now());
-    let job = if name == "windows" { windows(workers, &tally) } else { three_stages(workers, &tally) };
+    let job =
+        if name == "windows" { windows(workers, &tally) } else { three_stages(workers, &tally) };
     match Cluster::from_env() {
         Ok(cluster) => job.cluster(cluster).run()?,
         Err(_) => job.run()?,

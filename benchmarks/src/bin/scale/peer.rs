@@ -13,10 +13,10 @@ use peers::Tally;
 use peers::input::{Blocks, for_each_line, open};
 use peers::logic::{parse_event, window_of};
 use peers::state::{Key, Watermark};
+use timely::container::CapacityContainerBuilder;
 use timely::dataflow::channels::pact::Exchange;
 use timely::dataflow::operators::vec::Map;
 use timely::dataflow::operators::{Capability, Inspect, Operator, Probe};
-use timely::container::CapacityContainerBuilder;
 use timely::dataflow::{InputHandle, ProbeHandle, Stream};
 use timely::{CommunicationConfig, Config, ExchangeData, WorkerConfig};
 
@@ -58,7 +58,9 @@ pub fn run(job: &str) -> Result<()> {
             results.inspect(move |&sum| tally.update(|all| all.merge(Tally { count: 1, sum })));
         });
         let own = (0..FILES).filter(|&file| file as usize % worker.peers() == worker.index());
-        let mut files = Vec::from_iter(own.map(|file| (Watermark::START, Blocks::new(open(path(&job, file).as_ref())))));
+        let mut files = Vec::from_iter(
+            own.map(|file| (Watermark::START, Blocks::new(open(path(&job, file).as_ref())))),
+        );
         while let Some((watermark, blocks)) = files.iter_mut().min_by_key(|(it, _)| it.frontier) {
             if watermark.frontier == Watermark::END.frontier {
                 break;
@@ -71,7 +73,9 @@ pub fn run(job: &str) -> Result<()> {
             let is_json = job != "windows";
             for_each_line(block, |line| {
                 let (ts, key, value) = match is_json {
-                    true => serde_json::from_str(line).map(|it: Purchase| (it.ts, it.user, it.amount)).expect("JSON"),
+                    true => serde_json::from_str(line)
+                        .map(|it: Purchase| (it.ts, it.user, it.amount))
+                        .expect("JSON"),
                     false => parse_event(line),
                 };
                 watermark.observe(ts);
@@ -92,22 +96,36 @@ pub fn run(job: &str) -> Result<()> {
 }
 
 /// Sums each key's values in windows, each of which is known by the last timestamp in it.
-fn sum_by_key<K: ExchangeData + Clone + Eq + std::hash::Hash>(records: Records<'_, K>, last_of: fn(u64) -> u64) -> Records<'_, K> {
-    let route = |(_, key, _): &(u64, K, i64)| foldhash::quality::FixedState::default().hash_one(key);
+fn sum_by_key<K: ExchangeData + Clone + Eq + std::hash::Hash>(
+    records: Records<'_, K>,
+    last_of: fn(u64) -> u64,
+) -> Records<'_, K> {
+    let route =
+        |(_, key, _): &(u64, K, i64)| foldhash::quality::FixedState::default().hash_one(key);
     let mut open: BTreeMap<u64, (Capability<u64>, HashMap<K, i64>)> = BTreeMap::new();
-    records.unary_frontier::<CapacityContainerBuilder<_>, _, _, _>(Exchange::new(route), "Sum", |_, _| {
-        move |(input, frontier), output| {
-            input.for_each(|time, batch| {
-                for (window, key, value) in batch.drain(..) {
-                    let last = last_of(window);
-                    let (_, sums) = open.entry(last).or_insert_with(|| (time.delayed(&last, 0), HashMap::default()));
-                    *sums.entry(key).or_default() += value;
+    records.unary_frontier::<CapacityContainerBuilder<_>, _, _, _>(
+        Exchange::new(route),
+        "Sum",
+        |_, _| {
+            move |(input, frontier), output| {
+                input.for_each(|time, batch| {
+                    for (window, key, value) in batch.drain(..) {
+                        let last = last_of(window);
+                        let (_, sums) = open
+                            .entry(last)
+                            .or_insert_with(|| (time.delayed(&last, 0), HashMap::default()));
+                        *sums.entry(key).or_default() += value;
+                    }
+                });
+                while let Some(first) =
+                    open.first_entry().filter(|first| !frontier.less_equal(first.key()))
+                {
+                    let (last, (capability, sums)) = first.remove_entry();
+                    output
+                        .session(&capability)
+                        .give_iterator(sums.into_iter().map(|(key, sum)| (last, key, sum)));
                 }
-            });
-            while let Some(first) = open.first_entry().filter(|first| !frontier.less_equal(first.key())) {
-                let (last, (capability, sums)) = first.remove_entry();
-                output.session(&capability).give_iterator(sums.into_iter().map(|(key, sum)| (last, key, sum)));
             }
-        }
-    })
+        },
+    )
 }

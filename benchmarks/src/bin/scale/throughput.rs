@@ -24,7 +24,9 @@ fn busiest(outcome: &Outcome) -> f64 {
 pub fn speed_ups(job: &str, request: &Request) -> Result<()> {
     data::generate(job, request.scale)?;
     let ours = ["ours", job, "1"];
-    let behind = |millis| Processes::cluster(2, &ours, Some(&Proxy::delaying(Duration::from_millis(millis))));
+    let behind = |millis| {
+        Processes::cluster(2, &ours, Some(&Proxy::delaying(Duration::from_millis(millis))))
+    };
     let forms: [Form<'_>; _] = [
         ("serial", &|| Processes::alone(1, &["ours", job, "0"]), seconds),
         ("workers", &|| Processes::alone(2, &["ours", job, "2"]), seconds),
@@ -39,7 +41,11 @@ pub fn speed_ups(job: &str, request: &Request) -> Result<()> {
         for ((name, start, figure), samples) in forms.iter().zip(&mut samples) {
             let outcome = start()?.finish()?;
             let expected = *first.get_or_insert(outcome.checksum);
-            ensure!(outcome.checksum == expected, "{name} has {:?}, not {expected:?}", outcome.checksum);
+            ensure!(
+                outcome.checksum == expected,
+                "{name} has {:?}, not {expected:?}",
+                outcome.checksum
+            );
             samples.push(figure(&outcome) * 1e3);
         }
     }
@@ -56,9 +62,16 @@ pub fn costs(request: &Request) -> Result<()> {
         let mut samples = [const { Vec::new() }; 4];
         for _ in 0..request.runs {
             let proxy = Proxy::default();
-            let outcome = Processes::cluster(count, &["ours", JOBS[0], "1"], Some(&proxy))?.finish()?;
-            let [bytes, deliveries] = [proxy.bytes, proxy.deliveries].map(|it| it.load(Ordering::Relaxed) as f64);
-            let all = [busiest(&outcome) * 1e3, outcome.cpu.iter().sum::<f64>() * 1e3, bytes / records, deliveries];
+            let outcome =
+                Processes::cluster(count, &["ours", JOBS[0], "1"], Some(&proxy))?.finish()?;
+            let [bytes, deliveries] =
+                [proxy.bytes, proxy.deliveries].map(|it| it.load(Ordering::Relaxed) as f64);
+            let all = [
+                busiest(&outcome) * 1e3,
+                outcome.cpu.iter().sum::<f64>() * 1e3,
+                bytes / records,
+                deliveries,
+            ];
             samples.iter_mut().zip(all).for_each(|(samples, sample)| samples.push(sample));
         }
         for (name, samples) in ["busiest", "all", "bytes", "deliveries"].into_iter().zip(samples) {

@@ -4,7 +4,6 @@ use std::fs::File;
 use std::io::{BufReader, Seek, SeekFrom};
 use std::path::PathBuf;
 
-
 use dataflow::connector::{Context, Lines, Reader, Result, Source, Status};
 
 pub struct LinesOf(pub PathBuf);

@@ -14,11 +14,23 @@ pub const SPEED_UPS: Part = Part::new(
         "",
         &[
             Column::figure("Without `#![parallel]`, ms", "serial"),
-            Column::derived("Speed-up of two workers", |row| row.ratio("serial", "workers")).at_least(1.8),
-            Column::derived("Speed-up of two processes", |row| row.ratio("serial", "processes")).at_least(1.6),
-            Column::derived("Two processes, against timely's two", |row| row.ratio("timely", "processes")).at_least(1.0),
-            Column::derived("One worker's time ÷ CPU time of the busiest of eight processes", |row| row.ratio("serial", "busiest-of-8")).at_least(5.0),
-            Column::derived("Throughput that is left with 5 ms each way", |row| row.ratio("proxied", "delayed")).at_least(0.85),
+            Column::derived("Speed-up of two workers", |row| row.ratio("serial", "workers"))
+                .at_least(1.8),
+            Column::derived("Speed-up of two processes", |row| row.ratio("serial", "processes"))
+                .at_least(1.6),
+            Column::derived("Two processes, against timely's two", |row| {
+                row.ratio("timely", "processes")
+            })
+            .at_least(1.0),
+            Column::derived(
+                "One worker's time ÷ CPU time of the busiest of eight processes",
+                |row| row.ratio("serial", "busiest-of-8"),
+            )
+            .at_least(5.0),
+            Column::derived("Throughput that is left with 5 ms each way", |row| {
+                row.ratio("proxied", "delayed")
+            })
+            .at_least(0.85),
         ],
     )
     .turned(),
