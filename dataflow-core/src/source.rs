@@ -75,12 +75,14 @@ pub trait Source: Send {
     /// Says that nothing before these positions will be needed again: a checkpoint has them, or,
     /// without checkpoints, no step or sink still holds their records.
     ///
-    /// Process 0 calls it beside the job, about once a second and at the end, so it may block.
+    /// Process 0 calls it beside the job, about once a second and at the end, so it may block. No
+    /// split is opened meanwhile.
     fn acknowledge(&mut self, _splits: &[Split<Position<Self>>], _cx: &Context<'_>) -> Result<()> {
         Ok(())
     }
 
-    /// Called last, however the job ends. Its readers and its enumerator have been dropped.
+    /// Called last, however the job ends. Its readers and its enumerator have been dropped, but for
+    /// one that is still blocked in a call.
     fn close(&mut self, _cx: &Context<'_>) {}
 }
 
@@ -101,7 +103,8 @@ pub trait Reader: Send {
     fn position(&self) -> Self::Position;
 
     /// Where to open the split to get the rest of its last `batch`, whose [`Batch::feed`] a `take`
-    /// has stopped. Without an answer, the position stays before that batch.
+    /// has stopped. Without an answer, the position stays before that batch. The reader of a source
+    /// that [blocks](Source::BLOCKS) is ahead by then, and is not asked.
     fn position_in(&self, _batch: &Self::Batch) -> Option<Self::Position> {
         None
     }

@@ -8,12 +8,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::response::sse::Event;
+use dataflow_runtime::wiring::ReadMetrics;
+use dataflow_runtime::{JobState, Metrics, Role, StepMetrics};
 use futures_util::{Stream, StreamExt, stream};
 use tokio::sync::{Mutex, watch};
 use tokio::time::timeout;
-
-use dataflow_runtime::wiring::ReadMetrics;
-use dataflow_runtime::{JobState, Metrics, Role, StepMetrics};
 
 const PERIOD: Duration = Duration::from_millis(500);
 /// Two minutes' worth, which is what the page's chart spans.
@@ -71,7 +70,8 @@ impl Feed {
 
     /// A `history` event, then `metrics` events, the last of which says how the job ended.
     pub async fn events(self) -> impl Stream<Item = Result<Event, Infallible>> {
-        let history: Vec<String> = self.history.lock().await.iter().map(Sample::to_json).collect();
+        let history: Vec<String> =
+            self.history.lock().await.iter().copied().map(Sample::to_json).collect();
         let history = Event::default().event("history").data(format!("[{}]", history.join(",")));
         let figures = stream::unfold(Some((self, true)), |next| async {
             let (feed, is_first) = next?;
@@ -97,7 +97,7 @@ impl Sample {
             written: total(Role::Sink, |step| step.records_in),
         }
     }
-    fn to_json(&self) -> String {
+    fn to_json(self) -> String {
         let Self { elapsed, read, written } = self;
         format!(r#"{{"elapsed":{:.6},"read":{read},"written":{written}}}"#, elapsed.as_secs_f64())
     }

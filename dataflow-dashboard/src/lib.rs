@@ -13,13 +13,12 @@ use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
-use tokio::runtime::Runtime;
-use tokio::sync::watch;
-
 use dataflow_runtime::wiring::ReadMetrics;
 use dataflow_runtime::{Error, Result};
 use feed::Feed;
 use host::Hosts;
+use tokio::runtime::Runtime;
+use tokio::sync::watch;
 
 /// How long the end of a job waits for open pages to take its last figures.
 const FAREWELL: Duration = Duration::from_millis(500);

@@ -8,14 +8,6 @@ pub use std::time::Duration;
 // For the signatures in the library's `reference`.
 pub use {crate::text::Line, futures_core, tokio::sync::mpsc};
 
-pub use crate::__default_error as default_error;
-pub use crate::__error_source as error_source;
-pub use crate::__error_sources as error_sources;
-pub use crate::__key as key;
-pub use crate::__owned as owned;
-pub use crate::__per_member as per_member;
-pub use crate::__shared as shared;
-pub use crate::__show as show;
 #[cfg(feature = "checkpoint")]
 pub use crate::checkpoint::SavingStep;
 pub use crate::connectors::setup::*;
@@ -30,3 +22,8 @@ pub use crate::protocol::{
 };
 pub use crate::state::KeyKind;
 pub use crate::typing::*;
+pub use crate::{
+    __default_error as default_error, __error_source as error_source,
+    __error_sources as error_sources, __key as key, __owned as owned, __per_member as per_member,
+    __shared as shared, __show as show,
+};

@@ -24,7 +24,7 @@ jobs! {
         | reader("a", std::io::empty()) -> contains("a") -> words -> take(1) -> collect } => Vec<String>;
     { csv::<Order>("a", delimiter = b';', header = false) -> filter(|o| o.is_large())
         -> inspect(|o| assert!(o.cents > 0)) -> map(|o| o.customer) -> words -> collect } => Vec<String>;
-    { files("*.txt") -> collect; read_from(Numbers) -> collect; stdin -> write_to(Nowhere) }
+    { files("*.txt") -> collect; read_from(Numbers) -> collect; stdin -> map(String::from) -> write_to(Nowhere) }
         => (Vec<String>, Vec<u8>);
     { connect(elements::<u8>(1, 2), interval(1s)) -> collect } => Vec<Either<u8, u64>>;
     { union(channel(receiver()), stream(futures::stream::iter([1u8])), iter(0..3))

@@ -100,7 +100,11 @@ fn fan_out() {
                 -> flat_map(|first| first..)
                 -> key_by(|n| *n % 100)
                 -> count
-                -> for_each(|_| if take() == 3_000_000 { enough.notify_one() })
+                -> for_each(|_|
+                    if take() == 3_000_000 {
+                        enough.notify_one()
+                    }
+                )
         },
     };
     std::thread::scope(|scope| {

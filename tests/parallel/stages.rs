@@ -92,7 +92,10 @@ fn files_are_dealt_out_among_processes() {
 #[ignore = "the test below runs it, as its processes"]
 fn member() {
     let Ok(cluster) = Cluster::from_env() else { return };
-    let job = dataflow! { #![parallel(1)] files("*.log") -> for_each(drop) };
+    let job = dataflow! {
+        #![parallel(1)]
+        files("*.log") -> for_each(drop)
+    };
     eprintln!("{}", job.cluster(cluster).run().unwrap_err());
 }
 

@@ -1,9 +1,10 @@
 //! What a checkpoint holds, in the order in which postcard writes it.
 
-use crate::protocol::AnyValue;
-use crate::state::Part;
 use dataflow_core::Transaction;
 use serde::{Deserialize, Serialize};
+
+use crate::protocol::AnyValue;
+use crate::state::Part;
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Checkpoint {

@@ -1,12 +1,12 @@
 //! Reads format 1, which knew each kind of source and sink. Their positions become the values that
 //! those connectors have now, which are matched by field name.
 
-use crate::protocol::AnyValue;
-use crate::state::Part;
 use dataflow_core::Transaction;
 use serde::{Deserialize, Serialize};
 
 use super::{Checkpoint, SavedInput, SavedOutput, SavedSplit};
+use crate::protocol::AnyValue;
+use crate::state::Part;
 
 #[derive(Deserialize)]
 struct Snapshot {

@@ -1,12 +1,13 @@
 //! The folder of checkpoints. Each is one file, which appears whole or not at all.
 
-use crate::sys::sync_folder;
-use dataflow_core::warn;
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use dataflow_core::warn;
+
 use super::Checkpoint;
+use crate::sys::sync_folder;
 
 const MAGIC: &[u8; 8] = b"dataflow";
 

@@ -1,11 +1,12 @@
 //! Which processes make up a cluster.
 
-use crate::protocol::Result;
-use dataflow_core::{Error, ErrorKind};
 use std::time::Duration;
 use std::{env, fmt};
 
+use dataflow_core::{Error, ErrorKind};
 use sha2::{Digest, Sha256};
+
+use crate::protocol::Result;
 
 const SHORTEST_SECRET: usize = 16;
 const MAKE_A_SECRET: &str = "make one with `openssl rand -hex 32`, and give it to every process";

@@ -9,7 +9,6 @@ use std::io::{self, BufReader, Read, Write};
 use std::net::{Shutdown, TcpStream};
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
-
 use std::thread::{self, JoinHandle};
 
 use timely::communication::allocator::zero_copy::initialize::CommsGuard;

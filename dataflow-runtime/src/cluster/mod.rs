@@ -13,23 +13,23 @@ mod stream;
 #[cfg(test)]
 mod tests;
 
-use crate::sys::scheduling::wait_for_a_free_core;
-use dataflow_core::{Error, ErrorKind};
 use std::net::TcpListener;
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
+pub use config::Cluster;
+use dataflow_core::{Error, ErrorKind};
+use handshake::Identity;
+pub(crate) use link::Link;
+use rendezvous::{JoinEvent, Rendezvous};
+use stream::PeerStream;
 use timely::WorkerConfig;
 use timely::communication::allocator::ProcessBuilder;
 use timely::communication::allocator::zero_copy::initialize::initialize_networking_from_sockets;
 use timely::communication::{Allocator, AllocatorBuilder, Hooks};
 use timely::worker::Worker;
 
-pub use config::Cluster;
-use handshake::Identity;
-pub(crate) use link::Link;
-use rendezvous::{JoinEvent, Rendezvous};
-use stream::PeerStream;
+use crate::sys::scheduling::wait_for_a_free_core;
 
 /// How often a process that waits for its peers looks for a cancel or a failure.
 const POLL: Duration = Duration::from_millis(20);

@@ -1,7 +1,6 @@
 //! Lets several workers share a source whose batches are lazy, by taking the records off it while
 //! the split is locked.
 
-use dataflow_core::BadRecord;
 use std::cell::RefCell;
 use std::iter::{Copied, Take};
 use std::ops::{Range, RangeInclusive};
@@ -9,8 +8,8 @@ use std::path::Path;
 use std::slice;
 
 use dataflow_core::{
-    Batch, Collector, Context, Location, Position, Reader, Result, Severity, Source, Split, Status,
-    Stop, Volume,
+    BadRecord, Batch, Collector, Context, Location, Position, Reader, Result, Severity, Source,
+    Split, Status, Stop, Volume,
 };
 
 use super::values::{Items, ValueSource};

@@ -1,14 +1,14 @@
 //! `file(path)` and `stdin`: lines from a file, a pipe or a terminal.
 
-use crate::sys::is_same_file;
-use dataflow_core::Error;
-
 use std::io;
 use std::path::{Path, PathBuf};
 use std::task::{Context, Poll};
 
+use dataflow_core::Error;
+
 use super::follow::Follower;
 use super::lines::{ByteSource, LineSource, Origin, Read};
+use crate::sys::is_same_file;
 
 /// The lines of a file.
 pub fn file(path: &(impl AsRef<Path> + ?Sized)) -> LineSource<OneFile> {

@@ -1,22 +1,20 @@
 //! `files(pattern)`: the lines of every file that a glob or a folder names, each file a split.
 
-use crate::sys::is_same_file;
-use dataflow_core::{Error, ErrorKind};
-use std::sync::Arc;
-
 use std::collections::HashMap;
 use std::fs::File;
+use std::hash::BuildHasher;
 use std::io::{self, Read as _, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::task::{Context, Poll};
 
-use dataflow_core::{Enumerator, Splits, Status};
+use dataflow_core::{Enumerator, Error, ErrorKind, Splits, Status};
 use foldhash::quality::FixedState;
 use glob::{MatchOptions, Pattern};
 use same_file::Handle;
-use std::hash::BuildHasher;
 
 use super::lines::{Bookmark, ByteSource, LineSource, Origin, Read};
+use crate::sys::is_same_file;
 
 /// So many files stay open between reads. The others are opened for each.
 const MOST_OPEN: usize = 128;

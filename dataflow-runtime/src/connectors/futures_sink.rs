@@ -1,23 +1,24 @@
 //! `sink(s)`: hands the records to a `futures::Sink`, and waits while it is not ready.
 
-use dataflow_core::{BoxError, Error, ErrorKind};
 use std::fmt::Display;
 use std::future::poll_fn;
 use std::pin::Pin;
 use std::task;
 use std::task::{Poll, Waker};
 
-use dataflow_core::{Context, Result, Sink, Writer};
+use dataflow_core::{BoxError, Context, Error, ErrorKind, Result, Sink, Writer};
 
 /// The sink, and its writer. The type of its records is known only once it is given one, or has
 /// been [declared](Self::declare).
 pub struct FuturesSink<S> {
     /// `None` once it is closed.
     sink: Option<Pin<Box<S>>>,
-    /// Flushes the sink, or closes it.
-    finish: Option<fn(&mut Self, bool, &Context<'_>) -> Result<()>>,
+    finish: Option<Finish<S>>,
     is_flushed: bool,
 }
+
+/// Flushes the sink, or closes it.
+type Finish<S> = fn(&mut FuturesSink<S>, bool, &Context<'_>) -> Result<()>;
 
 /// A way to keep the error of a sink: see [`std::error::Error::source`].
 pub trait KeepError<E> {

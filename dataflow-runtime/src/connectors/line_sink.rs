@@ -1,11 +1,13 @@
 //! What `print`, `write` and `send_to` share: they buffer lines, so that a batch costs one write.
 
-use crate::text::{CANNOT_FORMAT, WriteLine};
-use dataflow_core::{BoxError, Ending, Error, ErrorKind};
 use std::path::Path;
 use std::{fmt, io};
 
-use dataflow_core::{Context, Result, Sink, Transaction, Value, Writer};
+use dataflow_core::{
+    BoxError, Context, Ending, Error, ErrorKind, Result, Sink, Transaction, Value, Writer,
+};
+
+use crate::text::{CANNOT_FORMAT, WriteLine};
 
 /// The size of a pipe's buffer on Linux.
 const FLUSH_AT: usize = 64 * 1024;

@@ -1,25 +1,21 @@
 //! `listen(address)`: lines from every client that connects.
 
-use crate::sys::lock;
-use dataflow_core::Error;
-use std::sync::atomic::Ordering;
-use std::sync::{Arc, Mutex};
-use std::task::Waker;
-
 use std::collections::HashMap;
 use std::net::{self, IpAddr, SocketAddr, ToSocketAddrs};
 use std::pin::Pin;
-use std::sync::atomic::AtomicUsize;
-use std::task::{Context, Poll, ready};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
+use std::task::{Context, Poll, Waker, ready};
 use std::time::Duration;
 use std::{io, mem};
 
-use dataflow_core::{Enumerator, Splits, Status};
+use dataflow_core::{Enumerator, Error, Splits, Status};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::time::Sleep;
 
 use super::lines::{Bookmark, ByteSource, LineSource, Origin, Read};
 use super::net::{Address, keep_alive, poll_receive};
+use crate::sys::lock;
 
 const MAX_CLIENTS: usize = 10_000;
 /// What all clients together read in one turn each.

@@ -1,11 +1,11 @@
 //! What TCP sources and sinks share.
 
-use dataflow_core::Error;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 use std::time::Duration;
 use std::{fmt, io};
 
+use dataflow_core::Error;
 use socket2::{SockRef, TcpKeepalive};
 use tokio::io::{AsyncRead, ReadBuf};
 use tokio::net::TcpStream;

@@ -1,16 +1,15 @@
 //! The standard streams and files, as destinations for lines.
 
-use crate::sys::sync_folder;
-use dataflow_core::{Ending, Error, ErrorKind};
 use std::fs::{File, OpenOptions};
 use std::io::{self, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
-use dataflow_core::Context;
+use dataflow_core::{Context, Ending, Error, ErrorKind};
 
 use super::line_sink::{Destination, Opened};
 #[cfg(unix)]
 use super::pipe::Pipe;
+use crate::sys::sync_folder;
 
 /// Elsewhere a write to a pipe cannot be given up.
 #[cfg(not(unix))]

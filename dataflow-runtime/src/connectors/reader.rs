@@ -1,11 +1,11 @@
 //! `reader(name, r)`: lines from any `io::Read`.
 
-use dataflow_core::Error;
 use std::io;
 use std::ops::Range;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
+use dataflow_core::Error;
 use tokio::task::JoinHandle;
 
 use super::lines::{ByteSource, LineSource, Origin, Read};

@@ -1,7 +1,6 @@
 //! `send(tx)`: hands the records to a tokio channel, and waits while it is full.
 
-use dataflow_core::{Context, Result, Sink, Write, Writer};
-use dataflow_core::{Error, ErrorKind};
+use dataflow_core::{Context, Error, ErrorKind, Result, Sink, Write, Writer};
 use tokio::sync::mpsc;
 
 #[diagnostic::on_unimplemented(

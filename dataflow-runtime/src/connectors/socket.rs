@@ -1,11 +1,11 @@
 //! `socket(host, port)`: lines from a TCP server.
 
-use dataflow_core::Error;
 use std::io;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
+use dataflow_core::Error;
 use tokio::net::TcpStream;
 
 use super::lines::{ByteSource, LineSource, Origin, Read};

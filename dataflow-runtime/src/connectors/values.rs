@@ -3,14 +3,12 @@
 //! Their batches are lazy: a value is asked for only when the last has gone through the job. So
 //! none is taken that a `take` does not need, and an iterator's loop can be fused with the steps.
 
-use crate::sys::lock;
 use std::cell::Cell;
+use std::pin::Pin;
 use std::sync::{Arc, Mutex};
+use std::task;
 use std::task::{Poll, Waker};
 use std::time::Duration;
-
-use std::pin::Pin;
-use std::task;
 
 use dataflow_core::{Batch, Collector, Context, Reader, Result, Source, Status, Stop};
 use tokio::runtime::Handle;
@@ -18,6 +16,7 @@ use tokio::sync::mpsc;
 use tokio::time::Instant;
 
 use super::eager::LazyBatch;
+use crate::sys::lock;
 
 /// What yields the values.
 pub trait Values: Send {

@@ -1,8 +1,9 @@
 //! What the runtime knows of a node. Its step says so as it is set up or declared, so that nothing
 //! has to go by a step's name.
 
-use super::{Graph, Role, Transformation};
 use std::collections::BTreeSet;
+
+use super::{Graph, Role, Transformation};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Behavior {

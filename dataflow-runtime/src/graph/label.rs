@@ -1,7 +1,8 @@
 //! What a person is shown of a node.
 
-use super::Transformation;
 use dataflow_core::shorten;
+
+use super::Transformation;
 
 /// A picture shows this much of a node's text.
 const MAX_LINES: usize = 12;

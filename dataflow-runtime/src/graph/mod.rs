@@ -1,7 +1,8 @@
 //! The transformation graph, which the workers, the metrics and the pictures share.
 
-use crate::text::secrets::mask;
 use dataflow_core::Error;
+
+use crate::text::secrets::mask;
 
 mod behavior;
 mod dot;

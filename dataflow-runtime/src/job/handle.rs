@@ -1,8 +1,5 @@
 //! A job on a thread of its own.
 
-use crate::metrics::Metrics;
-use crate::protocol::{Control, Result};
-use crate::worker::{with_subscriber, worker_thread};
 use std::net::SocketAddr;
 use std::pin::Pin;
 use std::sync::Arc;
@@ -13,6 +10,9 @@ use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 
 use super::{Job, cannot_start, joined};
+use crate::metrics::Metrics;
+use crate::protocol::{Control, Result};
+use crate::worker::{with_subscriber, worker_thread};
 
 /// A running job, from [`Job::spawn`]. [`join`](Self::join) it or await it.
 ///

@@ -8,14 +8,11 @@ mod sinks;
 mod stop_signals;
 mod watch;
 
-use crate::graph::Graph;
-use crate::protocol::{Call, Control, Draft, Flow, Result, Service};
-use crate::worker::{with_subscriber, worker_thread};
-use dataflow_core::{Error, ErrorKind};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::{fmt, thread};
 
+use dataflow_core::{Error, ErrorKind};
 pub use handle::{JobFuture, JobHandle};
 pub use plan::{Node, Plan, Unblamed};
 use stop_signals::{StopSignal, StopSignals, refuse_if_blocked};
@@ -23,7 +20,9 @@ use tokio::runtime::Handle;
 use watch::Watch;
 pub use watch::{DashboardAddress, ReadMetrics, Serve};
 
-use crate::worker::{Deployment, Reporter, run_embedded};
+use crate::graph::Graph;
+use crate::protocol::{Call, Control, Draft, Flow, Result, Service};
+use crate::worker::{Deployment, Reporter, run_embedded, with_subscriber, worker_thread};
 
 /// What `dataflow!` yields: a graph that opens nothing until it runs.
 ///

@@ -1,15 +1,16 @@
 //! What `#![parallel]` adds to a plan.
 
-use crate::graph::Site;
-use crate::protocol::{Call, Flow, Result};
-use dataflow_core::{Error, ErrorKind};
 use std::num::NonZeroUsize;
 use std::thread;
+
+use dataflow_core::{Error, ErrorKind};
 
 use super::plan::{Node, Plan, Unblamed};
 use super::{Job, Program, conclude};
 use crate::cluster::Cluster;
+use crate::graph::Site;
 use crate::parallel::{Port, StageBody, run_process};
+use crate::protocol::{Call, Flow, Result};
 use crate::worker::Deployment;
 
 /// Every worker reports to every other in each epoch, so more would only slow a job.

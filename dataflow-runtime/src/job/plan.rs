@@ -1,9 +1,5 @@
 //! What an expansion builds before any record flows.
 
-use crate::graph::Role;
-use crate::protocol::{
-    Batch, Body, Call, Control, Draft, Flow, Needles, Setup, Task, TypeKey, WriterKey,
-};
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -14,6 +10,10 @@ use dataflow_core::{Batch as Records, Lines, Position, Reader, Sink, Source};
 use super::Job;
 use super::watch::Serve;
 use crate::connectors::{LineSource, LineWriter, OpenStandard, Standard};
+use crate::graph::Role;
+use crate::protocol::{
+    Batch, Body, Call, Control, Draft, Flow, Needles, Setup, Task, TypeKey, WriterKey,
+};
 use crate::worker::{LateControl, Offloaded, PlannedSink, PlannedSource};
 
 /// A job in the making: its graph, sources and sinks. `'a` is how long those live.

@@ -1,9 +1,9 @@
 //! Adds the built-in sinks to a plan, and declares those whose records need more than `write_to`.
 
-use crate::protocol::{Choice, ErrorSource, Flow, Output, Step, Stream, WriterKey};
-use dataflow_core::BoxError;
 use std::fmt::Display;
 use std::path::Path;
+
+use dataflow_core::BoxError;
 
 use super::plan::{Node, Plan};
 use crate::connectors::{
@@ -11,6 +11,7 @@ use crate::connectors::{
     OutputFile, Sender, Server, Standard,
 };
 use crate::operators::setup::LineSink;
+use crate::protocol::{Choice, ErrorSource, Flow, Output, Step, Stream, WriterKey};
 
 fn lines<W>(writer: WriterKey<W>) -> LineSink<W> {
     LineSink { writer, prefix: String::new() }

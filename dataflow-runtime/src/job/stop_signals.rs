@@ -3,8 +3,6 @@
 //! A worker polls them before each round. A thread of their own polls them too, and drives their
 //! timers and signals, so that they are heard while the job is blocked or busy.
 
-use crate::protocol::{Control, Result};
-use dataflow_core::{Error, ErrorKind};
 use std::pin::Pin;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
@@ -12,8 +10,11 @@ use std::task::{Context, Wake, Waker};
 use std::thread;
 use std::time::Duration;
 
+use dataflow_core::{Error, ErrorKind};
 use tokio::runtime::{Builder, Handle};
 use tokio::sync::Notify;
+
+use crate::protocol::{Control, Result};
 
 pub(crate) type StopSignal<'a> = Pin<Box<dyn Future<Output = ()> + Send + 'a>>;
 

@@ -1,9 +1,10 @@
 //! What goes on around a run: it serves the dashboard, and notes how the job ends.
 
-use crate::metrics::{JobState, Metrics};
-use crate::protocol::{Control, Result};
 use std::net::SocketAddr;
 use std::sync::Arc;
+
+use crate::metrics::{JobState, Metrics};
+use crate::protocol::{Control, Result};
 
 /// Where [`Job::dashboard`](crate::Job::dashboard) serves: `"127.0.0.1:8081"`, or a `SocketAddr`.
 #[cfg_attr(

@@ -1,6 +1,7 @@
 //! Counts of records, which a worker writes once a batch and any thread may read.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// One worker's counts for one node. Aligned so that no two workers write to one cache line.
 #[derive(Default)]

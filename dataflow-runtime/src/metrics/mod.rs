@@ -11,12 +11,13 @@ mod stopwatch;
 #[cfg(test)]
 mod tests;
 
-use crate::graph::Role;
 use std::time::Duration;
 
 pub(crate) use counters::{Counters, Tally};
 pub(crate) use registry::{InputReport, Recorder, Registry, TimeReport};
 pub(crate) use skew::Skew;
+
+use crate::graph::Role;
 
 /// A job's figures at one moment, from [`JobHandle::metrics`](crate::JobHandle::metrics).
 ///

@@ -1,10 +1,5 @@
 //! Adds the workers' recorders up to [`Metrics`].
 
-use crate::graph::{Graph, Role, Timing};
-use crate::sys::lock;
-use crate::time::{BEGINNING, END};
-
-use crate::text::secrets::public_address;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -14,6 +9,10 @@ use super::{
     Activity, CheckpointMetrics, EventTime, Failure, InputMetrics, InputState, JobState, Metrics,
     Recorder, Registry, Skew, StepMetrics, TimeReport, WorkerMetrics,
 };
+use crate::graph::{Graph, Role, Timing};
+use crate::sys::lock;
+use crate::text::secrets::public_address;
+use crate::time::{BEGINNING, END};
 
 const IDLE_AFTER: Duration = Duration::from_secs(1);
 

@@ -1,15 +1,16 @@
 //! Where a running job writes its figures.
 
-use crate::sys::lock;
-use crate::text::secrets::public_message;
-use dataflow_core::BadRecord;
 use std::collections::BTreeMap;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 use std::time::{Duration, Instant};
 
+use dataflow_core::BadRecord;
+
 use super::stopwatch::Stopwatch;
 use super::{Activity, CheckpointMetrics, Counters, Failure, InputState, JobState, Skew};
+use crate::sys::lock;
+use crate::text::secrets::public_message;
 
 /// The figures of one process.
 pub(crate) struct Registry {

@@ -1,7 +1,8 @@
 //! How far apart the watermarks of several inputs are.
 
-use crate::time::BEGINNING;
 use std::time::Duration;
+
+use crate::time::BEGINNING;
 
 /// The input, known by a `W`, that has the lowest watermark; and the highest of any.
 #[derive(Clone, Copy)]

@@ -1,8 +1,9 @@
 //! Several workers' figures and a checkpoint, written as a parallel job writes them.
 
+use std::time::Duration;
+
 use super::{Registry, Skew, TimeReport};
 use crate::graph::{Graph, Role, Timing};
-use std::time::Duration;
 
 fn graph() -> Graph {
     let mut graph = Graph::default();

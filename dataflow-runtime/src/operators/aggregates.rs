@@ -1,8 +1,9 @@
 //! `count`, `min`, `max`, `reduce` and `fold`: what a window, or a running aggregate, computes.
 
-use crate::protocol::{Aggregate, Flow, Merge, Step, Stream};
 use std::collections::VecDeque;
 use std::mem;
+
+use crate::protocol::{Aggregate, Flow, Merge, Step, Stream};
 
 impl<T, K> Stream<T, K> {
     /// `count`.

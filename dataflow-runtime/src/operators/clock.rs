@@ -1,10 +1,10 @@
 //! How an operator learns the time of its input, and passes it on.
 
+use std::time::Duration;
+
 use crate::graph::Timing;
 use crate::protocol::Step;
-use crate::time::has_passed;
-use crate::time::{BEGINNING, Motion, Progress};
-use std::time::Duration;
+use crate::time::{BEGINNING, Motion, Progress, has_passed};
 
 /// Whether another step's late records come to `step`, with the watermarks of their own sources.
 fn follows_late_stream(step: Step<'_>) -> bool {

@@ -6,20 +6,20 @@
 
 #![allow(clippy::type_complexity, reason = "each declaration returns an operator and a stream")]
 
-use crate::graph::Timing;
-use crate::metrics::Tally;
-use crate::operators::firing::Firing;
-use crate::operators::windows::grid::Grid;
-use crate::protocol::{Aggregate, Flow, Merge, Next, Setup, Stamp, Step, Stream};
-use crate::state::{Key, OpenTotals, Totals};
-use crate::time::Motion;
 use std::marker::PhantomData;
 
 use serde::{Deserialize, Serialize};
 
 use super::aggregates::Count;
 use super::sum::{Number, Total};
+use crate::graph::Timing;
+use crate::metrics::Tally;
+use crate::operators::firing::Firing;
+use crate::operators::windows::grid::Grid;
 use crate::operators::windows::panes::Panes;
+use crate::protocol::{Aggregate, Flow, Merge, Next, Setup, Stamp, Step, Stream};
+use crate::state::{Key, OpenTotals, Totals};
+use crate::time::Motion;
 
 /// `window(all)` sends its partial results on when it has taken so many keys.
 const MAX_KEYS: usize = 1 << 18;

@@ -1,8 +1,9 @@
 //! `contains(text)`. It searches the whole batch, so a line with no hit costs one comparison.
 
+use memchr::memmem::Finder;
+
 use crate::protocol::{Setup, Step, Stream};
 use crate::text::Line;
-use memchr::memmem::Finder;
 
 /// What to search for.
 pub fn contains(mut setup: Setup<'_>, text: &(impl AsRef<str> + ?Sized)) -> Finder<'static> {

@@ -1,12 +1,14 @@
 //! `try_map` and `parse`: conversions that may find a record bad. They keep order, time and key.
 
-use crate::metrics::Tally;
-use crate::protocol::{Choice, ErrorSource, Flow, Next, Rejects, Stamp, Step, Stream};
-use crate::text::Line;
-use dataflow_core::BadRecord;
 use std::any::type_name;
 use std::fmt::Display;
 use std::str::FromStr;
+
+use dataflow_core::BadRecord;
+
+use crate::metrics::Tally;
+use crate::protocol::{Choice, ErrorSource, Flow, Next, Rejects, Stamp, Step, Stream};
+use crate::text::Line;
 
 impl<T, K> Stream<T, K> {
     /// Declares `try_map`.

@@ -1,15 +1,17 @@
 //! `fields::<(A, B, …)>(delimiter)`: splits a line into a tuple. It keeps order, time and key.
 
-use crate::metrics::Tally;
-use crate::protocol::{Flow, Next, Rejects, Setup, Stamp, Step, Stream};
-use crate::text::{Line, Surroundings, integer, positions, read_digits, without_cr};
-use crate::text::{boolean, float};
-use dataflow_core::BadRecord;
 use std::num::ParseIntError;
 use std::ops::Range;
 use std::str::FromStr;
 
+use dataflow_core::BadRecord;
+
 use super::convert::not_a;
+use crate::metrics::Tally;
+use crate::protocol::{Flow, Next, Rejects, Setup, Stamp, Step, Stream};
+use crate::text::{
+    Line, Surroundings, boolean, float, integer, positions, read_digits, without_cr,
+};
 
 /// The delimiter.
 pub fn fields(mut setup: Setup<'_>, delimiter: u8) -> u8 {

@@ -3,10 +3,11 @@
 //! A table's own order depends on which keys it has, and so on the number of workers. Where a later
 //! step's result depends on the order, keys therefore fire by their hash, which every worker knows.
 
+use std::cell::RefCell;
+
 use crate::graph::{Behavior, Site};
 use crate::protocol::{Rank, Step};
 use crate::state::Key;
-use std::cell::RefCell;
 
 #[derive(Clone, Copy)]
 pub(super) struct Firing<'b> {

@@ -1,7 +1,8 @@
 //! `for_each(f)` and `try_for_each(f)`: call `f` with each record.
 
-use crate::protocol::{Choice, ErrorSource, Flow, Step, Stream};
 use std::fmt::Display;
+
+use crate::protocol::{Choice, ErrorSource, Flow, Step, Stream};
 
 impl<T, K> Stream<T, K> {
     /// Declares `for_each`.

@@ -1,12 +1,13 @@
 //! `in_time_order`: sorts by event time as the watermark passes. Ties go by input, then arrival.
 
+use std::marker::PhantomData;
+
 use crate::graph::Timing;
 use crate::metrics::Tally;
 use crate::operators::clock::Clock;
 use crate::protocol::{Flow, Next, Rejects, Setup, Stamp, Step, Stream};
 use crate::state::ReorderBuffer;
 use crate::time::has_passed;
-use std::marker::PhantomData;
 
 /// The records that wait for the watermark.
 pub fn in_time_order<K, O>(mut setup: Setup<'_>) -> Sorter<K, O> {

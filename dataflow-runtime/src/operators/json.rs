@@ -2,14 +2,14 @@
 
 mod finite;
 
-use crate::protocol::{Flow, Next, Rejects, Stamp, Step, Stream};
-use crate::text::Line;
 use dataflow_core::BadRecord;
+use finite::Finite;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::convert::{Convert, not_a};
-use finite::Finite;
+use crate::protocol::{Flow, Next, Rejects, Stamp, Step, Stream};
+use crate::text::Line;
 
 /// A line from which a `U` can be read. Only a borrowed line can be borrowed from.
 #[diagnostic::on_unimplemented(

@@ -1,16 +1,16 @@
 //! `map_async(limit, f)`: up to `limit` futures at once. It keeps order, time and key.
 
-use crate::graph::Timing;
-use crate::metrics::Tally;
-use crate::protocol::{Flow, Next, Provenance, Setup, Stamp, Step, Stream};
-use crate::time::{BEGINNING, Motion, Progress};
-use crate::typing::Awaitable;
 use std::future::poll_fn;
 use std::marker::PhantomData;
 
 use tokio::runtime::Handle;
 
 use super::ordered_futures::OrderedFutures;
+use crate::graph::Timing;
+use crate::metrics::Tally;
+use crate::protocol::{Flow, Next, Provenance, Setup, Stamp, Step, Stream};
+use crate::time::{BEGINNING, Motion, Progress};
+use crate::typing::Awaitable;
 
 /// The futures in flight.
 pub fn map_async<K, F: Future>(mut setup: Setup<'_>, limit: usize) -> Calls<K, F> {

@@ -1,8 +1,9 @@
 //! `union(for …)`: one source and its steps, made once for each member of a loop.
 
-use crate::protocol::{Flow, Next, Stamp, Step, Stream, Tag};
 use std::marker::PhantomData;
 use std::ops::Deref;
+
+use crate::protocol::{Flow, Next, Stamp, Step, Stream, Tag};
 
 /// For each member, the loop's variables and the state of its source and steps.
 #[derive(Clone)]

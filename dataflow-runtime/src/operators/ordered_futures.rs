@@ -1,11 +1,12 @@
 //! A queue of futures that run at once and finish in order. Only those that woke are polled.
 
-use crate::sys::lock;
 use std::collections::VecDeque;
 use std::mem;
 use std::pin::Pin;
 use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, Wake, Waker};
+
+use crate::sys::lock;
 
 /// Each future has a ticket `T`, which comes out with its output.
 pub(super) struct OrderedFutures<F: Future, T> {

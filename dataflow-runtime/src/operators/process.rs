@@ -3,6 +3,10 @@
 //! On one input, timers fire between records just where Flink's do. After a union, they fire
 //! between batches, as the lowest watermark moves.
 
+use std::marker::PhantomData;
+
+use dataflow_core::{Error, ErrorKind};
+
 use crate::graph::Timing;
 use crate::metrics::Tally;
 use crate::operators::clock::Clock;
@@ -10,8 +14,6 @@ use crate::operators::firing::Firing;
 use crate::protocol::{Choice, ErrorSource, Fallible, Flow, Next, Setup, Stamp, Step, Stream};
 use crate::state::{Key, Table, Timeline, Timers};
 use crate::time::{AFTER_INPUT, LeftOff};
-use dataflow_core::{Error, ErrorKind};
-use std::marker::PhantomData;
 
 /// How many timers of one key may be set after the input has ended. Time then jumps to its end,
 /// so a timer that always sets another would never let the job finish.

@@ -1,10 +1,12 @@
 //! `sum`. An integer sum is exact: it fails if, and only if, the result does not fit, so the
 //! order of its records does not matter.
 
-use crate::protocol::{Aggregate, Flow, Merge, Step, Stream};
+use std::any::type_name;
+
 use dataflow_core::{Error, ErrorKind};
 use serde::{Deserialize, Serialize};
-use std::any::type_name;
+
+use crate::protocol::{Aggregate, Flow, Merge, Step, Stream};
 
 #[diagnostic::on_unimplemented(
     message = "`sum` adds integers or floats, not `{Self}`",

@@ -1,15 +1,16 @@
 //! `timestamps`: gives records event time, and keeps a watermark for each origin upstream.
 
+use std::time::Duration;
+
+use dataflow_core::BadRecord;
+use tokio::time::Instant;
+
 use crate::graph::{Role, Timing};
 use crate::metrics::Skew;
 use crate::protocol::{
     Duty, Flow, InputKind, Next, Phase, Rejects, Setup, Stamp, Step, Stream, Task,
 };
 use crate::time::{BEGINNING, LeftOff, Motion, Progress, wall_clock};
-use dataflow_core::BadRecord;
-use std::time::Duration;
-
-use tokio::time::Instant;
 
 /// How far a record's time may be ahead of the wall clock, unless the job says `max_ahead`. It
 /// allows for a local time that is taken for UTC.

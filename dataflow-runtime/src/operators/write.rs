@@ -1,10 +1,11 @@
 //! Hands records to a sink's writer: as they are, in their owned form, or as lines.
 
-use crate::protocol::{Flow, Next, Output, Stamp, Step, Stream, WriterKey};
-use crate::text::{CANNOT_FORMAT, WriteLine};
 use std::fmt;
 
 use dataflow_core::Write;
+
+use crate::protocol::{Flow, Next, Output, Stamp, Step, Stream, WriterKey};
+use crate::text::{CANNOT_FORMAT, WriteLine};
 
 /// The state of a sink of lines.
 pub struct LineSink<W> {

@@ -1,12 +1,12 @@
 //! What may go from one worker to another, and which ways its type allows.
 
-use crate::protocol::Tag;
-use crate::typing::Never;
 use std::fmt::Debug;
 
 use serde::{Deserialize, Serialize};
 
 use super::encoding::{AsDebug, Codec};
+use crate::protocol::Tag;
+use crate::typing::Never;
 
 /// A record or key that users know as `Shown`. It works as the traits of `typing::checks`: if the
 /// bound fails, the type that arrives stays unknown, and later exchanges add no errors.

@@ -5,7 +5,6 @@
 //! the original. The standard library's types are faithful, and go unchecked as postcard.
 //! A [flat](super::flat) struct goes as postcard too, with a fingerprint that needs no `Debug`.
 
-use crate::graph::short_type_name;
 use std::any::type_name;
 use std::cell::OnceCell;
 use std::fmt::Debug;
@@ -13,6 +12,7 @@ use std::fmt::Debug;
 use serde::{Deserialize, Serialize};
 
 use super::{fingerprint, flat};
+use crate::graph::short_type_name;
 use crate::state::struct_with_skipped_field;
 
 /// An error says why the value cannot cross.

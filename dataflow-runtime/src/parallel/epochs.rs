@@ -4,15 +4,16 @@
 //! close the epoch, and a process that hears of an epoch from another closes all up to that one. So
 //! an idle process sends nothing, and a slow one only has less in each epoch.
 
-use crate::protocol::Control;
-use crate::sys::lock;
-use crate::worker::{Epoch, Process, Ticket};
-use serde::{Deserialize, Serialize};
 use std::sync::Mutex;
 
+use serde::{Deserialize, Serialize};
 use timely::order::{PartialOrder, TotalOrder};
 use timely::progress::timestamp::Refines;
 use timely::progress::{PathSummary, Timestamp};
+
+use crate::protocol::Control;
+use crate::sys::lock;
+use crate::worker::{Epoch, Process, Ticket};
 
 /// The first number in the rank of what the first stage emits as an epoch ends. Chunks come before.
 pub(super) const EPOCH_END: u64 = 1 << 62;

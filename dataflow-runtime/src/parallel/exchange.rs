@@ -2,24 +2,20 @@
 //!
 //! Within a process records are [moved](super::moved), and otherwise [encoded](super::encoding).
 
-use crate::graph::Site;
-use crate::protocol::{Choice, Flow, Halt, Next, Provenance, Stamp, Step, Stream, WriterKey};
-use crate::state::{Key, owner, route_of};
-use crate::text::CANNOT_FORMAT;
-use crate::time::BEGINNING;
-use dataflow_core::{Error, ErrorKind};
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::fmt;
 
-use dataflow_core::{Route, Write};
+use dataflow_core::{Error, ErrorKind, Route, Write};
 
 use super::crossing::{Crosses, Debugging, Sending};
 use super::encoding::{Codec, Encoding, decode, encode};
-use super::header::{Header, Lineage, sibling};
-use super::moved::{Moved, Mover};
-use super::port::{Connection, Port};
-use super::runs::Outbox;
+use super::exchange_core::ExchangeCore;
+use super::moved::Mover;
+use super::port::Port;
+use crate::protocol::{Choice, Flow, Halt, Next, Stamp, Step, Stream, WriterKey};
+use crate::state::{Key, owner, route_of};
+use crate::text::CANNOT_FORMAT;
 
 /// Moved records are encoded ever more rarely, down to one in so many, to estimate the memory that
 /// they point to.
@@ -104,155 +100,6 @@ impl<T, K> Stream<T, K> {
             LineExchange { core: ExchangeCore::new(step, port), show, line: RefCell::default() },
             step.yields(),
         )
-    }
-}
-
-/// What an exchange does whatever its records are.
-struct ExchangeCore<'b> {
-    step: Step<'b>,
-    connection: &'b Connection<'b>,
-    outboxes: &'b [RefCell<Outbox>],
-    /// Whether a record may borrow from its batch.
-    may_borrow: bool,
-    /// Set if it feeds a `process` that needs every watermark: the highest that has been sent.
-    announced: Option<Cell<i64>>,
-}
-
-impl<'b> ExchangeCore<'b> {
-    #[inline(never)]
-    fn new(step: Step<'b>, Port(connection): Port<'b>) -> Self {
-        // Tells the graph that this node counts its records. The worker that receives them does that.
-        drop(step.tally());
-        let nodes = &step.task().graph().nodes;
-        let consumer = &nodes[step.id + 1].behavior;
-        let has_timers =
-            consumer.has_timers && consumer.site == Site::Keyed && step.input_progress().sole;
-        Self {
-            step,
-            connection,
-            outboxes: connection.outboxes.by_node.get(step.id).map_or(&[], Vec::as_slice),
-            may_borrow: !nodes[nodes[step.id].inputs[0]].behavior.yields_state,
-            announced: has_timers.then_some(Cell::new(BEGINNING)),
-        }
-    }
-
-    /// Leaves an entry for a worker. `write` adds its record, and returns the bytes that it takes
-    /// outside the outbox's buffer.
-    #[inline(always)]
-    fn send(
-        &self,
-        to: usize,
-        stamp: Stamp<'_>,
-        write: impl FnOnce(&mut Outbox) -> Flow<usize>,
-    ) -> Flow {
-        let provenance = self.step.call.provenance();
-        let header = Header {
-            number: provenance.map_or(0, |it| it.number.cast_signed()),
-            time: stamp.time,
-            watermark: stamp.watermark,
-            lineage: Lineage {
-                provenance: provenance.map(|it| Provenance { number: 0, ..it }),
-                origin: stamp.origin,
-                clock: stamp.clock,
-            },
-        };
-        if let Some(announced) = self.announced.as_ref().filter(|it| it.get() < stamp.watermark) {
-            announced.set(stamp.watermark);
-            self.announce(header);
-        }
-        let (all, Some(rank)) = (self.connection.outboxes, self.step.task().rank()) else {
-            return Ok(());
-        };
-        let outbox = &mut *self.outboxes[to].borrow_mut();
-        if outbox.whole == 0 {
-            outbox.start();
-        }
-        outbox.last.write(&rank.borrow(), header, false, &mut outbox.bytes);
-        let elsewhere = write(outbox)?;
-        rank.borrow_mut().count();
-        all.bytes.update(|bytes| bytes + outbox.bytes.len() - outbox.whole + elsewhere);
-        outbox.whole = outbox.bytes.len();
-        Ok(())
-    }
-
-    /// Must follow [`Self::send`].
-    #[inline(always)]
-    fn send_if_full(&self) -> Flow {
-        if self.connection.outboxes.is_full() {
-            (self.connection.apply_backpressure)()
-        } else {
-            Ok(())
-        }
-    }
-
-    /// Tells every worker of a watermark, so that timers fire between the same records as on one worker.
-    #[inline(never)]
-    fn announce(&self, header: Header) {
-        let Some(mut rank) = self.step.task().rank().map(RefCell::borrow_mut) else { return };
-        for outbox in self.outboxes {
-            let outbox = &mut *outbox.borrow_mut();
-            outbox.last.write(&rank, header, true, &mut outbox.bytes);
-            self.connection
-                .outboxes
-                .bytes
-                .update(|bytes| bytes + outbox.bytes.len() - outbox.whole);
-            outbox.whole = outbox.bytes.len();
-        }
-        rank.count();
-    }
-
-    /// Has `next` take the records that come next by rank, for as long as they are this exchange's.
-    #[inline(always)]
-    fn feed(
-        &self,
-        mut next: impl FnMut(&mut Option<Moved>, &mut &'b [u8], Stamp<'static>) -> Flow,
-    ) -> Flow {
-        let (Some(inbox), Some(rank)) = (self.connection.inbox, self.step.task().rank()) else {
-            return Ok(());
-        };
-        let (merge, mut received) = (&mut *inbox.merge.borrow_mut(), self.step.tally());
-        while let Some((cursor, mut rest)) = inbox.first(merge)
-            && cursor.exchange == self.step.id
-            && !cursor.next.is_watermark
-        {
-            let (mut header, place) = (cursor.next.header, cursor.next.rank.len() - 1);
-            let Lineage { provenance, origin, .. } = header.lineage;
-            // The place of a chunk is never the last, so this holds for all the siblings.
-            let least = self.connection.watermark_before(inbox, &cursor.next);
-            let (mut moved, mut last, mut limit) =
-                (cursor.moved.take(), cursor.next.rank[place], None);
-            rank.borrow_mut().enter(&cursor.next.rank);
-            // Most often a run has many records of one cause, which need no merging.
-            let flow = loop {
-                let stamp = Stamp {
-                    time: header.time,
-                    watermark: header.watermark.max(least),
-                    ..Stamp::untimed(origin)
-                };
-                let flow = self.step.call.resume(
-                    provenance.map(|it| Provenance { number: header.number.cast_unsigned(), ..it }),
-                    #[inline(always)]
-                    || next(&mut moved, &mut rest, stamp),
-                );
-                received.add(1);
-                let flow = flow.and_then(|()| self.step.check_cancelled());
-                match sibling(rest, place).filter(|_| flow.is_ok()) {
-                    Some((growth, steps, after))
-                        if last + growth < *limit.get_or_insert_with(|| inbox.limit(merge)) =>
-                    {
-                        (last, rest) = (last + growth, after);
-                        header.add(steps);
-                        rank.borrow_mut().enter_sibling(last);
-                    }
-                    _ => break flow,
-                }
-            };
-            let cursor = merge.first();
-            (cursor.next.header, cursor.next.rank[place], cursor.moved) = (header, last, moved);
-            inbox.go_on(merge, rest);
-            flow?;
-        }
-        Ok(())
     }
 }
 

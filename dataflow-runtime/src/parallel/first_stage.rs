@@ -1,20 +1,20 @@
 //! The first stage, which is fed what its worker reads, and decides when an epoch ends.
 
-use crate::graph::{Role, Site};
-use crate::protocol::{AnyBatch, Batch, Duty, Event, Flow, NewSplit, ReadReport};
-use crate::time::Progress;
-use crate::worker::{Epoch, Ticket};
-use dataflow_core::Ending;
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
+
+use dataflow_core::Ending;
 use tokio::time::Instant;
 
 use super::epochs::{EPOCH_END, Time};
 use super::message::{Reached, Report};
 use super::moved::Backing;
 use super::pipeline::Pipeline;
-use crate::worker::{BYTES_PER_RECORD, Split};
+use crate::graph::{Role, Site};
+use crate::protocol::{AnyBatch, Batch, Duty, Event, Flow, NewSplit, ReadReport};
+use crate::time::Progress;
+use crate::worker::{BYTES_PER_RECORD, Epoch, Split, Ticket};
 
 /// What the first stage has done in the epoch that it is in.
 pub(super) struct Reading {

@@ -1,9 +1,10 @@
 //! What goes before each record that crosses workers. It is written as its difference from the
 //! one before, which most often takes nine bytes.
 
+use serde::{Deserialize, Serialize};
+
 use super::encoding::{decode, encode};
 use crate::protocol::{Provenance, Rank};
-use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Header {

@@ -1,20 +1,18 @@
 //! The stages after an exchange, which take each epoch once their frontier has passed it.
 
-use crate::graph::{Graph, Timing};
-use crate::protocol::{Batch, Duty, Event, Phase, ReadReport};
-use crate::state::Part;
-use crate::time::{Motion, Progress};
-use crate::worker::{Epoch, Prepared};
 use std::collections::BTreeMap;
-use std::time::Duration;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::epochs::{Time, release_of};
 use super::message::{Reached, Report};
 use super::moved::Backing;
 use super::pipeline::{Pipeline, Stage};
 use super::runs::{Inbox, Run};
-use crate::worker::Snapshot;
+use crate::graph::{Graph, Timing};
+use crate::protocol::{Batch, Duty, Event, Phase, ReadReport};
+use crate::state::Part;
+use crate::time::{Motion, Progress};
+use crate::worker::{Epoch, Prepared, Snapshot};
 
 /// What a worker has heard of one epoch.
 #[derive(Default)]

@@ -1,18 +1,13 @@
 //! Starts and ends the workers of one process.
 
-use crate::graph::{Graph, Timing, Transformation};
-use crate::protocol::{Control, Halt, Result, race};
-use crate::sys::lock;
-use crate::worker::{Process, with_subscriber, worker_thread};
-use dataflow_core::{Ending, Error};
 use std::cell::RefCell;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
+use std::thread;
 use std::time::Duration;
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::thread;
-
+use dataflow_core::{Ending, Error};
 use timely::communication::AllocatorBuilder;
 use tokio::sync::Notify;
 
@@ -21,7 +16,12 @@ use super::network::Network;
 use super::peers::Peers;
 use super::pipeline::{Pipeline, StageBody};
 use crate::cluster::Cluster;
-use crate::worker::{Deployment, Scheduler, Sizing, Worker};
+use crate::graph::{Graph, Timing, Transformation};
+use crate::protocol::{Control, Halt, Result, race};
+use crate::sys::lock;
+use crate::worker::{
+    Deployment, Process, Scheduler, Sizing, Worker, with_subscriber, worker_thread,
+};
 
 /// Stops workers from waiting for one that will never answer.
 pub(super) struct Abort {

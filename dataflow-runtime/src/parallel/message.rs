@@ -1,17 +1,18 @@
 //! What workers tell each other.
 
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use dataflow_core::{Error, ErrorKind};
+use serde::{Deserialize, Serialize};
+
+use super::epochs::Time;
+use super::runs::Run;
 use crate::protocol::Event;
 use crate::state::Part;
 use crate::sys::lock;
 use crate::time::Progress;
 use crate::worker::{Epoch, Prepared, Start};
-use dataflow_core::{Error, ErrorKind};
-use serde::{Deserialize, Serialize};
-use std::sync::{Arc, Mutex};
-use std::time::Duration;
-
-use super::epochs::Time;
-use super::runs::Run;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) enum Message {

@@ -13,9 +13,11 @@
 
 mod admission;
 mod crossing;
+mod driving;
 mod encoding;
 mod epochs;
 mod exchange;
+mod exchange_core;
 mod failing;
 mod fingerprint;
 mod first_stage;

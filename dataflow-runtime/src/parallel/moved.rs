@@ -15,12 +15,12 @@
 
 #![allow(unsafe_code, reason = "a copy through serde would not always be the same record")]
 
-use crate::protocol::AnyBatch;
 use std::collections::VecDeque;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
 use super::crossing::Sending;
+use crate::protocol::AnyBatch;
 
 /// Keeps alive what moved records may borrow. All that can be done with it is to drop it.
 pub(super) struct Backing(#[expect(dead_code, reason = "it is only held")] Box<dyn Send>);

@@ -8,7 +8,8 @@ use std::time::Duration;
 use timely::WorkerConfig;
 use timely::communication::AllocatorBuilder;
 use timely::container::CapacityContainerBuilder;
-use timely::dataflow::operators::{Exchange, Probe, vec::Map};
+use timely::dataflow::operators::vec::Map;
+use timely::dataflow::operators::{Exchange, Probe};
 use timely::dataflow::{InputHandle, ProbeHandle};
 use timely::worker::ProgressMode;
 

@@ -1,14 +1,15 @@
 //! The other processes of a cluster, if there are any.
 
-use crate::graph::Transformation;
-use crate::protocol::{Control, InputKind, Result};
-use crate::state::route_of;
-use dataflow_core::Error;
 use std::sync::Arc;
+
+use dataflow_core::Error;
 use timely::communication::AllocatorBuilder;
 
 use super::launch::Abort;
 use crate::cluster::{self, Cluster, Link};
+use crate::graph::Transformation;
+use crate::protocol::{Control, InputKind, Result};
+use crate::state::route_of;
 use crate::worker::Deployment;
 
 pub(super) struct Peers(Option<Link>);

@@ -1,17 +1,10 @@
 //! One worker's tasks, and what goes between them and the network.
 
-use crate::graph::Timing;
-use crate::metrics::Activity;
-use crate::protocol::{AnyBatch, AnyValue, Batch, Body, Call, Duty, Event, Flow, Halt, Task};
-use crate::state::Archive;
-use crate::time::Progress;
-use crate::worker::{Epoch, Process, Start, Ticket};
-use dataflow_core::{Ending, Error, ErrorKind};
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
+use dataflow_core::{Ending, Error, ErrorKind};
 use tokio::time::Instant;
 
 use super::admission::{Credit, EpochSize, Limits};
@@ -23,7 +16,11 @@ use super::message::{Failure, Message, Report};
 use super::network::Network;
 use super::port::{Connection, Port};
 use super::runs::{Inbox, Outboxes};
-use crate::worker::{Reporter, Snapshot, Split, Stages};
+use crate::graph::Timing;
+use crate::metrics::Activity;
+use crate::protocol::{AnyValue, Batch, Body, Call, Duty, Event, Flow, Halt, Task};
+use crate::time::Progress;
+use crate::worker::{Epoch, Process, Reporter, Snapshot, Start};
 
 /// The job's closure, with one task's state.
 pub(crate) type StageBody<'a> = Box<dyn for<'b> FnMut(&'b Call<'b>, Port<'b>) -> Flow + Send + 'a>;
@@ -48,7 +45,7 @@ pub(super) struct Pipeline<'a, 'b> {
     pub epoch_size: EpochSize,
     pub limits: Limits,
     pub stateful: Vec<usize>,
-    start: Cell<Option<Arc<Start>>>,
+    pub start: Cell<Option<Arc<Start>>>,
     /// The failure to report, and the earliest time of any. No stage does work from `cutoff` on.
     pub failure: RefCell<Option<Failure>>,
     pub cutoff: RefCell<Option<Time>>,
@@ -345,7 +342,7 @@ impl<'a, 'b> Pipeline<'a, 'b> {
     }
 
     /// Waits for a message, a wake-up or `deadline`.
-    fn park(&self, deadline: Option<Instant>) {
+    pub fn park(&self, deadline: Option<Instant>) {
         if !self.process.control.unparkers[self.local].take_unpark() {
             let timeout =
                 deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
@@ -371,132 +368,4 @@ fn last_receiver(graph: &crate::graph::Graph, sender: usize) -> usize {
     let exchanges = graph.nodes.iter().filter(|node| node.behavior.is_exchange);
     let own = exchanges.filter(|node| graph.nodes[node.inputs[0]].behavior.stage == sender);
     own.map(|node| node.behavior.stage).max().unwrap_or(sender)
-}
-
-impl<'a> Stages<'a> for Pipeline<'a, '_> {
-    const HAS_LATER_STAGES: bool = true;
-
-    fn reader(&self) -> &Task<'a> {
-        &self.stages[0].task
-    }
-
-    fn completed(&self) -> &Task<'a> {
-        &self.stages[self.stages.len() - 1].task
-    }
-
-    fn completed_epochs(&self) -> Epoch {
-        self.stages[self.stages.len() - 1].frontier.borrow().epoch
-    }
-
-    fn is_first_in_process(&self) -> bool {
-        self.local == 0
-    }
-
-    fn describe_state(&self) -> Flow<Vec<(usize, String)>> {
-        self.with_body(0, None, |body| Archive::describe(self.reader(), body))
-            .unwrap_or(Ok(Vec::new()))
-    }
-
-    fn restore(&mut self, start: &Start) -> Flow {
-        self.stateful.clone_from(&start.stateful);
-        self.stages.iter().enumerate().try_for_each(|(stage, Stage { task, .. })| {
-            let restored =
-                self.with_body(stage, None, |body| start.restore(task, self.workers, body));
-            restored.unwrap_or_else(|| start.restore(task, self.workers, &mut |_| Ok(())))
-        })
-    }
-
-    /// Nothing is read in the first epoch, which every stage spends on advancing its operators.
-    fn open(&mut self, _: &Start) -> Flow {
-        self.stages.iter_mut().try_for_each(|stage| self.process.open_writers(&mut stage.task))?;
-        self.close_epoch();
-        Ok(())
-    }
-
-    fn room(&self) -> usize {
-        let is_ready = self.completed_epochs() > Epoch::default() && self.has_room_for_an_epoch();
-        match is_ready && !self.stages[0].credit.is_exhausted() && !self.stages[0].has_failed.get()
-        {
-            true => self.epoch_size.get().saturating_sub(self.reading.records.get()),
-            false => 0,
-        }
-    }
-
-    fn ticket(&self) -> Ticket {
-        self.clock.ticket(self.process)
-    }
-
-    fn enter(&self, ticket: Ticket) {
-        self.enter_chunk(ticket);
-    }
-
-    fn feed(&self, split: &Split, records: &Arc<dyn AnyBatch + 'a>) -> Flow {
-        self.feed_chunk(split, records)
-    }
-
-    fn note(&self, split: &Split, event: Event) -> Flow {
-        self.note_event(split, event)
-    }
-
-    fn pass_failure_on(&self) -> Flow {
-        self.fail(0);
-        Ok(())
-    }
-
-    fn advance(&self, has_more: &dyn Fn() -> bool) -> Flow {
-        self.receive();
-        self.close_epoch_if_due(has_more);
-        while self.run_stages(1) && self.check_alive().is_ok() {
-            self.close_epoch_if_due(has_more);
-        }
-        self.check_alive()
-    }
-
-    fn sleep(&self, is_busy: bool, deadline: Option<Instant>) {
-        // An epoch that has been closed meanwhile must not be taken for one that was open until now.
-        if is_busy || self.receive() || self.has_work() {
-            return;
-        }
-        self.park(
-            deadline
-                .into_iter()
-                .chain(self.deadline().filter(|_| self.has_room_for_an_epoch()))
-                .min(),
-        );
-        self.reading.found_open_at.set(Instant::now());
-    }
-
-    fn watermark_of(&self, split: &Split) -> Option<i64> {
-        let known = self
-            .stages
-            .iter()
-            .filter_map(|stage| stage.task.inputs().get(split.input)?.watermark.get());
-        known.max().map(|watermark| watermark.max(split.reached.load(Ordering::Relaxed)))
-    }
-
-    fn activity(&self) -> u64 {
-        self.activity.get()
-    }
-
-    fn start_snapshot(&self) {
-        self.clock.close(self.clock.open().barrier(), self.process.control);
-    }
-
-    fn take_snapshot(&self) -> Option<Snapshot> {
-        self.snapshot.take()
-    }
-
-    fn has_taken_last_snapshot(&self) -> bool {
-        self.has_taken_last_snapshot.get()
-    }
-
-    fn close(&self, has_ended: bool) -> Flow {
-        // The other workers need this one's last progress.
-        self.receive();
-        let close = |Stage { task, reporter, .. }: &Stage<'_, '_>| {
-            reporter.borrow_mut().publish(task);
-            self.process.close_writers(task, has_ended)
-        };
-        self.stages.iter().map(close).fold(Ok(()), Flow::and)
-    }
 }

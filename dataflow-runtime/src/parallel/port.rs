@@ -1,12 +1,13 @@
 //! A task's connection to the other stages, for one call of the job's closure.
 
+use std::cell::Cell;
+
 use super::epochs::release_of;
 use super::header::{Entry, Lineage};
 use super::runs::{Inbox, Outboxes};
 use crate::protocol::{Batch, Call, Duty, Flow};
 use crate::time::BEGINNING;
 use crate::typing::{LineThatNeedsToString as Line, StateThatOutlivesTheLine as State};
-use std::cell::Cell;
 
 /// What the closure of a parallel job is given beside its batch.
 #[derive(Clone, Copy)]
@@ -23,8 +24,10 @@ pub(super) struct Connection<'b> {
     /// The last watermark that has been taken from the inbox.
     watermark: Cell<i64>,
     /// The arguments and the result of the last call of [`Inbox::watermark_before`].
-    known: Cell<Option<((usize, usize, u64), i64)>>,
+    known: Cell<Option<(StepOriginChunk, i64)>>,
 }
+
+type StepOriginChunk = (usize, usize, u64);
 
 impl<'b> Connection<'b> {
     pub fn new(

@@ -1,18 +1,18 @@
 //! A run: the records that one task sends one worker through one exchange, in order of rank.
 
-use crate::graph::{Graph, Transformation};
-use crate::sys::lock;
-use crate::time::BEGINNING;
-use serde::{Deserialize, Serialize};
 use std::cell::{Cell, OnceCell, RefCell};
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
-use std::collections::HashMap;
+use serde::{Deserialize, Serialize};
 
 use super::encoding::Encoding;
 use super::header::Entry;
 use super::message::Reached;
 use super::moved::{Backing, Moved};
+use crate::graph::{Graph, Transformation};
+use crate::sys::lock;
+use crate::time::BEGINNING;
 
 /// A run that is being written.
 #[derive(Default)]

@@ -1,12 +1,14 @@
 //! One call of the job's closure.
 
-use super::{AnyBatch, Flow, Halt, Step, Task};
-use crate::graph::Graph;
-use dataflow_core::{BadRecord, BoxError, Error};
-use serde::{Deserialize, Serialize};
 use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::fmt::Display;
+
+use dataflow_core::{BadRecord, BoxError, Error};
+use serde::{Deserialize, Serialize};
+
+use super::{AnyBatch, Flow, Halt, Step, Task};
+use crate::graph::Graph;
 
 /// Why the job's closure is called.
 #[derive(Clone, Copy)]

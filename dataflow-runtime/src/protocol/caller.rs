@@ -1,19 +1,17 @@
 //! The job's side of a call to a connector.
 
-use super::{Control, Result, Task};
-use dataflow_core::{BoxError, Ending, Error, ErrorKind};
 use std::future::poll_fn;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::pin;
 use std::task::{Poll, Waker};
-use std::time::Duration;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use dataflow_core::{Context, Host};
+use dataflow_core::{BoxError, Context, Ending, Error, ErrorKind, Host};
 use tokio::runtime::Runtime;
 use tokio::sync::watch;
 
 use super::waiting::{giving_up, race};
+use super::{Control, Result, Task};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Caller<'c> {

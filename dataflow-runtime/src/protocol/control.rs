@@ -1,21 +1,21 @@
 //! What all the threads of a running job share.
 
-use super::Needles;
-use crate::graph::Graph;
-use crate::metrics::{Metrics, Registry};
-use crate::sys::lock;
-use dataflow_core::Ending;
 use std::pin::pin;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::task::Wake;
 use std::thread::{self, Thread};
-use std::time::Duration;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
+use dataflow_core::Ending;
 use memchr::memmem::Finder;
 use tokio::runtime::Handle;
 use tokio::sync::Notify;
+
+use super::Needles;
+use crate::graph::Graph;
+use crate::metrics::{Metrics, Registry};
+use crate::sys::lock;
 
 /// How long a stopped job waits for a sink that takes nothing, or for a step that never ends.
 pub(crate) const STOP_GRACE: Duration = Duration::from_secs(3);

@@ -1,8 +1,9 @@
 //! The errors that users' closures return. They need only `Display`, and become the source of the
 //! job's error if they can be boxed.
 
-use dataflow_core::{BoxError, Error, ErrorKind};
 use std::fmt::Display;
+
+use dataflow_core::{BoxError, Error, ErrorKind};
 
 use super::{Choice, Flow, Step, Tag};
 

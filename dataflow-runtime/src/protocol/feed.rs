@@ -1,13 +1,12 @@
 //! Feeds the records of a read to the job's steps.
 
-use super::{Call, Erased, Flow, Keyed, Next, Rejects, Stamp, Step, Stream, TypeKey, proceed};
-use crate::metrics::Tally;
-use crate::text::{Surroundings, positions, without_cr};
-use dataflow_core::BadRecord;
-use dataflow_core::{Batch as Records, Collector, Lines, Location, Severity, Stop};
+use dataflow_core::{BadRecord, Batch as Records, Collector, Lines, Location, Severity, Stop};
 
 use super::call::Numbering;
 use super::prefilter::next_stretch;
+use super::{Call, Erased, Flow, Keyed, Next, Rejects, Stamp, Step, Stream, TypeKey, proceed};
+use crate::metrics::Tally;
+use crate::text::{Surroundings, positions, without_cr};
 
 /// A source's batch, without its type.
 pub(crate) trait AnyBatch: Erased + Send {

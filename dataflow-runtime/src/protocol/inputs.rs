@@ -1,12 +1,14 @@
 //! What a task knows of the job's inputs. It learns all of it from [`Event`]s, so every task of a
 //! parallel job has the same table at the same epoch.
 
-use super::AnyValue;
-use dataflow_core::Volume;
-use serde::{Deserialize, Serialize};
 use std::cell::Cell;
 use std::sync::Arc;
+
+use dataflow_core::Volume;
+use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
+
+use super::AnyValue;
 
 /// A split, or the enumerator that stands for the splits that are yet to be found. The job's
 /// sources come first, in their order, and then the splits that enumerators have found.

@@ -5,8 +5,9 @@
 //! [`Shape`] is looked up on `&&&&Tag<T>`, once for the value and once for each of its parts, and
 //! the answers are put together into an empty value whose [`Own`] impl does the work.
 
-use super::Either;
 use std::marker::PhantomData;
+
+use super::Either;
 
 /// Names a type for method resolution.
 pub struct Tag<T>(PhantomData<fn() -> T>);

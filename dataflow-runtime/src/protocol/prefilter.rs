@@ -1,11 +1,12 @@
 //! Where every line of a source goes straight to a `contains`, those with no hit are skipped.
 
-use crate::graph::{Graph, Role};
 use std::collections::HashMap;
 use std::ops::Range;
 
 use memchr::memmem::Finder;
 use memchr::{memchr, memrchr};
+
+use crate::graph::{Graph, Role};
 
 /// After a gap of less than this, skipping costs more than it saves.
 const NEAR: usize = 512;

@@ -1,10 +1,12 @@
 //! What a step's state is made with, before any record flows.
 
-use super::Needles;
-use crate::graph::{Behavior, Graph, Timing};
-use dataflow_core::{Error, ErrorKind};
 use std::fmt::Display;
 use std::time::Duration;
+
+use dataflow_core::{Error, ErrorKind};
+
+use super::Needles;
+use crate::graph::{Behavior, Graph, Timing};
 
 /// The part of a job in the making that its steps fill in.
 #[derive(Default)]

@@ -1,15 +1,16 @@
 //! Each step's view of a call: where it counts, fails, and sends what is late or bad.
 
-use super::STOP_GRACE;
-use super::{Batch, Call, Flow, Halt, Next, Stamp, Stream, Task, proceed};
+use std::any::type_name;
+use std::fmt::Display;
+use std::mem;
+
+use dataflow_core::{BadRecord, Error, ErrorKind};
+
+use super::{Batch, Call, Flow, Halt, Next, STOP_GRACE, Stamp, Stream, Task, proceed};
 use crate::graph::{Behavior, Role, short_type_name};
 use crate::metrics::{Counters, Tally};
 use crate::text::Surroundings;
 use crate::time::{BEGINNING, Progress};
-use dataflow_core::{BadRecord, Error, ErrorKind};
-use std::any::type_name;
-use std::fmt::Display;
-use std::mem;
 
 /// One node's view of a [`Call`].
 #[derive(Clone, Copy)]

@@ -1,7 +1,8 @@
 //! The protocol between operators.
 
-use serde::{Deserialize, Serialize};
 use std::marker::PhantomData;
+
+use serde::{Deserialize, Serialize};
 
 /// The key of a stream that has none.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]

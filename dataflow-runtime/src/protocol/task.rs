@@ -1,20 +1,19 @@
 //! One worker's instance of one stage: what its operators share, all on one thread.
 
-use super::{Call, Control, Event, Flow, Halt, Input, InputKind, OpenWriter, Rank};
-use crate::graph::{Behavior, Graph, Role, Site, Timing, Transformation};
-use crate::metrics::{Recorder, Skew};
-use crate::time::Progress;
-use dataflow_core::{BadRecord, BoxError, Ending, Error, ErrorKind};
-use std::cell::{Cell, RefCell};
-use std::cell::{Ref, RefMut};
+use std::cell::{Cell, Ref, RefCell, RefMut};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::task::Waker;
 
+use dataflow_core::{BadRecord, BoxError, Ending, Error, ErrorKind};
 use tokio::runtime::Runtime;
 use tokio::time::Instant;
 
 use super::in_flight::InFlight;
+use super::{Call, Control, Event, Flow, Halt, Input, InputKind, OpenWriter, Rank};
+use crate::graph::{Behavior, Graph, Role, Site, Timing, Transformation};
+use crate::metrics::{Recorder, Skew};
+use crate::time::Progress;
 
 /// The job's closure, with one task's state.
 pub(crate) type Body<'a> = dyn for<'b> FnMut(&'b Call<'b>) -> Flow + 'a;

@@ -1,13 +1,13 @@
 //! A connector's position, or what a writer has prepared, without its type.
 
-use super::Result;
-use crate::graph::short_type_name;
-use serde::{Deserialize, Serialize};
 use std::any::Any;
 use std::sync::Arc;
 
 use dataflow_core::Value;
-use serde::{Deserializer, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use super::Result;
+use crate::graph::short_type_name;
 
 /// It is encoded only for a checkpoint or another process: as MessagePack, with its field names.
 #[derive(Clone)]

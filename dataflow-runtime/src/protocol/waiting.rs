@@ -1,13 +1,15 @@
 //! How a task waits within a batch, and when it gives up.
 
-use super::{Control, Flow, Halt, STOP_GRACE, Task};
-use crate::metrics::Activity;
-use dataflow_core::{Error, ErrorKind};
 use std::fmt::Display;
 use std::future::poll_fn;
 use std::pin::pin;
 use std::task::Poll;
 use std::time::Duration;
+
+use dataflow_core::{Error, ErrorKind};
+
+use super::{Control, Flow, Halt, STOP_GRACE, Task};
+use crate::metrics::Activity;
 
 impl Task<'_> {
     /// Waits for a user's `future` on behalf of `node`, unless the job is cancelled. No input is

@@ -1,14 +1,13 @@
 //! A task's writers. The job's closure writes to them with their types, and the task flushes,
 //! prepares and closes them without.
 
+use std::cell::{Cell, RefCell, RefMut};
+
+use dataflow_core::{BoxError, Context, Error, ErrorKind, Write, Writer};
+
 use super::{AnyValue, Caller, Erased, Flow, Halt, Keyed, Step, Task, TypeKey};
 use crate::metrics::Activity;
 use crate::time::Motion;
-use dataflow_core::{BoxError, Error, ErrorKind};
-use std::cell::RefMut;
-use std::cell::{Cell, RefCell};
-
-use dataflow_core::{Context, Write, Writer};
 
 /// A writer without its type.
 pub(crate) trait AnyWriter: Erased {

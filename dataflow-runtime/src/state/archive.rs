@@ -1,10 +1,12 @@
 //! The call of the job's closure that does nothing but describe, save or restore its state.
 
-use crate::graph::{Site, Transformation};
-use crate::protocol::{Batch, Body, Call, Duty, Flow, Task};
-use serde::{Deserialize, Serialize};
 use std::cell::RefCell;
 use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::graph::{Site, Transformation};
+use crate::protocol::{Batch, Body, Call, Duty, Flow, Task};
 
 /// One worker's state for one step.
 #[derive(Clone)]

@@ -1,8 +1,9 @@
 //! How the containers that operators share are saved: entry by entry, in their order, each with
 //! its key, so that a job can resume on any number of workers.
 
-use super::{Outcome, Persist, Saved, SavedKey, StateVisitor};
-use super::{ReorderBuffer, Table, Timers, Totals};
+use super::{
+    Outcome, Persist, ReorderBuffer, Saved, SavedKey, StateVisitor, Table, Timers, Totals,
+};
 
 impl<K: SavedKey, V: Saved> Persist for Table<K, V> {
     fn persist(&mut self, visitor: &mut StateVisitor<'_>) -> Outcome {

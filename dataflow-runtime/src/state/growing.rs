@@ -4,7 +4,6 @@
 //! a word count that is 1.4 times as fast as a [`Table`](super::Table) or `hashbrown`. It too is
 //! seeded at random, and yields its entries in the order of their arrival.
 
-use crate::protocol::Aggregate;
 use std::hash::BuildHasher;
 
 use foldhash::fast::RandomState;
@@ -12,6 +11,7 @@ use foldhash::fast::RandomState;
 use super::Key;
 use super::backlog::Backlogged;
 use super::table::assert_addressable;
+use crate::protocol::Aggregate;
 
 /// With more bytes of slots than this, or more long keys, many look-ups wait for memory.
 const CACHED_BYTES: usize = 8 << 20;

@@ -3,14 +3,15 @@
 //! `key_by` writes each record's key into a reused [`Slot`], in its owned form. Later steps see a
 //! reference to it, and copy it only to add it to a [`Table`](super::Table). So a look-up allocates nothing.
 
+use std::hash::{BuildHasher, Hash};
+
+use serde::{Deserialize, Serialize};
+
 use super::Text;
+use super::long::Long;
 use crate::protocol::{NoKey, Own, Tag};
 use crate::text::Surroundings;
 use crate::time::Window;
-use serde::{Deserialize, Serialize};
-use std::hash::{BuildHasher, Hash};
-
-use super::long::Long;
 
 /// The form in which a key is stored, and how it appears in results.
 pub trait Key: Hash + Eq + Clone {

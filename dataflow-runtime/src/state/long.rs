@@ -1,13 +1,14 @@
 //! String keys that do not fit two integers. Those up to 64 bytes, such as UUIDs and most paths,
 //! are padded to that size: copying, hashing and comparing one then takes no branch on its length.
 
-use crate::text::Surroundings;
 use std::hash::BuildHasher;
 use std::hint::select_unpredictable;
 use std::sync::LazyLock;
 
 use foldhash::fast::RandomState;
 use wide::u8x16;
+
+use crate::text::Surroundings;
 
 const PADDED: usize = 64;
 /// From position `PADDED - length`, the mask of so many bytes.

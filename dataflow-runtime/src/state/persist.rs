@@ -1,16 +1,16 @@
 //! How one step's state is described, saved and restored, all by one list of its parts.
 
-use super::{Archive, Holding, Key, Part, Plain, Text, owner};
-use crate::protocol::{Batch, Call, Flow, NoKey, Task};
-use dataflow_core::{Error, ErrorKind};
 use std::fmt::Display;
 use std::hash::Hash;
 
+use dataflow_core::{Error, ErrorKind};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::archive::Origins;
 use super::shape::{NEEDS_NAMES, shape_of};
+use super::{Archive, Holding, Key, Part, Plain, Text, owner};
+use crate::protocol::{Batch, Call, Flow, NoKey, Task};
 
 /// An error is what is wrong with the bytes, or with a type's serde.
 pub(crate) type Outcome = Result<(), String>;

@@ -1,10 +1,10 @@
 //! String keys. Most are short, and those hash and compare as two integers.
 
-use crate::text::Surroundings;
 use std::hash::{Hash, Hasher};
 use std::num::NonZeroU64;
 
 use super::long::Long;
+use crate::text::Surroundings;
 
 const SHORT: usize = 15;
 /// The `high` of every long key.

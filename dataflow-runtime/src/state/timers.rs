@@ -1,10 +1,10 @@
 //! Timers in event time, at most one for each key and time.
 
+use std::collections::BTreeMap;
+use std::hash::Hash;
+
 use super::Table;
 use crate::time::has_passed;
-use std::collections::BTreeMap;
-
-use std::hash::Hash;
 
 /// Each timer carries a `V`.
 pub(crate) struct Timers<K, V = ()> {

@@ -13,7 +13,6 @@ pub(crate) use blocks::{Surroundings, positions};
 pub(crate) use digits::read_digits;
 pub(crate) use line::CANNOT_FORMAT;
 pub use line::{Line, WriteLine};
-
 pub(crate) use values::{boolean, float, integer};
 pub(crate) use words::for_each_word;
 

@@ -2,11 +2,11 @@
 
 mod progress;
 
-use serde::{Deserialize, Serialize};
 use std::fmt;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 pub(crate) use progress::{LeftOff, Motion, Progress};
+use serde::{Deserialize, Serialize};
 
 /// A span of event time, in milliseconds. It displays as `[start, end)`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

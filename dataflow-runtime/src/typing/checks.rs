@@ -1,9 +1,9 @@
 //! Calls that do nothing at run time but steer inference, or word an error.
 
-use crate::protocol::Stream;
-use crate::protocol::{Either, Step};
-use crate::state::Key;
 use std::hash::Hash;
+
+use crate::protocol::{Either, Step, Stream};
+use crate::state::Key;
 
 /// Nothing implements it.
 pub trait Never {}

@@ -4,10 +4,10 @@
 //! parameter of the closure that has it, and prints that parameter's type. So the closure's body
 //! runs with two empty parameters in front, whose types say what is wrong and hide the runtime's.
 
-use crate::protocol::{Call, Flow};
 use std::marker::PhantomData;
 
 use self::{LineThatNeedsToString as Line, StateThatOutlivesTheLine as State};
+use crate::protocol::{Call, Flow};
 
 /// Has the lifetime of the batch's lines.
 #[derive(Default)]

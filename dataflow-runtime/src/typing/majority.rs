@@ -1,7 +1,8 @@
 //! Picks the type of a union by its first three inputs, so that an error blames the odd one.
 
-use crate::protocol::Stream;
 use std::ops::Deref;
+
+use crate::protocol::Stream;
 
 /// Its method `winner` is the one below if the second and third input agree. If they do not,
 /// method resolution goes on to that of [`First`].

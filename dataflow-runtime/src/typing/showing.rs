@@ -2,8 +2,9 @@
 //!
 //! The choice is made by method resolution, as in `protocol/owning.rs`.
 
-use crate::protocol::{NotYetInferred, Tag};
 use std::fmt::{self, Debug, Display, Write};
+
+use crate::protocol::{NotYetInferred, Tag};
 
 /// Picks the way to write the type that a [`Tag`] names.
 pub trait Show {

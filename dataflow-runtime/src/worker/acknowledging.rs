@@ -4,14 +4,14 @@
 //! follows their records through the steps that hold records back, in graph order. At each it waits
 //! for the watermark by which all that the step held on its arrival is out.
 
-use crate::graph::Timing;
-use crate::protocol::Task;
-use crate::time::{BEGINNING, END, Progress};
 use std::cmp::Reverse;
 use std::collections::{HashMap, VecDeque};
 
 use super::sources::{AnySplit, splits_of};
 use super::{Process, Snapshot};
+use crate::graph::Timing;
+use crate::protocol::Task;
+use crate::time::{BEGINNING, END, Progress};
 
 /// Sources, each with its splits.
 pub(super) type Positions = Vec<(usize, Vec<AnySplit>)>;

@@ -1,24 +1,23 @@
 //! Worker 0 decides when the stages take a snapshot, and has it saved, committed and acknowledged
 //! beside the job. The last snapshot ends the job.
 
-use super::with_subscriber;
-use crate::protocol::{Body, Event, Flow, Input, Phase, Result, Task};
-use crate::state::{Archive, Part};
-use crate::time::Progress;
-use dataflow_core::{Ending, Error};
-use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::{self, Scope, ScopedJoinHandle};
 use std::time::Duration;
 
+use dataflow_core::{Ending, Error};
+use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
 use super::acknowledging::{Marks, Positions};
 use super::overwrite::refuse_overwriting;
 #[cfg(feature = "checkpoint")]
 use super::recovery::Storage;
-use super::{Prepared, Process, Stages};
+use super::{Prepared, Process, Stages, with_subscriber};
+use crate::protocol::{Body, Event, Flow, Input, Phase, Result, Task};
+use crate::state::{Archive, Part};
+use crate::time::Progress;
 
 /// How often a job without checkpoints takes a snapshot, if a connector needs one.
 const EVERY: Duration = Duration::from_secs(1);

@@ -1,17 +1,18 @@
 //! A job without `#![parallel]`: one task runs the whole graph, so no record waits between stages.
 
-use crate::metrics::Activity;
-use crate::protocol::{AnyBatch, Batch, Body, Call, Event, Flow, Halt, Result, Task};
-use crate::state::Archive;
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 use std::time::Duration;
+
 use tokio::time::Instant;
 
 use super::{
     Deployment, Epoch, Process, Reporter, Scheduler, Sizing, Snapshot, Split, Stages, Start,
     Ticket, Worker,
 };
+use crate::metrics::Activity;
+use crate::protocol::{AnyBatch, Batch, Body, Call, Event, Flow, Halt, Result, Task};
+use crate::state::Archive;
 
 /// Batches grow until one takes half a millisecond, which bounds what a quiet input waits for a
 /// busy one. Their bytes stay in the processor's cache.

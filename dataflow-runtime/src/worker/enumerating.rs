@@ -1,14 +1,13 @@
 //! Runs the enumerators on worker 0, and deals the splits that they find out among the processes.
 
-use crate::protocol::{Event, Flow, Input, InputKind, NewSplit, Phase, ReadReport, Task};
 use std::collections::HashSet;
-use std::sync::Arc;
-use std::sync::MutexGuard;
+use std::sync::{Arc, MutexGuard};
 
 use dataflow_core::{Status, Volume};
 
 use super::splits::State;
 use super::{Split, Stages, Worker};
+use crate::protocol::{Event, Flow, Input, InputKind, NewSplit, Phase, ReadReport, Task};
 
 /// Gives each split its index in the table of inputs, and the process that reads it.
 pub(super) struct Assigner {

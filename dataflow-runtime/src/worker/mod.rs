@@ -23,14 +23,13 @@ mod splits;
 mod stages;
 mod threads;
 
-use crate::protocol::Flow;
-use dataflow_core::Ending;
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::thread;
 
 use coordinator::Coordinator;
 pub(crate) use coordinator::{Snapshot, Start};
+use dataflow_core::Ending;
 pub(crate) use embedded::run_embedded;
 use enumerating::Assigner;
 pub(crate) use offloading::{LateControl, Offloaded};
@@ -44,6 +43,8 @@ pub(crate) use sources::PlannedSource;
 pub(crate) use splits::Split;
 pub(crate) use stages::{Epoch, Stages, Ticket};
 pub(crate) use threads::{with_subscriber, worker_thread};
+
+use crate::protocol::Flow;
 
 pub(crate) struct Worker<'w, 'a, S> {
     process: &'a Process<'a>,

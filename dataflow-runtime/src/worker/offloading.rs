@@ -1,24 +1,23 @@
 //! Makes a source that [blocks](Source::BLOCKS) into one that does not, by calling it on other
 //! threads, one batch ahead.
 
-use crate::protocol::{Caller, Control};
-use crate::sys::lock;
-use dataflow_core::{Error, ErrorKind};
+use std::path::Path;
+use std::pin::Pin;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::task::Poll;
 use std::time::Duration;
 
-use std::path::Path;
-use std::pin::Pin;
-
 use dataflow_core::{
-    Batch as Records, Context, Enumerator, Position, Reader, Result, Source, Split, Splits, Status,
-    Volume,
+    Batch as Records, Context, Enumerator, Error, ErrorKind, Position, Reader, Result, Source,
+    Split, Splits, Status, Volume,
 };
 use tokio::sync::watch;
 use tokio::task::JoinHandle;
 use tokio::time::Sleep;
+
+use crate::protocol::{Caller, Control};
+use crate::sys::lock;
 
 /// How long a source that had nothing is left alone.
 const PAUSE: Duration = Duration::from_millis(50);

@@ -1,12 +1,12 @@
 //! Refuses a job that would destroy its own input or output.
 
-use crate::protocol::{Flow, Task};
-use crate::sys::is_same_file;
-use dataflow_core::{Error, ErrorKind};
-
 use std::path::Path;
 
+use dataflow_core::{Error, ErrorKind};
+
 use super::Process;
+use crate::protocol::{Flow, Task};
+use crate::sys::is_same_file;
 
 /// Fails if a sink's file is read by a source, or is another sink's, under any name.
 pub(super) fn refuse_overwriting(process: &Process<'_>, task: &Task<'_>) -> Flow {

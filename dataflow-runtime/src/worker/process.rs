@@ -1,17 +1,16 @@
 //! What the workers of one process share, from the start of the job to its end.
 
-use crate::graph::Site;
-use crate::protocol::{Caller, Control, Input, Result, STOP_GRACE, Task};
-use dataflow_core::{Ending, Error, ErrorKind};
 use std::sync::Arc;
 use std::task::Waker;
-use std::time::Duration;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
+use dataflow_core::{Ending, Error, ErrorKind};
 use tokio::runtime::Runtime;
 
 use super::splits::Splits;
 use super::{PlannedSink, PlannedSource};
+use crate::graph::Site;
+use crate::protocol::{Caller, Control, Input, Result, STOP_GRACE, Task};
 
 /// How long the end of a job waits for a thread that is blocked in a read.
 const SHUTDOWN_GRACE: Duration = Duration::from_millis(100);

@@ -1,15 +1,9 @@
 //! The one read path: a worker locks a split, reads a batch, and feeds it to its first stage.
 
-use crate::protocol::{
-    AnyBatch, AnyValue, Caller, Event, Flow, InputKind, Phase, ReadReport, Result,
-};
-use crate::sys::lock;
-use std::sync::Arc;
-use std::sync::atomic::Ordering;
-use std::task::Waker;
-
 use std::collections::HashMap;
-use std::sync::{MutexGuard, TryLockError};
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, MutexGuard, TryLockError};
+use std::task::Waker;
 use std::time::Instant;
 
 use dataflow_core::Status;
@@ -17,6 +11,10 @@ use dataflow_core::Status;
 use super::scheduler::Turn;
 use super::splits::State;
 use super::{PlannedSource, Split, Stages, Worker};
+use crate::protocol::{
+    AnyBatch, AnyValue, Caller, Event, Flow, InputKind, Phase, ReadReport, Result,
+};
+use crate::sys::lock;
 
 /// A worker's batches, by their type. One serves every read, unless records that have gone to
 /// another worker still borrow from it.

@@ -1,16 +1,17 @@
 //! Turns a snapshot into a checkpoint, and the last checkpoint into the start of a run.
 
-use crate::protocol::{
-    AnyValue, Event, Flow, Input, InputKind, NewSplit, Phase, ReadReport, Result,
-};
-use dataflow_core::{Error, ErrorKind};
 use std::io;
 use std::path::PathBuf;
+
+use dataflow_core::{Error, ErrorKind};
 
 use super::coordinator::Failure;
 use super::sources::splits_of;
 use super::{Prepared, Process, Snapshot, Stages, Start};
 use crate::checkpoint::{Checkpoint, SavedInput, SavedOutput, SavedSplit, Settings, Store};
+use crate::protocol::{
+    AnyValue, Event, Flow, Input, InputKind, NewSplit, Phase, ReadReport, Result,
+};
 
 pub(super) struct Storage {
     store: Store,

@@ -1,10 +1,11 @@
 //! Tells the metrics what a task knows of the inputs and of event time.
 
+use std::sync::Arc;
+use std::time::Instant;
+
 use crate::graph::Timing;
 use crate::metrics::{InputReport, InputState, Recorder, TimeReport};
 use crate::protocol::{Duty, Input, InputKind, Phase, Task};
-use std::sync::Arc;
-use std::time::Instant;
 
 pub(crate) struct Reporter {
     /// The nodes of its task that give records event time, or wait for it.

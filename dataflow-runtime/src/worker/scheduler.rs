@@ -1,13 +1,13 @@
 //! Decides which splits a worker reads next, and how much of each. A turn is one read of one split,
 //! and a round gives each split that is ready one turn. Each worker has rounds of its own.
 
-use crate::graph::Graph;
-use crate::time::BEGINNING;
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
 use super::{Process, Split};
+use crate::graph::Graph;
+use crate::time::BEGINNING;
 
 /// A split that is ahead in event time yields one record in so many rounds, so it never starves.
 const AHEAD_EVERY: u64 = 16;

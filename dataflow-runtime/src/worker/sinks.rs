@@ -1,19 +1,19 @@
 //! A sink without its type, and the life of its writers.
 
-use crate::graph::Transformation;
-use crate::metrics::Activity;
-use crate::protocol::{AnyValue, AnyWriter, Body, Duty, Flow, OpenWriter, Task, TypeKey};
-use crate::state::{Archive, Part};
-use crate::sys::lock;
-use serde::{Deserialize, Serialize};
 use std::cell::{Cell, RefCell};
 use std::hash::{BuildHasher, RandomState};
 use std::path::PathBuf;
 use std::sync::Mutex;
 
 use dataflow_core::{Context, Sink, Transaction};
+use serde::{Deserialize, Serialize};
 
 use super::Process;
+use crate::graph::Transformation;
+use crate::metrics::Activity;
+use crate::protocol::{AnyValue, AnyWriter, Body, Duty, Flow, OpenWriter, Task, TypeKey};
+use crate::state::{Archive, Part};
+use crate::sys::lock;
 
 pub(crate) struct PlannedSink<'a> {
     /// The first node that writes to it.

@@ -1,16 +1,16 @@
 //! A source without its type, so that workers are compiled once.
 
-use crate::graph::Transformation;
-use crate::protocol::{AnyBatch, AnyValue, Input, InputKind, Phase, TypeKey};
-use crate::sys::lock;
-use std::sync::{Arc, Mutex};
-
 use std::collections::HashMap;
 use std::path::Path;
+use std::sync::{Arc, Mutex};
 
 use dataflow_core::{
     Batch as Records, Context, Enumerator, Position, Reader, Result, Source, Splits, Status, Volume,
 };
+
+use crate::graph::Transformation;
+use crate::protocol::{AnyBatch, AnyValue, Input, InputKind, Phase, TypeKey};
+use crate::sys::lock;
 
 /// A source of the job, or one member of a `union(for …)`.
 pub(crate) struct PlannedSource<'a> {
@@ -32,10 +32,13 @@ pub(crate) struct PlannedSource<'a> {
 /// A split's name and position, and whether it has ended.
 pub(super) type AnySplit = dataflow_core::Split<AnyValue>;
 
+/// A new split's name, and where to start it.
+type Discovered = (String, Option<AnyValue>);
+
 /// It keeps its enumerator, and its readers by the number of their input.
 pub(crate) trait AnySource: Send + Sync {
     fn new_batch(&self) -> Arc<dyn AnyBatch + '_>;
-    fn discover(&self, cx: &Context<'_>) -> Result<(Status, Vec<(String, Option<AnyValue>)>)>;
+    fn discover(&self, cx: &Context<'_>) -> Result<(Status, Vec<Discovered>)>;
     fn drop_enumerator(&self);
     fn open(&self, input: usize, split: &str, at: Option<AnyValue>, cx: &Context<'_>)
     -> Result<()>;
@@ -118,7 +121,7 @@ impl<S: Source> AnySource for Typed<S> {
         Arc::new(self.key.wrap(Default::default()))
     }
 
-    fn discover(&self, cx: &Context<'_>) -> Result<(Status, Vec<(String, Option<AnyValue>)>)> {
+    fn discover(&self, cx: &Context<'_>) -> Result<(Status, Vec<Discovered>)> {
         let (mut splits, mut enumerator) = (Splits::default(), lock(&self.enumerator));
         let status =
             enumerator.as_mut().map_or(Ok(Status::Ended), |it| it.discover(&mut splits, cx))?;

@@ -1,18 +1,16 @@
 //! The splits that this process reads. Its workers take turns with each.
 
+use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
+use std::task::Wake;
+
+use super::{Epoch, Process};
 use crate::graph::Site;
 use crate::protocol::{
     AnyBatch, AnyValue, Chunk, Event, InputKind, NewSplit, Phase, Task, Unparker,
 };
 use crate::sys::lock;
 use crate::time::BEGINNING;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
-
-use std::sync::atomic::{AtomicI64, AtomicU64};
-use std::task::Wake;
-
-use super::{Epoch, Process};
 
 #[derive(Default)]
 pub(crate) struct Splits {

@@ -1,11 +1,12 @@
 //! What a worker's loop asks of the stages that it runs.
 
-use crate::protocol::{AnyBatch, Event, Flow, Task};
-use serde::{Deserialize, Serialize};
 use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
 use super::{Snapshot, Split, Start};
+use crate::protocol::{AnyBatch, Event, Flow, Task};
 
 /// A span of the input that the stages take as a whole. `generation` counts the snapshots before
 /// it, and `number` the epochs since the last.

@@ -1,10 +1,11 @@
 //! The threads that a job starts.
 
-use crate::graph::Graph;
 use std::thread;
 
 use tracing::Dispatch;
 use tracing::subscriber::NoSubscriber;
+
+use crate::graph::Graph;
 
 /// Lets `work` report to this thread's `tracing` subscriber from another.
 pub(crate) fn with_subscriber<T>(work: impl FnOnce() -> T) -> impl FnOnce() -> T {

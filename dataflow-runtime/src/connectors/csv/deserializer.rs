@@ -1,7 +1,5 @@
 //! Hands the cells of one row to serde, by name or by position.
 
-use crate::text::boolean;
-use crate::text::{float, integer};
 use serde::de::value::BorrowedStrDeserializer;
 use serde::de::{
     DeserializeOwned, DeserializeSeed, Deserializer, Error as _, MapAccess, SeqAccess, Visitor,
@@ -10,6 +8,7 @@ use serde::de::{
 use super::cells::Cells;
 use super::error::{Error, Kind};
 use super::untyped::Forms;
+use crate::text::{boolean, float, integer};
 
 /// A column that has a name.
 #[derive(Clone)]

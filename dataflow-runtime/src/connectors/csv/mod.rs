@@ -16,27 +16,24 @@ mod split;
 mod table;
 mod untyped;
 
-use crate::sys::lock;
-use crate::text::{Surroundings, positions};
-use dataflow_core::BadRecord;
-use std::sync::{Arc, Mutex};
-
 use std::marker::PhantomData;
 use std::path::Path;
-
-use serde::de::DeserializeOwned;
+use std::sync::{Arc, Mutex};
 
 use dataflow_core::{
-    Batch, Collector, Context, Lines, Location, Reader, Result, Severity, Source, Split, Status,
-    Stop, Volume,
+    BadRecord, Batch, Collector, Context, Lines, Location, Reader, Result, Severity, Source, Split,
+    Status, Stop, Volume,
 };
+use header::{Found, Search};
+use serde::de::DeserializeOwned;
+use split::{Line, Row, Rows};
+use table::{Fault, Read, Table};
 
 use super::eager::LazyBatch;
 use super::file::{OneFile, file};
 use super::lines::{Bookmark, Invalid, LineReader, LineSource};
-use header::{Found, Search};
-use split::{Line, Row, Rows};
-use table::{Fault, Read, Table};
+use crate::sys::lock;
+use crate::text::{Surroundings, positions};
 
 #[diagnostic::on_unimplemented(
     message = "cannot read `{Self}` from the rows of a CSV file",

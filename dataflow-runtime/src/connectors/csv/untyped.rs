@@ -5,13 +5,13 @@
 //! shows which was wanted. The row is then read again with that column in the other form, and the
 //! column keeps that form for later rows.
 
-use crate::text::{boolean, float, integer};
 use std::cell::Cell;
 
 use serde::de::{Expected, Unexpected, Visitor};
 
 use super::cells::{Cells, is_filled};
 use super::error::{Error, Kind};
+use crate::text::{boolean, float, integer};
 
 /// A cell as it is offered.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -4,12 +4,11 @@ mod bookmark;
 mod known;
 mod reader;
 
-use dataflow_core::{Error, ErrorKind};
 use std::path::Path;
 use std::task::{self, Poll};
 
 pub use bookmark::Bookmark;
-use dataflow_core::{Context, Enumerator, Result, Source, Split};
+use dataflow_core::{Context, Enumerator, Error, ErrorKind, Result, Source, Split};
 use encoding_rs::Encoding;
 pub(crate) use known::KnownBytes;
 pub use reader::LineReader;

@@ -1,12 +1,12 @@
 //! Decodes a [`ByteSource`] and cuts it into batches of whole lines.
 
-use dataflow_core::{BadRecord, Error};
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::task::{self, Poll, ready};
 
-use dataflow_core::{Batch as _, Context, Lines, Reader, Severity, Status, Volume};
-
+use dataflow_core::{
+    BadRecord, Batch as _, Context, Error, Lines, Reader, Severity, Status, Volume,
+};
 use encoding_rs::{Decoder, DecoderResult, UTF_8};
 use memchr::{memchr, memrchr};
 

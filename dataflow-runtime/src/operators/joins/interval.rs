@@ -1,17 +1,18 @@
 //! `interval_join`. A pair is emitted when its second record comes, with the later of their times.
 
+use std::marker::PhantomData;
+use std::ops::{Bound, RangeBounds, RangeInclusive};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Owners, Pairs};
 use crate::graph::Timing;
 use crate::metrics::Tally;
 use crate::operators::clock::Clock;
 use crate::protocol::{Either, Flow, Next, Rejects, Setup, Stamp, Step, Stream};
 use crate::state::{Key, Table, Timeline, Timers};
 use crate::time::has_passed;
-use serde::{Deserialize, Serialize};
-use std::marker::PhantomData;
-use std::ops::{Bound, RangeBounds, RangeInclusive};
-use std::time::Duration;
-
-use super::{Owners, Pairs};
 
 /// The most milliseconds for which a record is kept after its last partner could come.
 const MAX_SLACK: i64 = 1024;

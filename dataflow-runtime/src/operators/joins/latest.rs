@@ -1,5 +1,8 @@
 //! `latest_join`. Left records come out in order of time, once the watermark has passed them.
 
+use std::marker::PhantomData;
+
+use super::{Owners, Pairs};
 use crate::graph::Timing;
 use crate::metrics::Tally;
 use crate::operators::clock::Clock;
@@ -7,9 +10,6 @@ use crate::operators::firing::Firing;
 use crate::protocol::{Either, Flow, Next, Rejects, Setup, Stamp, Step, Stream};
 use crate::state::{Key, ReorderBuffer, Table};
 use crate::time::has_passed;
-use std::marker::PhantomData;
-
-use super::{Owners, Pairs};
 
 /// The records that wait for the watermark, and each key's last right record.
 pub fn latest_join<K, X, Y>(mut setup: Setup<'_>) -> Latest<K, X, Y> {

@@ -1,14 +1,14 @@
 //! `count(n)` and `count(n, every = m)`. A result has the time of the record that completes it.
 
+use std::collections::VecDeque;
+
+use super::Results;
+use super::timed::Overlap;
 use crate::graph::Timing;
 use crate::operators::firing::Firing;
 use crate::protocol::{Aggregate, Flow, Next, Setup, Stamp, Step, Stream};
 use crate::state::{Key, Table};
 use crate::time::{AFTER_INPUT, Motion};
-use std::collections::VecDeque;
-
-use super::Results;
-use super::timed::Overlap;
 
 /// The groups that are not complete. With no `every`, each starts where the last ends.
 pub fn count_windows<K, S>(

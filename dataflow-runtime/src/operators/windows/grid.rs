@@ -1,9 +1,10 @@
 //! Where tumbling and sliding windows lie.
 
-use crate::protocol::Setup;
-use crate::time::{BEGINNING, END, Window};
 use std::ops::RangeInclusive;
 use std::time::Duration;
+
+use crate::protocol::Setup;
+use crate::time::{BEGINNING, END, Window};
 
 /// Windows of one size at equal distances. Window `i` starts at `i * every + offset`.
 #[derive(Clone, Copy)]

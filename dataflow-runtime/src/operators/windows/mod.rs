@@ -11,12 +11,13 @@ mod sessions_by_key;
 mod sliding;
 pub(super) mod timed;
 
+use std::marker::PhantomData;
+
 use crate::metrics::Tally;
 use crate::operators::firing::Firing;
 use crate::protocol::{Aggregate, Flow, Next, Stamp, Step};
 use crate::state::Key;
 use crate::time::Window;
-use std::marker::PhantomData;
 
 /// What an expansion makes windows' state with.
 pub(crate) mod setup {

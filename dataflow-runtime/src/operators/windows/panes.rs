@@ -1,8 +1,9 @@
 //! A table of keys for each open span of time.
 
+use std::collections::BTreeMap;
+
 use crate::operators::windows::grid::Grid;
 use crate::state::{GrowingTable, Key};
-use std::collections::BTreeMap;
 
 /// Names a pane. Panes close in the order of their ids.
 pub(crate) trait PaneId: Ord + Copy {

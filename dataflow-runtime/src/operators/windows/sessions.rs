@@ -5,17 +5,18 @@
 //! that order is the same however the inputs interleave, and on one input it is Flink's.
 //! There the records come in that order already, and are applied at once.
 
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::Results;
+use super::sessions_by_key::{ByKey, last_time};
 use crate::graph::Timing;
 use crate::operators::clock::Clock;
 use crate::operators::firing::{Firing, in_order};
 use crate::protocol::{Flow, Merge, Next, Rejects, Setup, Stamp, Step, Stream};
 use crate::state::{Buffered, Key, ReorderBuffer};
 use crate::time::{END, Window};
-use serde::{Deserialize, Serialize};
-use std::time::Duration;
-
-use super::Results;
-use super::sessions_by_key::{ByKey, last_time};
 
 /// The open sessions.
 pub fn sessions<K, S, L>(mut setup: Setup<'_>, gap: Duration) -> OpenSessions<K, S, L> {

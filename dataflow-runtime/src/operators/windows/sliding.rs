@@ -3,6 +3,12 @@
 //! A record is added once, to the pane of those that share its first and last open window. When
 //! its first window is due, the pane joins its key's [`Queue`], and leaves after its last.
 
+use std::cmp::Reverse;
+
+use serde::{Deserialize, Serialize};
+
+use super::Results;
+use super::panes::Panes;
 use crate::graph::Timing;
 use crate::operators::clock::Clock;
 use crate::operators::firing::Firing;
@@ -10,11 +16,6 @@ use crate::operators::windows::grid::Grid;
 use crate::protocol::{Flow, Merge, Next, Rejects, Setup, Stamp, Step, Stream};
 use crate::state::{Key, Table};
 use crate::time::has_passed;
-use serde::{Deserialize, Serialize};
-use std::cmp::Reverse;
-
-use super::Results;
-use super::panes::Panes;
 
 /// The panes of the open windows.
 pub fn sliding_panes<K, S>(grid: Grid, mut setup: Setup<'_>) -> OpenPanes<K, S> {

@@ -5,16 +5,16 @@ mod columns;
 mod formulas;
 mod serializer;
 
-use crate::protocol::{Flow, Halt, Output, Step, Stream, WriterKey};
-use crate::text::WriteLine;
 use std::cell::RefCell;
 use std::fmt::{Display, Write as _};
 use std::io;
 
+use columns::{Columns, Index, NamedRow, UnnamedRow};
 use serde::Serialize;
 use serde::ser::Error as _;
 
-use columns::{Columns, Index, NamedRow, UnnamedRow};
+use crate::protocol::{Flow, Halt, Output, Step, Stream, WriterKey};
+use crate::text::WriteLine;
 
 #[diagnostic::on_unimplemented(
     message = "cannot write `{Self}` as a row of a CSV file",

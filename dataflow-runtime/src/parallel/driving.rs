@@ -1,0 +1,139 @@
+//! What the worker's loop asks of a [`Pipeline`].
+
+use super::pipeline::{Pipeline, Stage};
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use tokio::time::Instant;
+
+use crate::protocol::{AnyBatch, Event, Flow, Task};
+use crate::state::Archive;
+use crate::worker::{Epoch, Snapshot, Split, Stages, Start, Ticket};
+
+impl<'a> Stages<'a> for Pipeline<'a, '_> {
+    const HAS_LATER_STAGES: bool = true;
+
+    fn reader(&self) -> &Task<'a> {
+        &self.stages[0].task
+    }
+
+    fn completed(&self) -> &Task<'a> {
+        &self.stages[self.stages.len() - 1].task
+    }
+
+    fn completed_epochs(&self) -> Epoch {
+        self.stages[self.stages.len() - 1].frontier.borrow().epoch
+    }
+
+    fn is_first_in_process(&self) -> bool {
+        self.local == 0
+    }
+
+    fn describe_state(&self) -> Flow<Vec<(usize, String)>> {
+        self.with_body(0, None, |body| Archive::describe(self.reader(), body))
+            .unwrap_or(Ok(Vec::new()))
+    }
+
+    fn restore(&mut self, start: &Start) -> Flow {
+        self.stateful.clone_from(&start.stateful);
+        self.stages.iter().enumerate().try_for_each(|(stage, Stage { task, .. })| {
+            let restored =
+                self.with_body(stage, None, |body| start.restore(task, self.workers, body));
+            restored.unwrap_or_else(|| start.restore(task, self.workers, &mut |_| Ok(())))
+        })
+    }
+
+    /// Nothing is read in the first epoch, which every stage spends on advancing its operators.
+    fn open(&mut self, _: &Start) -> Flow {
+        self.stages.iter_mut().try_for_each(|stage| self.process.open_writers(&mut stage.task))?;
+        self.close_epoch();
+        Ok(())
+    }
+
+    fn room(&self) -> usize {
+        let is_ready = self.completed_epochs() > Epoch::default() && self.has_room_for_an_epoch();
+        match is_ready && !self.stages[0].credit.is_exhausted() && !self.stages[0].has_failed.get()
+        {
+            true => self.epoch_size.get().saturating_sub(self.reading.records.get()),
+            false => 0,
+        }
+    }
+
+    fn ticket(&self) -> Ticket {
+        self.clock.ticket(self.process)
+    }
+
+    fn enter(&self, ticket: Ticket) {
+        self.enter_chunk(ticket);
+    }
+
+    fn feed(&self, split: &Split, records: &Arc<dyn AnyBatch + 'a>) -> Flow {
+        self.feed_chunk(split, records)
+    }
+
+    fn note(&self, split: &Split, event: Event) -> Flow {
+        self.note_event(split, event)
+    }
+
+    fn pass_failure_on(&self) -> Flow {
+        self.fail(0);
+        Ok(())
+    }
+
+    fn advance(&self, has_more: &dyn Fn() -> bool) -> Flow {
+        self.receive();
+        self.close_epoch_if_due(has_more);
+        while self.run_stages(1) && self.check_alive().is_ok() {
+            self.close_epoch_if_due(has_more);
+        }
+        self.check_alive()
+    }
+
+    fn sleep(&self, is_busy: bool, deadline: Option<Instant>) {
+        // An epoch that has been closed meanwhile must not be taken for one that was open until now.
+        if is_busy || self.receive() || self.has_work() {
+            return;
+        }
+        self.park(
+            deadline
+                .into_iter()
+                .chain(self.deadline().filter(|_| self.has_room_for_an_epoch()))
+                .min(),
+        );
+        self.reading.found_open_at.set(Instant::now());
+    }
+
+    fn watermark_of(&self, split: &Split) -> Option<i64> {
+        let known = self
+            .stages
+            .iter()
+            .filter_map(|stage| stage.task.inputs().get(split.input)?.watermark.get());
+        known.max().map(|watermark| watermark.max(split.reached.load(Ordering::Relaxed)))
+    }
+
+    fn activity(&self) -> u64 {
+        self.activity.get()
+    }
+
+    fn start_snapshot(&self) {
+        self.clock.close(self.clock.open().barrier(), self.process.control);
+    }
+
+    fn take_snapshot(&self) -> Option<Snapshot> {
+        self.snapshot.take()
+    }
+
+    fn has_taken_last_snapshot(&self) -> bool {
+        self.has_taken_last_snapshot.get()
+    }
+
+    fn close(&self, has_ended: bool) -> Flow {
+        // The other workers need this one's last progress.
+        self.receive();
+        let close = |Stage { task, reporter, .. }: &Stage<'_, '_>| {
+            reporter.borrow_mut().publish(task);
+            self.process.close_writers(task, has_ended)
+        };
+        self.stages.iter().map(close).fold(Ok(()), Flow::and)
+    }
+}
