@@ -78,7 +78,6 @@ impl Clock {
     }
 }
 
-#[cfg(feature = "checkpoint")]
 impl crate::state::Persist for Clock {
     fn persist(&mut self, visitor: &mut crate::state::StateVisitor<'_>) -> crate::state::Outcome {
         visitor.highest(&mut self.watermark)

@@ -6,7 +6,7 @@ use crate::graph::Timing;
 use crate::metrics::Tally;
 use crate::operators::clock::Clock;
 use crate::protocol::{Flow, Next, Rejects, Setup, Stamp, Step, Stream};
-use crate::state::ReorderBuffer;
+use crate::state::{Outcome, Persist, ReorderBuffer, Saved, SavedKey, StateVisitor};
 use crate::time::has_passed;
 
 /// The records that wait for the watermark.
@@ -84,15 +84,10 @@ impl<T, K: Clone, O, F: Fn(T) -> O> InTimeOrder<'_, T, K, O, F> {
     }
 }
 
-#[cfg(feature = "checkpoint")]
-const _: () = {
-    use crate::state::{Outcome, Persist, Saved, SavedKey, StateVisitor};
-
-    impl<K: SavedKey, O: Saved> Persist for Sorter<K, O> {
-        fn persist(&mut self, visitor: &mut StateVisitor<'_>) -> Outcome {
-            visitor.holds::<O>("records");
-            self.clock.persist(visitor)?;
-            self.buffer.persist(visitor)
-        }
+impl<K: SavedKey, O: Saved> Persist for Sorter<K, O> {
+    fn persist(&mut self, visitor: &mut StateVisitor<'_>) -> Outcome {
+        visitor.holds::<O>("records");
+        self.clock.persist(visitor)?;
+        self.buffer.persist(visitor)
     }
-};
+}

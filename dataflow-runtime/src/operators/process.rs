@@ -12,7 +12,7 @@ use crate::metrics::Tally;
 use crate::operators::clock::Clock;
 use crate::operators::firing::Firing;
 use crate::protocol::{Choice, ErrorSource, Fallible, Flow, Next, Setup, Stamp, Step, Stream};
-use crate::state::{Key, Table, Timeline, Timers};
+use crate::state::{Key, Outcome, Persist, Saved, SavedKey, StateVisitor, Table, Timeline, Timers};
 use crate::time::{AFTER_INPUT, LeftOff};
 
 /// How many timers of one key may be set after the input has ended. Time then jumps to its end,
@@ -398,21 +398,16 @@ impl<K: Key, S: Clone, O, C> Invoker<'_, K, S, O, C> {
     }
 }
 
-#[cfg(feature = "checkpoint")]
-const _: () = {
-    use crate::state::{Outcome, Persist, Saved, SavedKey, StateVisitor};
-
-    impl<K: SavedKey, S: Saved> Persist for Keys<K, S> {
-        fn persist(&mut self, visitor: &mut StateVisitor<'_>) -> Outcome {
-            visitor.holds::<S>("state");
-            visitor.save_each(
-                self.entries.iter().map(|(key, entry)| (key, (&entry.state, &entry.timers))),
-            )?;
-            visitor.restore_keyed(|_, key: K, (state, timers)| {
-                self.entries.entry(&key, || Entry::new(key.clone().into_owned(), state, timers));
-            })?;
-            self.clock.persist(visitor)?;
-            self.timers.persist(visitor)
-        }
+impl<K: SavedKey, S: Saved> Persist for Keys<K, S> {
+    fn persist(&mut self, visitor: &mut StateVisitor<'_>) -> Outcome {
+        visitor.holds::<S>("state");
+        visitor.save_each(
+            self.entries.iter().map(|(key, entry)| (key, (&entry.state, &entry.timers))),
+        )?;
+        visitor.restore_keyed(|_, key: K, (state, timers)| {
+            self.entries.entry(&key, || Entry::new(key.clone().into_owned(), state, timers));
+        })?;
+        self.clock.persist(visitor)?;
+        self.timers.persist(visitor)
     }
-};
+}

@@ -1,7 +1,7 @@
 //! An aggregate with no window: the result so far, after every record, at that record's time.
 
 use crate::protocol::{Aggregate, Flow, Next, Setup, Stamp, Step, Stream};
-use crate::state::{GrowingTable, Key};
+use crate::state::{GrowingTable, Key, Outcome, Persist, Saved, SavedKey, StateVisitor};
 
 /// The result so far for each key.
 pub fn running<K, S>(_: Setup<'_>) -> Totals<K, S> {
@@ -48,15 +48,10 @@ impl<K: Key, S, A> Running<'_, K, S, A> {
     }
 }
 
-#[cfg(feature = "checkpoint")]
-const _: () = {
-    use crate::state::{Outcome, Persist, Saved, SavedKey, StateVisitor};
-
-    impl<K: SavedKey, S: Saved> Persist for Totals<K, S> {
-        fn persist(&mut self, visitor: &mut StateVisitor<'_>) -> Outcome {
-            visitor.setting("no window");
-            visitor.holds::<S>("state");
-            self.0.persist(visitor)
-        }
+impl<K: SavedKey, S: Saved> Persist for Totals<K, S> {
+    fn persist(&mut self, visitor: &mut StateVisitor<'_>) -> Outcome {
+        visitor.setting("no window");
+        visitor.holds::<S>("state");
+        self.0.persist(visitor)
     }
-};
+}

@@ -10,6 +10,7 @@ use crate::metrics::Skew;
 use crate::protocol::{
     Duty, Flow, InputKind, Next, Phase, Rejects, Setup, Stamp, Step, Stream, Task,
 };
+use crate::state::{Outcome, Persist, StateVisitor};
 use crate::time::{BEGINNING, LeftOff, Motion, Progress, wall_clock};
 
 /// How far a record's time may be ahead of the wall clock, unless the job says `max_ahead`. It
@@ -311,23 +312,17 @@ fn too_far_ahead(step: Step<'_>, time: i64, max_ahead: Duration) -> BadRecord {
     ))
 }
 
-#[cfg(feature = "checkpoint")]
-const _: () = {
-    use crate::state::{Outcome, Persist, StateVisitor};
-
-    impl Persist for Watermarks {
-        fn persist(&mut self, visitor: &mut StateVisitor<'_>) -> Outcome {
-            visitor.setting(format_args!("a lag of {}ms", self.lag));
-            visitor.value(&mut self.sole)?;
-            let saved = visitor.origin_saver();
-            let heard =
-                self.by_origin.iter().enumerate().filter(|(_, own)| own.watermark != BEGINNING);
-            visitor.save_each(heard.map(|(origin, own)| (saved(origin), own.watermark)))?;
-            visitor.restore_each(|visitor, (origin, watermark)| {
-                let origin = visitor.restored_origin(origin);
-                self.by_origin.resize(self.by_origin.len().max(origin + 1), OriginWatermark::NEW);
-                self.by_origin[origin].watermark = watermark;
-            })
-        }
+impl Persist for Watermarks {
+    fn persist(&mut self, visitor: &mut StateVisitor<'_>) -> Outcome {
+        visitor.setting(format_args!("a lag of {}ms", self.lag));
+        visitor.value(&mut self.sole)?;
+        let saved = visitor.origin_saver();
+        let heard = self.by_origin.iter().enumerate().filter(|(_, own)| own.watermark != BEGINNING);
+        visitor.save_each(heard.map(|(origin, own)| (saved(origin), own.watermark)))?;
+        visitor.restore_each(|visitor, (origin, watermark)| {
+            let origin = visitor.restored_origin(origin);
+            self.by_origin.resize(self.by_origin.len().max(origin + 1), OriginWatermark::NEW);
+            self.by_origin[origin].watermark = watermark;
+        })
     }
-};
+}

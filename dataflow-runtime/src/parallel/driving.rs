@@ -1,11 +1,11 @@
 //! What the worker's loop asks of a [`Pipeline`].
 
-use super::pipeline::{Pipeline, Stage};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use tokio::time::Instant;
 
+use super::pipeline::{Pipeline, Stage};
 use crate::protocol::{AnyBatch, Event, Flow, Task};
 use crate::state::Archive;
 use crate::worker::{Epoch, Snapshot, Split, Stages, Start, Ticket};

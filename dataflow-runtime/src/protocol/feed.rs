@@ -86,10 +86,14 @@ impl<'b> Call<'b> {
     }
 }
 
-impl<'b, B: Records> Feeder<'b, B> {
+// With the bound on each method, a record that is not `Send` gives one error and not two.
+impl<'b, B> Feeder<'b, B> {
     /// Feeds the batch's records to `next`. A bad one fails the job.
     #[inline(always)]
-    pub fn feed(&mut self, next: impl Next<B::Record<'b>>) -> Flow {
+    pub fn feed(&mut self, next: impl Next<B::Record<'b>>) -> Flow
+    where
+        B: Records,
+    {
         self.feed_or(next, &mut self.step.failing())
     }
 
@@ -99,7 +103,10 @@ impl<'b, B: Records> Feeder<'b, B> {
         &mut self,
         next: impl Next<B::Record<'b>>,
         errors: &mut impl Next<BadRecord>,
-    ) -> Flow {
+    ) -> Flow
+    where
+        B: Records,
+    {
         let (step, call) = (self.step, self.step.call);
         let Some(chunk) = call.chunk() else { return Ok(()) };
         let records = self.key.get(chunk.records).expect("a source is fed its own batches");

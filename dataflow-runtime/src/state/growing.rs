@@ -12,6 +12,7 @@ use super::Key;
 use super::backlog::Backlogged;
 use super::table::assert_addressable;
 use crate::protocol::Aggregate;
+use crate::state::{Outcome, Persist, Saved, SavedKey, StateVisitor};
 
 /// With more bytes of slots than this, or more long keys, many look-ups wait for memory.
 const CACHED_BYTES: usize = 8 << 20;
@@ -192,14 +193,9 @@ impl<K, S> Drop for Drain<'_, K, S> {
     }
 }
 
-#[cfg(feature = "checkpoint")]
-const _: () = {
-    use crate::state::{Outcome, Persist, Saved, SavedKey, StateVisitor};
-
-    impl<K: SavedKey, S: Saved> Persist for GrowingTable<K, S> {
-        fn persist(&mut self, visitor: &mut StateVisitor<'_>) -> Outcome {
-            visitor.save_each(self.iter())?;
-            visitor.restore_keyed(|_, key: K, state| _ = self.entry(&key, || state))
-        }
+impl<K: SavedKey, S: Saved> Persist for GrowingTable<K, S> {
+    fn persist(&mut self, visitor: &mut StateVisitor<'_>) -> Outcome {
+        visitor.save_each(self.iter())?;
+        visitor.restore_keyed(|_, key: K, state| _ = self.entry(&key, || state))
     }
-};
+}

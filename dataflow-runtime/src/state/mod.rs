@@ -2,15 +2,12 @@
 
 mod archive;
 mod backlog;
-#[cfg(feature = "checkpoint")]
 mod containers;
 mod growing;
 mod keys;
 mod long;
-#[cfg(feature = "checkpoint")]
 mod persist;
 mod reorder;
-#[cfg(feature = "checkpoint")]
 mod shape;
 mod table;
 mod text;
@@ -22,11 +19,11 @@ pub(crate) use archive::{Archive, Holding, Part};
 pub(crate) use growing::GrowingTable;
 pub use keys::{Key, KeyKind, Slot};
 pub(crate) use keys::{Plain, owner, route_of};
+pub(crate) use persist::*;
 pub(crate) use reorder::{Buffered, ReorderBuffer};
+pub(crate) use shape::struct_with_skipped_field;
 pub(crate) use table::Table;
 pub(crate) use text::Text;
 pub(crate) use timeline::Timeline;
 pub(crate) use timers::Timers;
 pub(crate) use totals::{OpenTotals, Totals};
-#[cfg(feature = "checkpoint")]
-pub(crate) use {persist::*, shape::struct_with_skipped_field};

@@ -210,17 +210,28 @@ impl StateVisitor<'_> {
     }
 
     #[inline]
-    fn put(&mut self, value: &impl Serialize) -> Outcome {
-        let Mode::Save(bytes) = &mut self.mode else { return Ok(()) };
-        postcard::to_io(value, bytes).map(drop).map_err(|error| error.to_string())
+    fn put(&mut self, _value: &impl Serialize) -> Outcome {
+        match &mut self.mode {
+            #[cfg(feature = "checkpoint")]
+            Mode::Save(bytes) => {
+                postcard::to_io(_value, bytes).map(drop).map_err(|error| error.to_string())
+            }
+            _ => Ok(()),
+        }
     }
 
     /// `None` unless restoring.
     #[inline]
     fn take<T: DeserializeOwned>(&mut self) -> Result<Option<T>, String> {
-        let Mode::Restore(bytes) = &mut self.mode else { return Ok(None) };
-        let value;
-        (value, *bytes) = postcard::take_from_bytes(bytes).map_err(|error| error.to_string())?;
-        Ok(Some(value))
+        match &mut self.mode {
+            #[cfg(feature = "checkpoint")]
+            Mode::Restore(bytes) => {
+                let value;
+                (value, *bytes) =
+                    postcard::take_from_bytes(bytes).map_err(|error| error.to_string())?;
+                Ok(Some(value))
+            }
+            _ => Ok(None),
+        }
     }
 }

@@ -56,7 +56,7 @@ fn record_that_cannot_cross() {
     let _ = dataflow! {
         #![parallel]
         stdin -> map(|line| Local(line.len()))
-            -> print
+            -> for_each(drop)
         //~ `Local` cannot cross ~ derive
     };
 }

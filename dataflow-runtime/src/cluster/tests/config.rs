@@ -2,7 +2,7 @@ use std::env::VarError;
 
 use super::*;
 
-fn from(hosts: &str, process: &str, secret: &str) -> crate::Result<Cluster> {
+fn from(hosts: &str, process: &str, secret: &str) -> crate::protocol::Result<Cluster> {
     let variables =
         [("DATAFLOW_HOSTS", hosts), ("DATAFLOW_PROCESS", process), ("DATAFLOW_SECRET", secret)];
     Cluster::from_variables(|name| {

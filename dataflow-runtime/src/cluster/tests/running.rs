@@ -31,14 +31,13 @@ fn idle_processes_keep_each_other_alive() {
 }
 
 #[test]
-fn any_process_can_ask_the_first_to_stop() {
+fn any_process_can_ask_the_others_to_stop() {
     let processes = connected(plans::<3>());
-    for process in &processes {
-        thread::scope(|scope| {
-            let link = &process.link;
-            scope.spawn(|| link.request_stop());
-        });
-        assert_eq!(processes[0].events.recv_timeout(LONG), Ok(Event::StopRequested));
+    for (index, process) in processes.iter().enumerate() {
+        process.link.request_stop();
+        for other in [1, 2].map(|step| &processes[(index + step) % 3]) {
+            assert_eq!(other.events.recv_timeout(LONG), Ok(Event::StopRequested));
+        }
     }
     check_job(processes);
 }

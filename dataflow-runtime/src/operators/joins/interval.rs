@@ -11,7 +11,7 @@ use crate::graph::Timing;
 use crate::metrics::Tally;
 use crate::operators::clock::Clock;
 use crate::protocol::{Either, Flow, Next, Rejects, Setup, Stamp, Step, Stream};
-use crate::state::{Key, Table, Timeline, Timers};
+use crate::state::{Key, Outcome, Persist, Saved, SavedKey, StateVisitor, Table, Timeline, Timers};
 use crate::time::has_passed;
 
 /// The most milliseconds for which a record is kept after its last partner could come.
@@ -213,17 +213,12 @@ impl<A, B, K: Key, X, Y, F: Fn(A) -> X, G: Fn(B) -> Y>
     }
 }
 
-#[cfg(feature = "checkpoint")]
-const _: () = {
-    use crate::state::{Outcome, Persist, Saved, SavedKey, StateVisitor};
-
-    impl<K: SavedKey, X: Saved, Y: Saved> Persist for Partners<K, X, Y> {
-        fn persist(&mut self, visitor: &mut StateVisitor<'_>) -> Outcome {
-            visitor.setting(format_args!("a range from {}ms to {}ms", self.lower, self.upper));
-            visitor.holds::<(X, Y)>("records");
-            self.clock.persist(visitor)?;
-            self.sides.persist(visitor)?;
-            self.timers.persist(visitor)
-        }
+impl<K: SavedKey, X: Saved, Y: Saved> Persist for Partners<K, X, Y> {
+    fn persist(&mut self, visitor: &mut StateVisitor<'_>) -> Outcome {
+        visitor.setting(format_args!("a range from {}ms to {}ms", self.lower, self.upper));
+        visitor.holds::<(X, Y)>("records");
+        self.clock.persist(visitor)?;
+        self.sides.persist(visitor)?;
+        self.timers.persist(visitor)
     }
-};
+}

@@ -8,7 +8,7 @@ use crate::metrics::Tally;
 use crate::operators::clock::Clock;
 use crate::operators::firing::Firing;
 use crate::protocol::{Either, Flow, Next, Rejects, Setup, Stamp, Step, Stream};
-use crate::state::{Key, ReorderBuffer, Table};
+use crate::state::{Key, Outcome, Persist, ReorderBuffer, Saved, SavedKey, StateVisitor, Table};
 use crate::time::has_passed;
 
 /// The records that wait for the watermark, and each key's last right record.
@@ -147,28 +147,23 @@ fn apply_until<K: Key, Y>(
     }
 }
 
-#[cfg(feature = "checkpoint")]
-const _: () = {
-    use crate::state::{Outcome, Persist, Saved, SavedKey, StateVisitor};
-
-    impl<K: SavedKey, X: Saved, Y: Saved> Persist for Latest<K, X, Y> {
-        fn persist(&mut self, visitor: &mut StateVisitor<'_>) -> Outcome {
-            visitor.holds::<(X, Y)>("records");
-            self.clock.persist(visitor)?;
-            self.buffer.persist(visitor)?;
-            // Until its time follows, an entry counts as no older than any late record.
-            let unknown = self.clock.watermark;
-            visitor.save_each(self.latest.iter().map(|(key, (_, right))| (key, Some(right))))?;
-            visitor.restore_keyed(|_, key: K, right: Option<Y>| {
-                right.into_iter().for_each(|right| update(&mut self.latest, &key, (unknown, right)))
+impl<K: SavedKey, X: Saved, Y: Saved> Persist for Latest<K, X, Y> {
+    fn persist(&mut self, visitor: &mut StateVisitor<'_>) -> Outcome {
+        visitor.holds::<(X, Y)>("records");
+        self.clock.persist(visitor)?;
+        self.buffer.persist(visitor)?;
+        // Until its time follows, an entry counts as no older than any late record.
+        let unknown = self.clock.watermark;
+        visitor.save_each(self.latest.iter().map(|(key, (_, right))| (key, Some(right))))?;
+        visitor.restore_keyed(|_, key: K, right: Option<Y>| {
+            right.into_iter().for_each(|right| update(&mut self.latest, &key, (unknown, right)))
+        })?;
+        visitor.optional(|visitor| {
+            visitor.save_each(self.latest.iter().map(|(key, (time, _))| (key, time)))?;
+            visitor.restore_keyed(|_, key: K, time| {
+                self.latest.get_mut(&key).into_iter().for_each(|entry| entry.0 = time)
             })?;
-            visitor.optional(|visitor| {
-                visitor.save_each(self.latest.iter().map(|(key, (time, _))| (key, time)))?;
-                visitor.restore_keyed(|_, key: K, time| {
-                    self.latest.get_mut(&key).into_iter().for_each(|entry| entry.0 = time)
-                })?;
-                self.late_updates.persist(visitor)
-            })
-        }
+            self.late_updates.persist(visitor)
+        })
     }
-};
+}

@@ -7,7 +7,9 @@ use super::Results;
 use crate::graph::{Site, Timing};
 use crate::operators::firing::Firing;
 use crate::protocol::{Aggregate, Flow, Next, Setup, Stamp, Step, Stream};
-use crate::state::{Key, OpenTotals, Table, Totals};
+use crate::state::{
+    Key, OpenTotals, Outcome, Persist, Saved, SavedKey, StateVisitor, Table, Totals,
+};
 use crate::time::{AFTER_INPUT, Motion};
 
 /// The aggregate so far, for each key.
@@ -106,32 +108,27 @@ impl<T, K: Key, A: Aggregate<T>> All<'_, T, K, A> {
     }
 }
 
-#[cfg(feature = "checkpoint")]
-const _: () = {
-    use crate::state::{Outcome, Persist, Saved, SavedKey, StateVisitor};
-
-    impl<K: SavedKey, S: Saved> Persist for OpenAll<K, S> {
-        fn persist(&mut self, visitor: &mut StateVisitor<'_>) -> Outcome {
-            visitor.setting("one window");
-            visitor.holds::<S>("state");
-            visitor.highest(&mut self.closed)?;
-            self.totals.persist(visitor)?;
-            visitor.optional(|visitor| {
-                let Arrivals { run, by_key } = &mut self.arrivals;
-                // The next run may have more workers than this one.
-                if self.is_order_seen
-                    && !visitor.is_restoring()
-                    && by_key.len() < self.totals.keyed.len()
-                {
-                    for ((key, _), place) in self.totals.keyed.iter().zip(0..) {
-                        by_key.entry(key, || [*run, place].into());
-                    }
+impl<K: SavedKey, S: Saved> Persist for OpenAll<K, S> {
+    fn persist(&mut self, visitor: &mut StateVisitor<'_>) -> Outcome {
+        visitor.setting("one window");
+        visitor.holds::<S>("state");
+        visitor.highest(&mut self.closed)?;
+        self.totals.persist(visitor)?;
+        visitor.optional(|visitor| {
+            let Arrivals { run, by_key } = &mut self.arrivals;
+            // The next run may have more workers than this one.
+            if self.is_order_seen
+                && !visitor.is_restoring()
+                && by_key.len() < self.totals.keyed.len()
+            {
+                for ((key, _), place) in self.totals.keyed.iter().zip(0..) {
+                    by_key.entry(key, || [*run, place].into());
                 }
-                let mut next_run = *run + 1;
-                visitor.value(&mut next_run)?;
-                *run = if visitor.is_restoring() { next_run } else { *run };
-                by_key.persist(visitor)
-            })
-        }
+            }
+            let mut next_run = *run + 1;
+            visitor.value(&mut next_run)?;
+            *run = if visitor.is_restoring() { next_run } else { *run };
+            by_key.persist(visitor)
+        })
     }
-};
+}

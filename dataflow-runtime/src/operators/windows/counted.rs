@@ -7,7 +7,7 @@ use super::timed::Overlap;
 use crate::graph::Timing;
 use crate::operators::firing::Firing;
 use crate::protocol::{Aggregate, Flow, Next, Setup, Stamp, Step, Stream};
-use crate::state::{Key, Table};
+use crate::state::{Key, Outcome, Persist, Saved, SavedKey, StateVisitor, Table};
 use crate::time::{AFTER_INPUT, Motion};
 
 /// The groups that are not complete. With no `every`, each starts where the last ends.
@@ -117,26 +117,21 @@ impl<T, K: Key, A: Aggregate<T>, O: Overlap<T>> CountWindows<'_, T, K, A, O> {
     }
 }
 
-#[cfg(feature = "checkpoint")]
-const _: () = {
-    use crate::state::{Outcome, Persist, Saved, SavedKey, StateVisitor};
-
-    impl<K: SavedKey, S: Saved> Persist for OpenGroups<K, S> {
-        fn persist(&mut self, visitor: &mut StateVisitor<'_>) -> Outcome {
-            visitor.setting(format_args!("windows of {} records every {}", self.size, self.every));
-            visitor.holds::<S>("state");
-            let saved = visitor.origin_saver();
-            visitor.save_each(self.groups.iter().map(|(key, group)| {
-                (key, (group.seen, saved(group.origin), &group.first, &group.later))
-            }))?;
-            visitor.restore_keyed(|visitor, key: K, (seen, origin, first, later)| {
-                self.groups.entry(&key, || Groups {
-                    seen,
-                    origin: visitor.restored_origin(origin),
-                    first,
-                    later,
-                });
-            })
-        }
+impl<K: SavedKey, S: Saved> Persist for OpenGroups<K, S> {
+    fn persist(&mut self, visitor: &mut StateVisitor<'_>) -> Outcome {
+        visitor.setting(format_args!("windows of {} records every {}", self.size, self.every));
+        visitor.holds::<S>("state");
+        let saved = visitor.origin_saver();
+        visitor.save_each(self.groups.iter().map(|(key, group)| {
+            (key, (group.seen, saved(group.origin), &group.first, &group.later))
+        }))?;
+        visitor.restore_keyed(|visitor, key: K, (seen, origin, first, later)| {
+            self.groups.entry(&key, || Groups {
+                seen,
+                origin: visitor.restored_origin(origin),
+                first,
+                later,
+            });
+        })
     }
-};
+}

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::operators::windows::grid::Grid;
-use crate::state::{GrowingTable, Key};
+use crate::state::{GrowingTable, Key, Outcome, Persist, Saved, SavedKey, StateVisitor};
 
 /// Names a pane. Panes close in the order of their ids.
 pub(crate) trait PaneId: Ord + Copy {
@@ -149,16 +149,12 @@ impl<I: PaneId, K: Key, S> Panes<I, K, S> {
     }
 }
 
-#[cfg(feature = "checkpoint")]
-const _: () = {
-    use crate::state::{Outcome, Persist, Saved, SavedKey, StateVisitor};
-
-    impl<I: PaneId + Saved, K: SavedKey, S: Saved> Persist for Panes<I, K, S> {
-        fn persist(&mut self, visitor: &mut StateVisitor<'_>) -> Outcome {
-            visitor.save_each(self.iter().flat_map(|(id, table)| {
+impl<I: PaneId + Saved, K: SavedKey, S: Saved> Persist for Panes<I, K, S> {
+    fn persist(&mut self, visitor: &mut StateVisitor<'_>) -> Outcome {
+        visitor
+            .save_each(self.iter().flat_map(|(id, table)| {
                 table.iter().map(move |(key, state)| (key, (id, state)))
             }))?;
-            visitor.restore_keyed(|_, key: K, (id, state)| _ = self.table(id).entry(&key, || state))
-        }
+        visitor.restore_keyed(|_, key: K, (id, state)| _ = self.table(id).entry(&key, || state))
     }
-};
+}

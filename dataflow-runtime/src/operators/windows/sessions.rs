@@ -15,7 +15,7 @@ use crate::graph::Timing;
 use crate::operators::clock::Clock;
 use crate::operators::firing::{Firing, in_order};
 use crate::protocol::{Flow, Merge, Next, Rejects, Setup, Stamp, Step, Stream};
-use crate::state::{Buffered, Key, ReorderBuffer};
+use crate::state::{Buffered, Key, Outcome, Persist, ReorderBuffer, Saved, SavedKey, StateVisitor};
 use crate::time::{END, Window};
 
 /// The open sessions.
@@ -172,18 +172,13 @@ impl<T, K: Key, A: Merge<T>, L, F: Fn(&T) -> L> Sessions<'_, T, K, A, L, F> {
     }
 }
 
-#[cfg(feature = "checkpoint")]
-const _: () = {
-    use crate::state::{Outcome, Persist, Saved, SavedKey, StateVisitor};
-
-    impl<K: SavedKey, S: Saved, L: Saved> Persist for OpenSessions<K, S, L> {
-        fn persist(&mut self, visitor: &mut StateVisitor<'_>) -> Outcome {
-            visitor.setting(format_args!("a gap of {}ms", self.gap));
-            visitor.holds::<S>("state");
-            visitor.holds::<L>("late records");
-            self.clock.persist(visitor)?;
-            self.arrivals.persist(visitor)?;
-            self.open.persist(visitor)
-        }
+impl<K: SavedKey, S: Saved, L: Saved> Persist for OpenSessions<K, S, L> {
+    fn persist(&mut self, visitor: &mut StateVisitor<'_>) -> Outcome {
+        visitor.setting(format_args!("a gap of {}ms", self.gap));
+        visitor.holds::<S>("state");
+        visitor.holds::<L>("late records");
+        self.clock.persist(visitor)?;
+        self.arrivals.persist(visitor)?;
+        self.open.persist(visitor)
     }
-};
+}

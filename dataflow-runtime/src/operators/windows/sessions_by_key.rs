@@ -1,8 +1,10 @@
 //! The open sessions of every key, and the timers that close them.
 
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
 use crate::operators::firing::Firing;
 use crate::protocol::Flow;
-use crate::state::{Key, Table, Timeline, Timers};
+use crate::state::{Key, Outcome, Persist, Saved, SavedKey, StateVisitor, Table, Timeline, Timers};
 use crate::time::{END, Window};
 
 pub(super) struct ByKey<K, S> {
@@ -145,33 +147,24 @@ impl<K: Key, S> ByKey<K, S> {
     }
 }
 
-#[cfg(feature = "checkpoint")]
-const _: () = {
-    use serde::{Deserialize, Deserializer, Serialize, Serializer};
-
-    use crate::state::{Outcome, Persist, Saved, SavedKey, StateVisitor};
-
-    impl<S: Serialize> Serialize for Sessions<S> {
-        fn serialize<W: Serializer>(&self, serializer: W) -> Result<W::Ok, W::Error> {
-            match self {
-                Self::One((only, state)) => {
-                    serializer.collect_seq([(only.start, (only.end, state))])
-                }
-                Self::Many(sessions) => sessions.serialize(serializer),
-            }
+impl<S: Serialize> Serialize for Sessions<S> {
+    fn serialize<W: Serializer>(&self, serializer: W) -> Result<W::Ok, W::Error> {
+        match self {
+            Self::One((only, state)) => serializer.collect_seq([(only.start, (only.end, state))]),
+            Self::Many(sessions) => sessions.serialize(serializer),
         }
     }
+}
 
-    impl<'de, S: Deserialize<'de>> Deserialize<'de> for Sessions<S> {
-        fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-            Timeline::deserialize(deserializer).map(Self::Many)
-        }
+impl<'de, S: Deserialize<'de>> Deserialize<'de> for Sessions<S> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Timeline::deserialize(deserializer).map(Self::Many)
     }
+}
 
-    impl<K: SavedKey, S: Saved> Persist for ByKey<K, S> {
-        fn persist(&mut self, visitor: &mut StateVisitor<'_>) -> Outcome {
-            self.sessions.persist(visitor)?;
-            self.timers.persist(visitor)
-        }
+impl<K: SavedKey, S: Saved> Persist for ByKey<K, S> {
+    fn persist(&mut self, visitor: &mut StateVisitor<'_>) -> Outcome {
+        self.sessions.persist(visitor)?;
+        self.timers.persist(visitor)
     }
-};
+}

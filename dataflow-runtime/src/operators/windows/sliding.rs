@@ -14,7 +14,7 @@ use crate::operators::clock::Clock;
 use crate::operators::firing::Firing;
 use crate::operators::windows::grid::Grid;
 use crate::protocol::{Flow, Merge, Next, Rejects, Setup, Stamp, Step, Stream};
-use crate::state::{Key, Table};
+use crate::state::{Key, Outcome, Persist, Saved, SavedKey, StateVisitor, Table};
 use crate::time::has_passed;
 
 /// The panes of the open windows.
@@ -201,18 +201,13 @@ impl<T, K: Key, A: Merge<T, State: Clone>> SlidingPanes<'_, T, K, A> {
     }
 }
 
-#[cfg(feature = "checkpoint")]
-const _: () = {
-    use crate::state::{Outcome, Persist, Saved, SavedKey, StateVisitor};
-
-    impl<K: SavedKey, S: Saved> Persist for OpenPanes<K, S> {
-        fn persist(&mut self, visitor: &mut StateVisitor<'_>) -> Outcome {
-            visitor.setting(format_args!("sliding {}", self.grid));
-            visitor.holds::<S>("state");
-            visitor.highest(&mut self.next_window)?;
-            self.clock.persist(visitor)?;
-            self.waiting.persist(visitor)?;
-            self.queues.persist(visitor)
-        }
+impl<K: SavedKey, S: Saved> Persist for OpenPanes<K, S> {
+    fn persist(&mut self, visitor: &mut StateVisitor<'_>) -> Outcome {
+        visitor.setting(format_args!("sliding {}", self.grid));
+        visitor.holds::<S>("state");
+        visitor.highest(&mut self.next_window)?;
+        self.clock.persist(visitor)?;
+        self.waiting.persist(visitor)?;
+        self.queues.persist(visitor)
     }
-};
+}

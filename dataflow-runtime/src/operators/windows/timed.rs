@@ -7,7 +7,7 @@ use crate::operators::clock::Clock;
 use crate::operators::firing::Firing;
 use crate::operators::windows::grid::Grid;
 use crate::protocol::{Aggregate, Flow, Next, Rejects, Setup, Stamp, Step, Stream};
-use crate::state::Key;
+use crate::state::{Key, Outcome, Persist, Saved, SavedKey, StateVisitor};
 use crate::time::{Window, has_passed};
 use crate::typing::FansOut;
 
@@ -139,16 +139,11 @@ impl<T, K: Key, A: Aggregate<T>, O> TimeWindows<'_, T, K, A, O> {
     }
 }
 
-#[cfg(feature = "checkpoint")]
-const _: () = {
-    use crate::state::{Outcome, Persist, Saved, SavedKey, StateVisitor};
-
-    impl<K: SavedKey, S: Saved> Persist for OpenWindows<K, S> {
-        fn persist(&mut self, visitor: &mut StateVisitor<'_>) -> Outcome {
-            visitor.setting(self.grid);
-            visitor.holds::<S>("state");
-            self.clock.persist(visitor)?;
-            self.windows.persist(visitor)
-        }
+impl<K: SavedKey, S: Saved> Persist for OpenWindows<K, S> {
+    fn persist(&mut self, visitor: &mut StateVisitor<'_>) -> Outcome {
+        visitor.setting(self.grid);
+        visitor.holds::<S>("state");
+        self.clock.persist(visitor)?;
+        self.windows.persist(visitor)
     }
-};
+}

@@ -14,6 +14,7 @@ use serde::Serialize;
 use serde::ser::Error as _;
 
 use crate::protocol::{Flow, Halt, Output, Step, Stream, WriterKey};
+use crate::state::{Outcome, Persist, StateVisitor};
 use crate::text::WriteLine;
 
 #[diagnostic::on_unimplemented(
@@ -160,15 +161,10 @@ fn whole_rows(text: &str) -> &str {
     ends.last().map_or("", |(end, _)| &text[..=end])
 }
 
-#[cfg(feature = "checkpoint")]
-const _: () = {
-    use crate::state::{Outcome, Persist, StateVisitor};
-
-    impl<W> Persist for RowSink<W> {
-        fn persist(&mut self, visitor: &mut StateVisitor<'_>) -> Outcome {
-            visitor.value(&mut self.columns)?;
-            self.index = self.columns.index();
-            Ok(())
-        }
+impl<W> Persist for RowSink<W> {
+    fn persist(&mut self, visitor: &mut StateVisitor<'_>) -> Outcome {
+        visitor.value(&mut self.columns)?;
+        self.index = self.columns.index();
+        Ok(())
     }
-};
+}
