@@ -49,8 +49,8 @@ pub trait Batch: Default + Send {
         None
     }
 
-    /// Whether the split may block the thread before it gives its next record. The job then
-    /// delivers each record before it asks for another.
+    /// Whether the split may block the thread before it gives its next record. It then calls
+    /// [`Collector::flush`] after each.
     fn may_block(&self) -> bool {
         false
     }
@@ -81,6 +81,11 @@ pub trait Collector<R> {
 
     /// Says where the next record is, for the message if a step finds it bad.
     fn locate(&mut self, location: Location);
+
+    /// Delivers the records so far, since the next may take long: see [`Batch::may_block`].
+    fn flush(&mut self) -> Result<(), Stop> {
+        Ok(())
+    }
 }
 
 /// Where a record is in its split.

@@ -114,7 +114,7 @@ impl<'b, B> Feeder<'b, B> {
             step,
             stamp: Stamp::untimed(call.task.origin_of_input(chunk.input)),
             fed: step.tally(),
-            flushes: B::IS_LAZY && records.may_block() && call.task.has_live_writer(),
+
             flow: Ok(()),
             next,
             errors,
@@ -137,8 +137,7 @@ struct Segments<'b, 'e, N, E> {
     step: Step<'b>,
     stamp: Stamp<'static>,
     fed: Tally<'b>,
-    /// Whether the source may block before its next record, while someone waits for this one.
-    flushes: bool,
+
     flow: Flow,
     next: N,
     errors: &'e mut E,
@@ -158,11 +157,14 @@ impl<R, N: Next<R>, E: Next<BadRecord>> Collector<R> for Segments<'_, '_, N, E> 
     #[inline(always)]
     fn collect(&mut self, record: R) -> Result<(), Stop> {
         self.fed.add(1);
-        let mut flow = (self.next)(record, self.stamp);
-        if self.flushes {
-            flow = flow.and(self.step.task().flush());
-        }
+        let flow = (self.next)(record, self.stamp);
         self.go_on(flow)
+    }
+
+    #[inline(always)]
+    fn flush(&mut self) -> Result<(), Stop> {
+        let task = self.step.task();
+        self.go_on(if task.has_live_writer() { task.flush() } else { Ok(()) })
     }
 
     #[inline(always)]

@@ -95,6 +95,8 @@ impl Scheduler {
             Duration::ZERO => self.limit,
             slowest if slowest > self.sizing.time => self.limit.div_ceil(2),
 
+            // A round over many splits is long, so there are few to grow in.
+            _ if due.len() > 32 => self.sizing.records.min(self.limit + self.limit / 4 + 1),
             _ => self.sizing.records.min(self.limit + self.limit / 16 + 1),
         };
         for (split, _) in &due {

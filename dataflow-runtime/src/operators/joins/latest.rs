@@ -111,12 +111,15 @@ impl<A, B, K: Key, X, Y, F: Fn(A) -> X, G: Fn(B) -> Y> LatestJoin<'_, Either<A, 
         let Latest { clock, buffer, late_updates, latest } = self.state;
         let watermark = clock.advance(self.step);
         let (firing, mut ties) = (Firing::of(self.step), Vec::new());
-        let mut join = |key: K, left, time, latest: &mut Table<K, (i64, Y)>| {
-            firing.fires(time, &key);
-            let right = latest.get_mut(&key).map(|(_, right)| right.clone());
-            self.emitted.add(1);
-            next((key.into_owned(), left, right), Stamp::on_time(time, self.step.id))
-        };
+        let mut join = std::convert::identity(
+            #[inline(always)]
+            |key: K, left, time, latest: &mut Table<K, (i64, Y)>| {
+                firing.fires(time, &key);
+                let right = latest.get_mut(&key).map(|(_, right)| right.clone());
+                self.emitted.add(1);
+                next((key.into_owned(), left, right), Stamp::on_time(time, self.step.id))
+            },
+        );
         while let Some(held) = buffer.pop_if(|time| has_passed(watermark, time)) {
             if !late_updates.is_empty() {
                 apply_until(held.time, late_updates, latest);

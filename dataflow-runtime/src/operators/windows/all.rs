@@ -92,9 +92,12 @@ impl<T, K: Key, A: Aggregate<T>> All<'_, T, K, A> {
         }
         let (firing, stamp) =
             (Firing::of(self.results.step), Stamp::on_time(AFTER_INPUT, self.results.step.id));
-        if self.arrivals.by_key.is_empty() {
-            let mut totals = self.totals.drain();
-            return totals.try_for_each(|(key, state)| self.results.emit(key, stamp, state, next));
+        // With no key, the rest is compiled out, and the state can stay in a register.
+        if K::ABSENT.is_some() || self.arrivals.by_key.is_empty() {
+            for (key, state) in self.totals.drain() {
+                self.results.emit(key, stamp, state, next)?;
+            }
+            return Ok(());
         }
         let mut arrivals = std::mem::take(&mut self.arrivals.by_key);
         let mut place =
