@@ -174,31 +174,33 @@ impl<V: Values> LazyBatch for Pull<V> {
             .runtime
             .as_ref()
             .filter(|own| V::IS_ASYNC && own.id() != Handle::current().id());
-        let (mut given, mut flow, mut status) = (0, Ok(()), Status::More);
-        while given < limit && flow.is_ok() && status == Status::More {
-            // The inner loop makes no call of its own, so that it can be vectorised.
-            let (end, mut is_pending) = (if request.may_block { given + 1 } else { limit }, false);
-            while given < end && flow.is_ok() {
-                let entered = runtime.map(Handle::enter);
-                let polled = values.poll_next(&mut cx);
-                drop(entered);
-                is_pending = polled.is_pending();
-                let Poll::Ready(Some(value)) = polled else { break };
-                given += 1;
-                flow = collector.collect(value);
-            }
-            // This hides from the optimiser why the loop has ended, so it merges the exits for the
-            // end of the batch and the end of an iterator. Only then can it vectorise.
-            given = std::hint::black_box(given);
-            if is_pending {
-                status = Status::CaughtUp;
-            } else if given < end && flow.is_ok() {
-                status = Status::Ended;
-            } else if request.may_block {
+        // Asked here, it is a constant for most iterators, and the loop makes no call.
+        let may_block = values.may_block();
+        let (mut given, mut flow, mut is_pending) = (0, Ok(()), false);
+        while given < limit && flow.is_ok() {
+            let polled = match runtime {
+                Some(runtime) if V::IS_ASYNC => {
+                    let _entered = runtime.enter();
+                    values.poll_next(&mut cx)
+                }
+                _ => values.poll_next(&mut cx),
+            };
+            is_pending = polled.is_pending();
+            let Poll::Ready(Some(value)) = polled else { break };
+            given += 1;
+            flow = collector.collect(value);
+            if may_block {
                 flow = flow.and(collector.flush());
             }
         }
-        request.status.set(status);
+        // This hides from the optimiser why the loop has ended, so it merges the exits for the end
+        // of the batch and the end of an iterator. Only then can it vectorise.
+        let given = std::hint::black_box(given);
+        request.status.set(match (is_pending, given < limit && flow.is_ok()) {
+            (true, _) => Status::CaughtUp,
+            (false, true) => Status::Ended,
+            (false, false) => Status::More,
+        });
         let mut shared = lock(&request.shared);
         (shared.values, shared.given) = (Some(values), shared.given + given as u64);
         flow
