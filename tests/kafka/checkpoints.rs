@@ -3,7 +3,7 @@ use std::path::Path;
 use dataflow::{Job, dataflow};
 
 use crate::sharing::spawn_cluster;
-use crate::support::{Topic, assert_fails, await_read, eventually};
+use crate::support::{Seen, Topic, assert_fails, await_read, eventually};
 
 /// Sums each key's numbers by window, where a number is its own time.
 fn sums(topic: &Topic, folder: &Path, workers: usize) -> Job<'static> {
@@ -100,4 +100,34 @@ fn a_new_topic_of_the_same_name_is_refused() {
     topic.send(0, [4, 6, 900]);
     assert_fails(sums(&topic, folder.path(), 1).run(), "the topic was made anew");
     assert_eq!((written(folder.path()), topic.committed()), (vec![], vec![0]));
+}
+
+/// `format-1/` was saved after the first messages below, when the first window had fired.
+#[test]
+fn a_checkpoint_of_the_first_format_resumes() {
+    let (topic, folder) = (Topic::mocked_as("times".into(), 3), tempfile::tempdir().unwrap());
+    std::fs::write(folder.path().join("checkpoint-1"), include_bytes!("format-1/checkpoint-1"))
+        .unwrap();
+    for partition in 0..3 {
+        topic.send_singly(partition, (0..125 + 25 * partition).step_by(25));
+        topic.send(partition, [175, 5000]);
+    }
+    let ((brokers, name), (seen, results)) = (topic.address(), Seen::pair());
+    let job = dataflow! {
+        #![parallel(2)]
+        #![checkpoint(folder.path())]
+        kafka(brokers, name, group = name)
+            -> parse::<i64>
+            -> timestamps(|time| *time)
+            -> key_by(|time| time % 2)
+            -> window(tumbling(100ms), late = drop)
+            -> sum(|time| *time)
+            -> for_each(move |(key, window, sum)| seen.push((window.start, key, sum)))
+    }
+    .spawn();
+    let mut sums = results.at_least(2);
+    sums.sort_unstable();
+    assert_eq!(sums, [(100, 0, 3 * 100 + 150), (100, 1, 2 * 125 + 3 * 175)]);
+    job.stop();
+    job.join().unwrap();
 }
