@@ -4,6 +4,8 @@
 #[path = "../support/cluster.rs"]
 #[allow(dead_code, reason = "the tests of parallel jobs use the rest")]
 mod cluster;
+#[cfg(feature = "checkpoint")]
+mod commits;
 mod failures;
 mod fixtures;
 #[cfg(feature = "parallel")]

@@ -89,6 +89,17 @@ fn files_are_dealt_out_among_processes() {
 }
 
 #[test]
+fn a_process_that_waits_for_the_others_can_be_stopped() {
+    let cluster = Cluster::new(hosts(2).split(','), 0, "a secret for the tests alone").unwrap();
+    let job = dataflow! {
+        #![parallel(1)]
+        elements(1) -> collect
+    };
+    let job = job.cluster(cluster.connect_within(Duration::from_secs(3600)));
+    assert_eq!(job.stop_on(async {}).run().unwrap(), [0; 0]);
+}
+
+#[test]
 #[ignore = "the test below runs it, as its processes"]
 fn member() {
     let Ok(cluster) = Cluster::from_env() else { return };

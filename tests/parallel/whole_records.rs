@@ -144,6 +144,37 @@ fn between_processes_a_record_keeps_its_names() {
     }
 }
 
+/// The first record of a type decides whether it is flat, and that must hold for the later ones.
+#[test]
+fn a_later_record_may_differ_from_the_first() {
+    #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+    struct Note {
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        text: Option<String>,
+        #[serde(deserialize_with = "in_cents")]
+        price: u64,
+    }
+    let run = |notes: &[Note]| {
+        on_a_cluster(|| {
+            let notes = notes.iter().flat_map(|note| vec![note.clone(); 16]).collect::<Vec<_>>();
+            dataflow! {
+                #![parallel(1)]
+                iter(notes.into_iter().enumerate())
+                    -> key_by(|numbered| numbered.0)
+                    -> process((), |_, (_, note), ctx| ctx.emit(note))
+                    -> collect
+            }
+        })
+    };
+    let first = Note { text: Some("a".into()), price: 0 };
+    let bare = Note { text: None, price: 0 };
+    assert_eq!(run(&[first.clone(), bare.clone()]).unwrap()[15..17], [first.clone(), bare]);
+    assert_mentions(
+        run(&[first.clone(), Note { price: 1, ..first }]).unwrap_err(),
+        &["cannot cross whole"],
+    );
+}
+
 #[test]
 fn a_skipped_field_is_noticed_without_debug() {
     #[derive(Serialize, Deserialize)]
