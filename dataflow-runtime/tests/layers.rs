@@ -10,6 +10,11 @@ fn files(path: &Path) -> Vec<PathBuf> {
     }
 }
 
+/// Exported macros are named from the root, whichever layer has them.
+fn is_macro(path: &str) -> bool {
+    path.trim_start_matches(['{', '\n', ' ']).starts_with("__")
+}
+
 fn source() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("src")
 }
@@ -28,7 +33,7 @@ fn no_layer_uses_a_later_one() {
             let code = text.lines().filter(|line| !line.trim_start().starts_with("//"));
             // A macro's `$crate` is resolved in the user's code.
             let code = code.collect::<Vec<_>>().join("\n").replace("$crate::", "");
-            for rest in code.split("crate::").skip(1).filter(|rest| !rest.starts_with("__")) {
+            for rest in code.split("crate::").skip(1).filter(|rest| !is_macro(rest)) {
                 let used = rest.split(|c: char| !c.is_alphanumeric()).next().unwrap();
                 let is_allowed = used == layer || allowed.contains(&used);
                 assert!(is_allowed, "{} uses `crate::{used}`", file.display());
