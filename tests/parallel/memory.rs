@@ -11,9 +11,9 @@ use dataflow::{Cluster, dataflow};
 use crate::cluster::{command, hosts, pass_on_three_processes, process};
 
 const LINE_BYTES: usize = 1 << 12;
-/// 200 MiB, of which no process may ever hold a third.
-const LINES: u64 = 50 << 10;
-const MOST_KIB: u64 = 64 << 10;
+/// 480 MiB, of which no process may ever hold a third.
+const LINES: u64 = 120 << 10;
+const MOST_KIB: u64 = 160 << 10;
 
 /// Lines without end, each starting with one of ten digits.
 struct Endless(usize);
@@ -53,7 +53,7 @@ fn member() {
             -> process((), |_, line, ctx| ctx.emit(line))
             -> for_each(|_| match taken.fetch_add(1, SeqCst) {
                 LINES => enough.notify_one(),
-                count if count % 10_000 == 0 => std::thread::sleep(Duration::from_millis(500)),
+                count if count % 25_000 == 0 => std::thread::sleep(Duration::from_millis(500)),
                 _ => {}
             })
     };
@@ -124,5 +124,5 @@ fn a_step_that_yields_without_end_is_slowed() {
         let said = command("memory::fan_out", "", 0).env("JOB", job).output().unwrap().stderr;
         String::from_utf8(said).unwrap().trim().parse::<u64>().unwrap()
     });
-    assert!(two <= 4 * one && endless < MOST_KIB, "{one}, {two} and {endless} KiB");
+    assert!(two <= 4 * one && endless < 64 << 10, "{one}, {two} and {endless} KiB");
 }
