@@ -16,7 +16,7 @@ use crate::operators::clock::Clock;
 use crate::operators::firing::{Firing, in_order};
 use crate::protocol::{Flow, Merge, Next, Rejects, Setup, Stamp, Step, Stream};
 use crate::state::{Buffered, Key, Outcome, Persist, ReorderBuffer, Saved, SavedKey, StateVisitor};
-use crate::time::{END, Window};
+use crate::time::{END, Window, has_passed};
 
 /// The open sessions.
 pub fn sessions<K, S, L>(mut setup: Setup<'_>, gap: Duration) -> OpenSessions<K, S, L> {
@@ -39,7 +39,7 @@ pub struct OpenSessions<K, S, L> {
     open: ByKey<K, S>,
     /// Where the first record came from, while the input is sole.
     sole_origin: Option<usize>,
-    /// The sessions that this batch's records have closed, for the next advance to emit.
+    /// The sessions that records have closed, in order of time, for an advance to emit.
     closed: Vec<(K, (Window, i64), S)>,
 }
 
@@ -129,7 +129,13 @@ impl<T, K: Key, A: Merge<T>, L, F: Fn(&T) -> L> Sessions<'_, T, K, A, L, F> {
     ) -> Flow {
         let watermark = self.state.clock.advance(self.results.step);
         let sole = self.state.clock.input_is_sole();
-        for (key, window, state) in std::mem::take(&mut self.state.closed) {
+        // Behind a `map_async`, records are ahead of the watermark. What they have closed waits for
+        // it, since other workers may still have earlier sessions. A checkpoint has no place for it.
+        let must_emit = self.results.step.task().is_saving() || !self.state.arrivals.is_empty();
+        let is_due =
+            |(_, (_, time), _): &&(K, (Window, i64), _)| must_emit || has_passed(watermark, *time);
+        let count = self.state.closed.iter().take_while(is_due).count();
+        for (key, window, state) in self.state.closed.drain(..count) {
             self.results.emit_window(key, window, state, next)?;
         }
         while let Some(held) = self.state.arrivals.pop_if(|own| sole || own < watermark) {
@@ -137,9 +143,10 @@ impl<T, K: Key, A: Merge<T>, L, F: Fn(&T) -> L> Sessions<'_, T, K, A, L, F> {
             self.apply(held, late)?;
         }
         self.fire(watermark, next)?;
-        let OpenSessions { clock, arrivals, open, .. } = self.state;
+        let OpenSessions { clock, arrivals, open, closed, .. } = self.state;
         let next_arrival = arrivals.earliest().map(|own| own + 1);
-        let due = next_arrival.into_iter().chain(open.timers.earliest()).min();
+        let next_closed = closed.first().map(|(_, (_, time), _)| *time);
+        let due = [next_arrival, next_closed, open.timers.earliest()].into_iter().flatten().min();
         clock.publish(self.results.step, due, true);
         // A session may grow for ever.
         self.results.step.holds_until(due.map(|_| END));
