@@ -8,7 +8,6 @@ use super::port::{Connection, Port};
 use super::runs::Outbox;
 use crate::graph::Site;
 use crate::protocol::{Flow, Provenance, Stamp, Step};
-use crate::time::BEGINNING;
 
 /// What an exchange does whatever its records are.
 pub(super) struct ExchangeCore<'b> {
@@ -18,7 +17,8 @@ pub(super) struct ExchangeCore<'b> {
     /// Whether a record may borrow from its batch.
     pub may_borrow: bool,
     /// Set if it feeds a `process` that needs every watermark: the highest that has been sent.
-    announced: Option<Cell<i64>>,
+    /// A chunk's first is sent whatever it is, since other workers' chunks may have raised it.
+    announced: Option<Cell<Option<i64>>>,
 }
 
 impl<'b> ExchangeCore<'b> {
@@ -35,7 +35,7 @@ impl<'b> ExchangeCore<'b> {
             connection,
             outboxes: connection.outboxes.by_node.get(step.id).map_or(&[], Vec::as_slice),
             may_borrow: !nodes[nodes[step.id].inputs[0]].behavior.yields_state,
-            announced: has_timers.then_some(Cell::new(BEGINNING)),
+            announced: has_timers.then_some(Cell::new(None)),
         }
     }
 
@@ -59,8 +59,10 @@ impl<'b> ExchangeCore<'b> {
                 clock: stamp.clock,
             },
         };
-        if let Some(announced) = self.announced.as_ref().filter(|it| it.get() < stamp.watermark) {
-            announced.set(stamp.watermark);
+        if let Some(announced) =
+            self.announced.as_ref().filter(|it| it.get() < Some(stamp.watermark))
+        {
+            announced.set(Some(stamp.watermark));
             self.announce(header);
         }
         let (all, Some(rank)) = (self.connection.outboxes, self.step.task().rank()) else {
