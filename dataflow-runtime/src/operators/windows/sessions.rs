@@ -135,7 +135,8 @@ impl<T, K: Key, A: Merge<T>, L, F: Fn(&T) -> L> Sessions<'_, T, K, A, L, F> {
         let is_due =
             |(_, (_, time), _): &&(K, (Window, i64), _)| must_emit || has_passed(watermark, *time);
         let count = self.state.closed.iter().take_while(is_due).count();
-        for (key, window, state) in self.state.closed.drain(..count) {
+        let waiting = Vec::from_iter(self.state.closed.drain(count..));
+        for (key, window, state) in std::mem::replace(&mut self.state.closed, waiting) {
             self.results.emit_window(key, window, state, next)?;
         }
         while let Some(held) = self.state.arrivals.pop_if(|own| sole || own < watermark) {
