@@ -18,6 +18,7 @@ use super::handshake::Peer;
 use super::rendezvous::Rendezvous;
 use super::stream::{Inbox, PeerStream};
 use super::{Cluster, Event, Failure};
+use crate::sys::lock;
 
 /// How many heartbeats in a row a peer must miss to be given up.
 const HEARTBEATS: u32 = 6;
@@ -157,7 +158,7 @@ impl Drop for Link {
 
 impl Shared {
     fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.state)
     }
 
     fn update<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
@@ -212,7 +213,7 @@ impl Connection {
     }
 
     fn send(&self, kind: Kind, payload: &[u8]) {
-        let mut sealer = self.sealer.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut sealer = lock(&self.sealer);
         let mut write = |kind, payload| (&self.socket).write_all(sealer.seal(kind, payload)?);
         // The lock is not fair, so a request to stop goes out with whichever frame is next.
         let stops =

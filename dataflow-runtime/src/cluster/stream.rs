@@ -7,13 +7,14 @@
 use std::io::{self, Cursor, Read, Write};
 use std::mem;
 use std::net::Shutdown;
-use std::sync::{Arc, Mutex, PoisonError, mpsc};
+use std::sync::{Arc, Mutex, mpsc};
 
 use timely::communication::allocator::zero_copy::stream::Stream;
 use timely::communication::networking::MessageHeader;
 
 use super::frame::MAX_PAYLOAD;
 use super::link::Connection;
+use crate::sys::lock;
 
 /// The header of a message of no length.
 const END_MARKER: [u8; 48] = [0; _];
@@ -73,7 +74,7 @@ impl PeerStream {
 
 impl Read for PeerStream {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let mut incoming = self.incoming.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut incoming = lock(&self.incoming);
         if incoming.current.position() == incoming.current.get_ref().len() as u64 {
             incoming.current = Cursor::new(incoming.next.recv().unwrap_or_default());
         }

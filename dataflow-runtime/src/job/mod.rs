@@ -70,9 +70,9 @@ impl<S, T, F: for<'b> FnMut(&'b Call<'b>, &'b mut S) -> Flow> Program<T> for Emb
 
 /// The job's result.
 fn conclude<S, T>(outcome: Result<()>, state: S, finish: impl FnOnce(S) -> T) -> Result<T> {
-    let mut state = Some(state);
-    let result = state.take_if(|_| outcome.is_ok()).map(finish);
-    crate::worker::drop_after(outcome, state).map(|()| result.expect("the job has succeeded"))
+    let Err(error) = outcome else { return Ok(finish(state)) };
+    crate::worker::drop_after_failure(state);
+    Err(error)
 }
 
 impl<'a, T> Job<'a, T> {

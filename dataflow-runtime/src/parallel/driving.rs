@@ -18,11 +18,11 @@ impl<'a> Stages<'a> for Pipeline<'a, '_> {
     }
 
     fn completed(&self) -> &Task<'a> {
-        &self.stages[self.stages.len() - 1].task
+        &self.last_stage().task
     }
 
     fn completed_epochs(&self) -> Epoch {
-        self.stages[self.stages.len() - 1].frontier.borrow().epoch
+        self.last_stage().frontier.borrow().epoch
     }
 
     fn is_first_in_process(&self) -> bool {

@@ -75,8 +75,7 @@ impl<'b> ExchangeCore<'b> {
         outbox.last.write(&rank.borrow(), header, false, &mut outbox.bytes);
         let elsewhere = write(outbox)?;
         rank.borrow_mut().count();
-        all.bytes.update(|bytes| bytes + outbox.bytes.len() - outbox.whole + elsewhere);
-        outbox.whole = outbox.bytes.len();
+        all.finish_entry(outbox, elsewhere);
         Ok(())
     }
 
@@ -97,11 +96,7 @@ impl<'b> ExchangeCore<'b> {
         for outbox in self.outboxes {
             let outbox = &mut *outbox.borrow_mut();
             outbox.last.write(&rank, header, true, &mut outbox.bytes);
-            self.connection
-                .outboxes
-                .bytes
-                .update(|bytes| bytes + outbox.bytes.len() - outbox.whole);
-            outbox.whole = outbox.bytes.len();
+            self.connection.outboxes.finish_entry(outbox, 0);
         }
         rank.count();
     }

@@ -56,7 +56,7 @@ impl Pipeline<'_, '_> {
 
     /// Fails if this worker is to leave.
     pub fn check_alive(&self) -> Flow {
-        let completed = self.stages[self.stages.len() - 1].frontier.borrow();
+        let completed = self.last_stage().frontier.borrow();
         let has_delivered =
             self.cutoff.borrow().as_ref().is_some_and(|cutoff| *cutoff <= *completed);
         let is_over = self.process.control.is_cancelled()

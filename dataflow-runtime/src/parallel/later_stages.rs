@@ -204,7 +204,7 @@ impl Pipeline<'_, '_> {
             self.activity.update(|activity| activity + 1);
         } else if self.cutoff.borrow().is_none() {
             self.has_taken_last_snapshot.set(state.is_last);
-            let task = &self.stages[self.stages.len() - 1].task;
+            let task = &self.last_stage().task;
             self.snapshot
                 .set((self.worker == 0).then(|| Snapshot::new(task, state.parts, state.prepared)));
         }

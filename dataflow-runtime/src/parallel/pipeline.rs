@@ -153,6 +153,11 @@ impl<'a, 'b> Pipeline<'a, 'b> {
         Ok(start)
     }
 
+    /// It has no steps, and finishes an epoch once every stage of every worker has.
+    pub fn last_stage(&self) -> &Stage<'a, 'b> {
+        &self.stages[self.stages.len() - 1]
+    }
+
     /// Runs `call` with the closure of a stage.
     pub fn with_body<R>(
         &self,
@@ -294,7 +299,7 @@ impl<'a, 'b> Pipeline<'a, 'b> {
     fn apply_backpressure(&self, stage: usize) -> Flow {
         self.send_part(stage, None);
         // Ranks can repeat, so what has just been sent may count as done already.
-        self.stages[stage].credit.refund(&self.stages[self.stages.len() - 1].frontier.borrow());
+        self.stages[stage].credit.refund(&self.last_stage().frontier.borrow());
         while self.stages[stage].credit.is_exhausted() {
             self.stages[stage].task.flush()?;
             self.check_alive()?;

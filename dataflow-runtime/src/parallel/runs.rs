@@ -112,6 +112,13 @@ impl Outboxes {
         result
     }
 
+    /// Counts the entry that has just been written, with the bytes that it takes `elsewhere`.
+    #[inline(always)]
+    pub fn finish_entry(&self, outbox: &mut Outbox, elsewhere: usize) {
+        self.bytes.update(|bytes| bytes + outbox.bytes.len() - outbox.whole + elsewhere);
+        outbox.whole = outbox.bytes.len();
+    }
+
     pub fn is_full(&self) -> bool {
         self.bytes.get() >= self.portion
     }

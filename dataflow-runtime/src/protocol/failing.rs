@@ -49,7 +49,7 @@ impl<R> Returns for fn() -> R {
     type Output = R;
 }
 
-/// For a closure that only panics, such as `todo!()`.
+/// For a closure that only panics, and so has the type `!`.
 #[diagnostic::do_not_recommend]
 impl Fallible for <fn() -> ! as Returns>::Output {
     type Error = BoxError;

@@ -33,7 +33,7 @@ use dataflow_core::Ending;
 pub(crate) use embedded::run_embedded;
 use enumerating::Assigner;
 pub(crate) use offloading::{LateControl, Offloaded};
-pub(crate) use process::{Deployment, Process, drop_after};
+pub(crate) use process::{Deployment, Process, drop_after_failure};
 use reading::BatchPool;
 pub(crate) use report::Reporter;
 use scheduler::Turn;

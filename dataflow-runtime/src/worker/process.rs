@@ -71,7 +71,11 @@ impl Deployment<'_> {
         let has_async_step = self.sources.iter().any(|source| source.spawns)
             || self.sinks.iter().any(|sink| sink.spawns)
             || control.graph.nodes.iter().any(|node| node.behavior.is_async);
-        let outcome = drop_after(outcome, self);
+        if outcome.is_ok() {
+            drop(self)
+        } else {
+            drop_after_failure(self)
+        }
         let has_ended = matches!(control.ending(), Some(Ending::Finished | Ending::Suspended));
         // The tasks of an async step are left, since a client's connections never end.
         let outcome = outcome.and_then(|()| match has_ended && !has_async_step {
@@ -157,11 +161,8 @@ fn await_tasks(runtime: &Runtime, control: &Control) -> Result<()> {
     Ok(())
 }
 
-/// Drops what a job has used. A panic in that must not hide an earlier failure.
-pub(crate) fn drop_after(outcome: Result<()>, used: impl Sized) -> Result<()> {
-    match &outcome {
-        Ok(()) => drop(used),
-        Err(_) => drop(std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| drop(used)))),
-    }
-    outcome
+/// Drops what a failed job has used. A panic in that must not hide the failure.
+pub(crate) fn drop_after_failure(used: impl Sized) {
+    let _only_the_first_counts =
+        std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| drop(used)));
 }
