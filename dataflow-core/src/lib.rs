@@ -12,6 +12,7 @@ mod batch;
 mod context;
 mod error;
 mod lines;
+mod objects;
 mod sink;
 mod source;
 mod text;
@@ -20,6 +21,8 @@ pub use batch::{Batch, Collector, Location, Severity, Stop, Values};
 pub use context::{Context, Ending, Host};
 pub use error::{BadRecord, BoxError, Error, ErrorKind};
 pub use lines::Lines;
+#[doc(hidden)]
+pub use objects::{GiveUp, Objects, OpenUrl};
 pub use sink::{Prepared, Route, Sink, Transaction, Write, Writer};
 pub use source::{Enumerator, Position, Reader, Source, Split, Splits, Status, Volume};
 pub use text::{shorten, warn};

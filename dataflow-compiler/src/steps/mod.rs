@@ -1,7 +1,10 @@
 //! What the language's sources, combiners, steps and sinks are. [`table`] declares each, once.
 
 mod recipes;
+mod rows;
 mod sections;
+mod sinks;
+mod sources;
 mod suggest;
 mod table;
 

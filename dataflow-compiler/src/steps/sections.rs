@@ -45,7 +45,7 @@ impl Section {
         let (table, is_whole) = match self {
             Self::Windows => (WINDOWS, true),
             Self::Settings => (SETTINGS, true),
-            _ => (STEPS, false),
+            _ => (&STEPS[..], false),
         };
         table.iter().filter(move |row| is_whole || Self::of(row) == self)
     }
