@@ -67,8 +67,9 @@ pub trait Source: Send {
     }
 
     /// Refuses to go on from these splits, which a checkpoint has; on the first run there are
-    /// none. Process 0 calls it before anything is opened, if the job has checkpoints.
-    fn resume(&mut self, _splits: &[Split<Position<Self>>]) -> Result<()> {
+    /// none. Process 0 calls it before anything is opened, if the job has checkpoints. If
+    /// [`Context::ending`] says that the job has finished, nothing will be.
+    fn resume(&mut self, _splits: &[Split<Position<Self>>], _cx: &Context<'_>) -> Result<()> {
         Ok(())
     }
 

@@ -25,5 +25,5 @@ pub use crate::typing::*;
 pub use crate::{
     __default_error as default_error, __error_source as error_source,
     __error_sources as error_sources, __key as key, __owned as owned, __per_member as per_member,
-    __shared as shared, __show as show,
+    __replayed as replayed, __shared as shared, __show as show,
 };

@@ -162,7 +162,6 @@ fn a_finished_job_changes_nothing() {
         (checkpoints(&desk.path("checkpoints")), OUTPUTS.map(|name| fs::read(desk.path(name)).ok()))
     };
     desk.with(OUTPUTS[0], desk.read(OUTPUTS[0]) + "a note\n");
-    fs::remove_file(desk.path(OUTPUTS[1])).unwrap();
     let before = state();
     for workers in [EMBEDDED, 3] {
         assert_eq!(run(&mut process(&desk, workers)), collected);

@@ -75,11 +75,16 @@ impl Expander<'_> {
                 return code!(span=> #plan.#method(#handle #(, #arguments)*) #options);
             }
             Setup::Connector(method) => (method, connector()),
-            Setup::LazySource if node.site == Site::Any => {
-                let source = connector();
-                ("poll", code!(span=> #rt::shared!(#source)))
+            Setup::LazySource => {
+                let mut source = connector();
+                if node.kind == "iter" && self.job.checkpoint.is_some() && !node.call.is_fleeting {
+                    source = code!(span=> #rt::replayed!(#source));
+                }
+                if node.site == Site::Any {
+                    source = code!(span=> #rt::shared!(#source));
+                }
+                ("poll", source)
             }
-            Setup::LazySource => ("poll", connector()),
         };
         let method = Ident::new(method, span);
         code!(span=> #plan.#method(#handle, #connector))

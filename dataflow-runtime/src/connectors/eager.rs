@@ -53,8 +53,8 @@ impl<S: Source<Reader: Reader<Batch: LazyBatch<Item: Send>>>> Source for Eager<S
         self.0.reads(path)
     }
 
-    fn resume(&mut self, splits: &[Split<Position<S>>]) -> Result<()> {
-        self.0.resume(splits)
+    fn resume(&mut self, splits: &[Split<Position<S>>], cx: &Context<'_>) -> Result<()> {
+        self.0.resume(splits, cx)
     }
 }
 

@@ -103,6 +103,10 @@ impl Origin for Files {
         }))
     }
 
+    fn files(&self) -> Vec<String> {
+        find(&self.pattern).unwrap_or_default()
+    }
+
     fn refusal(&self) -> Option<String> {
         let checked = glob_of(&self.pattern)
             .and_then(|glob| Pattern::new(&glob).map_err(|error| error.to_string()));

@@ -32,7 +32,11 @@ pub trait Destination: Send {
     }
 
     /// Has it go on from what an earlier run has written.
-    fn recover(&mut self, _written: <Self::Opened as Opened>::Written) -> Result<()> {
+    fn recover(
+        &mut self,
+        _written: <Self::Opened as Opened>::Written,
+        _cx: &Context<'_>,
+    ) -> Result<()> {
         Ok(())
     }
 }
@@ -90,10 +94,7 @@ impl<D: Destination> Sink for LineOutput<D> {
         saved: Vec<(Transaction, dataflow_core::Prepared<Self>)>,
         cx: &Context<'_>,
     ) -> Result<()> {
-        // The output of a job that has finished is the user's to change or to move.
-        let mut needed =
-            saved.into_iter().filter(|_| cx.ending() != Some(dataflow_core::Ending::Finished));
-        needed.try_for_each(|(_, written)| self.0.recover(written))
+        saved.into_iter().try_for_each(|(_, written)| self.0.recover(written, cx))
     }
 
     fn name(&self) -> Option<String> {

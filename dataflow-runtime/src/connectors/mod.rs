@@ -3,6 +3,7 @@
 
 use dataflow_core::{Error, ErrorKind};
 
+mod checksum;
 #[cfg(feature = "csv")]
 pub(crate) mod csv;
 mod eager;
@@ -18,6 +19,7 @@ mod output;
 #[cfg(unix)]
 mod pipe;
 mod reader;
+mod replayed;
 mod send;
 mod send_to;
 mod socket;
@@ -41,6 +43,7 @@ pub(crate) mod setup {
     pub use super::lines::Invalid;
     pub use super::listen::listen;
     pub use super::reader::reader;
+    pub use super::replayed::Replaying;
     pub use super::socket::socket;
     pub use super::values::{channel, elements, interval, iter, stream};
 }

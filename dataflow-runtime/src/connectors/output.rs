@@ -5,8 +5,10 @@ use std::io::{self, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use dataflow_core::{Context, Ending, Error, ErrorKind};
+use serde::{Deserialize, Serialize};
 
 use super::line_sink::{Destination, Opened};
+use super::lines::KnownBytes;
 #[cfg(unix)]
 use super::pipe::Pipe;
 use crate::sys::sync_folder;
@@ -79,17 +81,27 @@ impl Opened for OpenStandard {
     }
 }
 
+/// How far a file has been written.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Written {
+    /// With the checksum of its first and last bytes.
+    Marked { length: u64, mark: u32 },
+    /// In format 1, and for a file that the job has not touched or that has no contents.
+    Length(u64),
+}
+
 pub struct OutputFile {
     path: PathBuf,
-    /// How many of its bytes an earlier run has written.
-    kept: u64,
+    /// What an earlier run has written.
+    kept: KnownBytes,
     /// To sync it by, while the job goes on writing.
     opened: Option<File>,
 }
 
 impl OutputFile {
     pub fn new(path: &Path) -> Self {
-        Self { path: path.to_owned(), kept: 0, opened: None }
+        Self { path: path.to_owned(), kept: KnownBytes::default(), opened: None }
     }
 }
 
@@ -117,25 +129,43 @@ impl Destination for OutputFile {
         if cx.is_checkpointed() && file.metadata()?.is_file() {
             self.opened = Some(file.try_clone()?);
         }
-        Ok(OpenFile { pipe: Pipe::of(&file), file, kept: Some(self.kept) })
+        Ok(OpenFile { pipe: Pipe::of(&file), file, known: self.kept.clone(), is_trimmed: false })
     }
 
-    fn sync(&mut self, _: &u64) -> io::Result<()> {
+    fn sync(&mut self, _: &Written) -> io::Result<()> {
         let Some(file) = &self.opened else { return Ok(()) };
         file.sync_data()?;
         std::path::absolute(&self.path)?.parent().map_or(Ok(()), sync_folder)
     }
 
-    fn recover(&mut self, length: u64) -> dataflow_core::Result<()> {
-        let (found, path) =
-            (self.path.metadata().map_or(0, |file| file.len()), self.path.display());
-        if found < length {
-            let cause =
-                format!("the output {path} has {found} bytes, but {length} had been written");
-            return Err(Error::new(ErrorKind::Checkpoint, cause).into());
-        }
-        self.kept = length;
-        Ok(())
+    fn recover(&mut self, written: Written, _: &Context<'_>) -> dataflow_core::Result<()> {
+        let (length, mark) = match written {
+            Written::Length(0) => return Ok(()),
+            Written::Length(length) => (length, None),
+            Written::Marked { length, mark } => (length, Some(mark)),
+        };
+        let path = self.path.display();
+        let cause = match self.path.metadata().map(|file| file.len()) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                format!("is gone, after {length} bytes had been written")
+            }
+            Ok(found) if found < length => {
+                format!("has {found} bytes, but {length} had been written")
+            }
+            _ => {
+                self.kept =
+                    File::open(&self.path).and_then(|file| KnownBytes::of(&file, length)).map_err(
+                        |error| Error::io(format_args!("cannot read the output {path}"), error),
+                    )?;
+                if mark.is_none_or(|mark| mark == self.kept.checksum()) {
+                    return Ok(());
+                }
+                format!(
+                    "has been replaced: its first {length} bytes are not those that were written"
+                )
+            }
+        };
+        Err(Error::new(ErrorKind::Checkpoint, format_args!("the output {path} {cause}")).into())
     }
 }
 
@@ -144,39 +174,41 @@ impl Destination for OutputFile {
 pub struct OpenFile {
     file: File,
     pipe: Option<Pipe>,
-    /// How many of its old bytes to keep, until the rest have been cut off.
-    kept: Option<u64>,
+    /// What this run and the earlier ones have written.
+    known: KnownBytes,
+    /// Whether the old bytes after those have been cut off.
+    is_trimmed: bool,
 }
 
 impl OpenFile {
     fn trim(&mut self) -> io::Result<()> {
-        if let Some(kept) = self.kept.take()
+        if !std::mem::replace(&mut self.is_trimmed, true)
             && self.file.metadata().map(|old| old.is_file() && old.len() > 0)?
         {
-            self.file.set_len(kept)?;
-            self.file.seek(SeekFrom::Start(kept))?;
+            self.file.set_len(self.known.position)?;
+            self.file.seek(SeekFrom::Start(self.known.position))?;
         }
         Ok(())
     }
 }
 
 impl Opened for OpenFile {
-    /// The file's length.
-    type Written = u64;
+    type Written = Written;
 
     fn write(&mut self, unwritten: &mut &[u8], cx: &Context<'_>) -> io::Result<()> {
         self.trim()?;
+        self.known.note(unwritten);
         write(&self.file, self.pipe.as_ref(), unwritten, cx)
     }
 
-    fn written(&mut self, cx: &Context<'_>) -> io::Result<u64> {
-        if self.kept == Some(0) && cx.ending() != Some(Ending::Finished)
+    fn written(&mut self, cx: &Context<'_>) -> io::Result<Written> {
+        if self.known.position == 0 && cx.ending() != Some(Ending::Finished)
             || !self.file.metadata()?.is_file()
         {
-            return Ok(0);
+            return Ok(Written::Length(0));
         }
         self.trim()?;
-        self.file.stream_position()
+        Ok(Written::Marked { length: self.known.position, mark: self.known.checksum() })
     }
 
     fn close(&mut self, cx: &Context<'_>) -> io::Result<()> {

@@ -10,7 +10,8 @@ use std::task;
 use std::task::{Poll, Waker};
 use std::time::Duration;
 
-use dataflow_core::{Batch, Collector, Context, Reader, Result, Source, Status, Stop};
+use dataflow_core::{Batch, Collector, Context, Reader, Result, Source, Split, Status, Stop};
+use serde::{Deserialize, Serialize};
 use tokio::runtime::Handle;
 use tokio::sync::mpsc;
 use tokio::time::Instant;
@@ -30,6 +31,16 @@ pub trait Values: Send {
     /// Passes over the values that an earlier run has read, if it would give them again.
     fn skip(&mut self, _count: u64) {}
 
+    /// A checksum of the first values that it has given.
+    fn checksum(&self) -> Option<u32> {
+        None
+    }
+
+    /// Refuses to go on from `given`, or to start, if it may not give the same values on each run.
+    fn check_replay(&mut self, _given: Option<Given>) -> Result<(), String> {
+        Ok(())
+    }
+
     /// Stops accepting values. Returns whether some that it has accepted may still be polled.
     fn close(&mut self) -> bool {
         false
@@ -46,7 +57,21 @@ pub trait Values: Send {
     }
 }
 
-/// Its position is how many values it has given.
+/// How many values a source has given.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Given {
+    Checked { count: u64, checksum: u32 },
+    Count(u64),
+}
+
+impl Given {
+    pub(super) fn count(self) -> u64 {
+        let (Self::Checked { count, .. } | Self::Count(count)) = self;
+        count
+    }
+}
+
 pub struct ValueSource<V>(pub(super) Option<V>);
 
 impl<V: Values> Source for ValueSource<V> {
@@ -56,10 +81,19 @@ impl<V: Values> Source for ValueSource<V> {
     const ACKNOWLEDGES: bool = false;
     const SPAWNS: bool = V::SPAWNS;
 
-    fn open(&mut self, _: &str, given: Option<u64>, _: &Context<'_>) -> Result<ValueReader<V>> {
-        let (mut values, given) = (self.0.take(), given.unwrap_or(0));
+    fn open(&mut self, _: &str, given: Option<Given>, _: &Context<'_>) -> Result<ValueReader<V>> {
+        let (mut values, given) = (self.0.take(), given.map_or(0, Given::count));
         values.iter_mut().for_each(|values| values.skip(given));
         Ok(ValueReader(Arc::new(Mutex::new(Shared { values, given }))))
+    }
+
+    fn resume(&mut self, splits: &[Split<Given>], _: &Context<'_>) -> Result<()> {
+        match (&mut self.0, splits.first()) {
+            (None, _) | (_, Some(Split { has_ended: true, .. })) => Ok(()),
+            (Some(values), split) => {
+                values.check_replay(split.and_then(|it| it.position)).map_err(super::refusal)
+            }
+        }
     }
 
     fn validate(&self) -> Result<()> {
@@ -78,7 +112,7 @@ pub struct ValueReader<V>(Arc<Mutex<Shared<V>>>);
 
 impl<V: Values> Reader for ValueReader<V> {
     type Batch = Pull<V>;
-    type Position = u64;
+    type Position = Given;
 
     fn read(&mut self, batch: &mut Pull<V>, cx: &Context<'_>) -> Result<Status> {
         batch.0 = Some(Request {
@@ -92,8 +126,12 @@ impl<V: Values> Reader for ValueReader<V> {
         Ok(Status::More)
     }
 
-    fn position(&self) -> u64 {
-        lock(&self.0).given
+    fn position(&self) -> Given {
+        let Shared { values, given: count } = &*lock(&self.0);
+        match values.as_ref().and_then(V::checksum) {
+            Some(checksum) => Given::Checked { count: *count, checksum },
+            None => Given::Count(*count),
+        }
     }
 
     fn drain(&mut self) -> bool {

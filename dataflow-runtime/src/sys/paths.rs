@@ -20,5 +20,10 @@ pub(crate) fn is_same_file(a: &Path, b: &Path) -> bool {
 
 /// Makes the names in a folder last. Only Unix has, and needs, a way to.
 pub(crate) fn sync_folder(folder: &Path) -> std::io::Result<()> {
-    if cfg!(unix) { std::fs::File::open(folder)?.sync_all() } else { Ok(()) }
+    match cfg!(unix).then(|| std::fs::File::open(folder)) {
+        // A folder that may be entered and not listed cannot be opened, so it cannot be synced.
+        Some(Err(error)) if error.kind() == std::io::ErrorKind::PermissionDenied => Ok(()),
+        Some(opened) => opened?.sync_all(),
+        None => Ok(()),
+    }
 }

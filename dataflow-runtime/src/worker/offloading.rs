@@ -190,8 +190,8 @@ impl<S: Source + 'static> Source for Offloaded<S> {
         lock(&self.source).reads(path)
     }
 
-    fn resume(&mut self, splits: &[Split<Position<Self>>]) -> Result<()> {
-        lock(&self.source).resume(&flattened(splits))
+    fn resume(&mut self, splits: &[Split<Position<Self>>], cx: &Context<'_>) -> Result<()> {
+        lock(&self.source).resume(&flattened(splits), cx)
     }
 
     fn acknowledge(&mut self, splits: &[Split<Position<Self>>], cx: &Context<'_>) -> Result<()> {

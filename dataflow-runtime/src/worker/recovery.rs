@@ -172,7 +172,7 @@ fn recover_connectors(
             if start.events.is_empty() { Vec::new() } else { splits_of(index, &table.inputs()) };
         process
             .caller(source.spawns, true)
-            .call(|| source.name.to_string(), |_| source.source.resume(splits))?;
+            .call(|| source.name.to_string(), |cx| source.source.resume(splits, cx))?;
     }
     let mut outputs = outputs.into_iter();
     process.job.sinks.iter().try_for_each(|sink| {

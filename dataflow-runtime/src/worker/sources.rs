@@ -48,7 +48,7 @@ pub(crate) trait AnySource: Send + Sync {
     fn drain(&self, input: usize) -> bool;
     fn drop_reader(&self, input: usize);
     fn reads(&self, path: &Path) -> bool;
-    fn resume(&self, splits: Vec<AnySplit>) -> Result<()>;
+    fn resume(&self, splits: Vec<AnySplit>, cx: &Context<'_>) -> Result<()>;
     fn acknowledge(&self, splits: Vec<AnySplit>, cx: &Context<'_>) -> Result<()>;
     fn close(&self, cx: &Context<'_>);
 }
@@ -174,8 +174,8 @@ impl<S: Source> AnySource for Typed<S> {
         lock(&self.source).reads(path)
     }
 
-    fn resume(&self, splits: Vec<AnySplit>) -> Result<()> {
-        lock(&self.source).resume(&Self::typed(splits)?)
+    fn resume(&self, splits: Vec<AnySplit>, cx: &Context<'_>) -> Result<()> {
+        lock(&self.source).resume(&Self::typed(splits)?, cx)
     }
 
     fn acknowledge(&self, splits: Vec<AnySplit>, cx: &Context<'_>) -> Result<()> {

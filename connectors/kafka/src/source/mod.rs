@@ -104,7 +104,7 @@ impl<R: Reading> Source for KafkaSource<R> {
         self.address.validate()
     }
 
-    fn resume(&mut self, splits: &[Split<Position>]) -> Result<()> {
+    fn resume(&mut self, splits: &[Split<Position>], _: &Context<'_>) -> Result<()> {
         self.shared().lock().resumed = splits.iter().filter_map(|split| split.position).collect();
         Ok(())
     }

@@ -127,8 +127,8 @@ impl<T: FromRow> Source for CsvSource<T> {
         self.lines.reads(path)
     }
 
-    fn resume(&mut self, splits: &[Split<Bookmark>]) -> Result<()> {
-        self.lines.resume(splits)
+    fn resume(&mut self, splits: &[Split<Bookmark>], cx: &Context<'_>) -> Result<()> {
+        self.lines.resume(splits, cx)
     }
 }
 

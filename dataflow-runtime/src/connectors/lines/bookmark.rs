@@ -23,10 +23,14 @@ pub struct Bookmark {
     bytes_read: u64,
     /// The checksum of the known bytes.
     identity: u32,
+    /// Whether `bytes_read` was all of the file.
+    #[serde(default)]
+    pub(super) is_at_end: bool,
 }
 
 #[derive(Default)]
 pub(super) struct Marker {
+    pub is_at_end: bool,
     known: KnownBytes,
     /// Where the last line that has begun starts.
     line_start: u64,
@@ -62,35 +66,41 @@ impl Marker {
     }
 }
 
-fn identity(known: &KnownBytes) -> u32 {
-    crc32fast::hash(&[&known.head[..], &known.tail].concat())
-}
-
 impl Bookmark {
-    /// Fails unless this is the file in which it was made, or that has only grown.
-    pub(super) fn check(&self, path: &Path) -> io::Result<()> {
+    /// Fails unless this is the file in which it was made, or that has only grown and can still
+    /// be read.
+    pub(super) fn check(&self, path: &Path, is_finished: bool) -> io::Result<()> {
         let file = File::open(path)?;
         let (length, read) = (file.metadata()?.len(), self.bytes_read);
         if length < read {
             let cause = format!("it has been shortened to {length} bytes, after {read} were read");
             return Err(io::Error::other(cause));
         }
-        let is_same = identity(&KnownBytes::of(&file, read)?) == self.identity;
-        if is_same { Ok(()) } else { Err(io::Error::other("it has been replaced")) }
+        if KnownBytes::of(&file, read)?.checksum() != self.identity {
+            return Err(io::Error::other("it has been replaced"));
+        }
+        if is_finished && self.is_at_end && length > read {
+            let cause =
+                format!("it has grown from {read} to {length} bytes since the job finished");
+            return Err(io::Error::other(cause));
+        }
+        Ok(())
     }
 }
 
 impl LineReader {
     /// Where it is, if it keeps bookmarks.
     pub(super) fn bookmark(&self) -> Option<Bookmark> {
-        let Marker { known, offset, lines_before, encoding, .. } = self.marker.as_ref()?;
+        let Marker { known, offset, lines_before, encoding, is_at_end, .. } =
+            self.marker.as_ref()?;
         Some(Bookmark {
             offset: *offset,
             lines_before: *lines_before,
             lines_read: self.lines_read,
             encoding: encoding.clone(),
             bytes_read: known.position,
-            identity: identity(known),
+            identity: known.checksum(),
+            is_at_end: *is_at_end,
         })
     }
 
@@ -98,9 +108,10 @@ impl LineReader {
     pub(super) fn resume(&mut self, bookmark: &Bookmark) -> io::Result<()> {
         let Bookmark { offset, lines_before, lines_read, .. } = *bookmark;
         let path = self.source.path().ok_or(io::ErrorKind::Unsupported)?;
-        bookmark.check(path)?;
+        bookmark.check(path, false)?;
         let known = KnownBytes::of(&File::open(path)?, offset)?;
         self.marker = Some(Marker {
+            is_at_end: false,
             known,
             line_start: offset,
             offset,

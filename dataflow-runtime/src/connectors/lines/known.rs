@@ -6,7 +6,7 @@ use std::io::{self, Read, Seek, SeekFrom};
 /// How many of each.
 const COUNT: usize = 1024;
 
-#[derive(Default, PartialEq)]
+#[derive(Clone, Default, PartialEq)]
 pub(crate) struct KnownBytes {
     /// How many bytes have been read.
     pub position: u64,
@@ -26,6 +26,11 @@ impl KnownBytes {
             Ok(bytes)
         };
         Ok(Self { position, head: bytes_at(0)?, tail: bytes_at(position - count)? })
+    }
+
+    /// What a checkpoint holds of them.
+    pub fn checksum(&self) -> u32 {
+        crc32fast::hash(&[&self.head[..], &self.tail].concat())
     }
 
     /// Adds the bytes that have just been read.

@@ -4,11 +4,12 @@ mod bookmark;
 mod known;
 mod reader;
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::task::{self, Poll};
 
 pub use bookmark::Bookmark;
-use dataflow_core::{Context, Enumerator, Error, ErrorKind, Result, Source, Split};
+use dataflow_core::{Context, Ending, Enumerator, Error, ErrorKind, Result, Source, Split};
 use encoding_rs::Encoding;
 pub(crate) use known::KnownBytes;
 pub use reader::LineReader;
@@ -78,6 +79,11 @@ pub trait Origin: Send {
 
     fn enumerator(&mut self) -> Option<Box<dyn Enumerator<Bookmark>>> {
         None
+    }
+
+    /// The splits that its enumerator would find now.
+    fn files(&self) -> Vec<String> {
+        Vec::new()
     }
 
     /// What is wrong with its options.
@@ -183,15 +189,26 @@ impl<O: Origin> Source for LineSource<O> {
         self.origin.reads(path)
     }
 
-    fn resume(&mut self, splits: &[Split<Bookmark>]) -> Result<()> {
+    fn resume(&mut self, splits: &[Split<Bookmark>], cx: &Context<'_>) -> Result<()> {
         self.origin.check_replay().map_err(refusal)?;
+        let is_finished = cx.ending() == Some(Ending::Finished);
         for Split { name, position, has_ended, .. } in splits {
             let bytes = self.origin.open(name);
             // A file that is not here may have been deleted once it was read, or be another
             // process's. Its reader checks it again.
             let Some((path, bookmark)) = bytes.path().zip(position.as_ref()) else { continue };
             if path.exists() || !has_ended && *name == self.origin.name() {
-                bookmark.check(path).map_err(|error| not_as_it_was(name, error))?;
+                bookmark.check(path, is_finished).map_err(|error| not_as_it_was(name, error))?;
+            }
+        }
+        // A `take` may have ended the job, which then has no use for more input.
+        let is_whole =
+            |split: &Split<Bookmark>| split.position.as_ref().is_some_and(|it| it.is_at_end);
+        if is_finished && splits.iter().all(is_whole) {
+            let known = HashSet::<&String>::from_iter(splits.iter().map(|split| &split.name));
+            if let Some(new) = self.origin.files().iter().find(|name| !known.contains(name)) {
+                let cause = format_args!("the job has finished, and the input {new} is new since");
+                return Err(Error::new(ErrorKind::Checkpoint, cause).into());
             }
         }
         Ok(())

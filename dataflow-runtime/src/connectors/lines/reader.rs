@@ -202,7 +202,10 @@ impl LineReader {
             }
             Read::Break | Read::Lost => {}
             Read::Restart => self.restarting = true,
-            Read::End => self.ended = true,
+            Read::End => {
+                self.ended = true;
+                self.marker.iter_mut().for_each(|marker| marker.is_at_end = true);
+            }
         }
         self.end_last_line();
         Poll::Ready(Ok(0..0))
