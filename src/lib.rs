@@ -24,6 +24,7 @@
 //! | `checkpoint` | `#![checkpoint(folder)]` |
 //! | `full` | all of the above |
 //! | `kafka` | `kafka` and `kafka_sink` |
+//! | `s3` | `s3://` URLs, for checkpoints and files |
 
 // Hidden but from rustdoc, or an editor would offer to import its `stdin` and `channel`.
 #[cfg_attr(not(doc), doc(hidden))]

@@ -1,0 +1,7 @@
+//! `s3://`, on a real server. Each test that is ignored is the client of another, which starts it.
+
+mod objects;
+#[path = "../support/proxy.rs"]
+mod proxy;
+#[path = "../support/s3.rs"]
+mod s3;
