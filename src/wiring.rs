@@ -4,10 +4,16 @@
 pub use dataflow_kafka::wiring::*;
 pub use dataflow_runtime::wiring::*;
 
+/// What opens an `s3://` place.
+#[cfg(feature = "s3")]
+const OPEN_URL: Option<dataflow_core::OpenUrl> = Some(dataflow_s3::open);
+#[cfg(not(feature = "s3"))]
+const OPEN_URL: Option<dataflow_core::OpenUrl> = None;
+
 /// Starts the plan of a job that is written in `file`.
 pub fn plan<'a>(file: &'static str) -> Plan<'a> {
     #[cfg(feature = "dashboard")]
-    return Plan::new(file, Some(dataflow_dashboard::serve_at));
+    return Plan::new(file, Some(dataflow_dashboard::serve_at), OPEN_URL);
     #[cfg(not(feature = "dashboard"))]
-    Plan::new(file, None)
+    Plan::new(file, None, OPEN_URL)
 }

@@ -27,6 +27,20 @@ pub enum Command {
     },
     /// Formats each job. The path `-` formats standard input to standard output
     Fmt(Fmt),
+    /// Lists what a job's last checkpoint holds, prints a step's entries, or drops its state
+    State(State),
+}
+
+#[derive(Args)]
+pub struct State {
+    /// The job's folder or `s3://` URL
+    pub place: std::path::PathBuf,
+    /// Prints the entries of the step with this name, as JSON lines
+    #[arg(long, value_name = "NAME", conflicts_with = "drop")]
+    pub entries: Option<String>,
+    /// Saves a checkpoint without the step, input or output with this name. Stop the job first
+    #[arg(long, value_name = "NAME")]
+    pub drop: Vec<String>,
 }
 
 #[derive(Args)]
@@ -50,6 +64,7 @@ impl Fmt {
 const EXAMPLES: &str = r#"Examples:
   cargo dataflow check
   cargo dataflow fmt --check
+  cargo dataflow state checkpoints --entries totals
   cargo dataflow graph --format dot src/main.rs:12 | dot -Tsvg > job.svg
   cargo dataflow expand -e 'socket("h", 1) ∪ socket("h", 2) -> print'"#;
 
@@ -76,12 +91,13 @@ pub enum Format {
 }
 
 impl Command {
-    pub fn jobs(&self) -> &Jobs {
-        let (Self::Expand { jobs }
-        | Self::Graph { jobs, .. }
-        | Self::Check { jobs }
-        | Self::Fmt(Fmt { jobs, .. })) = self;
-        jobs
+    /// `None` for a command that reads no source code.
+    pub fn jobs(&self) -> Option<&Jobs> {
+        match self {
+            Self::Expand { jobs } | Self::Graph { jobs, .. } | Self::Check { jobs } => Some(jobs),
+            Self::Fmt(options) => Some(&options.jobs),
+            Self::State(_) => None,
+        }
     }
 }
 

@@ -11,7 +11,7 @@ use crate::source::Source;
 use crate::targets::{self, Target};
 
 pub fn all(command: &Command) -> Findings {
-    let jobs = command.jobs();
+    let Some(jobs) = command.jobs() else { return Findings::default() };
     match &jobs.expression {
         Some(body) => in_parallel(&[body], |body| of_expression(command, body)),
         None => in_parallel(&targets::list(&jobs.paths), |target| {
@@ -73,7 +73,7 @@ impl Findings {
             }
         };
         let text = match command {
-            Command::Check { .. } | Command::Fmt(_) => return,
+            Command::Check { .. } | Command::Fmt(_) | Command::State(_) => return,
             Command::Graph { format, .. } => Ok(graph::draw(&job, &source.name, *format)),
             Command::Expand { .. } => job.print(&context),
         };

@@ -2,7 +2,7 @@
 //!
 //! `targets` turns the arguments into files. For each, `find` picks the jobs out of its tokens,
 //! `examine` gives them to the macro's own compiler, and `source` shows where they went wrong.
-//! `fmt` lays them out.
+//! `fmt` lays them out. `state` reads a checkpoint instead.
 
 mod arguments;
 mod examine;
@@ -10,8 +10,10 @@ mod find;
 mod findings;
 mod fmt;
 mod graph;
+mod json;
 mod quoted;
 mod source;
+mod state;
 mod targets;
 mod tokens;
 
@@ -26,6 +28,7 @@ use source::render;
 fn main() -> ExitCode {
     let command = arguments::parse();
     let mut findings = match &command {
+        Command::State(options) => return state::run(options),
         Command::Fmt(options) => fmt::all(options),
         _ => examine::all(&command),
     };

@@ -15,21 +15,27 @@ pub(crate) enum Literal {
 }
 
 pub(crate) fn read(literal: &Lit) -> Literal {
+    match scaled(literal, UNITS) {
+        Some(millis) => millis.map_or(Literal::Unrepresentable, Literal::Millis),
+        None => Literal::Other,
+    }
+}
+
+/// For a number with one of these units: its value, if that is whole and fits an `i64`.
+pub(crate) fn scaled(literal: &Lit, units: &[(&str, u64)]) -> Option<Option<u64>> {
     let digits = match literal {
         Lit::Int(integer) => integer.base10_digits(),
         Lit::Float(float) => float.base10_digits(),
-        _ => return Literal::Other,
+        _ => return None,
     };
-    let Some(&(_, unit)) = UNITS.iter().find(|(suffix, _)| *suffix == literal.suffix()) else {
-        return Literal::Other;
-    };
+    let &(_, unit) = units.iter().find(|(suffix, _)| *suffix == literal.suffix())?;
     let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
-    let millis = || {
+    let value = || {
         let scale = 10u128.checked_pow(fraction.len().try_into().ok()?)?;
         let scaled = format!("{whole}{fraction}").parse::<u128>().ok()?.checked_mul(unit.into())?;
         i64::try_from(scaled / scale).ok().filter(|_| scaled % scale == 0)
     };
-    millis().map_or(Literal::Unrepresentable, |millis| Literal::Millis(millis.unsigned_abs()))
+    Some(value().map(i64::unsigned_abs))
 }
 
 /// Replaces each `10s` in `tokens` by what `code` makes of its milliseconds and its span.
@@ -37,18 +43,24 @@ pub(crate) fn rewrite(
     tokens: TokenStream,
     code: &impl Fn(proc_macro2::Literal, Span) -> TokenStream,
 ) -> TokenStream {
+    replace_literals(tokens, &|literal| {
+        let millis = scaled(literal, UNITS)??;
+        Some(code(proc_macro2::Literal::u64_unsuffixed(millis), literal.span()))
+    })
+}
+
+pub(crate) fn replace_literals(
+    tokens: TokenStream,
+    replace: &impl Fn(&Lit) -> Option<TokenStream>,
+) -> TokenStream {
     let rewritten = tokens.into_iter().map(|tree| match &tree {
         TokenTree::Group(group) => {
-            let mut inner = Group::new(group.delimiter(), rewrite(group.stream(), code));
+            let mut inner =
+                Group::new(group.delimiter(), replace_literals(group.stream(), replace));
             inner.set_span(group.span());
             inner.into_token_stream()
         }
-        TokenTree::Literal(literal) => match read(&Lit::new(literal.clone())) {
-            Literal::Millis(millis) => {
-                code(proc_macro2::Literal::u64_unsuffixed(millis), literal.span())
-            }
-            _ => tree.into(),
-        },
+        TokenTree::Literal(literal) => replace(&Lit::new(literal.clone())).unwrap_or(tree.into()),
         _ => tree.into(),
     });
     rewritten.collect()

@@ -39,6 +39,8 @@ pub(crate) struct Node {
     /// In a parallel job: how many exchanges come before it, and which workers run it.
     pub stage: usize,
     pub site: Site,
+    /// Whether `#![parallel]` has added it.
+    pub is_added: bool,
     /// For an exchange: which worker gets a record.
     pub target: Option<Target>,
     /// For a combiner: the aggregate that it computes parts of.
@@ -93,6 +95,8 @@ pub(crate) struct BoundCall {
     pub side: Side,
     /// Whether it is a source that says `replay = false`.
     pub is_fleeting: bool,
+    pub id: Option<syn::LitStr>,
+    pub migration: Option<Expr>,
 }
 
 #[derive(Clone)]
@@ -138,6 +142,8 @@ impl BoundCall {
             window: None,
             side: Side::Unsaid,
             is_fleeting: false,
+            id: None,
+            migration: None,
         }
     }
 
@@ -176,6 +182,7 @@ impl Node {
             key_used_by: None,
             stage: 0,
             site: Site::Single,
+            is_added: false,
             target: None,
             combines: None,
             combiner: None,

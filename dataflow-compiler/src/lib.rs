@@ -17,6 +17,7 @@ pub mod outline;
 mod place;
 mod print;
 mod resolve;
+mod size;
 mod steps;
 mod syntax;
 

@@ -122,7 +122,7 @@ impl Placer {
     fn insert(&mut self, node: Node) -> Edge {
         let edge = Edge { from: self.nodes.len(), ..node.inputs[0].clone() };
         let Node { time, keyed, .. } = self.nodes[node.inputs[0].from];
-        self.nodes.push(Node { time, keyed, ..node });
+        self.nodes.push(Node { time, keyed, is_added: true, ..node });
         edge
     }
 }

@@ -12,6 +12,8 @@ mod sys;
 
 mod text;
 
+mod cbor;
+
 mod time;
 
 mod graph;

@@ -6,10 +6,8 @@ pub use std::result::Result::{Err, Ok};
 pub use std::time::Duration;
 
 // For the signatures in the library's `reference`.
-pub use {crate::text::Line, futures_core, tokio::sync::mpsc};
+pub use {crate::text::Line, dataflow_core::shorten, futures_core, tokio::sync::mpsc};
 
-#[cfg(feature = "checkpoint")]
-pub use crate::checkpoint::SavingStep;
 pub use crate::connectors::setup::*;
 pub use crate::graph::Site;
 pub use crate::job::{Node, Plan, ReadMetrics, Serve, Unblamed};
@@ -26,4 +24,9 @@ pub use crate::{
     __default_error as default_error, __error_source as error_source,
     __error_sources as error_sources, __key as key, __owned as owned, __per_member as per_member,
     __replayed as replayed, __shared as shared, __show as show,
+};
+#[cfg(feature = "checkpoint")]
+pub use crate::{
+    cbor::from_slice as from_cbor,
+    checkpoint::{Contents, Entry, Inspection, Item, SavingStep, TableSummary},
 };

@@ -40,6 +40,21 @@ dataflow_macros::reference! {
     /// Under `#![checkpoint]`, a source that cannot give its records again must say so.
     fn replay(replays: bool);
 
+    /// Names a step, an input or an output in checkpoints, so that it finds its state after any edit.
+    ///
+    /// Without one, it is known by its text and by the steps before it.
+    fn id(name: &'static str);
+
+    /// Converts saved state that no longer reads as the step's type, as in `|old: OldState| …`.
+    ///
+    /// It is called as the job resumes. Once that has saved a checkpoint, it can be removed.
+    fn migrate<Old, New>(convert: impl Fn(Old) -> New);
+
+    /// Keeps about so much keyed state in each process's memory, as in `512MiB`, and the rest on disk.
+    ///
+    /// It goes in the system's temporary folder, which `TMPDIR` names.
+    fn memory(bytes: impl TryInto<u64>);
+
     /// `follow = true` reads the file from its start, then looks for more every 25 ms.
     ///
     /// It waits for the rest of a half line, starts again if the file is truncated, and goes on with

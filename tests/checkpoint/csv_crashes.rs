@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::crashes::{number, run, test_process};
+use crate::support::{number, run, test_process};
 use crate::{Desk, Fuse, checkpoints, effort};
 
 #[derive(Serialize, Deserialize)]

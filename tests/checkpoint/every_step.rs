@@ -1,11 +1,12 @@
 //! A job with every step that has state. Its paths are relative, so its checkpoints can be moved.
 
 use std::path::Path;
+use std::process::Command;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::crashes::number;
+use crate::support::{Desk, number, run, test_process};
 
 pub const OUTPUTS: [&str; 5] =
     ["windows.txt", "sessions.txt", "joins.txt", "timers.txt", "running.txt"];
@@ -23,7 +24,8 @@ pub enum Trend {
 }
 
 /// Writes `a.txt` and `b.txt`: `time,key,value` lines, some of them late.
-pub fn write_inputs(folder: &Path, lines: usize) {
+/// With `many_keys`, there is about one for every seven lines, and otherwise there are six.
+pub fn write_inputs(folder: &Path, lines: usize, many_keys: bool) {
     for (name, mut state) in [("a.txt", 1u64), ("b.txt", 2)] {
         // Not a library's generator, whose numbers might change under the fixture.
         let mut below = |bound: u64| {
@@ -35,7 +37,13 @@ pub fn write_inputs(folder: &Path, lines: usize) {
         let line = |index: usize| {
             let (time, key) =
                 (10 * index as i64 - below(130) as i64, "k".repeat(1 + 4 * below(6) as usize));
-            format!("{time},{key},{}\n", below(100))
+            // Of the many, some are always new, and some come back after long.
+            let recent = |many: bool| {
+                many.then(|| (index as u64 / 40).saturating_sub(below(3) * below(2) * below(30)))
+            };
+            let number =
+                Some(many_keys).and_then(recent).map_or(String::new(), |it| it.to_string());
+            format!("{time},{key}{number},{}\n", below(100))
         };
         std::fs::write(folder.join(name), (0..lines).map(line).collect::<String>()).unwrap();
     }
@@ -46,7 +54,11 @@ macro_rules! job {
     ($on_record:ident, $($setting:tt)*) => {
         dataflow::dataflow! {
             $($setting)*
-            #![checkpoint("checkpoints", every = 1ms)]
+            #![checkpoint(
+                std::env::var("PLACE").unwrap_or("checkpoints".into()),
+                every = 1ms,
+                memory = number("MEMORY").unwrap_or(usize::MAX)
+            )]
             let a = file("a.txt") -> inspect(|_| $on_record()) -> fields::<(i64, &str, i64)>(b',')
                 -> timestamps(|e| e.0, lag = 60ms) -> key_by(|e| e.1);
             let b = file("b.txt") -> fields::<(i64, &str, i64)>(b',') -> timestamps(|e| e.0, lag = 90ms) -> key_by(|e| e.1);
@@ -130,5 +142,57 @@ fn process() {
     match job.run() {
         Ok(collected) => eprintln!("collected {collected:?}"),
         Err(error) => eprintln!("failed: {error}"),
+    }
+}
+
+/// Stands for a job without `#![parallel]`.
+pub const EMBEDDED: usize = 0;
+
+pub fn command(desk: &Desk, workers: usize) -> Command {
+    let mut command = test_process("every_step::process", desk);
+    command.env("WORKERS", workers.to_string());
+    command
+}
+
+/// What an undisturbed run collects and writes.
+pub struct Calm {
+    lines: usize,
+    many_keys: bool,
+    collected: String,
+    pub desk: Desk,
+}
+
+impl Calm {
+    pub fn new(lines: usize, many_keys: bool) -> Self {
+        let calm = Self { lines, many_keys, collected: String::new(), desk: Desk::new() };
+        let desk = calm.prepared();
+        Self { collected: run(&mut command(&desk, EMBEDDED)).unwrap(), desk, ..calm }
+    }
+
+    /// A folder with the same inputs.
+    pub fn prepared(&self) -> Desk {
+        let desk = Desk::new();
+        write_inputs(desk.0.path(), self.lines, self.many_keys);
+        desk
+    }
+
+    #[track_caller]
+    pub fn assert_same(&self, desk: &Desk, collected: &str, is_embedded: bool) {
+        assert_eq!(collected, self.collected);
+        for name in OUTPUTS {
+            let is_ordered = name == "running.txt"
+                || is_embedded && matches!(name, "windows.txt" | "timers.txt");
+            let [found, expected] = [desk, &self.desk].map(|desk| {
+                let mut lines: Vec<String> = desk.read(name).lines().map(str::to_owned).collect();
+                if !is_ordered {
+                    lines.sort();
+                }
+                lines
+            });
+            let difference =
+                found.iter().zip(&expected).find(|(found, expected)| found != expected);
+            assert_eq!((difference, found.len()), (None, expected.len()), "{name}");
+            assert!(found.len() > 100, "{name}");
+        }
     }
 }

@@ -3,7 +3,6 @@
 use std::fs;
 
 use dataflow::dataflow;
-use serde::{Deserialize, Serialize};
 
 use crate::{Desk, Fuse, checkpoints};
 
@@ -42,8 +41,9 @@ fn halfway() -> Desk {
 #[track_caller]
 fn assert_refused(result: Result<(), String>, phrases: &[&str]) {
     let error = result.unwrap_err();
+    assert!(phrases.iter().all(|phrase| error.contains(phrase)), "{error}");
     assert!(
-        phrases.iter().chain(&["To start afresh"]).all(|phrase| error.contains(phrase)),
+        error.contains("To keep") || error.contains("To go on") || error.contains("backup"),
         "{error}"
     );
 }
@@ -67,39 +67,11 @@ fn another_window_key_or_step_is_refused_and_harms_nothing() {
     );
     assert_refused(
         run!(desk, 99, key_by(|e| e.0) -> window(tumbling(4ms), late = drop) -> count),
-        &["keys str", "keys i64"],
+        &["in a key", "expected i64", "--drop count-"],
     );
-    assert_refused(run!(desk, 99, take(9)), &["timestamps, count", "timestamps, take"]);
+    assert_refused(run!(desk, 99, take(9)), &["nothing claims the state", "count", "--drop"]);
     count(&desk, 99).unwrap();
     assert_eq!(desk.read("out"), COUNTS);
-}
-
-#[test]
-fn a_change_deep_in_a_state_type_is_refused() {
-    macro_rules! with_state {
-        ($desk:ident, $($variants:tt)*) => {{
-            #[derive(Clone, Debug, Serialize, Deserialize)]
-            enum Level { $($variants)* }
-            #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-            struct State { levels: Vec<Level> }
-            run!($desk, 2, fold(State::default(), |state, _| state))
-        }};
-    }
-    let desk = Desk::new();
-    desk.with("in", EVENTS);
-    with_state!(desk, Low, High(u32)).unwrap();
-    assert_refused(with_state!(desk, Low, High(i32)), &["High(u32)", "High(i32)"]);
-    assert_refused(with_state!(desk, High(u32), Low), &["fold"]);
-    with_state!(desk, Low, High(u32)).unwrap();
-}
-
-#[test]
-fn a_state_that_could_never_be_restored_is_refused_at_once() {
-    let desk = Desk::new();
-    desk.with("in", EVENTS);
-    let error = run!(desk, 99, fold(serde_json::Value::Null, |state, _| state)).unwrap_err();
-    assert!(error.contains("cannot be read back") && error.contains("fold"), "{error}");
-    assert!(!desk.path("out").exists());
 }
 
 #[test]

@@ -6,7 +6,7 @@ use std::net::TcpListener;
 use dataflow::{JobHandle, Window, dataflow};
 use tokio::sync::mpsc;
 
-use crate::{Desk, Fuse, checkpoints};
+use crate::{Desk, Fuse};
 
 /// Runs `job` again and again, stopping it after a few records each time, until it has no more.
 fn in_instalments<T>(job: impl for<'f> Fn(&'f Fuse) -> dataflow::Job<'f, T>) -> T
@@ -245,10 +245,11 @@ fn checkpoints_shrink_when_sessions_close() {
                 -> for_each(drop)
         };
         job.stop_on(async {}).run().unwrap();
-        checkpoints(&desk.path("state")).pop().unwrap().metadata().unwrap().len()
+        let saved = dataflow::wiring::Inspection::open(&desk.path("state"), None, false).unwrap();
+        saved.contents().items.iter().map(|item| item.bytes).sum::<u64>()
     };
     let keys = crate::effort(10_000, 100_000);
-    assert!(size_after((0..keys).collect()) > 5 * keys as u64);
+    assert!(size_after((0..keys).collect()) > 3 * keys as u64);
     assert!(size_after(vec![100_000_000]) < 500);
 }
 

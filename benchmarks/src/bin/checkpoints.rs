@@ -1,26 +1,35 @@
-//! `checkpoints SCALE RUNS [ROW…]`: what checkpoints cost in throughput, in the pause while state is
-//! encoded, and in the time to restore. They go in the current directory.
+//! `checkpoints SCALE RUNS [ROW…]`: what checkpoints cost in throughput, pauses and bytes, and the
+//! time to restore. They go in the current directory.
 
 use std::fs;
-use std::sync::mpsc;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use dataflow::{Metrics, dataflow};
+use dataflow::dataflow;
 use peers::figures::{self, Request, millions};
 use peers::logic::sliding_event;
 use peers::statistics::median;
 
 const FOLDER: &str = "checkpoints";
 
+/// How long each run of a job with large state is watched.
+const WATCHED: Duration = Duration::from_secs(10);
+
 fn main() -> Result<()> {
     let request = Request::from_command_line()?;
     if request.wants("windows") {
         throughput("windows", millions(40.0, request.scale), request.runs)?;
     }
-    for (row, keys) in [("small", 0.1), ("large", 3.0)] {
+    for (row, keys, share) in [("1% a second", 10.0, 100), ("all keys", 2.0, 1)] {
         if request.wants(row) {
-            large_state(row, millions(keys, request.scale), request.runs)?;
+            let keys = millions(keys, request.scale);
+            let state = LargeState {
+                keys,
+                hot: keys / share,
+                time: WATCHED.mul_f64(request.scale.min(1.0)),
+            };
+            state.measure(row, request.runs)?;
         }
     }
     Ok(())
@@ -56,42 +65,123 @@ fn throughput(row: &str, events: u64, runs: usize) -> Result<()> {
     Ok(())
 }
 
-/// A running count for each of so many short strings, beside a tick each millisecond. Once every key
-/// is in, the longest gap between ticks is the pause. On a restart, the first tick ends the restore.
-fn large_state(row: &str, keys: u64, runs: usize) -> Result<()> {
-    let (mut pauses, mut saves, mut restores, mut bytes) = (Vec::new(), Vec::new(), Vec::new(), 0);
-    for run in 0..=runs {
-        let ((sender, ticks), started) = (mpsc::channel(), Instant::now());
+/// A running count for each of so many short strings. Once all are in, the records come as fast as
+/// the job takes them, and each second they are for another `hot` keys.
+#[derive(Clone, Copy)]
+struct LargeState {
+    keys: u64,
+    hot: u64,
+    time: Duration,
+}
+
+/// What the source has seen since every key was in.
+#[derive(Default)]
+struct Watch {
+    /// When it was first and last asked for a group of records.
+    span: Option<(Instant, Instant)>,
+    records: u64,
+    longest_pause: Duration,
+}
+
+#[derive(Default)]
+struct Outcome {
+    records_a_second: f64,
+    pause: Duration,
+    /// Until the first record.
+    start: Duration,
+    written: Vec<f64>,
+    largest_folder: u64,
+}
+
+impl LargeState {
+    const GROUP: u64 = 1024;
+
+    fn run(self, place: Option<&'static str>, is_resumed: bool) -> Result<Outcome> {
+        let (Self { keys, hot, .. }, watch) = (self, Arc::new(Mutex::new(Watch::default())));
+        let (own, started) = (Arc::clone(&watch), Instant::now());
+        let changes = (0u64..).flat_map(move |group| {
+            let (mut watch, now) = (own.lock().unwrap(), Instant::now());
+            let (first, last) = watch.span.unwrap_or((now, now));
+            (watch.span, watch.records) = (Some((first, now)), watch.records + Self::GROUP);
+            watch.longest_pause = watch.longest_pause.max(now - last);
+            let first_hot = (now - first).as_secs() * hot;
+            let records = group * Self::GROUP..(group + 1) * Self::GROUP;
+            records.map(move |n| {
+                (first_hot + (n.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) % hot) % keys
+            })
+        });
         let job = dataflow! {
-            #![checkpoint(FOLDER, every = 500ms)]
-            iter(0..keys) -> key_by(|n| format!("key-{n}")) -> count -> for_each(drop);
-            interval(1ms) -> for_each(move |_| _ = sender.send(Instant::now()));
+            #![checkpoint(place)]
+            iter((0..if is_resumed { 0 } else { keys }).chain(changes), replay = false)
+                -> map(|n| name_of(n))
+                -> key_by(|name| str::from_utf8(name).unwrap())
+                -> count
+                -> for_each(drop)
         }
         .spawn();
-        // The first run only fills the state.
-        let is_done = |metrics: Metrics| match run {
-            _ if metrics.failure.is_some() => true,
-            0 => metrics.steps[0].records_out == keys,
-            _ => metrics.checkpoint.is_some(),
-        };
-        while !is_done(job.metrics()) {
-            std::thread::sleep(Duration::from_millis(10));
+
+        let (mut outcome, mut last_saved) = (Outcome::default(), None);
+        while job.metrics().failure.is_none()
+            && watch.lock().unwrap().span.is_none_or(|(first, last)| last - first < self.time)
+        {
+            std::thread::sleep(Duration::from_millis(50));
+            let Some(saved) = job.metrics().checkpoint else { continue };
+            if last_saved.replace(saved.duration) != Some(saved.duration) {
+                outcome.written.push(saved.written as f64);
+            }
+            let sizes =
+                fs::read_dir(FOLDER)?.filter_map(|file| Some(file.ok()?.metadata().ok()?.len()));
+            outcome.largest_folder = outcome.largest_folder.max(sizes.sum());
         }
-        let (ticks, saved): (Vec<Instant>, _) =
-            (ticks.try_iter().collect(), job.metrics().checkpoint);
+        let Watch { span, records, longest_pause } = std::mem::take(&mut *watch.lock().unwrap());
         job.stop();
         job.join()?;
-        if let Some(saved) = saved.filter(|_| run > 0) {
-            restores.push(millis(ticks[0] - started));
-            pauses.extend(ticks.windows(2).map(|pair| pair[1] - pair[0]).max().map(millis));
-            saves.push(millis(saved.duration));
-            bytes = saved.bytes;
+        let (first, last) = span.unwrap_or((started, started));
+        let records_a_second = records as f64 / (last - first).as_secs_f64();
+        Ok(Outcome { records_a_second, pause: longest_pause, start: first - started, ..outcome })
+    }
+
+    /// The size of a checkpoint that has each key once.
+    fn live_bytes(self) -> Result<u64> {
+        dataflow! {
+            #![checkpoint(FOLDER, every = 1h)]
+            iter(0..self.keys) -> map(|n| name_of(n)) -> key_by(|name| str::from_utf8(name).unwrap()) -> count -> for_each(drop)
         }
+        .run()?;
+        let sizes = fs::read_dir(FOLDER)?.map(|file| Ok(file?.metadata()?.len()));
+        let bytes = sizes.sum::<Result<u64>>()?;
+        Ok(fs::remove_dir_all(FOLDER).map(|()| bytes)?)
     }
-    figures::print(row, "keys", keys as f64);
-    figures::print(row, "megabytes", bytes as f64 / 1e6);
-    for (column, samples) in [("pause", pauses), ("save", saves), ("restore", restores)] {
-        figures::print(row, column, median(samples));
+
+    fn measure(self, row: &str, runs: usize) -> Result<()> {
+        let (live, mut samples) = (self.live_bytes()? as f64, Vec::new());
+        for _ in 0..runs {
+            let (without, with) = (self.run(None, false)?, self.run(Some(FOLDER), false)?);
+            let resumed = Self { time: Duration::ZERO, ..self }.run(Some(FOLDER), true)?;
+            fs::remove_dir_all(FOLDER)?;
+            samples.push([
+                ("throughput", with.records_a_second / without.records_a_second),
+                ("pause", millis(with.pause)),
+                ("pause-without", millis(without.pause)),
+                ("written", median(with.written.into_iter().chain([0.0]).collect()) / 1e6),
+                ("folder", with.largest_folder as f64 / live),
+                ("restore", millis(resumed.start)),
+            ]);
+        }
+        figures::print(row, "keys", self.keys as f64);
+        figures::print(row, "megabytes", live / 1e6);
+        for (nth, (column, _)) in samples[0].iter().enumerate() {
+            figures::print(row, column, median(samples.iter().map(|run| run[nth].1).collect()));
+        }
+        Ok(())
     }
-    Ok(fs::remove_dir_all(FOLDER)?)
+}
+
+/// Such as `key-00001234`.
+fn name_of(mut n: u64) -> [u8; 12] {
+    let mut name = *b"key-00000000";
+    for digit in name[4..].iter_mut().rev() {
+        (*digit, n) = (b'0' + (n % 10) as u8, n / 10);
+    }
+    name
 }

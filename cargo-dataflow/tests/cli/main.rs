@@ -15,6 +15,7 @@ mod fmt_any_job;
 mod fmt_files;
 mod fmt_layout;
 mod show;
+mod state;
 
 use std::io::{self, Write};
 use std::process::{Command, Stdio};

@@ -1,6 +1,7 @@
 //! Reports the steps that lack event time or a key, the sources that cannot replay, and the
 //! closures that cannot fit their step.
 
+mod checkpoint;
 mod closures;
 mod tuples;
 
@@ -14,9 +15,7 @@ const GIVE_TIME: &str =
     "`timestamps(|record| millis, lag = 1s)`, or `arrival_time` for the wall clock";
 
 pub(crate) fn check(job: &mut Job, errors: &mut Diagnostics) {
-    if job.checkpoint.is_some() {
-        check_replay(&job.nodes, errors);
-    }
+    checkpoint::check(job, errors);
 
     let key_is_needed = needed_keys(&job.nodes);
     for (id, is_needed) in key_is_needed.into_iter().enumerate() {
@@ -30,20 +29,6 @@ pub(crate) fn check(job: &mut Job, errors: &mut Diagnostics) {
     }
     closures::check(&job.nodes, errors);
     tuples::check(&job.nodes, errors);
-}
-
-fn check_replay(nodes: &[Node], errors: &mut Diagnostics) {
-    let sources = nodes.iter().filter(|node| node.role() == Role::Source);
-    for Node { call, kind, .. } in
-        sources.filter(|node| !node.call.step.replays && !node.call.is_fleeting)
-    {
-        let message =
-            format!("`{kind}` cannot replay its records after a crash, as `#![checkpoint]` needs");
-        errors.add(call.place, message).help(format_args!(
-            "read a file, or write `{kind}(…, replay = false)` \
-             to accept the loss of what came since the last checkpoint"
-        ));
-    }
 }
 
 /// What time does once every input is idle decides which records are late, so the job must say.

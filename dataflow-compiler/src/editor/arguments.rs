@@ -118,13 +118,16 @@ impl Sketcher<'_> {
         }
     }
 
-    /// The user's Rust as it is, but for its durations. An editor's parser copes if it is unfinished.
+    /// The user's Rust as it is, but for its units. An editor's parser copes if it is unfinished.
     pub(super) fn expression(&mut self, rust: Cursor<'_>) -> TokenStream {
         let (library, mut tokens) = (self.library, split_tuple_indices(rust.tokens()));
         self.rust_names.extend(identifiers(tokens.clone()));
         // Without it, a cursor at the end would stand outside a closure, and miss its parameters.
         tokens.extend(rust.lacks_last_operand().then(|| self.placeholder()));
-        duration::rewrite(tokens, &|ms, _| quote!(#library::wiring::Duration::from_millis(#ms)))
+        duration::rewrite(
+            crate::size::rewrite(tokens),
+            &|ms, _| quote!(#library::wiring::Duration::from_millis(#ms)),
+        )
     }
 
     /// One of the words that an option takes.

@@ -63,6 +63,10 @@ impl Expander<'_> {
                 );
                 quote!(#rt::#choices::#choice)
             }
+            (Kind::Size, _) => {
+                let bytes = crate::size::rewrite(value.to_token_stream());
+                code!(span=> #rt::bytes_in(#bytes))
+            }
             (Kind::Gated(gate), _) => {
                 let gate = Ident::new(gate, span);
                 code!(span=> #rt::#gate(#value))

@@ -151,7 +151,8 @@ impl<'j> Expander<'j> {
         });
         let pattern =
             if stages.is_some() { Some(quote!([#(#patterns),*])) } else { patterns.next() };
-        match &collects().map(|id| self.state(id)).collect::<Vec<_>>()[..] {
+        let (rt, states) = (&self.rt, collects().map(|id| self.state(id)));
+        match &states.map(|state| quote!(#rt::collected(#state))).collect::<Vec<_>>()[..] {
             [] => quote!(|_| ()),
             [only] => quote!(|#pattern| #only),
             results => quote!(|#pattern| (#(#results),*)),

@@ -19,6 +19,7 @@ impl Expander<'_> {
             Role::Union => quote!(union(&[#(#inputs),*], #text, #line)),
             Role::Pair => quote!(combiner(&[#(#inputs),*], #kind, #text, #line)),
             Role::Step if node.target.is_some() => quote!(exchange(#(#inputs)*, #text, #line)),
+            Role::Step if node.is_added => quote!(added_step(#(#inputs)*, #kind, #text, #line)),
             Role::Step => quote!(step(#(#inputs)*, #kind, #text, #line)),
             Role::SideOutput => quote!(side(#(#inputs)*, #kind, #text, #line)),
             Role::Sink => quote!(sink(#(#inputs)*, #kind, #text, #line)),
@@ -28,7 +29,8 @@ impl Expander<'_> {
         }
         let handle = self.operator(id);
         let hiding = node.call.step.hides_arguments.then(|| quote!(#plan.hide_arguments(#handle);));
-        quote!(let #handle = #plan.#call; #hiding)
+        let name = node.call.id.iter();
+        quote!(let #handle = #plan.#call; #hiding #(#plan.identify(#handle, #name);)*)
     }
 
     /// The statements that make a scope's state, and the names of its parts.

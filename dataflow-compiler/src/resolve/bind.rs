@@ -88,7 +88,7 @@ impl<'c> Binder<'c> {
                 let message = "a closure has its parameters between bars, and no arrow";
                 return self.misused(self.call.place.narrow(value), message);
             }
-            if self.step.parameters.is_empty() && self.step.options.is_empty() {
+            if self.step.parameters.is_empty() && !self.step.takes_options() {
                 let message = format_args!("expected no arguments for `{}`", self.call.name);
                 return self.misused(self.call.place.narrow(value), message);
             }
@@ -189,7 +189,7 @@ impl<'c> Binder<'c> {
                         self.step.usage
                     ));
                 }
-                None if options.is_empty() => _ = self.misused(place, unknown),
+                None if !self.step.takes_options() => _ = self.misused(place, unknown),
                 None => self.errors.add(place, unknown).help(format_args!(
                     "its options are `{}`",
                     names().collect::<Vec<_>>().join("`, `")
@@ -234,6 +234,17 @@ impl<'c> Binder<'c> {
                 .errors
                 .add(place, "expected `false` after `replay =`")
                 .help("a source that can replay does so unasked"),
+            Kind::Id => match syn::parse2::<syn::LitStr>(value.to_token_stream()) {
+                Ok(id) if !id.value().is_empty() => self.bound.id = Some(id),
+                _ => self
+                    .errors
+                    .add(place, "expected a name in quotes after `id =`")
+                    .help("checkpoints know the step by it, as in `id = \"totals\"`"),
+            },
+            Kind::Migration => {
+                check_value(parameter, value, place, self.errors);
+                self.bound.migration = Some(value.clone());
+            }
             Kind::Side => match plain_name(value) {
                 Some(name) if name == "drop" => self.bound.side = Side::Drop,
                 Some(name) => self.bound.side = Side::Named(name.clone()),

@@ -241,6 +241,7 @@ impl Windowed {
             side => side.clone(),
         };
         aggregate.window = self.call.window.clone();
+        aggregate.id = aggregate.id.or_else(|| self.call.id.clone());
         Node::new(aggregate, format!("{} -> {call}", self.text), vec![self.input.clone()])
     }
 }

@@ -6,6 +6,7 @@ use syn::{Expr, ExprLit, Lit};
 
 use crate::diagnostic::{Diagnostics, Place};
 use crate::duration::{self, Literal};
+use crate::size;
 use crate::steps::{self, Kind, Parameter};
 use crate::syntax::shorten;
 
@@ -114,6 +115,19 @@ pub(super) fn check_value(
         Kind::Duration | Kind::PositiveDuration | Kind::DurationOrAny => {
             check_duration(parameter, value, place, errors)
         }
+        Kind::Size
+            if literal(value).is_some_and(|it| size::read(it).is_none_or(|bytes| bytes == 0)) =>
+        {
+            errors
+                .add(
+                    place,
+                    format_args!("expected a size with a unit for `{name}`, {}", found(value)),
+                )
+                .help("write `512MiB`, `2GiB`, or any expression for a number of bytes")
+        }
+        Kind::Migration if !names_its_parameter(value) => errors
+            .add(place, "`migrate` must say what type the state had")
+            .help("write `migrate = |old: OldState| …`, or name a function"),
         Kind::Range => match duration::range_bounds(value) {
             Some(bounds) if matches!(bounds.map(millis), [Some(from), Some(to)] if from > to) => {
                 errors
@@ -128,6 +142,15 @@ pub(super) fn check_value(
             None => _ = errors.add(place, "expected a range of durations, such as `-2s..=5s`"),
         },
         _ => {}
+    }
+}
+
+fn names_its_parameter(function: &Expr) -> bool {
+    match function {
+        Expr::Closure(closure) => {
+            matches!(Vec::from_iter(&closure.inputs)[..], [syn::Pat::Type(_)])
+        }
+        other => literal(other).is_none(),
     }
 }
 

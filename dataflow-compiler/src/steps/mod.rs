@@ -195,6 +195,12 @@ pub(crate) enum Kind {
     PositiveDuration,
     /// A duration, or the word `any` for no limit.
     DurationOrAny,
+    /// A number of bytes.
+    Size,
+    /// A string literal that names the step in checkpoints.
+    Id,
+    /// A function from the state as it was saved to the state as it is now.
+    Migration,
     /// A range of durations with signs.
     Range,
     /// One of the variants of the runtime's enum that is named like the parameter.
@@ -251,6 +257,11 @@ impl Step {
 
     pub fn option(&self, name: &str) -> Option<&'static Parameter> {
         self.options.iter().find(|option| option.name == name)
+    }
+
+    /// Whether its brackets may hold anything but an `id`.
+    pub fn takes_options(&self) -> bool {
+        self.options.iter().any(|option| option.kind != Kind::Id)
     }
 
     /// The parameters of its function in the reference, after its streams.

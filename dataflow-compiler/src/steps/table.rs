@@ -12,15 +12,25 @@ use super::Kind::{
     Range, Side, Value, Window,
 };
 use super::rows::*;
-use super::{Form, Helper, KeyRule, Kind, Parameter, Presence, Role, Step, TimeRule};
+use super::{Form, Helper, KeyRule, Kind, Parameter, Presence, Role, Setup, Step, TimeRule};
 
 const LATE: Parameter = optional("late", Side);
+const MIGRATE: Parameter = optional("migrate", Kind::Migration);
 const PROJECTION: &[Parameter] = &[required("value", Projection)];
 const OFFSET: &[Parameter] = &[defaulted("offset", Duration, "0ms")];
 
 /// Every source, combiner, step and sink.
 pub(crate) static STEPS: LazyLock<Vec<Step>> =
-    LazyLock::new(|| [SOURCES, OPERATORS, SINKS].concat());
+    LazyLock::new(|| [SOURCES, OPERATORS, SINKS].concat().into_iter().map(with_id).collect());
+
+/// Gives the option `id` to a row that a checkpoint may have something of.
+fn with_id(row: Step) -> Step {
+    let is_connector = row.has_state && row.setup != Setup::Operator;
+    match row.is_saved || is_connector || row.role == Role::Source || row.form == Form::Window {
+        true => row.options([row.options, &[optional("id", Kind::Id)]].concat().leak()),
+        false => row,
+    }
+}
 
 #[rustfmt::skip]
 const OPERATORS: &[Step] = &[
@@ -69,10 +79,10 @@ const OPERATORS: &[Step] = &[
     aggregate("max(|record| value)", true).takes(PROJECTION),
     aggregate("reduce(|a, b| …)", false).takes(FUNCTION).helper(Helper::Own),
     aggregate("fold(init, |accumulator, record| …)", false)
-        .takes(&[required("init", Initial), required("f", Closure)]).hides_arguments(),
+        .takes(&[required("init", Initial), required("f", Closure)]).options(&[MIGRATE]).hides_arguments(),
     step("process(init, |state, record, ctx| …)", Push)
         .takes(&[required("init", Value), required("f", Closure)])
-        .options(&[defaulted("on_timer", Closure, "|_, _| {}")])
+        .options(&[defaulted("on_timer", Closure, "|_, _| {}"), MIGRATE])
         .advances().helper(Helper::Clock).key(KeyRule::Uses).choices("error_sources").hides_arguments(),
 ];
 
@@ -92,8 +102,8 @@ pub(crate) static WINDOWS: &[Step] = &[
 #[rustfmt::skip]
 pub(crate) static SETTINGS: &[Step] = &[
     setting("parallel(4)").takes(&[optional("workers", Count)]).feature("parallel"),
-    setting("checkpoint(folder, every = 1s)").takes(&[required("folder", Borrowed)])
-        .options(&[defaulted("every", PositiveDuration, "1s")]).feature("checkpoint"),
+    setting("checkpoint(place, every = 1s)").takes(&[required("place", Borrowed)])
+        .options(&[defaulted("every", PositiveDuration, "1s"), optional("memory", Kind::Size)]).feature("checkpoint"),
 ];
 
 /// What `#![parallel]` adds to the graph.

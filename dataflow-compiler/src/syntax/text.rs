@@ -49,17 +49,20 @@ impl Display for Argument {
 }
 
 impl Call {
-    /// Its text, with `streams` in place of its streams.
+    /// Its text, with `streams` in place of its streams. A checkpoint knows a step by this, so the
+    /// options that help it to are left out.
     pub fn text_with(&self, streams: impl Iterator<Item = String>) -> String {
         let mut text = self.name.to_string();
         if let Some(ty) = &self.type_argument {
             text += &format!("::<{}>", formatted(quote!(type T = #ty;), "type T = ", ";", ty));
         }
-        if self.has_parentheses {
-            text += &format!(
-                "({})",
-                joined(streams.chain(self.arguments.iter().map(Argument::to_string)), ", ")
-            );
+        let is_shown =
+            |it: &&Argument| it.name.as_ref().is_none_or(|name| name != "id" && name != "migrate");
+        let arguments =
+            streams.chain(self.arguments.iter().filter(is_shown).map(Argument::to_string));
+        let arguments = joined(arguments, ", ");
+        if self.has_parentheses && (self.arguments.is_empty() || !arguments.is_empty()) {
+            text += &format!("({arguments})");
         }
         text
     }

@@ -1,20 +1,42 @@
-//! Checkpoints as they are kept: what one holds, its [`format`], and the [`store`] that puts it on
-//! disk. `docs/checkpoints.md` describes the same for users.
+//! Checkpoints as they are kept. `docs/checkpoint-format.md` describes the same for users.
+//!
+//! A checkpoint is a manifest ([`format`]) in a [`store`]. It names the [`section`]s of rows that
+//! make up each [`table`], most of which earlier checkpoints have written. Its steps, inputs and
+//! outputs find theirs in a job by [`matching`].
 
+mod disk;
+mod folder;
 mod format;
 mod format1;
+mod identity;
+mod inspection;
+mod matching;
+mod parts;
+mod place;
+mod remote;
+mod section;
 mod store;
+mod table;
 
-use std::path::PathBuf;
 use std::time::Duration;
 
-pub(crate) use format::{Checkpoint, SavedInput, SavedOutput, SavedSplit};
+pub(crate) use disk::Scratch;
+pub(crate) use format::{Checkpoint, SavedInput, SavedOutput, SavedSplit, SavedStep};
+pub(crate) use identity::{Identities, Identity};
+pub use inspection::{Contents, Entry, Inspection, Item, TableSummary};
+pub(crate) use matching::pair;
+pub(crate) use parts::{Delivery, Inbox, Part, write_parts};
+pub use place::IntoPlace;
+pub(crate) use place::Place;
+pub(crate) use remote::{Remote, serve};
+pub(crate) use section::Files;
 pub use store::SavingStep;
 pub(crate) use store::Store;
 
-/// `#![checkpoint(folder, every = …)]`.
+/// `#![checkpoint(place, every = …, memory = …)]`.
 pub(crate) struct Settings {
-    pub folder: PathBuf,
+    pub place: Option<Place>,
     pub every: Duration,
+    pub memory: Option<usize>,
     pub on_step: fn(SavingStep),
 }

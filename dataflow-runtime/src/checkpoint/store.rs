@@ -1,23 +1,27 @@
-//! The folder of checkpoints. Each is one file, which appears whole or not at all.
+//! The manifests in a place. Each appears whole or not at all, and no two jobs write the same.
+//!
+//! A folder is locked. Elsewhere a job that starts adds a manifest, and so takes the number that
+//! a running job would use next, which makes that one fail before it commits or removes anything.
 
-use std::fs::{self, File, TryLockError};
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::collections::HashSet;
+use std::io;
+use std::sync::Arc;
 
-use dataflow_core::warn;
+use dataflow_core::{GiveUp, Objects, warn};
 
-use super::Checkpoint;
-use crate::sys::sync_folder;
+use super::folder::Folder;
+use super::{Checkpoint, Files, Place};
 
 const MAGIC: &[u8; 8] = b"dataflow";
-
-const PREFIX: &str = "checkpoint-";
+pub(super) const MANIFEST: &str = "checkpoint-";
 
 /// The points in saving a checkpoint at which tests crash a job.
 #[doc(hidden)]
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum SavingStep {
+    RowsWritten,
     OutputsSynced,
+    Compacted,
     HalfWritten,
     Written,
     Renamed,
@@ -25,122 +29,137 @@ pub enum SavingStep {
 }
 
 pub(crate) struct Store {
-    folder: PathBuf,
-    /// Locked for as long as the job runs. The system frees it however the process ends.
-    lock: File,
-    /// The number of the last checkpoint that is known to be whole.
-    good: Option<u64>,
+    pub objects: Arc<dyn Objects>,
+    is_locked: bool,
+    /// The last manifest that is known to be whole, and the files that it names.
+    good: Option<(u64, HashSet<String>)>,
     next: u64,
-    pub on_step: fn(SavingStep),
+    on_step: fn(SavingStep),
 }
 
-/// Closing is not enough: a child that another thread is just starting has a copy of the descriptor.
-impl Drop for Store {
-    fn drop(&mut self) {
-        let _freed_on_closing = self.lock.unlock();
-    }
+fn number_of(name: &str) -> Option<u64> {
+    name.strip_prefix(MANIFEST)?.parse().ok()
+}
+
+fn taken_over() -> io::Error {
+    io::Error::other("another job has taken that place over")
 }
 
 impl Store {
-    pub fn open(folder: &Path) -> io::Result<Self> {
-        fs::create_dir_all(folder)?;
-        let folder = folder.canonicalize()?;
-        folder.parent().map_or(Ok(()), sync_folder)?;
-        let lock = File::create(folder.join("lock"))?;
-        lock.try_lock().map_err(|error| match error {
-            TryLockError::WouldBlock => io::Error::other("another job is using that folder"),
-            TryLockError::Error(error) => error,
-        })?;
-        Ok(Self { folder, lock, good: None, next: 1, on_step: |_| {} })
+    pub fn for_writing(
+        place: &Place,
+        give_up: GiveUp,
+        on_step: fn(SavingStep),
+    ) -> io::Result<Self> {
+        let objects = match place {
+            Place::Folder(folder) => Arc::new(Folder::for_writing(folder, on_step)?),
+            Place::Url(url, open) => Place::open_url(url, *open, give_up)?,
+        };
+        Ok(Self { objects, is_locked: place.url().is_none(), good: None, next: 1, on_step })
     }
 
-    fn path(&self, number: u64) -> PathBuf {
-        self.folder.join(format!("{PREFIX}{number}"))
+    pub(super) fn for_reading(place: &Place, give_up: GiveUp) -> io::Result<Self> {
+        let Place::Folder(folder) = place else { return Self::for_writing(place, give_up, |_| {}) };
+        let objects = Arc::new(Folder::for_reading(folder));
+        Ok(Self { objects, is_locked: false, good: None, next: 1, on_step: |_| {} })
     }
 
-    /// Newest first.
-    fn numbers(&self) -> io::Result<Vec<u64>> {
-        let mut numbers: Vec<u64> = Vec::new();
-        for entry in fs::read_dir(&self.folder)? {
-            let name = entry?.file_name();
-            numbers.extend(
-                name.to_str().and_then(|name| name.strip_prefix(PREFIX)?.parse::<u64>().ok()),
-            );
-        }
+    /// The number of the next manifest.
+    pub fn next(&self) -> u64 {
+        self.next
+    }
+
+    /// The newest checkpoint that is whole, with its number. `None` if there are no checkpoints.
+    /// If a sink `commits`, only the newest of all will do.
+    pub fn load(&mut self, commits: bool) -> io::Result<Option<(u64, Checkpoint)>> {
+        let mut numbers =
+            Vec::from_iter(self.objects.list()?.iter().filter_map(|it| number_of(it)));
         numbers.sort_unstable_by(|a, b| b.cmp(a));
-        Ok(numbers)
-    }
-
-    /// The newest checkpoint that is whole. `None` if there are no checkpoints. If a sink `commits`,
-    /// only the newest of all will do.
-    pub fn load(&mut self, commits: bool) -> io::Result<Option<Checkpoint>> {
-        let numbers = self.numbers()?;
         let Some(newest) = numbers.first() else { return Ok(None) };
         self.next = newest + 1;
         for &number in &numbers {
-            let path = self.path(number);
-            let Some((version, contents)) = unwrap(fs::read(&path)?) else {
+            let name = format!("{MANIFEST}{number}");
+            let file = self.objects.read(&name, None)?;
+            let Some((format, contents)) = unwrap(&file) else {
                 if commits {
                     return Err(io::Error::other(format!(
-                        "{} is damaged, and the one before it would write again what a sink has \
-                         committed since. To accept that, delete the file",
-                        path.display()
+                        "{name} is damaged, and the one before it would write again what a sink has \
+                         committed since. Restore the file from a backup, or to accept that, delete it"
                     )));
                 }
-                warn(format_args!(
-                    "{} is damaged; trying the checkpoint before it",
-                    path.display()
-                ));
+                warn(format_args!("{name} is damaged; trying the checkpoint before it"));
                 continue;
             };
-            self.good = Some(number);
-            return Checkpoint::decode(version, &contents).map(Some).map_err(io::Error::other);
+            let checkpoint = Checkpoint::decode(format, contents).map_err(io::Error::other)?;
+            self.good = Some((number, checkpoint.files().cloned().collect()));
+            return Ok(Some((number, checkpoint)));
         }
-        Err(io::Error::other("every checkpoint in it is damaged"))
+        Err(io::Error::other(
+            "every checkpoint in it is damaged. Restore one from a backup, or to start afresh, name \
+             another place",
+        ))
     }
 
-    /// Adds a checkpoint, then removes all others but the good one before it. Returns its size.
+    /// Shuts out any job that is still running on this place. `loaded` is its last checkpoint.
+    pub fn take_over(&mut self, loaded: &Checkpoint) -> io::Result<()> {
+        if self.is_locked {
+            return Ok(());
+        }
+        let probe = Files::new_name(self.next);
+        self.objects.create(&probe, b"first")?;
+        match self.objects.create(&probe, b"second") {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
+                self.save(loaded).map(drop)
+            }
+            Err(error) => Err(error),
+            Ok(()) => self.objects.remove(&probe).and(Err(io::Error::other(
+                "its server has no conditional writes, so two jobs could corrupt it",
+            ))),
+        }
+    }
+
+    /// Adds a manifest, then removes what neither it nor the good one before it needs. Returns its size.
     pub fn save(&mut self, checkpoint: &Checkpoint) -> io::Result<u64> {
-        (self.on_step)(SavingStep::OutputsSynced);
-        let contents = &checkpoint.encode().map_err(io::Error::other)?;
-        let partial = self.folder.join("partial");
-        if let Err(error) = self.write(&partial, contents) {
-            let _left_for_the_next_run = fs::remove_file(&partial);
-            return Err(error);
-        }
-        (self.on_step)(SavingStep::Written);
-        fs::rename(&partial, self.path(self.next))?;
-        (self.on_step)(SavingStep::Renamed);
-        sync_folder(&self.folder)?;
-        let kept = [Some(self.next), self.good.replace(self.next)];
-        self.next += 1;
-        for old in self.numbers()?.into_iter().filter(|&number| !kept.contains(&Some(number))) {
-            (self.on_step)(SavingStep::Pruning);
-            fs::remove_file(self.path(old))?;
-        }
-        Ok(contents.len() as u64)
-    }
+        let mut file = [MAGIC, &Checkpoint::FORMAT.to_le_bytes()[..]].concat();
+        file = postcard::to_extend(checkpoint, file).map_err(io::Error::other)?;
+        file.extend(crc32fast::hash(&file).to_le_bytes());
+        let number = self.next;
+        let created = self.objects.create(&format!("{MANIFEST}{number}"), &file);
+        created.map_err(|it| {
+            if it.kind() == io::ErrorKind::AlreadyExists { taken_over() } else { it }
+        })?;
 
-    fn write(&self, path: &Path, contents: &[u8]) -> io::Result<()> {
-        let (mut file, mut checksum) = (File::create(path)?, crc32fast::Hasher::new());
-        for piece in [MAGIC, &Checkpoint::FORMAT.to_le_bytes()[..], contents] {
-            file.write_all(piece)?;
-            checksum.update(piece);
+        // The other job may be so far ahead that it has removed its manifest of this number.
+        let names = self.objects.list()?;
+        if names.iter().any(|name| number_of(name) > Some(number)) {
+            return Err(taken_over());
         }
-        (self.on_step)(SavingStep::HalfWritten);
-        file.write_all(&checksum.finalize().to_le_bytes())?;
-        file.sync_all()
+        let files: HashSet<String> = checkpoint.files().cloned().collect();
+        let (before, its_files) = self.good.take().unzip();
+        let is_needed = |name: &String| match (number_of(name), Files::number_of(name)) {
+            (Some(own), _) => own == number || Some(own) == before,
+            // A later one belongs to a job that is taking over.
+            (_, Some(own)) => {
+                own > number || its_files.iter().chain([&files]).any(|it| it.contains(name))
+            }
+            _ => true,
+        };
+        let mut unneeded = Vec::from_iter(names.iter().filter(|name| !is_needed(name)));
+        // Manifests go first, so that each that is left has its files.
+        unneeded.sort_unstable();
+        for name in unneeded {
+            (self.on_step)(SavingStep::Pruning);
+            self.objects.remove(name)?;
+        }
+        (self.good, self.next) = (Some((number, files)), number + 1);
+        Ok(file.len() as u64)
     }
 }
 
-/// The version and contents of a file whose checksum holds.
-fn unwrap(mut file: Vec<u8>) -> Option<(u32, Vec<u8>)> {
+/// The format and contents of a file whose checksum holds.
+fn unwrap(file: &[u8]) -> Option<(u32, &[u8])> {
     let (checked, checksum) = file.split_last_chunk()?;
-    let (version, contents) = checked.strip_prefix(MAGIC)?.split_first_chunk()?;
-    let (version, start, end) =
-        (u32::from_le_bytes(*version), checked.len() - contents.len(), checked.len());
-    (crc32fast::hash(checked) == u32::from_le_bytes(*checksum)).then_some(())?;
-    file.truncate(end);
-    file.drain(..start);
-    Some((version, file))
+    let (format, contents) = checked.strip_prefix(MAGIC)?.split_first_chunk()?;
+    let is_whole = crc32fast::hash(checked) == u32::from_le_bytes(*checksum);
+    is_whole.then_some((u32::from_le_bytes(*format), contents))
 }

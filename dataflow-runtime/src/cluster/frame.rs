@@ -31,6 +31,11 @@ impl Kind {
     pub const LOST: Self = Self(9);
     /// The caller's place is taken, perhaps by its own last run, which the callee has yet to miss.
     pub const OCCUPIED: Self = Self(10);
+    /// The next bytes of a request to process 0, or of its answer.
+    pub const PIECE: Self = Self(11);
+    /// The pieces since the last of these two were a whole request, or a whole answer.
+    pub const REQUEST: Self = Self(12);
+    pub const ANSWER: Self = Self(13);
 }
 
 #[derive(Clone, Copy, Default)]

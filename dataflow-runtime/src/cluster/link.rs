@@ -13,11 +13,12 @@ use std::thread::{self, JoinHandle};
 
 use timely::communication::allocator::zero_copy::initialize::CommsGuard;
 
-use super::frame::{Header, Kind, Opener, Sealer};
+use super::frame::{Header, Kind, MAX_PAYLOAD, Opener, Sealer};
 use super::handshake::Peer;
 use super::rendezvous::Rendezvous;
 use super::stream::{Inbox, PeerStream};
 use super::{Cluster, Event, Failure};
+use crate::protocol::{Answer, Requests};
 use crate::sys::lock;
 
 /// How many heartbeats in a row a peer must miss to be given up.
@@ -29,6 +30,8 @@ pub(crate) struct Link {
     threads: Vec<JoinHandle<()>>,
     timely_threads: Option<CommsGuard>,
     rendezvous: Option<Rendezvous>,
+    /// The connection to process 0, unless this is it.
+    first: Option<Arc<Connection>>,
 }
 
 struct Shared {
@@ -48,6 +51,10 @@ struct State {
     /// The peers that have yet to be told to stop.
     to_stop: Vec<usize>,
     closings: Vec<Closing>,
+    /// How process 0 answers requests.
+    serving: Option<Answer>,
+    /// Its answer to this process's request, until that is taken.
+    answer: Option<Vec<u8>>,
 }
 
 /// How far the orderly end of one connection has come.
@@ -68,7 +75,13 @@ impl Link {
         let closings = vec![Closing::default(); cluster.hosts.len()];
         let state = Mutex::new(State { closings, ..State::default() });
         let shared = Arc::new(Shared { cluster, on_event, state, changed: Condvar::new() });
-        Self { shared, threads: Vec::new(), timely_threads: None, rendezvous: Some(rendezvous) }
+        Self {
+            shared,
+            threads: Vec::new(),
+            timely_threads: None,
+            rendezvous: Some(rendezvous),
+            first: None,
+        }
     }
 
     /// Starts to watch a peer, and returns timely's view of it.
@@ -81,6 +94,7 @@ impl Link {
         let (stream, inbox) = PeerStream::new(connection.clone());
         let named = |verb| thread::Builder::new().name(format!("dataflow-{verb}-{process}"));
         let speaker = connection.clone();
+        self.first = self.first.take().or_else(|| (process == 0).then(|| connection.clone()));
         self.threads.push(named("heartbeat").spawn(move || speaker.send_heartbeats())?);
         self.threads.push(named("receive").spawn(move || connection.receive(opener, inbox))?);
         Ok(stream)
@@ -104,6 +118,10 @@ impl Link {
     /// The index of this process, and how many there are.
     pub fn place(&self) -> (usize, usize) {
         (self.shared.cluster.process, self.shared.cluster.hosts.len())
+    }
+
+    pub fn requests(&self) -> Arc<dyn Requests> {
+        Arc::new(Asker { shared: self.shared.clone(), first: Mutex::new(self.first.clone()) })
     }
 
     /// Gives every peer an [`Event::StopRequested`], without waiting for the network.
@@ -191,6 +209,27 @@ impl State {
     }
 }
 
+struct Asker {
+    shared: Arc<Shared>,
+    /// Locked for each request, since an answer does not say which it is for.
+    first: Mutex<Option<Arc<Connection>>>,
+}
+
+impl Requests for Asker {
+    fn ask(&self, request: &[u8]) -> io::Result<Vec<u8>> {
+        let first = lock(&self.first);
+        first.as_ref().ok_or(io::ErrorKind::Unsupported)?.send_in_pieces(Kind::REQUEST, request);
+        let is_open = |state: &mut State| state.answer.is_none() && state.failure.is_none();
+        let waited = self.shared.changed.wait_while(self.shared.state(), is_open);
+        let answer = waited.unwrap_or_else(PoisonError::into_inner).answer.take();
+        answer.ok_or_else(|| io::Error::other("the cluster has failed"))
+    }
+
+    fn serve(&self, answer: Option<Answer>) {
+        self.shared.state().serving = answer;
+    }
+}
+
 /// The connection to one peer.
 pub(super) struct Connection {
     shared: Arc<Shared>,
@@ -210,6 +249,17 @@ impl Connection {
 
     pub fn end_data(&self) {
         self.shared.update(|state| state.closings[self.process].flushed = true);
+    }
+
+    fn send_in_pieces(&self, kind: Kind, bytes: &[u8]) {
+        bytes.chunks(MAX_PAYLOAD).for_each(|piece| self.send(Kind::PIECE, piece));
+        self.send(kind, &[]);
+    }
+
+    /// Without an answer the job is ending, which the peer will hear of.
+    fn answer(&self, request: &[u8]) {
+        let serving = self.shared.state().serving.clone();
+        serving.inspect(|answer| self.send_in_pieces(Kind::ANSWER, &answer(request)));
     }
 
     fn send(&self, kind: Kind, payload: &[u8]) {
@@ -259,9 +309,14 @@ impl Connection {
     }
 
     fn receive(&self, opener: Opener, inbox: Inbox) {
-        let Self { shared, process, .. } = self;
         crate::sys::scheduling::wait_for_a_free_core();
-        match self.receive_until_failure(opener, inbox) {
+        // The socket is closed within the scope, which frees a thread that is sending an answer.
+        thread::scope(|scope| self.conclude(self.receive_until_failure(opener, inbox, scope)));
+    }
+
+    fn conclude(&self, ending: io::Result<Failure>) {
+        let Self { shared, process, .. } = self;
+        match ending {
             Ok(failure) => shared.peer_failed(failure),
             Err(_) if shared.state().parted_from(*process) => {}
             Err(error) => {
@@ -280,7 +335,13 @@ impl Connection {
     }
 
     /// Returns the failure that the peer reports, or how the connection ended.
-    fn receive_until_failure(&self, mut opener: Opener, mut inbox: Inbox) -> io::Result<Failure> {
+    fn receive_until_failure<'s>(
+        &'s self,
+        mut opener: Opener,
+        mut inbox: Inbox,
+        scope: &'s thread::Scope<'s, '_>,
+    ) -> io::Result<Failure> {
+        let mut pieces = Vec::new();
         let mut socket = BufReader::new(&self.socket);
         let mut buffer = vec![0; u16::MAX.into()];
         loop {
@@ -292,6 +353,14 @@ impl Connection {
             match header.kind() {
                 Kind::DATA => inbox.deliver(payload),
                 Kind::HEARTBEAT => {}
+                Kind::PIECE => pieces.extend(payload),
+                Kind::REQUEST => {
+                    let request = std::mem::take(&mut pieces);
+                    thread::Builder::new().spawn_scoped(scope, move || self.answer(&request))?;
+                }
+                Kind::ANSWER => {
+                    self.shared.update(|state| state.answer = Some(std::mem::take(&mut pieces)));
+                }
                 Kind::STOP => (self.shared.on_event)(Event::StopRequested),
 
                 Kind::GOODBYE => {

@@ -28,6 +28,12 @@ pub(crate) struct Behavior {
     pub has_timers: bool,
     /// Whether a step downstream [sees the order](Self::sees_order) of its results.
     pub is_order_seen: bool,
+    /// Whether the job has `#![checkpoint]`.
+    pub is_checkpointed: bool,
+    /// Its `id = "…"`.
+    pub id: Option<&'static str>,
+    /// Whether `#![parallel]` has added it.
+    pub is_added: bool,
     /// The values of its durations and counts, on which the processes of a cluster must agree.
     pub sizes: BTreeSet<String>,
 }

@@ -181,6 +181,7 @@ impl<'a, T> Job<'a, T> {
             has_checkpoints: self.plan.has_checkpoints,
             #[cfg(feature = "checkpoint")]
             checkpoint: self.plan.checkpoint,
+            requests: None,
             poll_stop_signals: None,
         };
         Reporter::publish_inputs(&control.registry.recorders[0], &deployment.inputs());

@@ -24,9 +24,22 @@ impl<'a> Plan<'a> {
         }
     }
 
+    /// Adds a step that the user has not written.
+    pub fn added_step(
+        &mut self,
+        input: Node,
+        kind: &'static str,
+        text: &'static str,
+        line: u32,
+    ) -> Node {
+        let node = self.step(input, kind, text, line);
+        self.at(node).behavior().is_added = true;
+        node
+    }
+
     /// Adds an exchange.
     pub fn exchange(&mut self, input: Node, text: &'static str, line: u32) -> Node {
-        let node = self.step(input, "exchange", text, line);
+        let node = self.added_step(input, "exchange", text, line);
         self.at(node).behavior().is_exchange = true;
         node
     }

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use dataflow_core::{Batch as Records, Lines, Position, Reader, Sink, Source};
+use dataflow_core::{Batch as Records, Lines, OpenUrl, Position, Reader, Sink, Source};
 
 use super::Job;
 use super::watch::Serve;
@@ -34,6 +34,7 @@ pub struct Plan<'a> {
     /// How many workers this process runs, if the job is parallel.
     pub(super) workers: Option<usize>,
     pub(super) serve: Option<Serve>,
+    open_url: Option<OpenUrl>,
 }
 
 /// A handle on a [`Transformation`](crate::Transformation).
@@ -44,9 +45,10 @@ type BatchOf<S> = <<S as Source>::Reader as Reader>::Batch;
 
 /// The graph.
 impl Plan<'_> {
-    /// Starts the plan of a job that is written in `file`, and whose dashboard `serve` can start.
-    pub fn new(file: &'static str, serve: Option<Serve>) -> Self {
-        Self { file, serve, ..Self::default() }
+    /// Starts the plan of a job that is written in `file`. If the program has their features,
+    /// `serve` starts a dashboard, and `open_url` opens an `s3://` place.
+    pub fn new(file: &'static str, serve: Option<Serve>, open_url: Option<OpenUrl>) -> Self {
+        Self { file, serve, open_url, ..Self::default() }
     }
 
     /// Adds a source.
@@ -102,6 +104,11 @@ impl Plan<'_> {
     /// Keeps a node's arguments off pages and metrics, since they are records or state.
     pub fn hide_arguments(&mut self, node: Node) {
         self.draft.graph.hide_arguments(node.0);
+    }
+
+    /// `id = "…"`.
+    pub fn identify(&mut self, node: Node, id: &'static str) {
+        self.at(node).behavior().id = Some(id);
     }
 
     /// What a step's state is made with.
@@ -203,17 +210,23 @@ impl<'a> Plan<'a> {
 
 #[cfg(feature = "checkpoint")]
 impl<'a> Plan<'a> {
-    /// `#![checkpoint(folder, every = …)]`. It comes before the sources and sinks.
-    pub fn checkpoint(
+    /// `#![checkpoint(place, every = …, memory = …)]`. It comes before the sources and sinks.
+    pub fn checkpoint<Form>(
         &mut self,
-        folder: &(impl AsRef<std::path::Path> + ?Sized),
+        place: &(impl crate::checkpoint::IntoPlace<Form> + ?Sized),
         every: Duration,
+        memory: Option<u64>,
         without_replay: &[Node],
     ) {
-        let folder = folder.as_ref().to_owned();
-        self.checkpoint = Some(crate::checkpoint::Settings { folder, every, on_step: |_| {} });
-        (self.has_checkpoints, self.without_replay) =
-            (true, without_replay.iter().map(|node| node.0).collect());
+        let place = place.place().map(|place| crate::checkpoint::Place::new(place, self.open_url));
+        let memory = memory.map(|bytes| bytes.try_into().unwrap_or(usize::MAX));
+        self.has_checkpoints = place.is_some();
+        self.without_replay = without_replay.iter().map(|node| node.0).collect();
+        if place.is_some() || memory.is_some() {
+            self.checkpoint =
+                Some(crate::checkpoint::Settings { place, every, memory, on_step: |_| {} });
+            self.draft.graph.nodes.iter_mut().for_each(|node| node.behavior.is_checkpointed = true);
+        }
     }
 
     /// As [`Self::job`], for a closure that keeps no state which a checkpoint would miss.

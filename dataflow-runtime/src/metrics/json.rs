@@ -104,6 +104,11 @@ impl ToJson for WorkerMetrics {
 
 impl ToJson for CheckpointMetrics {
     fn json(&self) -> String {
-        object(&[("age", &self.age), ("bytes", &self.bytes), ("duration", &self.duration)])
+        object(&[
+            ("age", &self.age),
+            ("bytes", &self.bytes),
+            ("written", &self.written),
+            ("duration", &self.duration),
+        ])
     }
 }

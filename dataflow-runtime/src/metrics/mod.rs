@@ -185,6 +185,8 @@ pub struct CheckpointMetrics {
     pub age: Duration,
     /// Its size.
     pub bytes: u64,
+    /// How many of those bytes were written for it. It shares the rest with earlier ones.
+    pub written: u64,
     /// How long it took.
     pub duration: Duration,
 }

@@ -32,6 +32,9 @@ impl Metrics {
         page.each(&job, "checkpoint_size_bytes", "Size of the last checkpoint.", |job| {
             Some(job.checkpoint?.bytes)
         });
+        page.each(&job, "checkpoint_written_bytes", "What the last checkpoint added.", |job| {
+            Some(job.checkpoint?.written)
+        });
         page.each(&job, "checkpoint_duration_seconds", "Time the last checkpoint took.", |job| {
             Some(job.checkpoint?.duration.as_secs_f64())
         });

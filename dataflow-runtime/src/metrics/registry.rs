@@ -63,8 +63,8 @@ impl Registry {
         self.failure.get()?.step
     }
 
-    pub fn note_checkpoint(&self, bytes: u64, duration: Duration) {
-        let checkpoint = CheckpointMetrics { age: Duration::ZERO, bytes, duration };
+    pub fn note_checkpoint(&self, (bytes, written): (u64, u64), duration: Duration) {
+        let checkpoint = CheckpointMetrics { age: Duration::ZERO, bytes, written, duration };
         *lock(&self.checkpoint) = Some((checkpoint, Instant::now()));
     }
 

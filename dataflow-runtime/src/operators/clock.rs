@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use crate::graph::Timing;
 use crate::protocol::Step;
+use crate::state::{Format1, Outcome, Persist, StateVisitor};
 use crate::time::{BEGINNING, Motion, Progress, has_passed};
 
 /// Whether another step's late records come to `step`, with the watermarks of their own sources.
@@ -78,8 +79,12 @@ impl Clock {
     }
 }
 
-impl crate::state::Persist for Clock {
-    fn persist(&mut self, visitor: &mut crate::state::StateVisitor<'_>) -> crate::state::Outcome {
+impl Persist for Clock {
+    fn persist(&mut self, visitor: &mut StateVisitor<'_>) -> Outcome {
         visitor.highest(&mut self.watermark)
+    }
+
+    fn read_format_1(&mut self, old: &mut Format1<'_>) -> Outcome {
+        old.highest(&mut self.watermark)
     }
 }

@@ -158,7 +158,7 @@ impl<T, K: Key, A: Merge<T>> Combine<'_, T, K, A> {
     #[inline]
     pub fn advance(&mut self, next: &mut impl Next<Partial<A::State>, K>) -> Flow {
         let Partials { grid, panes, clock: (clock, origin) } = self.state;
-        while let Some(((first, last), partials)) = panes.close_if(|_| true) {
+        while let Some(((first, last), partials)) = panes.close_if(|_| true, false) {
             // The stamp of a record that has just these windows open.
             let (time, watermark) =
                 (grid.window(last).0.start, grid.window(first.saturating_sub(1)).1);

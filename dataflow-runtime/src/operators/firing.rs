@@ -7,25 +7,34 @@ use std::cell::RefCell;
 
 use crate::graph::{Behavior, Site};
 use crate::protocol::{Rank, Step};
-use crate::state::Key;
+use crate::state::{Key, Routed};
 
 #[derive(Clone, Copy)]
 pub(super) struct Firing<'b> {
     /// Set if other workers fire too, so that their results have to be merged.
     rank: Option<&'b RefCell<Rank>>,
     is_order_seen: bool,
+    is_checkpointed: bool,
 }
 
 impl<'b> Firing<'b> {
     #[inline]
     pub fn of(step: Step<'b>) -> Self {
-        let Behavior { site, is_order_seen, .. } = *step.behavior();
-        Self { rank: step.task().rank().filter(|_| site == Site::Keyed), is_order_seen }
+        let Behavior { site, is_order_seen, is_checkpointed, .. } = *step.behavior();
+        let rank = step.task().rank().filter(|_| site == Site::Keyed);
+        Self { rank, is_order_seen, is_checkpointed }
     }
 
     #[inline]
     pub fn is_ordered<K: Key>(self) -> bool {
         K::ABSENT.is_none() && self.is_order_seen
+    }
+
+    /// Whether keys fire by their places, where a checkpoint does not keep their own order. A
+    /// job that is resumed or spilled then writes what an undisturbed one does.
+    #[inline]
+    pub fn is_by_place<K: Key>(self) -> bool {
+        K::ABSENT.is_none() && (self.is_order_seen || self.is_checkpointed)
     }
 
     /// The entries of one time, in the order in which they are to fire.
@@ -37,7 +46,7 @@ impl<'b> Firing<'b> {
         let mut sorted = Vec::new();
         if self.is_ordered::<K>() {
             sorted.extend(&mut entries);
-            sorted.sort_by_cached_key(|(key, _)| place_of(key));
+            sorted.sort_by_cached_key(|(key, _)| key.place());
         }
         sorted.into_iter().chain(entries)
     }
@@ -53,7 +62,7 @@ impl<'b> Firing<'b> {
     pub fn fires_in_pass(self, time: i64, pass: u64, key: &impl Key) {
         let Some(rank) = self.rank else { return };
         match self.is_order_seen {
-            true => rank.borrow_mut().branch(&[in_order(time), pass, place_of(key)]),
+            true => rank.borrow_mut().branch(&[in_order(time), pass, key.place()]),
             false => rank.borrow_mut().branch(&[in_order(time), pass]),
         }
     }
@@ -67,13 +76,6 @@ impl<'b> Firing<'b> {
     pub fn releases(self, place: impl IntoIterator<Item = u64>) {
         self.rank.inspect(|rank| rank.borrow_mut().branch(&Vec::from_iter(place)));
     }
-}
-
-/// A key's place among those that fire together. The high bits of its hash pick the worker, so they
-/// are rotated away: otherwise one worker's keys would all come before the next one's.
-#[inline]
-pub(super) fn place_of(key: &impl Key) -> u64 {
-    key.route().rotate_left(32)
 }
 
 /// An unsigned number that compares as `time` does.

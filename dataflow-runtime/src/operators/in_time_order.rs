@@ -6,7 +6,9 @@ use crate::graph::Timing;
 use crate::metrics::Tally;
 use crate::operators::clock::Clock;
 use crate::protocol::{Flow, Next, Rejects, Setup, Stamp, Step, Stream};
-use crate::state::{Outcome, Persist, ReorderBuffer, Saved, SavedKey, StateVisitor};
+use crate::state::{
+    AsIs, Format1, Key, Outcome, Persist, ReorderBuffer, Saved, SavedKey, StateVisitor,
+};
 use crate::time::has_passed;
 
 /// The records that wait for the watermark.
@@ -17,7 +19,7 @@ pub fn in_time_order<K, O>(mut setup: Setup<'_>) -> Sorter<K, O> {
 
 pub struct Sorter<K, O> {
     clock: Clock,
-    buffer: ReorderBuffer<(K, O)>,
+    buffer: ReorderBuffer<K, O>,
 }
 
 impl<T, K> Stream<T, K> {
@@ -48,7 +50,7 @@ impl<T, K, O, F> Rejects for InTimeOrder<'_, T, K, O, F> {
     type Rejected = T;
 }
 
-impl<T, K: Clone, O, F: Fn(T) -> O> InTimeOrder<'_, T, K, O, F> {
+impl<T, K: Key, O, F: Fn(T) -> O> InTimeOrder<'_, T, K, O, F> {
     #[inline(always)]
     pub fn push<N>(
         &mut self,
@@ -60,12 +62,8 @@ impl<T, K: Clone, O, F: Fn(T) -> O> InTimeOrder<'_, T, K, O, F> {
         if self.state.clock.has_passed(stamp.watermark, stamp.time) {
             return self.step.late(record, stamp, late);
         }
-        self.state.buffer.push(
-            stamp.time,
-            false,
-            stamp.origin,
-            (stamp.key.clone(), (self.own)(record)),
-        );
+        let (key, record) = (stamp.key.clone(), (self.own)(record));
+        self.state.buffer.push(stamp.time, false, stamp.origin, key, record);
         Ok(())
     }
 
@@ -74,9 +72,8 @@ impl<T, K: Clone, O, F: Fn(T) -> O> InTimeOrder<'_, T, K, O, F> {
         let Sorter { clock, buffer } = self.state;
         let watermark = clock.advance(self.step);
         while let Some(held) = buffer.pop_if(|time| has_passed(watermark, time)) {
-            let (key, record) = held.value;
             self.emitted.add(1);
-            next(record, Stamp::on_time(held.time, self.step.id).with_key(&key))?;
+            next(held.value, Stamp::on_time(held.time, self.step.id).with_key(&held.key))?;
         }
         clock.publish(self.step, buffer.earliest(), true);
         self.step.holds_until(buffer.latest().map(|time| time.saturating_add(1)));
@@ -86,8 +83,13 @@ impl<T, K: Clone, O, F: Fn(T) -> O> InTimeOrder<'_, T, K, O, F> {
 
 impl<K: SavedKey, O: Saved> Persist for Sorter<K, O> {
     fn persist(&mut self, visitor: &mut StateVisitor<'_>) -> Outcome {
-        visitor.holds::<O>("records");
         self.clock.persist(visitor)?;
-        self.buffer.persist(visitor)
+        self.buffer.persist::<AsIs>(visitor, "records", |_| {})
+    }
+
+    fn read_format_1(&mut self, old: &mut Format1<'_>) -> Outcome {
+        old.holds::<O>("records")?;
+        self.clock.read_format_1(old)?;
+        self.buffer.read_format_1(old, |record| record)
     }
 }

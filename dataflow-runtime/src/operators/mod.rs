@@ -47,7 +47,7 @@ pub use process::Context;
 /// What an expansion makes operators' state with.
 pub(crate) mod setup {
     pub use super::arrival_time::arrival_time;
-    pub use super::collect::collect;
+    pub use super::collect::{collect, collected};
     #[cfg(feature = "parallel")]
     pub use super::combine::{combine, combine_all};
     pub use super::contains::contains;

@@ -1,14 +1,16 @@
 //! An aggregate with no window: the result so far, after every record, at that record's time.
 
 use crate::protocol::{Aggregate, Flow, Next, Setup, Stamp, Step, Stream};
-use crate::state::{GrowingTable, Key, Outcome, Persist, Saved, SavedKey, StateVisitor};
+use crate::state::{
+    Format1, GrowingTable, Key, Migrates, Outcome, Persist, Saved, SavedKey, StateVisitor, Totals,
+};
 
 /// The result so far for each key.
-pub fn running<K, S>(_: Setup<'_>) -> Totals<K, S> {
-    Totals(GrowingTable::default())
+pub fn running<K, S>(_: Setup<'_>) -> RunningTotals<K, S> {
+    RunningTotals(Totals::default())
 }
 
-pub struct Totals<K, S>(GrowingTable<K, S>);
+pub struct RunningTotals<K, S>(Totals<K, S>);
 
 impl<T, K: Key> Stream<T, K> {
     /// Declares a running aggregate.
@@ -16,11 +18,11 @@ impl<T, K: Key> Stream<T, K> {
     pub fn running<'b, A: Aggregate<T>>(
         self,
         step: Step<'b>,
-        totals: &'b mut Totals<K, A::State>,
+        totals: &'b mut RunningTotals<K, A::State>,
         aggregate: A,
     ) -> (Running<'b, K, A::State, A>, Stream<K::With<A::Output>>) {
         step.sees_order();
-        (Running { totals: &mut totals.0, aggregate }, step.yields())
+        (Running { totals: &mut totals.0.keyed, aggregate }, step.yields())
     }
 }
 
@@ -48,10 +50,17 @@ impl<K: Key, S, A> Running<'_, K, S, A> {
     }
 }
 
-impl<K: SavedKey, S: Saved> Persist for Totals<K, S> {
+impl<K: SavedKey, S: Saved> Persist for RunningTotals<K, S> {
     fn persist(&mut self, visitor: &mut StateVisitor<'_>) -> Outcome {
         visitor.setting("no window");
-        visitor.holds::<S>("state");
-        self.0.persist(visitor)
+        self.0.persist_keyed(visitor, false)
     }
+
+    fn read_format_1(&mut self, old: &mut Format1<'_>) -> Outcome {
+        self.0.read_format_1(old)
+    }
+}
+
+impl<K: SavedKey, S: Saved> Migrates for RunningTotals<K, S> {
+    type State = S;
 }

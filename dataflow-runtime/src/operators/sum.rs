@@ -4,7 +4,8 @@
 use std::any::type_name;
 
 use dataflow_core::{Error, ErrorKind};
-use serde::{Deserialize, Serialize};
+use serde::ser::SerializeStruct;
+use serde::{Deserialize, Serialize, Serializer};
 
 use crate::protocol::{Aggregate, Flow, Merge, Step, Stream};
 
@@ -71,10 +72,23 @@ pub struct Sum<'b, F> {
     value_of: F,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 pub struct Total<V> {
     wrapped: V,
     carries: i64,
+}
+
+/// A checkpoint is spared the names for every key.
+impl<V: Serialize> Serialize for Total<V> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        if serializer.is_human_readable() {
+            return (&self.wrapped, self.carries).serialize(serializer);
+        }
+        let mut fields = serializer.serialize_struct("Total", 2)?;
+        fields.serialize_field("wrapped", &self.wrapped)?;
+        fields.serialize_field("carries", &self.carries)?;
+        fields.end()
+    }
 }
 
 impl<V: Number> Total<V> {

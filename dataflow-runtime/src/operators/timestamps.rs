@@ -10,7 +10,7 @@ use crate::metrics::Skew;
 use crate::protocol::{
     Duty, Flow, InputKind, Next, Phase, Rejects, Setup, Stamp, Step, Stream, Task,
 };
-use crate::state::{Outcome, Persist, StateVisitor};
+use crate::state::{Format1, Outcome, Persist, StateVisitor};
 use crate::time::{BEGINNING, LeftOff, Motion, Progress, wall_clock};
 
 /// How far a record's time may be ahead of the wall clock, unless the job says `max_ahead`. It
@@ -120,6 +120,11 @@ impl Watermarks {
         if self.by_origin.len() < origins {
             self.by_origin.resize(origins, OriginWatermark::NEW);
         }
+    }
+
+    fn restore(&mut self, origin: usize, watermark: i64) {
+        self.by_origin.resize(self.by_origin.len().max(origin + 1), OriginWatermark::NEW);
+        self.by_origin[origin].watermark = watermark;
     }
 
     fn find_origins(&mut self, task: &Task<'_>, id: usize) {
@@ -314,15 +319,22 @@ fn too_far_ahead(step: Step<'_>, time: i64, max_ahead: Duration) -> BadRecord {
 
 impl Persist for Watermarks {
     fn persist(&mut self, visitor: &mut StateVisitor<'_>) -> Outcome {
-        visitor.setting(format_args!("a lag of {}ms", self.lag));
         visitor.value(&mut self.sole)?;
-        let saved = visitor.origin_saver();
+        let (origins, mut restored) = (visitor.origins(), Vec::new());
         let heard = self.by_origin.iter().enumerate().filter(|(_, own)| own.watermark != BEGINNING);
-        visitor.save_each(heard.map(|(origin, own)| (saved(origin), own.watermark)))?;
-        visitor.restore_each(|visitor, (origin, watermark)| {
-            let origin = visitor.restored_origin(origin);
-            self.by_origin.resize(self.by_origin.len().max(origin + 1), OriginWatermark::NEW);
-            self.by_origin[origin].watermark = watermark;
-        })
+        let save = || Vec::from_iter(heard.map(|(at, own)| (origins.number_of(at), own.watermark)));
+        visitor.values(save, |saved| restored = saved)?;
+        for (number, watermark) in restored {
+            origins.origin_of(number).inspect(|&origin| self.restore(origin, watermark));
+        }
+        Ok(())
+    }
+
+    fn read_format_1(&mut self, old: &mut Format1<'_>) -> Outcome {
+        self.sole = old.next()?;
+        while let Some((number, watermark)) = old.next()? {
+            old.origin_of(number).inspect(|&origin| self.restore(origin, watermark));
+        }
+        Ok(())
     }
 }

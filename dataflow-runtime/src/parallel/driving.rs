@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering;
 use tokio::time::Instant;
 
 use super::pipeline::{Pipeline, Stage};
-use crate::protocol::{AnyBatch, Event, Flow, Task};
+use crate::protocol::{AnyBatch, Body, Event, Flow, Task};
 use crate::state::Archive;
 use crate::worker::{Epoch, Snapshot, Split, Stages, Start, Ticket};
 
@@ -29,17 +29,18 @@ impl<'a> Stages<'a> for Pipeline<'a, '_> {
         self.local == 0
     }
 
-    fn describe_state(&self) -> Flow<Vec<(usize, String)>> {
+    fn describe_state(&self) -> Flow<Vec<(usize, Option<String>)>> {
         self.with_body(0, None, |body| Archive::describe(self.reader(), body))
             .unwrap_or(Ok(Vec::new()))
     }
 
     fn restore(&mut self, start: &Start) -> Flow {
-        self.stateful.clone_from(&start.stateful);
-        self.stages.iter().enumerate().try_for_each(|(stage, Stage { task, .. })| {
-            let restored =
-                self.with_body(stage, None, |body| start.restore(task, self.workers, body));
-            restored.unwrap_or_else(|| start.restore(task, self.workers, &mut |_| Ok(())))
+        self.stages.iter().enumerate().try_for_each(|(stage, Stage { task, upkeep, .. })| {
+            let restore =
+                |body: &mut Body<'_>| start.restore(self.process, (task, body), self.workers);
+            let restored = self.with_body(stage, None, restore);
+            upkeep.replace(restored.unwrap_or_else(|| restore(&mut |_| Ok(())))?);
+            Ok(())
         })
     }
 
@@ -84,14 +85,18 @@ impl<'a> Stages<'a> for Pipeline<'a, '_> {
         self.receive();
         self.close_epoch_if_due(has_more);
         while self.run_stages(1) && self.check_alive().is_ok() {
+            self.keep_up()?;
             self.close_epoch_if_due(has_more);
         }
+        self.keep_up()?;
         self.check_alive()
     }
 
     fn sleep(&self, is_busy: bool, deadline: Option<Instant>) {
         // An epoch that has been closed meanwhile must not be taken for one that was open until now.
-        if is_busy || self.receive() || self.has_work() {
+        let is_saving = (0..self.stages.len())
+            .any(|it| self.is_live(it) && self.stages[it].upkeep.borrow().is_busy());
+        if is_busy || is_saving || self.receive() || self.has_work() {
             return;
         }
         self.park(

@@ -14,7 +14,7 @@ use super::exchange_core::ExchangeCore;
 use super::moved::Mover;
 use super::port::Port;
 use crate::protocol::{Choice, Flow, Halt, Next, Stamp, Step, Stream, WriterKey};
-use crate::state::{Key, owner, route_of};
+use crate::state::{Key, Routed, owner, route_of};
 use crate::text::CANNOT_FORMAT;
 
 /// Moved records are encoded ever more rarely, down to one in so many, to estimate the memory that

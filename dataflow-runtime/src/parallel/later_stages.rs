@@ -10,7 +10,7 @@ use super::pipeline::{Pipeline, Stage};
 use super::runs::{Inbox, Run};
 use crate::graph::{Graph, Timing};
 use crate::protocol::{Batch, Duty, Event, Phase, ReadReport};
-use crate::state::Part;
+
 use crate::time::{Motion, Progress};
 use crate::worker::{Epoch, Prepared, Snapshot};
 
@@ -32,7 +32,7 @@ pub(super) struct EpochState {
     pub records: usize,
     busy: Duration,
     is_last: bool,
-    parts: Vec<Part>,
+    deliveries: usize,
     prepared: Vec<Prepared>,
 }
 
@@ -51,7 +51,7 @@ impl EpochState {
         self.in_flight.extend(report.in_flight.map(|origins| (stage, origins)));
         self.busy = self.busy.max(report.busy.unwrap_or_default());
         self.is_last |= report.finishes.is_some();
-        self.parts.extend(report.parts);
+        self.deliveries += usize::from(report.delivers);
         self.prepared.extend(report.prepared);
     }
 }
@@ -205,8 +205,9 @@ impl Pipeline<'_, '_> {
         } else if self.cutoff.borrow().is_none() {
             self.has_taken_last_snapshot.set(state.is_last);
             let task = &self.last_stage().task;
-            self.snapshot
-                .set((self.worker == 0).then(|| Snapshot::new(task, state.parts, state.prepared)));
+            self.snapshot.set(
+                (self.worker == 0).then(|| Snapshot::new(task, state.deliveries, state.prepared)),
+            );
         }
     }
 }

@@ -62,6 +62,7 @@ pub(crate) fn run_process(
         // Only process 0 reports the inputs. Here they would look stalled.
         deployment.control.registry.recorders[0].report().inputs.clear();
     }
+    let deployment = Deployment { requests: peers.requests(), ..deployment };
     let outcome = deployment.run(peers.place(), |process| {
         let (clock, has_ended) = (EpochClock::default(), Notify::new());
         let cannot_start =

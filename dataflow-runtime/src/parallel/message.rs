@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::epochs::Time;
 use super::runs::Run;
 use crate::protocol::Event;
-use crate::state::Part;
+
 use crate::sys::lock;
 use crate::time::Progress;
 use crate::worker::{Epoch, Prepared, Start};
@@ -42,8 +42,8 @@ pub(super) struct Report {
     /// In the last epoch: whether the job has finished, and is not suspended.
     pub finishes: Option<bool>,
     pub failure: Option<Failure>,
-    /// For worker 0, after a barrier.
-    pub parts: Vec<Part>,
+    /// For worker 0, after a barrier: whether the task will deliver state, and what it has prepared.
+    pub delivers: bool,
     pub prepared: Vec<Prepared>,
 }
 

@@ -8,7 +8,7 @@ use timely::communication::AllocatorBuilder;
 use super::launch::Abort;
 use crate::cluster::{self, Cluster, Link};
 use crate::graph::Transformation;
-use crate::protocol::{Control, InputKind, Result};
+use crate::protocol::{Control, InputKind, Requests, Result};
 use crate::state::route_of;
 use crate::worker::Deployment;
 
@@ -47,6 +47,10 @@ impl Peers {
     /// This process's number, and how many there are.
     pub fn place(&self) -> (usize, usize) {
         self.0.as_ref().map_or((0, 1), Link::place)
+    }
+
+    pub fn requests(&self) -> Option<Arc<dyn Requests>> {
+        self.0.as_ref().map(Link::requests)
     }
 
     /// Stops the other processes when this one is stopped. It never completes.
@@ -88,5 +92,9 @@ fn fingerprint(deployment: &Deployment<'_>) -> String {
         })
     });
     let (version, route) = (env!("CARGO_PKG_VERSION"), route_of(&("key", 1usize)));
-    format!("{version} {route:x}\n{}", steps.chain(sources).collect::<String>())
+    format!(
+        "{version} {route:x} {}\n{}",
+        deployment.has_checkpoints,
+        steps.chain(sources).collect::<String>()
+    )
 }

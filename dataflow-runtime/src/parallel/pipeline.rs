@@ -20,7 +20,7 @@ use crate::graph::Timing;
 use crate::metrics::Activity;
 use crate::protocol::{AnyValue, Batch, Body, Call, Duty, Event, Flow, Halt, Task};
 use crate::time::Progress;
-use crate::worker::{Epoch, Process, Reporter, Snapshot, Start};
+use crate::worker::{Epoch, Process, Reporter, Snapshot, Start, Upkeep};
 
 /// The job's closure, with one task's state.
 pub(crate) type StageBody<'a> = Box<dyn for<'b> FnMut(&'b Call<'b>, Port<'b>) -> Flow + Send + 'a>;
@@ -44,7 +44,7 @@ pub(super) struct Pipeline<'a, 'b> {
     pub closed: RefCell<VecDeque<(Epoch, Instant)>>,
     pub epoch_size: EpochSize,
     pub limits: Limits,
-    pub stateful: Vec<usize>,
+
     pub start: Cell<Option<Arc<Start>>>,
     /// The failure to report, and the earliest time of any. No stage does work from `cutoff` on.
     pub failure: RefCell<Option<Failure>>,
@@ -70,6 +70,7 @@ pub(super) struct Stage<'a, 'b> {
     /// What it has last told the next stage.
     reported: RefCell<(Vec<Option<Progress>>, Vec<usize>)>,
     pub reporter: RefCell<Reporter>,
+    pub upkeep: RefCell<Upkeep>,
     pub has_failed: Cell<bool>,
 }
 
@@ -104,6 +105,7 @@ impl<'a, 'b> Pipeline<'a, 'b> {
                 frontier: RefCell::default(),
                 taking: RefCell::default(),
                 reported: RefCell::new((vec![None; graph.nodes.len()], Vec::new())),
+                upkeep: RefCell::default(),
                 has_failed: Cell::new(false),
             }
         });
@@ -121,7 +123,7 @@ impl<'a, 'b> Pipeline<'a, 'b> {
             closed: RefCell::default(),
             epoch_size: EpochSize::default(),
             limits,
-            stateful: Vec::new(),
+
             start: Cell::new(None),
             failure: RefCell::new(None),
             cutoff: RefCell::new(None),
@@ -142,7 +144,7 @@ impl<'a, 'b> Pipeline<'a, 'b> {
             self.check_alive()?;
             self.park(None);
         };
-        // It holds all the state, so it is encoded once for each process and shared within that.
+        // It may be large, so it is encoded once for each process and shared within that.
         let in_process = self.workers / self.process.count;
         let sender_to =
             |to: usize| if to.is_multiple_of(in_process) { 0 } else { to - to % in_process };
@@ -198,16 +200,17 @@ impl<'a, 'b> Pipeline<'a, 'b> {
     /// Advances a stage's operators at the end of an epoch, takes its snapshot if that is a barrier,
     /// and adds what is new to `report`.
     pub fn end_epoch(&self, stage: usize, report: &mut Report) {
-        let Stage { task, reported, reporter, epoch, .. } = &self.stages[stage];
+        let Stage { task, reported, reporter, epoch, upkeep, .. } = &self.stages[stage];
         let is_barrier = epoch.get().is_barrier();
         let mut end = || {
             task.saving(is_barrier, || self.call(stage, Batch::Tick, None))?;
             task.flush()?;
             task.end_inputs_of_writers()?;
             if is_barrier {
-                let saved = self
-                    .with_body(stage, None, |body| self.process.save(task, &self.stateful, body));
-                (report.parts, report.prepared) = saved.transpose()?.unwrap_or_default();
+                let frozen =
+                    self.with_body(stage, None, |body| upkeep.borrow_mut().freeze(task, body));
+                report.delivers = frozen.transpose()?.unwrap_or_default();
+                report.prepared = self.process.prepare(task)?;
                 for prepared in &mut report.prepared {
                     self.encode(
                         task,
@@ -237,6 +240,15 @@ impl<'a, 'b> Pipeline<'a, 'b> {
             (std::mem::replace(in_flight, origins) != *in_flight).then(|| in_flight.clone());
     }
 
+    /// Lets each stage encode some of its snapshot, and keep to the memory budget.
+    pub fn keep_up(&self) -> Flow {
+        let mut stages = self.stages.iter().enumerate().filter(|(stage, _)| self.is_live(*stage));
+        stages.try_for_each(|(stage, Stage { task, upkeep, .. })| {
+            self.with_body(stage, None, |body| upkeep.borrow_mut().poll(task, body))
+                .unwrap_or(Ok(()))
+        })
+    }
+
     /// In a cluster, encodes a connector's value now, so that a failure to do so names its node.
     pub fn encode(&self, task: &Task<'_>, node: usize, value: &mut AnyValue) -> Flow {
         if self.process.count > 1 {
@@ -264,16 +276,14 @@ impl<'a, 'b> Pipeline<'a, 'b> {
             || report.busy.is_some()
             || report.failure.is_some()
             || report.has_news() && !is_last;
-        let for_first =
-            report.has_news() || !report.parts.is_empty() || !report.prepared.is_empty();
+        let for_first = report.has_news() || report.delivers || !report.prepared.is_empty();
         for (to, runs) in runs.into_iter().enumerate() {
-            let (parts, prepared) =
-                (std::mem::take(&mut report.parts), std::mem::take(&mut report.prepared));
+            let prepared = std::mem::take(&mut report.prepared);
             if for_all || !runs.is_empty() || to == 0 && for_first {
                 network.send(
                     stage,
                     to,
-                    Message::Report(Box::new(Report { runs, parts, prepared, ..report.clone() })),
+                    Message::Report(Box::new(Report { runs, prepared, ..report.clone() })),
                 );
             }
             for (_, event) in report.events.iter_mut().filter(|_| to == 0) {

@@ -18,6 +18,12 @@ use crate::time::Progress;
 /// The job's closure, with one task's state.
 pub(crate) type Body<'a> = dyn for<'b> FnMut(&'b Call<'b>) -> Flow + 'a;
 
+/// Unwinds the job's closure, for an error where none can be returned.
+pub(crate) struct Unwinding {
+    pub node: usize,
+    pub error: Error,
+}
+
 pub(crate) struct Task<'a> {
     control: Arc<Control>,
     /// `None` while the job is only being described.
@@ -189,6 +195,10 @@ impl<'a> Task<'a> {
         }
         let _service = self.control.service.as_ref().map(|service| service.runtime.enter());
         catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|panic| {
+            let panic = match panic.downcast::<Unwinding>() {
+                Ok(unwinding) => return Err(self.fail(unwinding.node, unwinding.error)),
+                Err(panic) => panic,
+            };
             Err(call.fail(self.blamed.take(), "a panic", Error::panicked("panicked", &*panic)))
         })?;
         // Some operators write as they are dropped, too late to halt the closure.

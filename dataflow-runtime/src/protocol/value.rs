@@ -7,26 +7,25 @@ use dataflow_core::Value;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::Result;
+use crate::cbor;
 use crate::graph::short_type_name;
 
-/// It is encoded only for a checkpoint or another process: as MessagePack, with its field names.
+/// It is encoded only for a checkpoint or another process, with its field names.
 #[derive(Clone)]
 pub(crate) struct AnyValue(Arc<dyn Stored>);
 
 trait Stored: Any + Send + Sync {
-    #[cfg(feature = "checkpoint")]
-    fn encode(&self) -> Result<Vec<u8>, String>;
+    fn encode(&self) -> cbor::Result<Vec<u8>>;
 }
 
 impl<T: Value> Stored for T {
-    #[cfg(feature = "checkpoint")]
-    fn encode(&self) -> Result<Vec<u8>, String> {
-        if let Some(Encoded(bytes)) = (self as &dyn Any).downcast_ref() {
-            return Ok(bytes.clone());
+    fn encode(&self) -> cbor::Result<Vec<u8>> {
+        match (self as &dyn Any).downcast_ref() {
+            Some(Encoded(bytes)) => Ok(bytes.clone()),
+            // Only `#![checkpoint]` and clusters ask, so other jobs are spared the code.
+            None if cfg!(feature = "checkpoint") => cbor::to_vec(self),
+            None => Ok(Vec::new()),
         }
-        let mut serializer = rmp_serde::Serializer::new(Vec::new()).with_struct_map();
-        self.serialize(&mut serializer).map_err(|error| error.to_string())?;
-        Ok(serializer.into_inner())
     }
 }
 
@@ -42,7 +41,7 @@ impl AnyValue {
         let stored: Arc<dyn Any + Send + Sync> = self.0;
         #[cfg(feature = "checkpoint")]
         if let Some(Encoded(bytes)) = stored.downcast_ref() {
-            return rmp_serde::from_slice(bytes).map_err(|error| {
+            return cbor::from_slice(bytes).map_err(|error| {
                 format!(
                     "what was saved is no `{}`: {error}",
                     short_type_name(std::any::type_name::<T>())
@@ -51,26 +50,26 @@ impl AnyValue {
         }
         Ok(Arc::unwrap_or_clone(stored.downcast().expect("it comes from the same connector")))
     }
+
+    pub fn to_bytes(&self) -> cbor::Result<Vec<u8>> {
+        self.0.encode()
+    }
+
+    /// The same value, in a form whose serialization cannot fail.
+    pub fn encoded(&self) -> cbor::Result<Self> {
+        self.to_bytes().map(|bytes| Self::new(Encoded(bytes)))
+    }
 }
 
-#[cfg(feature = "checkpoint")]
-const _: () = {
-    impl AnyValue {
-        /// The same value, in a form whose serialization cannot fail.
-        pub fn encoded(&self) -> Result<Self, String> {
-            self.0.encode().map(|bytes| Self::new(Encoded(bytes)))
-        }
+impl Serialize for AnyValue {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_bytes(&self.to_bytes().map_err(serde::ser::Error::custom)?)
     }
+}
 
-    impl Serialize for AnyValue {
-        fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-            serializer.serialize_bytes(&self.0.encode().map_err(serde::ser::Error::custom)?)
-        }
+/// Postcard reads bytes as it does a list of them.
+impl<'de> Deserialize<'de> for AnyValue {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Vec::deserialize(deserializer).map(|bytes| Self::new(Encoded(bytes)))
     }
-
-    impl<'de> Deserialize<'de> for AnyValue {
-        fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-            serde_bytes::deserialize(deserializer).map(|bytes| Self::new(Encoded(bytes)))
-        }
-    }
-};
+}

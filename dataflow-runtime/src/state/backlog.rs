@@ -2,30 +2,33 @@
 //! memory; so they are put off, and a few dozen wait together.
 
 use super::table::FETCHED_TOGETHER;
-use super::{Key, Table};
+use super::{Key, Keyed};
 
 pub(super) struct Backlogged<K, S> {
-    table: Table<K, S>,
+    table: Keyed<K, S>,
     /// The first `waiting` have a part to merge. The others' keys lend their buffers again.
     backlog: Vec<(K, Option<S>)>,
     waiting: usize,
-    merge: fn(&mut S, S),
+    merge: Option<fn(&mut S, S)>,
 }
 
 impl<K: Key, S> Backlogged<K, S> {
-    pub fn new(entries: impl Iterator<Item = (K, S)>, merge: fn(&mut S, S)) -> Self {
-        Self { table: entries.collect(), backlog: Vec::new(), waiting: 0, merge }
+    pub fn new(table: Keyed<K, S>) -> Box<Self> {
+        Box::new(Self { table, backlog: Vec::new(), waiting: 0, merge: None })
     }
 
     /// Merges `part` into the state of `key`, some time before anyone looks.
     #[inline(always)]
-    pub fn merge_later(&mut self, key: &K, part: S) {
+    pub fn merge_later(&mut self, key: &K, part: S, merge: fn(&mut S, S)) {
         match self.backlog.get_mut(self.waiting) {
             Some(old) => {
                 old.0.clone_from(key);
                 old.1 = Some(part);
             }
-            None => self.backlog.push((key.clone(), Some(part))),
+            None => {
+                self.backlog.push((key.clone(), Some(part)));
+                self.merge = Some(merge);
+            }
         }
         self.waiting += 1;
         if self.waiting == FETCHED_TOGETHER {
@@ -34,7 +37,7 @@ impl<K: Key, S> Backlogged<K, S> {
     }
 
     /// The table, with every update made.
-    pub fn table(&mut self) -> &mut Table<K, S> {
+    pub fn table(&mut self) -> &mut Keyed<K, S> {
         if self.waiting > 0 {
             self.settle();
         }
@@ -44,12 +47,16 @@ impl<K: Key, S> Backlogged<K, S> {
     #[inline(never)]
     fn settle(&mut self) {
         let backlog = &mut self.backlog[..std::mem::take(&mut self.waiting)];
-        let guesses = self.table.fetch(backlog.iter().map(|(key, _)| key), K::touch);
+        let Some(merge) = self.merge else { return };
+        let guesses = self.table.table.fetch(backlog.iter().map(|(key, _)| key), K::touch);
         for ((key, part), guess) in backlog.iter_mut().zip(guesses) {
             let Some(part) = part.take() else { continue };
-            match self.table.get_guessed(guess, key) {
-                Some(state) => (self.merge)(state, part),
-                None => _ = self.table.insert(key, part),
+            if self.table.table.is_at(guess, key) {
+                merge(self.table.change_at(guess as usize), part);
+            } else if let Some(state) = self.table.get_mut(key) {
+                merge(state, part);
+            } else {
+                self.table.insert(key, part);
             }
         }
     }

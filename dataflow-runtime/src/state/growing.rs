@@ -8,11 +8,15 @@ use std::hash::BuildHasher;
 
 use foldhash::fast::RandomState;
 
-use super::Key;
 use super::backlog::Backlogged;
+use super::keyed::FEW_ENTRIES;
+use super::opening::Restored;
+use super::spilled::evict;
 use super::table::assert_addressable;
+use super::tracker::{Slots, Tracker, Tracking, Typed};
+use super::{Cause, Key, Keyed, Outcome, Table};
 use crate::protocol::Aggregate;
-use crate::state::{Outcome, Persist, Saved, SavedKey, StateVisitor};
+use crate::sys::lock;
 
 /// With more bytes of slots than this, or more long keys, many look-ups wait for memory.
 const CACHED_BYTES: usize = 8 << 20;
@@ -20,31 +24,28 @@ const CACHED_LONG_KEYS: usize = 4096;
 
 pub(crate) struct GrowingTable<K, S> {
     /// A power of two of them, or none. At least a quarter are empty.
-    slots: Vec<Option<(K, S)>>,
-    /// The full slots, in the order of their entries' arrival.
-    order: Vec<u32>,
+    pub(super) slots: Vec<Option<(K, S)>>,
+    /// The full slots, in the order in which they were filled.
+    pub(super) order: Vec<u32>,
     long_keys: usize,
     hasher: RandomState,
-    /// Holds every entry instead, once they outgrow the caches, if their updates can be put off.
-    large: Option<Box<Backlogged<K, S>>>,
+    /// Holds every entry and the tracking instead: once they outgrow the caches, if their updates
+    /// can be put off, or once they have been spilled.
+    pub(super) large: Option<Box<Backlogged<K, S>>>,
+    tracking: Option<Box<Tracking<K, S>>>,
 }
 
 impl<K, S> Default for GrowingTable<K, S> {
     fn default() -> Self {
-        let hasher = RandomState::default();
-        Self { slots: Vec::new(), order: Vec::new(), long_keys: 0, hasher, large: None }
+        let (slots, order, hasher) = Default::default();
+        Self { slots, order, long_keys: 0, hasher, large: None, tracking: None }
     }
 }
 
 impl<K: Key, S> GrowingTable<K, S> {
+    /// How many entries it has in memory.
     pub fn len(&mut self) -> usize {
-        self.large.as_mut().map_or(self.order.len(), |large| large.table().len())
-    }
-
-    pub fn iter(&mut self) -> impl Iterator<Item = (&K, &S)> {
-        let entries = self.order.iter().filter_map(|&slot| self.slots[slot as usize].as_ref());
-        let large = self.large.iter_mut().flat_map(|large| large.table().iter());
-        entries.map(|(key, state)| (key, state)).chain(large)
+        self.large.as_mut().map_or(self.order.len(), |large| large.table().table.len())
     }
 
     /// The slot that holds `key`, or else the empty one where it would go.
@@ -64,6 +65,13 @@ impl<K: Key, S> GrowingTable<K, S> {
 
     #[inline(always)]
     fn state_at(&mut self, slot: usize) -> &mut S {
+        if let Some(tracking) = &mut self.tracking
+            && tracking.tracker.unchanged.contains(slot)
+        {
+            std::hint::cold_path();
+            let (tracker, entries) = tracking.over(&self.slots);
+            tracker.change(&entries, slot);
+        }
         &mut self.slots[slot].as_mut().expect("the slot is full").1
     }
 
@@ -103,37 +111,57 @@ impl<K: Key, S> GrowingTable<K, S> {
     #[inline(never)]
     fn add_elsewhere(&mut self, slot: usize, key: &K, part: S, merge: fn(&mut S, S)) {
         match &mut self.large {
-            Some(large) => large.merge_later(key, part),
+            Some(large) => large.merge_later(key, part, merge),
             None => {
                 self.insert(slot, key, part);
                 if size_of_val(&*self.slots) > CACHED_BYTES || self.long_keys > CACHED_LONG_KEYS {
-                    self.become_large(merge);
+                    self.become_large();
                 }
             }
         }
     }
 
     #[cold]
-    fn become_large(&mut self, merge: fn(&mut S, S)) {
-        let large = Backlogged::new(self.drain(), merge);
-        *self = Self { large: Some(Box::new(large)), ..Self::default() };
+    fn become_large(&mut self) {
+        self.encode_pending();
+        let Self { mut slots, order, mut tracking, .. } = std::mem::take(self);
+        if let Some(tracking) = &mut tracking {
+            tracking.tracker.relocate(0, &mut order.iter().map(|&slot| slot as usize).zip(0..));
+        }
+        let table = order.iter().filter_map(|&slot| slots[slot as usize].take()).collect();
+        self.large = Some(Backlogged::new(Keyed { table, tracking }));
     }
 
     #[inline(never)]
-    fn insert(&mut self, mut slot: usize, key: &K, state: S) -> &mut S {
+    fn insert(&mut self, slot: usize, key: &K, state: S) -> &mut S {
+        if self.tracking.is_some() && self.spill_if_due() {
+            return self.large_entry(key, || state);
+        }
+        let slot = self.insert_in_memory(slot, key, state);
+        &mut self.slots[slot].as_mut().expect("it has just been filled").1
+    }
+
+    /// Returns the slot, which is another if the table has grown.
+    #[inline(always)]
+    fn insert_in_memory(&mut self, mut slot: usize, key: &K, state: S) -> usize {
         if slots_for(self.order.len() + 1) > self.slots.len() {
             self.resize(self.order.len() + 1);
             slot = self.search(key).expect_err("the key is new");
         }
         self.long_keys += usize::from(key.is_long());
         self.order.push(slot as u32);
-        &mut self.slots[slot].insert((key.clone(), state)).1
+        if let Some(tracking) = &mut self.tracking {
+            tracking.tracker.insert(slot);
+        }
+        self.slots[slot] = Some((key.clone(), state));
+        slot
     }
 
     /// Makes the room that so many entries need.
     fn resize(&mut self, entries: usize) {
         let size = slots_for(entries);
         assert_addressable(size);
+        self.encode_pending();
         let slots = std::mem::replace(&mut self.slots, (0..size).map(|_| None).collect());
         self.order.shrink_to(size);
         // Going through the old slots in turn, and not in `order`, fills the new nearly in turn.
@@ -143,22 +171,109 @@ impl<K: Key, S> GrowingTable<K, S> {
             let slot = self.search(&entry.0).expect_err("the keys differ");
             (self.slots[slot], *moved_to) = (Some(entry), slot as u32);
         }
+        if let Some(tracking) = &mut self.tracking {
+            let old = self.order.iter().map(|&slot| slot as usize);
+            tracking.tracker.relocate(size, &mut old.map(|slot| (slot, moved_to[slot] as usize)));
+        }
         self.order.iter_mut().for_each(|slot| *slot = moved_to[*slot as usize]);
     }
 
-    /// Removes every entry, and keeps about as much room as they took.
-    pub fn drain(&mut self) -> impl Iterator<Item = (K, S)> {
+    /// Before every entry is removed: keeps about as much room as they take. It is not tracked.
+    pub(super) fn fit(&mut self) {
         const SMALL: usize = 64;
-        if let Some(mut large) = self.large.take_if(|large| large.table().len() <= CACHED_LONG_KEYS)
-        {
-            large.table().drain().for_each(|(key, state)| _ = self.entry(&key, || state));
+        let is_small =
+            |large: &mut Box<Backlogged<K, S>>| large.table().table.len() <= CACHED_LONG_KEYS;
+        if let Some(mut large) = self.large.take_if(is_small) {
+            large.table().table.drain().for_each(|(key, state)| _ = self.entry(&key, || state));
         }
         if self.slots.len() > 4 * slots_for(self.order.len()) + SMALL {
             self.resize(2 * self.order.len());
         }
         self.long_keys = 0;
-        let large = self.large.as_mut().map(|large| large.table().drain());
-        Drain { slots: &mut self.slots, order: self.order.drain(..), large }
+    }
+}
+
+/// What a job with `#![checkpoint]` adds.
+impl<K: Key, S> GrowingTable<K, S> {
+    pub(super) fn tracking(&mut self) -> &mut Option<Box<Tracking<K, S>>> {
+        self.large.as_mut().map_or(&mut self.tracking, |large| &mut large.table().tracking)
+    }
+
+    /// Starts to track a table that is empty.
+    pub(super) fn track(&mut self, mut tracking: Box<Tracking<K, S>>) {
+        if tracking.tracker.has_spilled {
+            *self = Self { large: Some(Backlogged::new(Keyed::default())), ..Self::default() };
+        }
+        tracking.tracker.relocate(self.slots.len(), &mut std::iter::empty());
+        *self.tracking() = Some(tracking);
+    }
+
+    pub(super) fn tracked(&mut self) -> Option<(&mut Tracker, Typed<'_, K, S>)> {
+        match self.large.as_mut().map(|large| large.table()) {
+            Some(Keyed { table, tracking }) => Some(tracking.as_mut()?.over(table)),
+            None => Some(self.tracking.as_mut()?.over(&self.slots)),
+        }
+    }
+
+    pub(super) fn encode_pending(&mut self) {
+        if let Some((tracker, entries)) = self.tracked() {
+            tracker.encode_pending(&mut lock(&tracker.backing.clone()).log, &entries);
+        }
+    }
+
+    #[inline]
+    fn spill_if_due(&mut self) -> bool {
+        let Some(tracking) = &mut self.tracking else { return false };
+        let (tracker, entries) = tracking.over(&self.slots);
+        let is_due = tracker.is_due_for_weighing() && {
+            tracker.weigh(&entries);
+            tracker.entries >= FEW_ENTRIES && tracker.meter.is_over()
+        };
+        if is_due {
+            self.evict();
+        }
+        is_due
+    }
+
+    /// Moves its entries to the store.
+    #[cold]
+    pub(super) fn evict(&mut self) {
+        let Some((tracker, entries)) = self.tracked() else { return };
+        evict(&tracker.backing.clone(), &mut [(tracker, &entries)]);
+        let Some(mut tracking) = self.tracking().take() else { return };
+        tracking.tracker = tracking.tracker.anew();
+        let table = Keyed { table: Table::default(), tracking: Some(tracking) };
+        *self = Self { large: Some(Backlogged::new(table)), ..Self::default() };
+    }
+
+    pub fn restore(&mut self, restored: Restored<K, S>) -> Outcome {
+        self.spill_if_due();
+        if let Some(large) = &mut self.large {
+            return large.table().restore(restored);
+        }
+        let slot = self.search(&restored.key).err().ok_or_else(Cause::same_key)?;
+        // Not `insert`, which might spill it before it is marked.
+        let slot = self.insert_in_memory(slot, &restored.key, restored.value);
+        if let Some(tracking) = &mut self.tracking {
+            tracking.tracker.mark_saved(slot, restored.arrival, restored.has_changed);
+        }
+        Ok(())
+    }
+}
+
+impl<K, S> Slots<K, S> for Vec<Option<(K, S)>> {
+    fn positions(&self) -> usize {
+        self.len()
+    }
+
+    fn at(&self, position: usize) -> Option<(&K, &S)> {
+        self[position].as_ref().map(|(key, state)| (key, state))
+    }
+
+    /// While it doubles, it has the old slots too.
+    fn bytes_for(&self, entries: usize) -> usize {
+        let (slots, old) = (slots_for(entries), self.len());
+        (if slots > old { slots + old } else { old }) * size_of::<Option<(K, S)>>() + 4 * entries
     }
 }
 
@@ -167,35 +282,4 @@ impl<K: Key, S> GrowingTable<K, S> {
 fn slots_for(entries: usize) -> usize {
     let spare = if entries < 1 << 18 { entries } else { (entries / 3).max(1 << 18) };
     (entries + spare + 1).next_power_of_two()
-}
-
-struct Drain<'t, K, S> {
-    slots: &'t mut [Option<(K, S)>],
-    order: std::vec::Drain<'t, u32>,
-    large: Option<std::vec::Drain<'t, (K, S)>>,
-}
-
-impl<K, S> Iterator for Drain<'_, K, S> {
-    type Item = (K, S);
-
-    #[inline]
-    fn next(&mut self) -> Option<(K, S)> {
-        match self.order.next() {
-            Some(slot) => self.slots[slot as usize].take(),
-            None => self.large.as_mut()?.next(),
-        }
-    }
-}
-
-impl<K, S> Drop for Drain<'_, K, S> {
-    fn drop(&mut self) {
-        self.for_each(drop);
-    }
-}
-
-impl<K: SavedKey, S: Saved> Persist for GrowingTable<K, S> {
-    fn persist(&mut self, visitor: &mut StateVisitor<'_>) -> Outcome {
-        visitor.save_each(self.iter())?;
-        visitor.restore_keyed(|_, key: K, state| _ = self.entry(&key, || state))
-    }
 }

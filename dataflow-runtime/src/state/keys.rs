@@ -7,8 +7,8 @@ use std::hash::{BuildHasher, Hash};
 
 use serde::{Deserialize, Serialize};
 
-use super::Text;
 use super::long::Long;
+use super::{Text, route_of};
 use crate::protocol::{NoKey, Own, Tag};
 use crate::text::Surroundings;
 use crate::time::Window;
@@ -24,9 +24,15 @@ pub trait Key: Hash + Eq + Clone {
     /// The one key of a stream that has none.
     const ABSENT: Option<Self> = None;
 
-    /// A hash that is the same in every process, which picks the worker that owns the key.
-    fn route(&self) -> u64 {
+    /// See [`Routed::route`].
+    #[inline(always)]
+    fn stable_hash(&self) -> u64 {
         route_of(self)
+    }
+
+    /// See [`Routed::known_owned_bytes`].
+    fn owned_bytes(&self) -> Option<usize> {
+        None
     }
 
     /// Whether it is known to keep its contents elsewhere in memory.
@@ -46,14 +52,49 @@ pub trait Key: Hash + Eq + Clone {
     fn with_window<V>(self, window: Window, value: V) -> Self::WithWindow<V>;
 }
 
-/// The worker, of so many, that owns the key with this route.
-pub(crate) fn owner(route: u64, workers: usize) -> usize {
-    ((u128::from(route) * workers as u128) >> 64) as usize
+/// The key of a table that may be saved or spilled.
+pub(crate) trait Routed: Hash + Eq + Clone {
+    /// A hash that is the same in every process and release, which picks the key's group.
+    fn route(&self) -> u64;
+
+    /// Its place among keys that fire together, and in the store. The high bits of the route pick
+    /// the worker, so they are rotated away: one worker's keys would all come before the next one's.
+    #[inline(always)]
+    fn place(&self) -> u64 {
+        self.route().rotate_left(32)
+    }
+
+    /// The memory that it owns, if its encoding would give a wrong idea of that.
+    fn known_owned_bytes(&self) -> Option<usize>;
 }
 
-#[inline(always)]
-pub(crate) fn route_of(key: &(impl Hash + ?Sized)) -> u64 {
-    foldhash::quality::FixedState::default().hash_one(key)
+impl<K: Key> Routed for K {
+    #[inline(always)]
+    fn route(&self) -> u64 {
+        self.stable_hash()
+    }
+
+    fn known_owned_bytes(&self) -> Option<usize> {
+        self.owned_bytes()
+    }
+}
+
+/// A key and a time, for state that would be too large as one entry of its key.
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct At<K>(pub K, pub i64);
+
+impl<K: Key> Routed for At<K> {
+    fn route(&self) -> u64 {
+        self.0.route()
+    }
+
+    fn place(&self) -> u64 {
+        route_of(&(self.0.route(), self.1))
+    }
+
+    fn known_owned_bytes(&self) -> Option<usize> {
+        self.0.owned_bytes()
+    }
 }
 
 impl Key for NoKey {
@@ -98,8 +139,14 @@ impl Key for Text {
     in_results!();
 
     #[inline(always)]
-    fn route(&self) -> u64 {
-        self.long().map_or_else(|| route_of(&self.bits()), |text| route_of(text.as_str()))
+    fn stable_hash(&self) -> u64 {
+        // A short key's bits are the words in which the hash takes its `str`.
+        let short = || route_of(&(self.bits() << 1 >> 1, u8::MAX));
+        self.long().map_or_else(short, |text| route_of(text.as_str()))
+    }
+
+    fn owned_bytes(&self) -> Option<usize> {
+        Some(self.long().map_or(0, |text| size_of::<Long>() + text.as_str().len()))
     }
 
     #[inline(always)]
@@ -120,7 +167,7 @@ impl Key for Text {
 
 /// Any key but a string.
 #[derive(Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Plain<O>(O);
+pub struct Plain<O>(pub(super) O);
 
 impl<O: Clone> Clone for Plain<O> {
     #[inline(always)]

@@ -9,6 +9,8 @@ use std::hint::black_box;
 
 use foldhash::fast::RandomState;
 
+use super::tracker::Slots;
+
 /// So many keys are asked of memory at once.
 pub(super) const FETCHED_TOGETHER: usize = 64;
 const EMPTY: u32 = 0;
@@ -92,7 +94,7 @@ impl<K: Hash + Eq + Clone, V> Table<K, V> {
     }
 
     #[inline(always)]
-    fn position(&self, key: &K) -> Option<usize> {
+    pub(super) fn position(&self, key: &K) -> Option<usize> {
         // The key of a stream that has none needs no hash.
         if size_of::<K>() == 0 {
             return (!self.is_empty()).then_some(0);
@@ -101,8 +103,9 @@ impl<K: Hash + Eq + Clone, V> Table<K, V> {
     }
 
     #[inline(always)]
-    pub fn get_mut(&mut self, key: &K) -> Option<&mut V> {
-        self.position(key).map(|position| &mut self.entries[position].1)
+    pub(super) fn entry_at(&mut self, position: usize) -> (&K, &mut V) {
+        let (key, value) = &mut self.entries[position];
+        (key, value)
     }
 
     /// The value for `key`, which is copied only if it is new.
@@ -114,13 +117,10 @@ impl<K: Hash + Eq + Clone, V> Table<K, V> {
         }
     }
 
-    /// As [`Self::get_mut`], with a position from [`Self::fetch`].
+    /// Whether `key` is at a position from [`Self::fetch`].
     #[inline(always)]
-    pub(super) fn get_guessed(&mut self, guess: u32, key: &K) -> Option<&mut V> {
-        match self.entries.get(guess as usize) {
-            Some((held, _)) if held == key => Some(&mut self.entries[guess as usize].1),
-            _ => self.get_mut(key),
-        }
+    pub(super) fn is_at(&self, guess: u32, key: &K) -> bool {
+        self.entries.get(guess as usize).is_some_and(|(held, _)| held == key)
     }
 
     /// The likely positions of these keys, whose entries it brings into the cache by `touch`.
@@ -212,16 +212,31 @@ impl<K: Hash + Eq + Clone, V> Table<K, V> {
     pub fn remove(&mut self, key: &K) -> Option<(K, V)> {
         let mut probe = self.probe(key);
         let position = self.search(&mut probe, |_, held| held == key)?;
-        self.vacate(probe.slot);
+        Some(self.remove_from(probe.slot, position))
+    }
+
+    pub(super) fn remove_at(&mut self, position: usize) -> (K, V) {
+        self.remove_from(self.find(position).slot, position)
+    }
+
+    /// The search that has found the entry at `position`.
+    fn find(&self, position: usize) -> Probe {
+        let mut probe = self.probe(&self.entries[position].0);
+        self.search(&mut probe, |at, _| at == position).expect("a key's hash does not change");
+        probe
+    }
+
+    #[inline]
+    fn remove_from(&mut self, slot: usize, position: usize) -> (K, V) {
+        self.vacate(slot);
         let last = self.len() - 1;
         if position != last {
-            let mut probe = self.probe(&self.entries[last].0);
-            self.search(&mut probe, |at, _| at == last).expect("a key's hash does not change");
+            let probe = self.find(last);
             self.slots[probe.slot] = probe.pointing_at(position);
         }
         let removed = self.entries.swap_remove(position);
         self.release_spare_room();
-        Some(removed)
+        removed
     }
 
     /// Empties a slot. Later ones move up into it, if their search would otherwise stop there.
@@ -278,6 +293,21 @@ impl<K: Hash + Eq + Clone, V> FromIterator<(K, V)> for Table<K, V> {
         let mut table = Self { entries: Vec::from_iter(entries), ..Self::default() };
         table.index(slots_for(table.len()));
         table
+    }
+}
+
+impl<K, V> Slots<K, V> for Table<K, V> {
+    fn positions(&self) -> usize {
+        self.entries.len()
+    }
+
+    fn at(&self, position: usize) -> Option<(&K, &V)> {
+        self.entries.get(position).map(|(key, value)| (key, value))
+    }
+
+    /// The spare capacity of a large `Vec` is never touched, and so takes no memory.
+    fn bytes_for(&self, entries: usize) -> usize {
+        entries * size_of::<(K, V)>() + slots_for(entries) * size_of::<u32>()
     }
 }
 

@@ -123,8 +123,11 @@ impl Hash for Text {
 
 impl serde::Serialize for Text {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        // postcard writes bytes as it does a string, and these need no second check.
-        self.with_bytes(|bytes| serializer.serialize_bytes(bytes))
+        self.with_bytes(|bytes| match serializer.is_human_readable() {
+            true => serializer.serialize_str(str::from_utf8(bytes).expect("it was a string")),
+            // postcard writes bytes as it does a string, and these need no second check.
+            false => serializer.serialize_bytes(bytes),
+        })
     }
 }
 

@@ -220,3 +220,8 @@ impl<T, K> Stream<T, K> {
         step.yields()
     }
 }
+
+/// A size, of whatever integer type.
+pub fn bytes_in(size: impl TryInto<u64>) -> u64 {
+    size.try_into().unwrap_or(0)
+}

@@ -13,10 +13,10 @@ use tokio::time::Instant;
 use super::acknowledging::{Marks, Positions};
 use super::overwrite::refuse_overwriting;
 #[cfg(feature = "checkpoint")]
-use super::recovery::Storage;
-use super::{Prepared, Process, Stages, with_subscriber};
-use crate::protocol::{Body, Event, Flow, Input, Phase, Result, Task};
-use crate::state::{Archive, Part};
+use super::recovery::{StartState, Storage};
+use super::{Prepared, Process, Stages, Upkeep, with_subscriber};
+use crate::protocol::{Body, Event, Flow, Halt, Input, Phase, Result, Task};
+
 use crate::time::Progress;
 
 /// How often a job without checkpoints takes a snapshot, if a connector needs one.
@@ -27,14 +27,15 @@ pub(crate) struct Snapshot {
     pub inputs: Vec<Input>,
     /// The progress of every node.
     pub progress: Vec<Progress>,
-    pub parts: Vec<Part>,
+    /// How many tasks will deliver their state.
+    pub deliveries: usize,
     pub prepared: Vec<Prepared>,
 }
 
 impl Snapshot {
     /// `task` has seen the snapshot's epoch, and none after it.
-    pub fn new(task: &Task<'_>, parts: Vec<Part>, prepared: Vec<Prepared>) -> Self {
-        Self { inputs: task.inputs().to_vec(), progress: task.progress(), parts, prepared }
+    pub fn new(task: &Task<'_>, deliveries: usize, prepared: Vec<Prepared>) -> Self {
+        Self { inputs: task.inputs().to_vec(), progress: task.progress(), deliveries, prepared }
     }
 }
 
@@ -44,19 +45,25 @@ impl Snapshot {
 pub(crate) struct Start {
     /// The events that bring the inputs to where the checkpoint has them.
     pub events: Vec<Event>,
-    /// The nodes whose state is saved.
-    pub stateful: Vec<usize>,
-    pub parts: Arc<[Part]>,
+    #[cfg(feature = "checkpoint")]
+    pub state: StartState,
     pub is_finished: bool,
 }
 
 impl Start {
-    pub fn restore(&self, task: &Task<'_>, workers: usize, body: &mut Body<'_>) -> Flow {
+    /// Brings a task's inputs and state to where the checkpoint has them.
+    pub fn restore(
+        &self,
+        _process: &Process<'_>,
+        (task, _body): (&Task<'_>, &mut Body<'_>),
+        _workers: usize,
+    ) -> Flow<Upkeep> {
         self.events.iter().for_each(|event| task.apply(event));
-        match self.parts.is_empty() {
-            true => Ok(()),
-            false => Archive::restore(task, workers, (&self.stateful, &self.parts), body),
+        #[cfg(feature = "checkpoint")]
+        if let Some(settings) = &_process.job.checkpoint {
+            return self.state.restore((_process, settings), (task, _body), _workers);
         }
+        Ok(Upkeep::default())
     }
 }
 
@@ -82,6 +89,8 @@ pub(super) struct Coordinator<'scope, 'env> {
     has_committed: Arc<AtomicBool>,
     /// When the snapshot in progress was started.
     taking: Option<Instant>,
+    /// That snapshot, while its state is being written.
+    awaiting: Option<Snapshot>,
     is_last: bool,
     /// When the last snapshot was taken, or the job got going.
     waits_since: Option<Instant>,
@@ -109,7 +118,8 @@ impl<'scope, 'env> Coordinator<'scope, 'env> {
         let (storage, every, start) = match &job.checkpoint {
             Some(settings) => {
                 let (storage, start) = Storage::open(settings, process, stages)?;
-                (Some(storage), Some(settings.every), start)
+                let every = storage.as_ref().map_or(every, |_| Some(settings.every));
+                (storage, every, start)
             }
             None => (None, every, start),
         };
@@ -125,6 +135,7 @@ impl<'scope, 'env> Coordinator<'scope, 'env> {
             committing: None,
             has_committed: Arc::default(),
             taking: None,
+            awaiting: None,
             is_last: false,
             waits_since: None,
             activity: 0,
@@ -142,6 +153,9 @@ impl<'scope, 'env> Coordinator<'scope, 'env> {
             self.await_commit(task)?;
         }
         if let Some(snapshot) = stages.take_snapshot() {
+            (self.awaiting, self.waits_since) = (Some(snapshot), Some(Instant::now()));
+        }
+        if let Some(snapshot) = self.take_delivered()? {
             self.commit(snapshot, task)?;
             if self.is_last {
                 return Ok(true);
@@ -171,10 +185,26 @@ impl<'scope, 'env> Coordinator<'scope, 'env> {
         Ok(false)
     }
 
+    /// The snapshot, once all its state has been written. It waits for the last one's, since no
+    /// step may run after that.
+    fn take_delivered(&mut self) -> Flow<Option<Snapshot>> {
+        let delivered = || self.committer.as_ref().map_or(0, Committer::delivered);
+        while self.awaiting.as_ref().is_some_and(|snapshot| delivered() < snapshot.deliveries) {
+            match self.is_last {
+                false => return Ok(None),
+                true if self.process.control.is_cancelled() => return Err(Halt::Job),
+                true => thread::sleep(Duration::from_micros(100)),
+            }
+        }
+        Ok(self.awaiting.take())
+    }
+
     /// When the next snapshot is due, if there is anything to save.
     pub fn deadline(&self) -> Option<Instant> {
         let is_ready = self.is_stale && self.taking.is_none() && self.committer.is_some();
-        self.waits_since.filter(|_| is_ready)?.checked_add(self.every?)
+        let since = self.waits_since.filter(|_| is_ready)?;
+        let is_urgent = self.committer.as_ref().is_some_and(Committer::is_urgent);
+        since.checked_add(if is_urgent { Duration::ZERO } else { self.every? })
     }
 
     fn commit(&mut self, snapshot: Snapshot, task: &Task<'_>) -> Flow {
@@ -182,7 +212,6 @@ impl<'scope, 'env> Coordinator<'scope, 'env> {
         else {
             unreachable!("one snapshot is taken at a time")
         };
-        self.waits_since = Some(Instant::now());
         let mut safe = self.marks.safe_positions(self.process, task, &snapshot);
         if self.is_last {
             std::mem::swap(&mut self.last_positions, &mut safe);
@@ -224,6 +253,22 @@ impl<'scope, 'env> Coordinator<'scope, 'env> {
 }
 
 impl Committer<'_> {
+    fn delivered(&self) -> usize {
+        #[cfg(feature = "checkpoint")]
+        if let Some(storage) = &self.storage {
+            return storage.inbox.len();
+        }
+        0
+    }
+
+    /// Whether so many changes wait on disk that a checkpoint should not wait for its time.
+    fn is_urgent(&self) -> bool {
+        #[cfg(feature = "checkpoint")]
+        if let Some(Ok(shared)) = self.process.state.get() {
+            return shared.backend.wants_checkpoint();
+        }
+        false
+    }
     fn commit(
         &mut self,
         mut snapshot: Snapshot,
@@ -245,8 +290,8 @@ impl Committer<'_> {
         prepared.iter().try_for_each(|it| call(it.sink, &mut |sink, cx| sink.sync(it, cx)))?;
         #[cfg(feature = "checkpoint")]
         if let Some(storage) = &mut self.storage {
-            let bytes = storage.save(process, snapshot, &prepared)?;
-            process.control.registry.note_checkpoint(bytes, _started.elapsed());
+            let sizes = storage.save(process, &snapshot, &prepared)?;
+            process.control.registry.note_checkpoint(sizes, _started.elapsed());
         }
         prepared
             .iter()

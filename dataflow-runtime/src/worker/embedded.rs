@@ -8,7 +8,7 @@ use tokio::time::Instant;
 
 use super::{
     Deployment, Epoch, Process, Reporter, Scheduler, Sizing, Snapshot, Split, Stages, Start,
-    Ticket, Worker,
+    Ticket, Upkeep, Worker,
 };
 use crate::metrics::Activity;
 use crate::protocol::{AnyBatch, Batch, Body, Call, Event, Flow, Halt, Result, Task};
@@ -28,7 +28,7 @@ pub(crate) fn run_embedded(deployment: Deployment<'_>, body: &mut Body<'_>) -> R
             reporter: RefCell::new(Reporter::new(&task, true)),
             task,
             body: RefCell::new(body),
-            stateful: Vec::new(),
+            upkeep: RefCell::default(),
             activity: Cell::new(0),
             wants_snapshot: Cell::new(false),
             snapshot: Cell::new(None),
@@ -46,7 +46,7 @@ struct Embedded<'a, 'b, 'c> {
     task: Task<'a>,
     body: RefCell<&'b mut Body<'c>>,
     reporter: RefCell<Reporter>,
-    stateful: Vec<usize>,
+    upkeep: RefCell<Upkeep>,
     activity: Cell<u64>,
     wants_snapshot: Cell<bool>,
     snapshot: Cell<Option<Snapshot>>,
@@ -78,13 +78,14 @@ impl<'a> Stages<'a> for Embedded<'a, '_, '_> {
         true
     }
 
-    fn describe_state(&self) -> Flow<Vec<(usize, String)>> {
+    fn describe_state(&self) -> Flow<Vec<(usize, Option<String>)>> {
         Archive::describe(&self.task, *self.body.borrow_mut())
     }
 
     fn restore(&mut self, start: &Start) -> Flow {
-        self.stateful.clone_from(&start.stateful);
-        start.restore(&self.task, 1, *self.body.get_mut())
+        let upkeep = start.restore(self.process, (&self.task, *self.body.get_mut()), 1)?;
+        self.upkeep = RefCell::new(upkeep);
+        Ok(())
     }
 
     fn open(&mut self, _: &Start) -> Flow {
@@ -124,17 +125,18 @@ impl<'a> Stages<'a> for Embedded<'a, '_, '_> {
         task.saving(is_saving, || self.call(Batch::Tick))?;
         task.flush()?;
         task.end_inputs_of_writers()?;
-        if is_saving {
-            let (parts, prepared) =
-                self.process.save(task, &self.stateful, *self.body.borrow_mut())?;
-            self.snapshot.set(Some(Snapshot::new(task, parts, prepared)));
+        let (mut upkeep, mut body) = (self.upkeep.borrow_mut(), self.body.borrow_mut());
+        if !is_saving {
+            return upkeep.poll(task, *body);
         }
+        let deliveries = upkeep.freeze(task, *body)?.into();
+        self.snapshot.set(Some(Snapshot::new(task, deliveries, self.process.prepare(task)?)));
         Ok(())
     }
 
     fn sleep(&self, is_busy: bool, deadline: Option<Instant>) {
         let (task, unparker) = (&self.task, &self.process.control.unparkers[0]);
-        let is_busy = is_busy || self.wants_snapshot.get();
+        let is_busy = is_busy || self.wants_snapshot.get() || self.upkeep.borrow().is_busy();
         self.reporter.borrow_mut().publish(task);
         let wait = async {
             match deadline.into_iter().chain(task.deadline()).min() {

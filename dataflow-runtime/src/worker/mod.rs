@@ -22,6 +22,7 @@ mod sources;
 mod splits;
 mod stages;
 mod threads;
+mod upkeep;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -43,6 +44,7 @@ pub(crate) use sources::PlannedSource;
 pub(crate) use splits::Split;
 pub(crate) use stages::{Epoch, Stages, Ticket};
 pub(crate) use threads::{with_subscriber, worker_thread};
+pub(crate) use upkeep::Upkeep;
 
 use crate::protocol::Flow;
 
@@ -73,7 +75,10 @@ impl<'w, 'a, S: Stages<'a>> Worker<'w, 'a, S> {
             let opened = is_first.then(|| Coordinator::open(scope, process, stages)).transpose()?;
             let (mut coordinator, start) = opened.unzip();
             let start = share(stages, start)?;
-            stages.restore(&start)?;
+            // Of a job that has finished, only what `collect` has gathered is needed.
+            if is_first || !start.is_finished {
+                stages.restore(&start)?;
+            }
             if start.is_finished {
                 return Ok(());
             }

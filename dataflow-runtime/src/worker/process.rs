@@ -10,7 +10,7 @@ use tokio::runtime::Runtime;
 use super::splits::Splits;
 use super::{PlannedSink, PlannedSource};
 use crate::graph::Site;
-use crate::protocol::{Caller, Control, Input, Result, STOP_GRACE, Task};
+use crate::protocol::{Caller, Control, Input, Requests, Result, STOP_GRACE, Task};
 
 /// How long the end of a job waits for a thread that is blocked in a read.
 const SHUTDOWN_GRACE: Duration = Duration::from_millis(100);
@@ -24,6 +24,8 @@ pub(crate) struct Deployment<'a> {
     pub has_checkpoints: bool,
     #[cfg(feature = "checkpoint")]
     pub checkpoint: Option<crate::checkpoint::Settings>,
+    /// Set in a cluster.
+    pub requests: Option<Arc<dyn Requests>>,
     /// Stops the job if a future of `stop_on` has completed.
     pub poll_stop_signals: Option<&'a (dyn Fn() + Sync)>,
 }
@@ -36,6 +38,8 @@ pub(crate) struct Process<'a> {
     pub index: usize,
     pub count: usize,
     pub splits: Splits,
+    #[cfg(feature = "checkpoint")]
+    pub(super) state: std::sync::OnceLock<std::io::Result<super::recovery::Shared>>,
 }
 
 impl Deployment<'_> {
@@ -57,6 +61,8 @@ impl Deployment<'_> {
                 index,
                 count,
                 splits: Splits::default(),
+                #[cfg(feature = "checkpoint")]
+                state: Default::default(),
             };
             let outcome = work(&process);
             control.end(if outcome.is_ok() { Ending::Cancelled } else { Ending::Failed });

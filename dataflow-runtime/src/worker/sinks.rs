@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 use super::Process;
 use crate::graph::Transformation;
 use crate::metrics::Activity;
-use crate::protocol::{AnyValue, AnyWriter, Body, Duty, Flow, OpenWriter, Task, TypeKey};
-use crate::state::{Archive, Part};
+use crate::protocol::{AnyValue, AnyWriter, Duty, Flow, OpenWriter, Task, TypeKey};
+
 use crate::sys::lock;
 
 pub(crate) struct PlannedSink<'a> {
@@ -79,7 +79,8 @@ impl<'a> PlannedSink<'a> {
         let (name, has_value) = (sink.name(), size_of::<dataflow_core::Prepared<S>>() > 0);
         Self {
             node: node.id,
-            identity: has_value.then(|| name.clone().unwrap_or_else(|| node.kind.to_owned())),
+            identity: has_value
+                .then(|| name.as_ref().map_or("output".into(), |name| format!("output({name})"))),
             name: name.unwrap_or_else(|| "the sink".to_owned()),
             path: sink.path().map(PathBuf::from),
             sink: Box::new(Typed(Mutex::new(sink), key)),
@@ -107,20 +108,9 @@ impl<'a> Process<'a> {
         Ok(())
     }
 
-    /// A task's part of a snapshot. Its writers must have been flushed.
-    pub fn save(
-        &self,
-        task: &Task<'_>,
-        stateful: &[usize],
-        body: &mut Body<'_>,
-    ) -> Flow<(Vec<Part>, Vec<Prepared>)> {
-        let parts =
-            if stateful.is_empty() { Vec::new() } else { Archive::save(task, stateful, body)? };
-        Ok((parts, self.prepare(task)?))
-    }
-
-    /// Has the task's writers prepare. Without checkpoints there is nothing to wait for, so it commits too.
-    fn prepare(&self, task: &Task<'_>) -> Flow<Vec<Prepared>> {
+    /// Has the task's writers prepare, once they have been flushed. Without checkpoints there is
+    /// nothing to wait for, so it commits too.
+    pub fn prepare(&self, task: &Task<'_>) -> Flow<Vec<Prepared>> {
         let mut all = Vec::new();
         for (index, (sink, open)) in self.job.sinks.iter().zip(task.writers()).enumerate() {
             let is_due = |open: &&OpenWriter<'_>| {

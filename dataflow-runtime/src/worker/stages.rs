@@ -38,8 +38,8 @@ pub(crate) trait Stages<'a> {
 
     fn is_first_in_process(&self) -> bool;
 
-    /// Each step that has state: its node, and what the state is like.
-    fn describe_state(&self) -> Flow<Vec<(usize, String)>>;
+    /// Each step that has state: its node, and its setting.
+    fn describe_state(&self) -> Flow<Vec<(usize, Option<String>)>>;
 
     /// Puts the inputs and the state where a checkpoint has them.
     fn restore(&mut self, start: &Start) -> Flow;

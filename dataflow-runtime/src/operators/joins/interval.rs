@@ -11,7 +11,10 @@ use crate::graph::Timing;
 use crate::metrics::Tally;
 use crate::operators::clock::Clock;
 use crate::protocol::{Either, Flow, Next, Rejects, Setup, Stamp, Step, Stream};
-use crate::state::{Key, Outcome, Persist, Saved, SavedKey, StateVisitor, Table, Timeline, Timers};
+use crate::state::{
+    AsIs, At, Format1, Key, Keyed, Outcome, Persist, Saved, SavedKey, StateVisitor, Timeline,
+    Timers,
+};
 use crate::time::has_passed;
 
 /// The most milliseconds for which a record is kept after its last partner could come.
@@ -52,8 +55,10 @@ pub fn interval_join<K, X, Y>(
         lower,
         upper,
         slack: (1 << (upper.saturating_sub(lower) / 2).clamp(1, MAX_SLACK).ilog2()) - 1,
+        span_bits: i64::BITS - 1,
         clock: Clock::default(),
-        sides: Table::default(),
+        sides: Keyed::default(),
+        probe: None,
         timers: Timers::default(),
     }
 }
@@ -64,9 +69,31 @@ pub struct Partners<K, X, Y> {
     upper: i64,
     /// Low bits that are set in every timer. Records stay a little longer, and leave in groups.
     slack: i64,
+    /// A key has an entry for each span of time of so many bits. Under `#![checkpoint]` that is
+    /// about twice the range, since an entry is saved and spilled whole.
+    span_bits: u32,
     clock: Clock,
-    sides: Table<K, Sides<X, Y>>,
-    timers: Timers<K>,
+    sides: Keyed<At<K>, Sides<X, Y>>,
+    /// Lends its buffer to the key of each look-up.
+    probe: Option<At<K>>,
+    timers: Timers<At<K>>,
+}
+
+impl<X, Y> Default for Sides<X, Y> {
+    fn default() -> Self {
+        Self { left: Side(Timeline::default()), right: Side(Timeline::default()), timer: None }
+    }
+}
+
+impl<X, Y> Sides<X, Y> {
+    /// Has the entry's timer fire by `expiry`.
+    #[inline]
+    fn expire_by<K: Key>(&mut self, expiry: i64, at: &At<K>, timers: &mut Timers<At<K>>) {
+        if self.timer.is_none_or(|timer| expiry < timer) {
+            self.timer.replace(expiry).inspect(|&timer| timers.cancel(timer, at));
+            timers.set(expiry, at);
+        }
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -146,7 +173,7 @@ impl<A, B, K: Key, X, Y, F: Fn(A) -> X, G: Fn(B) -> Y>
         X: Pairs,
         Y: Pairs,
     {
-        let Partners { lower, upper, slack, clock, sides, timers } = self.state;
+        let Partners { lower, upper, slack, span_bits, clock, sides, probe, timers } = self.state;
         let (lower, upper, time) = (*lower, *upper, stamp.time);
         if clock.has_passed(stamp.watermark, time) {
             return self.step.late(record, stamp, late);
@@ -156,53 +183,50 @@ impl<A, B, K: Key, X, Y, F: Fn(A) -> X, G: Fn(B) -> Y>
             let pair = (stamp.key.clone().into_owned(), left.clone(), right.clone());
             next(pair, Stamp::on_time(time.max(partner_time), self.step.id))
         };
-        let sides = sides.entry(stamp.key, || Sides {
-            left: Side(Timeline::default()),
-            right: Side(Timeline::default()),
-            timer: None,
-        });
-        let reach = match self.owners.own(record) {
+        let record = self.owners.own(record);
+        let (from, to) =
+            if matches!(record, Either::Left(_)) { (lower, upper) } else { (-upper, -lower) };
+        let mut pair_with = |sides: &Sides<X, Y>| match &record {
             Either::Left(left) => {
-                sides
-                    .right
-                    .near(time, lower..=upper)
-                    .try_for_each(|(at, right)| emit(at, &left, right))?;
-                sides.left.0.insert(time, left);
-                upper
+                sides.right.near(time, from..=to).try_for_each(|(at, right)| emit(at, left, right))
             }
             Either::Right(right) => {
-                sides
-                    .left
-                    .near(time, -upper..=-lower)
-                    .try_for_each(|(at, left)| emit(at, left, &right))?;
-                sides.right.0.insert(time, right);
-                -lower
+                sides.left.near(time, from..=to).try_for_each(|(at, left)| emit(at, left, right))
             }
         };
-        let expiry = time.saturating_add(reach) | *slack;
-        if sides.timer.is_none_or(|timer| expiry < timer) {
-            sides
-                .timer
-                .replace(expiry)
-                .into_iter()
-                .for_each(|timer| timers.cancel(timer, stamp.key));
-            timers.set(expiry, stamp.key, ());
+        let [first, own, last] = [from, 0, to].map(|by| time.saturating_add(by) >> *span_bits);
+        let at = probe.get_or_insert_with(|| At(stamp.key.clone(), own));
+        at.0.clone_from(stamp.key);
+        let is_within_own = first == own && last == own;
+        for span in (first..=last).filter(|_| !is_within_own) {
+            at.1 = span;
+            sides.get(at).map_or(Ok(()), &mut pair_with)?;
         }
+        at.1 = own;
+        let sides = sides.entry(at, Sides::default);
+        if is_within_own {
+            pair_with(sides)?;
+        }
+        match record {
+            Either::Left(left) => sides.left.0.insert(time, left),
+            Either::Right(right) => sides.right.0.insert(time, right),
+        }
+        sides.expire_by(time.saturating_add(to) | *slack, at, timers);
         Ok(())
     }
 
     #[inline]
     pub fn advance<N>(&mut self, _next: &mut N, _late: &mut impl Next<Either<A, B>>) -> Flow {
-        let Partners { lower, upper, slack, clock, sides: by_key, timers } = self.state;
+        let Partners { lower, upper, slack, clock, sides: by_key, timers, .. } = self.state;
         let watermark = clock.advance(self.step);
-        while let Some((_, keys)) = timers.pop_due(watermark) {
-            for (key, ()) in keys {
+        while let Some(due) = timers.pop_due(watermark, false) {
+            for key in due.keys.into_keys() {
                 let Some(sides) = by_key.get_mut(&key) else { continue };
                 let expiries =
                     [sides.left.expire(*upper, watermark), sides.right.expire(-*lower, watermark)];
                 sides.timer = expiries.into_iter().flatten().min().map(|time| time | *slack);
                 match sides.timer {
-                    Some(timer) => timers.set(timer, &key, ()),
+                    Some(timer) => timers.set(timer, &key),
                     None => drop(by_key.remove(&key)),
                 }
             }
@@ -216,9 +240,32 @@ impl<A, B, K: Key, X, Y, F: Fn(A) -> X, G: Fn(B) -> Y>
 impl<K: SavedKey, X: Saved, Y: Saved> Persist for Partners<K, X, Y> {
     fn persist(&mut self, visitor: &mut StateVisitor<'_>) -> Outcome {
         visitor.setting(format_args!("a range from {}ms to {}ms", self.lower, self.upper));
-        visitor.holds::<(X, Y)>("records");
+        self.span_bits = (self.upper.saturating_sub(self.lower).max(256).ilog2() + 2).min(63);
         self.clock.persist(visitor)?;
-        self.sides.persist(visitor)?;
-        self.timers.persist(visitor)
+        self.timers.persist(visitor);
+        self.sides.persist::<AsIs>(visitor, "records", |at, sides| {
+            sides.timer.inspect(|&timer| self.timers.set(timer, at));
+        })
+    }
+
+    fn read_format_1(&mut self, old: &mut Format1<'_>) -> Outcome {
+        old.holds::<(X, Y)>("records")?;
+        self.clock.read_format_1(old)?;
+        old.keyed(|key: K, (lefts, rights, _): (Vec<(i64, X)>, Vec<(i64, Y)>, Option<i64>)| {
+            let lefts =
+                lefts.into_iter().map(|(time, left)| (time, self.upper, Either::Left(left)));
+            let rights =
+                rights.into_iter().map(|(time, it)| (time, -self.lower, Either::Right(it)));
+            for (time, reach, record) in lefts.chain(rights) {
+                let at = At(key.clone(), time >> self.span_bits);
+                let sides = self.sides.entry(&at, Sides::default);
+                match record {
+                    Either::Left(left) => sides.left.0.insert(time, left),
+                    Either::Right(right) => sides.right.0.insert(time, right),
+                }
+                sides.expire_by(time.saturating_add(reach) | self.slack, &at, &mut self.timers);
+            }
+        })?;
+        old.keyed(|_: K, _timer: i64| {})
     }
 }

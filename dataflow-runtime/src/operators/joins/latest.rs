@@ -8,29 +8,31 @@ use crate::metrics::Tally;
 use crate::operators::clock::Clock;
 use crate::operators::firing::Firing;
 use crate::protocol::{Either, Flow, Next, Rejects, Setup, Stamp, Step, Stream};
-use crate::state::{Key, Outcome, Persist, ReorderBuffer, Saved, SavedKey, StateVisitor, Table};
+use crate::state::{
+    AsIs, Format1, Key, Keyed, Outcome, Persist, ReorderBuffer, Saved, SavedKey, StateVisitor,
+};
 use crate::time::has_passed;
 
 /// The records that wait for the watermark, and each key's last right record.
 pub fn latest_join<K, X, Y>(mut setup: Setup<'_>) -> Latest<K, X, Y> {
     setup.timing(Timing::Originates);
     let (buffer, late_updates) = (ReorderBuffer::default(), ReorderBuffer::default());
-    Latest { clock: Clock::default(), buffer, late_updates, latest: Table::default() }
+    Latest { clock: Clock::default(), buffer, late_updates, latest: Keyed::default() }
 }
 
 pub struct Latest<K, X, Y> {
     clock: Clock,
-    buffer: ReorderBuffer<(K, Either<X, Y>)>,
+    buffer: ReorderBuffer<K, Either<X, Y>>,
     /// Late right records with their own times. Each waits at the first time that its watermark
     /// had not passed, so which left records see it does not depend on how the inputs interleave.
-    late_updates: ReorderBuffer<(K, (i64, Y))>,
+    late_updates: ReorderBuffer<K, (i64, Y)>,
     /// Each with its time.
-    latest: Table<K, (i64, Y)>,
+    latest: Keyed<K, (i64, Y)>,
 }
 
 /// Makes `right` the latest record of its key, unless there is a newer one.
 #[inline]
-fn update<K: Key, Y>(latest: &mut Table<K, (i64, Y)>, key: &K, right: (i64, Y)) {
+fn update<K: Key, Y>(latest: &mut Keyed<K, (i64, Y)>, key: &K, right: (i64, Y)) {
     match latest.get_mut(key) {
         Some(held) if held.0 > right.0 => {}
         Some(held) => *held = right,
@@ -83,19 +85,15 @@ impl<A, B, K: Key, X, Y, F: Fn(A) -> X, G: Fn(B) -> Y> LatestJoin<'_, Either<A, 
         if self.state.clock.has_passed(stamp.watermark, stamp.time) {
             if let Either::Right(right) = &record {
                 let from = self.state.clock.watermark.max(stamp.watermark).saturating_add(1);
-                let update = (stamp.key.clone(), (stamp.time, (self.owners.1)(right.clone())));
-                self.state.late_updates.push(from, false, stamp.origin, update);
+                let update = (stamp.time, (self.owners.1)(right.clone()));
+                self.state.late_updates.push(from, false, stamp.origin, stamp.key.clone(), update);
             }
             return self.step.late(record, stamp, late);
         }
         // A left record sees the right records of its own time.
         let goes_last = matches!(record, Either::Left(_));
-        self.state.buffer.push(
-            stamp.time,
-            goes_last,
-            stamp.origin,
-            (stamp.key.clone(), self.owners.own(record)),
-        );
+        let (key, record) = (stamp.key.clone(), self.owners.own(record));
+        self.state.buffer.push(stamp.time, goes_last, stamp.origin, key, record);
         Ok(())
     }
 
@@ -113,9 +111,9 @@ impl<A, B, K: Key, X, Y, F: Fn(A) -> X, G: Fn(B) -> Y> LatestJoin<'_, Either<A, 
         let (firing, mut ties) = (Firing::of(self.step), Vec::new());
         let mut join = std::convert::identity(
             #[inline(always)]
-            |key: K, left, time, latest: &mut Table<K, (i64, Y)>| {
+            |key: K, left, time, latest: &mut Keyed<K, (i64, Y)>| {
                 firing.fires(time, &key);
-                let right = latest.get_mut(&key).map(|(_, right)| right.clone());
+                let right = latest.get(&key).map(|(_, right)| right.clone());
                 self.emitted.add(1);
                 next((key.into_owned(), left, right), Stamp::on_time(time, self.step.id))
             },
@@ -124,7 +122,7 @@ impl<A, B, K: Key, X, Y, F: Fn(A) -> X, G: Fn(B) -> Y> LatestJoin<'_, Either<A, 
             if !late_updates.is_empty() {
                 apply_until(held.time, late_updates, latest);
             }
-            match held.value {
+            match (held.key, held.value) {
                 (key, Either::Right(right)) => update(latest, &key, (held.time, right)),
                 (key, Either::Left(left)) if firing.is_ordered::<K>() => ties.push((key, left)),
                 (key, Either::Left(left)) => join(key, left, held.time, latest)?,
@@ -142,31 +140,30 @@ impl<A, B, K: Key, X, Y, F: Fn(A) -> X, G: Fn(B) -> Y> LatestJoin<'_, Either<A, 
 
 fn apply_until<K: Key, Y>(
     time: i64,
-    late: &mut ReorderBuffer<(K, (i64, Y))>,
-    latest: &mut Table<K, (i64, Y)>,
+    late: &mut ReorderBuffer<K, (i64, Y)>,
+    latest: &mut Keyed<K, (i64, Y)>,
 ) {
     while let Some(held) = late.pop_if(|from| from <= time) {
-        update(latest, &held.value.0, held.value.1);
+        update(latest, &held.key, held.value);
     }
 }
 
 impl<K: SavedKey, X: Saved, Y: Saved> Persist for Latest<K, X, Y> {
     fn persist(&mut self, visitor: &mut StateVisitor<'_>) -> Outcome {
-        visitor.holds::<(X, Y)>("records");
         self.clock.persist(visitor)?;
-        self.buffer.persist(visitor)?;
-        // Until its time follows, an entry counts as no older than any late record.
-        let unknown = self.clock.watermark;
-        visitor.save_each(self.latest.iter().map(|(key, (_, right))| (key, Some(right))))?;
-        visitor.restore_keyed(|_, key: K, right: Option<Y>| {
-            right.into_iter().for_each(|right| update(&mut self.latest, &key, (unknown, right)))
-        })?;
-        visitor.optional(|visitor| {
-            visitor.save_each(self.latest.iter().map(|(key, (time, _))| (key, time)))?;
-            visitor.restore_keyed(|_, key: K, time| {
-                self.latest.get_mut(&key).into_iter().for_each(|entry| entry.0 = time)
-            })?;
-            self.late_updates.persist(visitor)
+        self.latest.persist::<AsIs>(visitor, "latest", |_, _| {})?;
+        self.buffer.persist::<AsIs>(visitor, "waiting", |_| {})?;
+        self.late_updates.persist::<AsIs>(visitor, "late", |_| {})
+    }
+
+    fn read_format_1(&mut self, old: &mut Format1<'_>) -> Outcome {
+        old.holds::<(X, Y)>("records")?;
+        self.clock.read_format_1(old)?;
+        self.buffer.read_format_1(old, |record| record)?;
+        // It has no times, so an entry counts as no older than any late record.
+        let time = self.clock.watermark;
+        old.keyed(|key: K, right: Option<Y>| {
+            right.into_iter().for_each(|right| update(&mut self.latest, &key, (time, right)))
         })
     }
 }

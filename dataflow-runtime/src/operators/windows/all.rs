@@ -8,7 +8,8 @@ use crate::graph::{Site, Timing};
 use crate::operators::firing::Firing;
 use crate::protocol::{Aggregate, Flow, Next, Setup, Stamp, Step, Stream};
 use crate::state::{
-    Key, OpenTotals, Outcome, Persist, Saved, SavedKey, StateVisitor, Table, Totals,
+    AsIs, Format1, Key, Keyed, Migrates, OpenTotals, Outcome, Persist, Saved, SavedKey,
+    StateVisitor, Totals,
 };
 use crate::time::{AFTER_INPUT, Motion};
 
@@ -16,30 +17,15 @@ use crate::time::{AFTER_INPUT, Motion};
 pub fn all<K, S>(mut setup: Setup<'_>) -> OpenAll<K, S> {
     setup.timing(Timing::Holds);
 
-    let arrivals = Arrivals { run: 0, by_key: Table::default() };
-    OpenAll { totals: Totals::default(), arrivals, closed: false, is_order_seen: false }
+    OpenAll { totals: Totals::default(), arrivals: Keyed::default(), closed: false }
 }
 
 pub struct OpenAll<K, S> {
     totals: Totals<K, S>,
-    arrivals: Arrivals<K>,
+    /// When each key first came: the run of the job, and then the place in that run. A key that
+    /// has none came in a run that did not need it, and goes by its table's own order.
+    arrivals: Keyed<K, Vec<u64>>,
     closed: bool,
-    is_order_seen: bool,
-}
-
-/// When each key first came: the run of the job, and then the place in that run. A key that has
-/// none came later than those that have.
-struct Arrivals<K> {
-    run: u64,
-    by_key: Table<K, Box<[u64]>>,
-}
-
-impl<K: Key> Arrivals<K> {
-    #[inline(never)]
-    fn note(&mut self, key: &K, firing: Firing<'_>) {
-        let place = || std::iter::once(self.run).chain(firing.arrival().into_iter().flatten());
-        self.by_key.entry(key, || place().collect());
-    }
 }
 
 impl<T, K: Key> Stream<T, K> {
@@ -51,11 +37,11 @@ impl<T, K: Key> Stream<T, K> {
         state: &'b mut OpenAll<K, A::State>,
         aggregate: A,
     ) -> (All<'b, T, K, A>, Stream<K::With<A::Output>>) {
-        let OpenAll { totals, arrivals, closed, is_order_seen } = state;
-        *is_order_seen = Firing::of(step).is_ordered::<K>();
+        let OpenAll { totals, arrivals, closed } = state;
+        let is_order_seen = Firing::of(step).is_ordered::<K>();
         let all = All {
             totals: totals.open(|| aggregate.empty()),
-            notes_arrivals: *is_order_seen && step.behavior().site == Site::Keyed,
+            notes_arrivals: is_order_seen && step.behavior().site == Site::Keyed,
             results: Results::new(step, aggregate),
             arrivals,
             closed,
@@ -68,7 +54,7 @@ pub struct All<'b, T, K, A: Aggregate<T>> {
     results: Results<'b, T, A>,
     totals: OpenTotals<'b, K, A::State>,
     notes_arrivals: bool,
-    arrivals: &'b mut Arrivals<K>,
+    arrivals: &'b mut Keyed<K, Vec<u64>>,
     closed: &'b mut bool,
 }
 
@@ -77,7 +63,11 @@ impl<T, K: Key, A: Aggregate<T>> All<'_, T, K, A> {
     pub fn push<N>(&mut self, record: T, stamp: Stamp<'_, K>, _next: &mut N) -> Flow {
         if K::ABSENT.is_none() && self.notes_arrivals {
             std::hint::cold_path();
-            self.arrivals.note(stamp.key, Firing::of(self.results.step));
+            let (aggregate, run) = (&self.results.aggregate, self.totals.arrival_of_run());
+            self.totals.keyed().entry(stamp.key, || {
+                note_arrival(self.arrivals, stamp.key, run, Firing::of(self.results.step));
+                aggregate.empty()
+            });
         }
         self.totals.add(stamp.key, &mut self.results.aggregate, record);
         Ok(())
@@ -93,45 +83,42 @@ impl<T, K: Key, A: Aggregate<T>> All<'_, T, K, A> {
         let (firing, stamp) =
             (Firing::of(self.results.step), Stamp::on_time(AFTER_INPUT, self.results.step.id));
         // With no key, the rest is compiled out, and the state can stay in a register.
-        if K::ABSENT.is_some() || self.arrivals.by_key.is_empty() {
+        if K::ABSENT.is_some() || !self.notes_arrivals && self.arrivals.is_empty() {
             for (key, state) in self.totals.drain() {
                 self.results.emit(key, stamp, state, next)?;
             }
             return Ok(());
         }
-        let mut arrivals = std::mem::take(&mut self.arrivals.by_key);
         let mut place =
-            |key: &K| arrivals.remove(key).map_or([u64::MAX].into(), |(_, place)| place);
-        let mut totals = Vec::from_iter(self.totals.drain().map(|entry| (place(&entry.0), entry)));
-        totals.sort_by(|a: &(Box<[u64]>, _), b| a.0.cmp(&b.0));
-        totals.into_iter().try_for_each(|(place, (key, state))| {
+            |key: &K, own| self.arrivals.remove(key).map_or(vec![own], |(_, place)| place);
+        self.totals.keyed().drain_by(&mut place).try_for_each(|(place, (key, state))| {
             firing.releases(place);
             self.results.emit(key, stamp, state, next)
         })
     }
 }
 
+#[inline(never)]
+fn note_arrival<K: Key>(arrivals: &mut Keyed<K, Vec<u64>>, key: &K, run: u64, firing: Firing<'_>) {
+    arrivals
+        .entry(key, || [run].into_iter().chain(firing.arrival().into_iter().flatten()).collect());
+}
+
 impl<K: SavedKey, S: Saved> Persist for OpenAll<K, S> {
     fn persist(&mut self, visitor: &mut StateVisitor<'_>) -> Outcome {
         visitor.setting("one window");
-        visitor.holds::<S>("state");
         visitor.highest(&mut self.closed)?;
-        self.totals.persist(visitor)?;
-        visitor.optional(|visitor| {
-            let Arrivals { run, by_key } = &mut self.arrivals;
-            // The next run may have more workers than this one.
-            if self.is_order_seen
-                && !visitor.is_restoring()
-                && by_key.len() < self.totals.keyed.len()
-            {
-                for ((key, _), place) in self.totals.keyed.iter().zip(0..) {
-                    by_key.entry(key, || [*run, place].into());
-                }
-            }
-            let mut next_run = *run + 1;
-            visitor.value(&mut next_run)?;
-            *run = if visitor.is_restoring() { next_run } else { *run };
-            by_key.persist(visitor)
-        })
+        self.arrivals.persist::<AsIs>(visitor, "arrivals", |_, _| {})?;
+        self.totals.persist(visitor)
     }
+
+    fn read_format_1(&mut self, old: &mut Format1<'_>) -> Outcome {
+        old.highest(&mut self.closed)?;
+        self.totals.read_format_1(old)?;
+        old.next().map(|unkeyed| self.totals.unkeyed = unkeyed)
+    }
+}
+
+impl<K: SavedKey, S: Saved> Migrates for OpenAll<K, S> {
+    type State = S;
 }

@@ -4,10 +4,14 @@ use std::collections::VecDeque;
 
 use super::Results;
 use super::timed::Overlap;
+use crate::cbor::{self, Encoder};
 use crate::graph::Timing;
 use crate::operators::firing::Firing;
 use crate::protocol::{Aggregate, Flow, Next, Setup, Stamp, Step, Stream};
-use crate::state::{Key, Outcome, Persist, Saved, SavedKey, StateVisitor, Table};
+use crate::state::{
+    Form, Format1, Items, Key, Keyed, Migrates, Origins, Outcome, Persist, Saved, SavedKey,
+    StateVisitor,
+};
 use crate::time::{AFTER_INPUT, Motion};
 
 /// The groups that are not complete. With no `every`, each starts where the last ends.
@@ -20,13 +24,13 @@ pub fn count_windows<K, S>(
     let size = setup.positive("a window's size", size);
     let every = setup.positive("`every`", every.unwrap_or(size));
     setup.limit_overlap((size / every) as u64);
-    OpenGroups { size, every, groups: Table::default() }
+    OpenGroups { size, every, groups: Keyed::default() }
 }
 
 pub struct OpenGroups<K, S> {
     size: usize,
     every: usize,
-    groups: Table<K, Groups<S>>,
+    groups: Keyed<K, Groups<S>>,
 }
 
 /// The open windows of one key.
@@ -107,11 +111,11 @@ impl<T, K: Key, A: Aggregate<T>, O: Overlap<T>> CountWindows<'_, T, K, A, O> {
         self.results.step.publish(progress);
         if progress.motion == Motion::Ended && O::COPY.is_none() {
             let firing = Firing::of(self.results.step);
-            for (key, group) in firing.order(self.state.groups.drain()) {
+            self.state.groups.drain(firing.is_by_place::<K>(), |key, group| {
                 firing.fires(AFTER_INPUT, &key);
                 let stamp = Stamp::on_time(AFTER_INPUT, group.origin);
-                self.results.emit(key, stamp, group.first, next)?;
-            }
+                self.results.emit(key, stamp, group.first, next)
+            })?;
         }
         Ok(())
     }
@@ -120,18 +124,37 @@ impl<T, K: Key, A: Aggregate<T>, O: Overlap<T>> CountWindows<'_, T, K, A, O> {
 impl<K: SavedKey, S: Saved> Persist for OpenGroups<K, S> {
     fn persist(&mut self, visitor: &mut StateVisitor<'_>) -> Outcome {
         visitor.setting(format_args!("windows of {} records every {}", self.size, self.every));
-        visitor.holds::<S>("state");
-        let saved = visitor.origin_saver();
-        visitor.save_each(self.groups.iter().map(|(key, group)| {
-            (key, (group.seen, saved(group.origin), &group.first, &group.later))
-        }))?;
-        visitor.restore_keyed(|visitor, key: K, (seen, origin, first, later)| {
-            self.groups.entry(&key, || Groups {
-                seen,
-                origin: visitor.restored_origin(origin),
-                first,
-                later,
-            });
+        self.groups.persist::<Groups<S>>(visitor, "state", |_, _| {})
+    }
+
+    fn read_format_1(&mut self, old: &mut Format1<'_>) -> Outcome {
+        old.holds::<S>("state")?;
+        let origin_of = old.origins();
+        old.keyed(|key: K, (seen, origin, first, later)| {
+            self.groups.entry(&key, || Groups { seen, origin: origin_of(origin), first, later });
+        })
+    }
+}
+
+impl<K: SavedKey, S: Saved> Migrates for OpenGroups<K, S> {
+    type State = S;
+}
+
+impl<K, S: Saved> Form<K, Self> for Groups<S> {
+    fn write(group: &Self, encoder: &mut Encoder, origins: &Origins) -> cbor::Result {
+        encoder.put(&group.first)?;
+        encoder.put(&(group.seen, origins.number_of(group.origin)))?;
+        group.later.iter().try_for_each(|state| encoder.put(state))
+    }
+
+    fn read(_: &K, items: &mut Items<'_>) -> cbor::Result<Self> {
+        let (first, (seen, origin)) = (items.state()?, items.next()?);
+        let later = std::iter::from_fn(|| (!items.is_empty()).then(|| items.state()));
+        Ok(Self {
+            seen,
+            first,
+            later: later.collect::<Result<_, _>>()?,
+            origin: items.origin(origin),
         })
     }
 }

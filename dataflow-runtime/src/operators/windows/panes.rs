@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use crate::operators::windows::grid::Grid;
-use crate::state::{GrowingTable, Key, Outcome, Persist, Saved, SavedKey, StateVisitor};
+use crate::state::{
+    Family, Format1, GrowingTable, Key, Outcome, Persist, Saved, SavedKey, StateVisitor, Visit,
+};
 
 /// Names a pane. Panes close in the order of their ids.
 pub(crate) trait PaneId: Ord + Copy {
@@ -12,6 +14,18 @@ pub(crate) trait PaneId: Ord + Copy {
 
     /// The first and last window that it is part of.
     fn windows(self) -> (i64, i64);
+
+    fn of_windows(first: i64, last: i64) -> Self;
+
+    /// How saved state knows it: by its first window, and how many more it has.
+    fn address(self) -> (i64, i64) {
+        let (first, last) = self.windows();
+        (first, last - first)
+    }
+
+    fn at((first, more): (i64, i64)) -> Self {
+        Self::of_windows(first, first + more)
+    }
 }
 
 impl PaneId for i64 {
@@ -23,6 +37,10 @@ impl PaneId for i64 {
     fn windows(self) -> (i64, i64) {
         (self, self)
     }
+
+    fn of_windows(only: i64, _: i64) -> Self {
+        only
+    }
 }
 
 impl PaneId for (i64, i64) {
@@ -33,6 +51,10 @@ impl PaneId for (i64, i64) {
 
     fn windows(self) -> (i64, i64) {
         self
+    }
+
+    fn of_windows(first: i64, last: i64) -> Self {
+        (first, last)
     }
 }
 
@@ -61,6 +83,10 @@ pub(crate) struct Panes<I, K, S> {
     tables: Vec<GrowingTable<K, S>>,
     /// Unused positions. Only the last keeps its memory, for the next pane.
     free: Vec<usize>,
+    /// Set under `#![checkpoint]`.
+    family: Option<Box<Family<K, S>>>,
+    /// The first pane that may be open only on disk.
+    first_spilled: Option<I>,
 }
 
 impl<I: PaneId, K, S> Default for Panes<I, K, S> {
@@ -72,6 +98,8 @@ impl<I: PaneId, K, S> Default for Panes<I, K, S> {
             latest: Latest::NONE,
             tables: Vec::new(),
             free: Vec::new(),
+            family: None,
+            first_spilled: None,
         }
     }
 }
@@ -111,32 +139,53 @@ impl<I: PaneId, K: Key, S> Panes<I, K, S> {
     #[inline(never)]
     fn open_pane(&mut self, id: I) -> usize {
         self.last_window = self.last_window.max(id.windows().1);
+        if self.family.as_ref().is_some_and(|family| family.is_over_budget()) {
+            self.spill();
+        }
         let position = *self.open.entry(id).or_insert_with(|| {
-            self.free.pop().unwrap_or_else(|| {
+            let position = self.free.pop().unwrap_or_else(|| {
                 self.tables.push(GrowingTable::default());
                 self.tables.len() - 1
-            })
+            });
+            self.family.iter().for_each(|it| it.adopt(&mut self.tables[position], id.address()));
+            position
         });
         self.recent[id.spread() % RECENT] = Some((id, position));
         position
     }
 
-    pub fn iter(&mut self) -> impl Iterator<Item = (I, &mut GrowingTable<K, S>)> {
+    /// The family, and the tables of the open panes in order.
+    fn tracked(&mut self) -> Option<(&Family<K, S>, Vec<&mut GrowingTable<K, S>>)> {
         let mut tables: Vec<_> = self.tables.iter_mut().map(Some).collect();
-        self.open.iter().filter_map(move |(&id, &position)| Some((id, tables[position].take()?)))
+        let open = self.open.values().filter_map(|&position| tables[position].take());
+        Some((self.family.as_deref()?, open.collect()))
+    }
+
+    /// Moves every pane to disk.
+    #[cold]
+    fn spill(&mut self) {
+        self.tracked().into_iter().for_each(|(family, tables)| family.evict(tables));
+        let (first_spilled, family) = (self.first(), self.family.take());
+        *self = Self { last_window: self.last_window, family, first_spilled, ..Self::default() };
     }
 
     pub fn first(&self) -> Option<I> {
-        self.open.first_key_value().map(|(&id, _)| id)
+        self.open.first_key_value().map(|(&id, _)| id).into_iter().chain(self.first_spilled).min()
     }
 
-    /// Closes the first pane, if `is_due` holds for it, and returns its entries.
+    /// Closes the first pane, if `is_due` holds for it, and returns its entries: `by_place`, or
+    /// in the order of their arrival.
     pub fn close_if(
         &mut self,
         is_due: impl FnOnce(I) -> bool,
+        by_place: bool,
     ) -> Option<(I, impl Iterator<Item = (K, S)>)> {
-        let (id, position) =
-            self.open.first_entry().filter(|first| is_due(*first.key()))?.remove_entry();
+        let id = self.first().filter(|&first| is_due(first))?;
+        if self.first_spilled == Some(id) {
+            self.open_pane(id);
+            self.first_spilled = self.family.as_ref()?.spilled_after(id.address()).map(I::at);
+        }
+        let position = self.open.remove(&id)?;
         self.recent[id.spread() % RECENT] = None;
         if self.latest.position == position {
             self.latest = Latest::NONE;
@@ -145,16 +194,31 @@ impl<I: PaneId, K: Key, S> Panes<I, K, S> {
             self.tables[spare] = GrowingTable::default();
         }
         self.free.push(position);
-        Some((id, self.tables[position].drain()))
+        Some((id, self.tables[position].drain(by_place)))
     }
 }
 
 impl<I: PaneId + Saved, K: SavedKey, S: Saved> Persist for Panes<I, K, S> {
     fn persist(&mut self, visitor: &mut StateVisitor<'_>) -> Outcome {
-        visitor
-            .save_each(self.iter().flat_map(|(id, table)| {
-                table.iter().map(move |(key, state)| (key, (id, state)))
-            }))?;
-        visitor.restore_keyed(|_, key: K, (id, state)| _ = self.table(id).entry(&key, || state))
+        let generation = Family::generation(self.family.as_deref(), visitor)?;
+        match visitor.table("state", true) {
+            Visit::Open(opening) => {
+                let family = Family::new(&opening, generation, true);
+                self.family = Some(Box::new(family.clone()));
+                family.restore(opening, |entry| self.table(I::at(entry.at)).restore(entry))?;
+            }
+            Visit::Upkeep(upkeep) => {
+                if self.tracked().is_some_and(|(family, tables)| family.keep_up(upkeep, tables)) {
+                    self.spill();
+                }
+            }
+            Visit::Nothing => {}
+        }
+        Ok(())
+    }
+
+    fn read_format_1(&mut self, old: &mut Format1<'_>) -> Outcome {
+        old.holds::<S>("state")?;
+        old.keyed(|key: K, (id, state)| _ = self.table(id).entry(&key, || state))
     }
 }

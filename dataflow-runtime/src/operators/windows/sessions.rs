@@ -15,7 +15,9 @@ use crate::graph::Timing;
 use crate::operators::clock::Clock;
 use crate::operators::firing::{Firing, in_order};
 use crate::protocol::{Flow, Merge, Next, Rejects, Setup, Stamp, Step, Stream};
-use crate::state::{Buffered, Key, Outcome, Persist, ReorderBuffer, Saved, SavedKey, StateVisitor};
+use crate::state::{
+    AsIs, Buffered, Format1, Key, Outcome, Persist, ReorderBuffer, Saved, SavedKey, StateVisitor,
+};
 use crate::time::{END, Window, has_passed};
 
 /// The open sessions.
@@ -35,7 +37,7 @@ pub struct OpenSessions<K, S, L> {
     gap: i64,
     clock: Clock,
     /// Ordered by watermark.
-    arrivals: ReorderBuffer<(K, Arrival<S, L>)>,
+    arrivals: ReorderBuffer<K, Arrival<S, L>>,
     open: ByKey<K, S>,
     /// Where the first record came from, while the input is sole.
     sole_origin: Option<usize>,
@@ -49,9 +51,10 @@ struct Arrival<S, L> {
     /// The aggregate of this record alone.
     state: S,
     /// What the late stream gets. It is kept only for a record whose own session would have fired.
+    #[serde(default = "Option::default", skip_serializing_if = "Option::is_none")]
     if_late: Option<L>,
-    /// For such a record, its place among those that other workers hold.
-    #[serde(skip)]
+    /// For such a record, its place among those that other workers hold in this run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     place: Option<Box<[u64]>>,
 }
 
@@ -102,11 +105,12 @@ impl<T, K: Key, A: Merge<T>, L, F: Fn(&T) -> L> Sessions<'_, T, K, A, L, F> {
         aggregate.add(&mut state, record);
         let is_sole =
             clock.input_is_sole() && *sole_origin.get_or_insert(stamp.origin) == stamp.origin;
-        if !is_sole || !arrivals.is_empty() {
+        // `closed` could not hold all that a record may close of what is on disk.
+        if !is_sole || !arrivals.is_empty() || open.is_spilled() {
             let place = if_late.as_ref().and_then(|_| Firing::of(self.results.step).arrival());
             let arrival =
                 Arrival { time: stamp.time, state, if_late, place: place.map(Iterator::collect) };
-            arrivals.push(stamp.watermark, false, stamp.origin, (stamp.key.clone(), arrival));
+            arrivals.push(stamp.watermark, false, stamp.origin, stamp.key.clone(), arrival);
             return Ok(());
         }
         if open.timers.is_due(stamp.watermark) {
@@ -154,12 +158,8 @@ impl<T, K: Key, A: Merge<T>, L, F: Fn(&T) -> L> Sessions<'_, T, K, A, L, F> {
         Ok(())
     }
 
-    fn apply(
-        &mut self,
-        held: Buffered<(K, Arrival<A::State, L>)>,
-        late: &mut impl Next<L>,
-    ) -> Flow {
-        let (key, Arrival { time, state, if_late, place }) = held.value;
+    fn apply(&mut self, held: Buffered<K, Arrival<A::State, L>>, late: &mut impl Next<L>) -> Flow {
+        let (key, Arrival { time, state, if_late, place }) = (held.key, held.value);
         let (window, open) = (session_at(time, self.state.gap), &mut self.state.open);
         if let Some(record) = if_late.filter(|_| !open.touches(&key, window)) {
             // It follows the sessions that its watermark has closed.
@@ -183,10 +183,17 @@ impl<T, K: Key, A: Merge<T>, L, F: Fn(&T) -> L> Sessions<'_, T, K, A, L, F> {
 impl<K: SavedKey, S: Saved, L: Saved> Persist for OpenSessions<K, S, L> {
     fn persist(&mut self, visitor: &mut StateVisitor<'_>) -> Outcome {
         visitor.setting(format_args!("a gap of {}ms", self.gap));
-        visitor.holds::<S>("state");
-        visitor.holds::<L>("late records");
         self.clock.persist(visitor)?;
-        self.arrivals.persist(visitor)?;
+        self.arrivals.persist::<AsIs>(visitor, "waiting", |arrival| arrival.place = None)?;
         self.open.persist(visitor)
+    }
+
+    fn read_format_1(&mut self, old: &mut Format1<'_>) -> Outcome {
+        old.holds::<S>("state")?;
+        old.holds::<L>("late records")?;
+        self.clock.read_format_1(old)?;
+        let arrival = |(time, state, if_late)| Arrival { time, state, if_late, place: None };
+        self.arrivals.read_format_1(old, arrival)?;
+        self.open.read_format_1(old)
     }
 }

@@ -4,11 +4,13 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::operators::firing::Firing;
 use crate::protocol::Flow;
-use crate::state::{Key, Outcome, Persist, Saved, SavedKey, StateVisitor, Table, Timeline, Timers};
+use crate::state::{
+    AsIs, Format1, Key, Keyed, Outcome, Persist, Saved, SavedKey, StateVisitor, Timeline, Timers,
+};
 use crate::time::{END, Window};
 
 pub(super) struct ByKey<K, S> {
-    sessions: Table<K, Sessions<S>>,
+    sessions: Keyed<K, Sessions<S>>,
     /// Each key has one that is no later than its first session's end.
     pub timers: Timers<K>,
 }
@@ -21,6 +23,12 @@ enum Sessions<S> {
 }
 
 impl<S> Sessions<S> {
+    fn first_end(&self) -> Option<i64> {
+        match self {
+            Self::One((only, _)) => Some(only.end),
+            Self::Many(all) => all.first().map(|(_, (end, _))| *end),
+        }
+    }
     fn as_many(&mut self) -> &mut Timeline<(i64, S)> {
         if let Self::One(_) = self
             && let Self::One((only, state)) =
@@ -41,7 +49,7 @@ pub(super) fn last_time(end: i64) -> i64 {
 
 impl<K, S> Default for ByKey<K, S> {
     fn default() -> Self {
-        Self { sessions: Table::default(), timers: Timers::default() }
+        Self { sessions: Keyed::default(), timers: Timers::default() }
     }
 }
 
@@ -59,6 +67,11 @@ impl<K: Key, S> ByKey<K, S> {
             *end = window.end.max(*end);
             total
         })
+    }
+
+    #[inline]
+    pub fn is_spilled(&self) -> bool {
+        self.sessions.is_spilled()
     }
 
     /// Whether `window` overlaps or adjoins a session.
@@ -86,14 +99,14 @@ impl<K: Key, S> ByKey<K, S> {
     ) {
         let Some(sessions) = self.sessions.get_mut(key).map(Sessions::as_many) else {
             self.sessions.entry(key, || Sessions::One((window, state)));
-            return self.timers.set(last_time(window.end), key, ());
+            return self.timers.set(last_time(window.end), key);
         };
         let mut touched =
             || sessions.remove_last_until(window.end, |_, (end, _)| *end >= window.start);
         let Some((mut start, (end, mut total))) = touched() else {
             // A later session gets its timer when the one before it closes.
             if sessions.first().is_none_or(|(first, _)| window.start < first) {
-                self.timers.set(last_time(window.end), key, ());
+                self.timers.set(last_time(window.end), key);
             }
             return sessions.insert(window.start, (window.end, state));
         };
@@ -115,10 +128,10 @@ impl<K: Key, S> ByKey<K, S> {
         firing: Firing<'_>,
         mut emit: impl FnMut(K, (Window, i64), S) -> Flow,
     ) -> Flow {
-        while let Some((time, keys)) = self.timers.pop_due(watermark) {
-            for (key, ()) in firing.order(keys) {
-                if let Some((window, state)) = self.close_first(&key, time) {
-                    emit(key, (window, time), state)?;
+        while let Some(due) = self.timers.pop_due(watermark, firing.is_by_place::<K>()) {
+            for key in due.keys.into_keys() {
+                if let Some((window, state)) = self.close_first(&key, due.time) {
+                    emit(key, (window, due.time), state)?;
                 }
             }
         }
@@ -137,7 +150,7 @@ impl<K: Key, S> ByKey<K, S> {
             }
         };
         if let Some(end) = next_end {
-            self.timers.set(last_time(end), key, ());
+            self.timers.set(last_time(end), key);
             return closed;
         }
         match self.sessions.remove(key)? {
@@ -158,13 +171,25 @@ impl<S: Serialize> Serialize for Sessions<S> {
 
 impl<'de, S: Deserialize<'de>> Deserialize<'de> for Sessions<S> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Timeline::deserialize(deserializer).map(Self::Many)
+        let mut all = Vec::<(i64, (i64, S))>::deserialize(deserializer)?;
+        Ok(match all.len() {
+            1 => all.pop().map(|(start, (end, state))| Self::One((Window { start, end }, state))),
+            _ => None,
+        }
+        .unwrap_or_else(|| Self::Many(Timeline::Queue(all.into()))))
     }
 }
 
 impl<K: SavedKey, S: Saved> Persist for ByKey<K, S> {
     fn persist(&mut self, visitor: &mut StateVisitor<'_>) -> Outcome {
-        self.sessions.persist(visitor)?;
-        self.timers.persist(visitor)
+        self.timers.persist(visitor);
+        self.sessions.persist::<AsIs>(visitor, "sessions", |key, sessions| {
+            sessions.first_end().inspect(|&end| self.timers.set(last_time(end), key));
+        })
+    }
+
+    fn read_format_1(&mut self, old: &mut Format1<'_>) -> Outcome {
+        old.keyed(|key: K, sessions| _ = self.sessions.entry(&key, || sessions))?;
+        old.keyed(|key: K, time| self.timers.set(time, &key))
     }
 }

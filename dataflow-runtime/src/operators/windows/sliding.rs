@@ -14,7 +14,7 @@ use crate::operators::clock::Clock;
 use crate::operators::firing::Firing;
 use crate::operators::windows::grid::Grid;
 use crate::protocol::{Flow, Merge, Next, Rejects, Setup, Stamp, Step, Stream};
-use crate::state::{Key, Outcome, Persist, Saved, SavedKey, StateVisitor, Table};
+use crate::state::{AsIs, Format1, Key, Keyed, Outcome, Persist, Saved, SavedKey, StateVisitor};
 use crate::time::has_passed;
 
 /// The panes of the open windows.
@@ -24,7 +24,7 @@ pub fn sliding_panes<K, S>(grid: Grid, mut setup: Setup<'_>) -> OpenPanes<K, S> 
         grid,
         clock: Clock::default(),
         waiting: Panes::default(),
-        queues: Table::default(),
+        queues: Keyed::default(),
         next_window: i64::MIN,
     }
 }
@@ -35,7 +35,7 @@ pub struct OpenPanes<K, S> {
     /// Panes none of whose windows has fired.
     waiting: Panes<(i64, i64), K, S>,
     /// The keys that have a result in `next_window`.
-    queues: Table<K, Queue<S>>,
+    queues: Keyed<K, Queue<S>>,
     next_window: i64,
 }
 
@@ -163,31 +163,26 @@ impl<T, K: Key, A: Merge<T, State: Clone>> SlidingPanes<'_, T, K, A> {
         while let Some(index) =
             state.due().filter(|&index| has_passed(watermark, state.grid.window(index).1))
         {
-            while let Some(((_, last), keys)) = state.waiting.close_if(|(first, _)| first <= index)
-            {
+            let is_due = |(first, _)| first <= index;
+            while let Some(((_, last), keys)) = state.waiting.close_if(is_due, false) {
                 for (key, pane) in keys {
                     let queue = state.queues.entry(&key, || Queue::EMPTY);
                     queue.push(last, pane, |total, pane| results.aggregate.merge(total, pane));
                 }
             }
             let window = state.grid.window(index);
-            let (firing, mut totals, mut flow) = (Firing::of(results.step), Vec::new(), Ok(()));
-            state.queues.retain(|key, queue| {
-                match queue.total(index, |total, pane| results.aggregate.merge(total, pane)) {
-                    Some(total) if firing.is_ordered::<K>() => totals.push((key.clone(), total)),
-                    Some(total) => {
-                        flow = flow
-                            .and_then(|()| results.emit_window(key.clone(), window, total, next));
-                    }
-                    None => {}
+            let (by_place, mut flow) = (Firing::of(results.step).is_ordered::<K>(), Ok(()));
+            state.queues.retain(by_place, |key, queue| {
+                if let Some(total) =
+                    queue.total(index, |all, pane| results.aggregate.merge(all, pane))
+                {
+                    flow =
+                        flow.and_then(|()| results.emit_window(key.clone(), window, total, next));
                 }
                 queue.last_window > index
             });
             state.next_window = index.saturating_add(1);
             flow?;
-            for (key, total) in firing.order(totals.into_iter()) {
-                results.emit_window(key, window, total, next)?;
-            }
         }
         state.clock.publish(
             results.step,
@@ -204,10 +199,16 @@ impl<T, K: Key, A: Merge<T, State: Clone>> SlidingPanes<'_, T, K, A> {
 impl<K: SavedKey, S: Saved> Persist for OpenPanes<K, S> {
     fn persist(&mut self, visitor: &mut StateVisitor<'_>) -> Outcome {
         visitor.setting(format_args!("sliding {}", self.grid));
-        visitor.holds::<S>("state");
         visitor.highest(&mut self.next_window)?;
         self.clock.persist(visitor)?;
         self.waiting.persist(visitor)?;
-        self.queues.persist(visitor)
+        self.queues.persist::<AsIs>(visitor, "queues", |_, _| {})
+    }
+
+    fn read_format_1(&mut self, old: &mut Format1<'_>) -> Outcome {
+        old.highest(&mut self.next_window)?;
+        self.clock.read_format_1(old)?;
+        self.waiting.read_format_1(old)?;
+        old.keyed(|key: K, queue| _ = self.queues.entry(&key, || queue))
     }
 }

@@ -7,7 +7,7 @@ use crate::operators::clock::Clock;
 use crate::operators::firing::Firing;
 use crate::operators::windows::grid::Grid;
 use crate::protocol::{Aggregate, Flow, Next, Rejects, Setup, Stamp, Step, Stream};
-use crate::state::{Key, Outcome, Persist, Saved, SavedKey, StateVisitor};
+use crate::state::{Format1, Key, Migrates, Outcome, Persist, Saved, SavedKey, StateVisitor};
 use crate::time::{Window, has_passed};
 use crate::typing::FansOut;
 
@@ -125,11 +125,12 @@ impl<T, K: Key, A: Aggregate<T>, O> TimeWindows<'_, T, K, A, O> {
     ) -> Flow {
         let OpenWindows { grid, clock, windows } = self.state;
         let watermark = clock.advance(self.results.step);
+        let by_place = Firing::of(self.results.step).is_ordered::<K>();
         while let Some((index, keys)) =
-            windows.close_if(|index| has_passed(watermark, grid.window(index).1))
+            windows.close_if(|index| has_passed(watermark, grid.window(index).1), by_place)
         {
             let window = grid.window(index);
-            for (key, state) in Firing::of(self.results.step).order(keys) {
+            for (key, state) in keys {
                 emit(&mut self.results, key, window, state)?;
             }
         }
@@ -142,8 +143,16 @@ impl<T, K: Key, A: Aggregate<T>, O> TimeWindows<'_, T, K, A, O> {
 impl<K: SavedKey, S: Saved> Persist for OpenWindows<K, S> {
     fn persist(&mut self, visitor: &mut StateVisitor<'_>) -> Outcome {
         visitor.setting(self.grid);
-        visitor.holds::<S>("state");
         self.clock.persist(visitor)?;
         self.windows.persist(visitor)
     }
+
+    fn read_format_1(&mut self, old: &mut Format1<'_>) -> Outcome {
+        self.clock.read_format_1(old)?;
+        self.windows.read_format_1(old)
+    }
+}
+
+impl<K: SavedKey, S: Saved> Migrates for OpenWindows<K, S> {
+    type State = S;
 }

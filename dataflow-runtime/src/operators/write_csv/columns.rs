@@ -9,7 +9,7 @@ use super::cell::Cell;
 use super::serializer::{Error, Outcome, TakeCells, take_apart};
 
 /// Checkpoints hold this. The first two variants are encoded as the `bool` that older ones hold.
-#[derive(Default, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
 pub(super) enum Columns {
     #[default]
     Undecided,

@@ -164,6 +164,14 @@ fn whole_rows(text: &str) -> &str {
 impl<W> Persist for RowSink<W> {
     fn persist(&mut self, visitor: &mut StateVisitor<'_>) -> Outcome {
         visitor.value(&mut self.columns)?;
+        if visitor.is_opening() {
+            self.index = self.columns.index();
+        }
+        Ok(())
+    }
+
+    fn read_format_1(&mut self, old: &mut crate::state::Format1<'_>) -> Outcome {
+        self.columns = old.next()?;
         self.index = self.columns.index();
         Ok(())
     }

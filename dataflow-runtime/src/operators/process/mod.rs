@@ -3,16 +3,23 @@
 //! On one input, timers fire between records just where Flink's do. After a union, they fire
 //! between batches, as the lowest watermark moves.
 
+mod context;
+mod keys;
+
 use std::marker::PhantomData;
+
+use context::{Clocking, Command, Effects};
+pub use context::{Context, Timed, Untimed, WithTimers};
+pub use keys::process;
+use keys::{Entry, Keys};
 
 use dataflow_core::{Error, ErrorKind};
 
-use crate::graph::Timing;
 use crate::metrics::Tally;
 use crate::operators::clock::Clock;
 use crate::operators::firing::Firing;
-use crate::protocol::{Choice, ErrorSource, Fallible, Flow, Next, Setup, Stamp, Step, Stream};
-use crate::state::{Key, Outcome, Persist, Saved, SavedKey, StateVisitor, Table, Timeline, Timers};
+use crate::protocol::{Choice, ErrorSource, Fallible, Flow, Next, Stamp, Step, Stream};
+use crate::state::Key;
 use crate::time::{AFTER_INPUT, LeftOff};
 
 /// How many timers of one key may be set after the input has ended. Time then jumps to its end,
@@ -22,151 +29,6 @@ const MAX_TIMERS_AFTER_END: u32 = 10_000;
 /// How many timers of one key may fire once a stopped job is overdue. Timers that each set the
 /// next can take as long as the watermark has jumped.
 const MAX_OVERDUE_TIMERS: u32 = 16;
-
-/// What the closures of `process` are given, beside the key's state.
-///
-/// `K` is the key, `O` what is emitted, and `C` says whether there are event time and timers.
-pub struct Context<'c, K, O, C = WithTimers> {
-    key: &'c K,
-    time: i64,
-    input_ended: bool,
-    effects: &'c mut Effects<O>,
-    clock: PhantomData<C>,
-}
-
-/// What a closure has asked for, which is carried out when it returns.
-struct Effects<O> {
-    emitted: Vec<O>,
-    commands: Vec<Command>,
-}
-
-enum Command {
-    Set(i64),
-    Cancel(i64),
-    Forget,
-}
-
-/// Says whether a `process` has event time and timers.
-pub trait Clocking {
-    const HAS_TIMERS: bool = false;
-}
-
-impl Clocking for Untimed {}
-impl Clocking for Timed {}
-impl Clocking for WithTimers {
-    const HAS_TIMERS: bool = true;
-}
-
-/// A `process` on a stream with no event time.
-pub struct Untimed;
-/// A `process` with event time but no `on_timer`.
-pub struct Timed;
-/// A `process` with `on_timer`.
-pub struct WithTimers;
-
-#[diagnostic::on_unimplemented(
-    message = "this stream has no event time",
-    label = "this asks for the record's time",
-    note = "put `timestamps(|record| millis, lag = 1s)` or `arrival_time` before `process`"
-)]
-pub trait HasTime {}
-
-#[diagnostic::do_not_recommend]
-impl HasTime for Timed {}
-#[diagnostic::do_not_recommend]
-impl HasTime for WithTimers {}
-
-#[diagnostic::on_unimplemented(
-    message = "this `process` has no `on_timer`, so its timers would do nothing",
-    label = "this needs a timer",
-    note = "add `on_timer = |state, ctx| …` to `process`"
-)]
-pub trait HasTimers {}
-
-#[diagnostic::do_not_recommend]
-impl HasTimers for WithTimers {}
-
-impl<'c, K, O, C> Context<'c, K, O, C> {
-    /// The key of the record or the timer.
-    pub fn key(&self) -> &'c K {
-        self.key
-    }
-
-    /// The event time of the record or the timer, in milliseconds.
-    pub fn time(&self) -> i64
-    where
-        C: HasTime,
-    {
-        self.time
-    }
-
-    /// Whether this timer fires because the input has ended. One that repeats should then stop.
-    pub fn input_ended(&self) -> bool {
-        self.input_ended
-    }
-
-    /// Yields a record, with the current time.
-    pub fn emit(&mut self, record: O) {
-        self.effects.emitted.push(record);
-    }
-
-    /// Has `on_timer` called for this key once the watermark reaches `time`. A key has at most one
-    /// timer for each time.
-    pub fn set_timer(&mut self, time: i64)
-    where
-        C: HasTimers,
-    {
-        self.effects.commands.push(Command::Set(time));
-    }
-
-    /// Removes this key's timer for `time`, if it has one.
-    pub fn cancel_timer(&mut self, time: i64)
-    where
-        C: HasTimers,
-    {
-        self.effects.commands.push(Command::Cancel(time));
-    }
-
-    /// Frees this key's state and timers. Its next record starts from the initial state.
-    pub fn forget(&mut self) {
-        self.effects.commands.push(Command::Forget);
-    }
-}
-
-/// The state and timers of every key.
-pub fn process<K: Key, S>(mut setup: Setup<'_>, init: S) -> Keys<K, S> {
-    setup.timing(Timing::Holds);
-    Keys { init, clock: Clock::default(), entries: Table::default(), timers: Timers::default() }
-}
-
-pub struct Keys<K: Key, S> {
-    init: S,
-    clock: Clock,
-    entries: Table<K, Entry<K::Owned, S>>,
-    /// Each carries the origin of the record that set it.
-    timers: Timers<K, usize>,
-}
-
-struct Entry<K, S> {
-    key: K,
-    state: S,
-    timers: Timeline<()>,
-    timers_after_end: u32,
-    /// How many of its timers have fired since a stopped job should have ended.
-    overdue_timers: u32,
-}
-
-impl<K, S> Entry<K, S> {
-    fn new(key: K, state: S, timers: Timeline<()>) -> Self {
-        Self { key, state, timers, timers_after_end: 0, overdue_timers: 0 }
-    }
-
-    /// Returns whether it had a timer at `time`.
-    #[inline]
-    fn remove_timer(&mut self, time: i64) -> bool {
-        self.timers.remove_last_until(time, |last, ()| last == time).is_some()
-    }
-}
 
 impl<T, K: Key> Stream<T, K> {
     /// Declares `process`.
@@ -253,7 +115,7 @@ where
             self.fire(before, next)?;
         }
         let Keys { clock, timers, .. } = &*self.invoker.keys;
-        clock.publish(self.invoker.step, timers.earliest(), clock.input_is_sole());
+        clock.publish(self.invoker.step, timers.index.earliest(), clock.input_is_sole());
         Ok(())
     }
 
@@ -278,17 +140,17 @@ where
         let mut due = before.saturating_add(1);
         // The latest time that has fired, and how often timers have since been set at or before it.
         let (mut latest, mut pass) = (None, 0);
-        while let Some((time, keys)) =
-            self.invoker.keys.timers.pop_due(self.invoker.keys.clock.watermark)
-        {
+        let firing = Firing::of(self.invoker.step);
+        let (watermark, by_place) = (self.invoker.keys.clock.watermark, firing.is_by_place::<K>());
+        while let Some(timers) = self.invoker.keys.timers.index.pop_due(watermark, by_place) {
             self.invoker.step.check_cancelled()?;
-            let firing = Firing::of(self.invoker.step);
+            let time = timers.time;
             due = due.max(time);
-            pass = if Some(time) > latest { 0 } else { pass + 1 };
+            pass = if Some(time) > latest { 0 } else { pass + u64::from(!timers.is_continued) };
             latest = latest.max(Some(time));
-            for (key, origin) in firing.order(keys) {
+            for key in timers.keys.into_keys() {
                 firing.fires_in_pass(latest.unwrap_or(time), pass, &key);
-                let stamp = Stamp { key: &key, time, watermark: due - 1, origin, clock: None };
+                let stamp = Stamp { key: &key, time, watermark: due - 1, origin: 0, clock: None };
                 self.invoker.call(stamp, true, &mut self.on_timer, next)?;
             }
         }
@@ -311,26 +173,39 @@ struct Invoker<'b, K: Key, S, O, C> {
 }
 
 impl<K: Key, S: Clone, O, C> Invoker<'_, K, S, O, C> {
+    /// For a timer, the origin in `stamp` is that of the record which has set it.
     #[inline(always)]
     fn call(
         &mut self,
-        stamp: Stamp<'_, K>,
+        mut stamp: Stamp<'_, K>,
         is_timer: bool,
         closure: impl FnOnce(&mut S, &mut Context<'_, K::Owned, O, C>) -> Flow,
         next: &mut impl Next<O>,
     ) -> Flow {
-        let Keys { init, clock, entries, .. } = self.keys;
-        let entry = entries.entry(stamp.key, || {
-            Entry::new(stamp.key.clone().into_owned(), init.clone(), Timeline::default())
-        });
+        let Keys { init, clock, entries, timers } = self.keys;
+        let entry = match is_timer {
+            true => entries.get_mut(stamp.key),
+            false => Some(
+                entries
+                    .entry(stamp.key, || Entry::new(stamp.key.clone().into_owned(), init.clone())),
+            ),
+        };
+        let Some(entry) = entry else { return Ok(()) };
         if is_timer {
-            entry.remove_timer(stamp.time);
+            let Some(origin) = timers.take((stamp.key, &mut entry.timers), stamp.time) else {
+                if entry.is_forgotten && entry.timers.is_empty() {
+                    entries.remove(stamp.key);
+                }
+                return Ok(());
+            };
+            stamp.origin = origin;
             entry.overdue_timers += u32::from(self.step.task().control().is_overdue());
             if entry.overdue_timers > MAX_OVERDUE_TIMERS {
                 let undelivered = format!("the timers from {} on have not fired", stamp.time);
                 return Err(self.step.overrun(&undelivered));
             }
         }
+        entry.is_forgotten = false;
         let (time, input_ended) = (stamp.time, is_at_end(clock));
         let mut context = Context {
             key: &entry.key,
@@ -362,22 +237,15 @@ impl<K: Key, S: Clone, O, C> Invoker<'_, K, S, O, C> {
         let Some(entry) = entries.get_mut(stamp.key) else { return Ok(()) };
         let mut forgotten = false;
         for command in self.effects.commands.drain(..) {
+            let own = (stamp.key, &mut entry.timers);
             match command {
                 Command::Set(time) => {
-                    if entry.timers.last_until(time).is_none_or(|(last, ())| last != time) {
-                        entry.timers.insert(time, ());
-                        entry.timers_after_end += u32::from(is_at_end(clock));
-                        timers.set(time, stamp.key, stamp.origin);
-                    }
+                    let is_new = timers.set(own, time, stamp.origin);
+                    entry.timers_after_end += u32::from(is_new && is_at_end(clock));
                 }
-                Command::Cancel(time) => {
-                    if entry.remove_timer(time) {
-                        timers.cancel(time, stamp.key);
-                    }
-                }
+                Command::Cancel(time) => timers.cancel(own, time),
                 Command::Forget => {
-                    let own = std::mem::take(&mut entry.timers);
-                    own.iter_from(i64::MIN).for_each(|(time, ())| timers.cancel(time, stamp.key));
+                    timers.forget(own);
                     forgotten = true;
                 }
             }
@@ -390,24 +258,10 @@ impl<K: Key, S: Clone, O, C> Invoker<'_, K, S, O, C> {
             return Err(self.step.fail_with(Error::new(ErrorKind::Limit, message)));
         }
         match forgotten {
-            true if entry.timers.first().is_none() => drop(entries.remove(stamp.key)),
-            true => entry.state = init.clone(),
+            true if entry.timers.is_empty() => drop(entries.remove(stamp.key)),
+            true => (entry.state, entry.is_forgotten) = (init.clone(), true),
             false => {}
         }
         Ok(())
-    }
-}
-
-impl<K: SavedKey, S: Saved> Persist for Keys<K, S> {
-    fn persist(&mut self, visitor: &mut StateVisitor<'_>) -> Outcome {
-        visitor.holds::<S>("state");
-        visitor.save_each(
-            self.entries.iter().map(|(key, entry)| (key, (&entry.state, &entry.timers))),
-        )?;
-        visitor.restore_keyed(|_, key: K, (state, timers)| {
-            self.entries.entry(&key, || Entry::new(key.clone().into_owned(), state, timers));
-        })?;
-        self.clock.persist(visitor)?;
-        self.timers.persist(visitor)
     }
 }

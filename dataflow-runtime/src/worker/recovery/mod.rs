@@ -1,0 +1,193 @@
+//! Turns the last checkpoint into the start of a run, and each snapshot into the next checkpoint.
+
+mod refusals;
+mod restoring;
+mod resuming;
+
+use std::io;
+use std::sync::Arc;
+
+use dataflow_core::{Ending, Error, ErrorKind};
+
+use super::coordinator::Failure;
+use super::sources::splits_of;
+use super::{Prepared, Process, Snapshot, Stages, Start};
+use crate::checkpoint::{Checkpoint, Files, Inbox, Place, SavedSplit, SavingStep, Settings, Store};
+use crate::protocol::{Flow, InputKind, Phase};
+use crate::state::{Origins, cannot_save};
+use crate::time::Motion;
+use refusals::Refusals;
+use restoring::give_up;
+pub(super) use restoring::{Shared, StartState};
+use resuming::{Resumed, resume};
+
+pub(super) struct Storage {
+    store: Store,
+    place: Place,
+    on_step: fn(SavingStep),
+    pub inbox: Arc<Inbox>,
+    /// The last one, with the steps, inputs and outputs of this job.
+    checkpoint: Checkpoint,
+    /// The node of each of its steps.
+    nodes: Vec<usize>,
+    origins: Origins,
+}
+
+impl Storage {
+    /// Takes the place, if there is one, and has the connectors go on from its last checkpoint.
+    pub fn open<'a>(
+        settings: &Settings,
+        process: &Process<'_>,
+        stages: &impl Stages<'a>,
+    ) -> Flow<(Option<Self>, Start)> {
+        let (steps, refusals) =
+            (stages.describe_state()?, Refusals::new(settings, stages.reader()));
+        let nodes = Vec::from_iter(steps.iter().map(|(node, _)| *node));
+        let Some(place) = &settings.place else {
+            let steps = nodes.into_iter().map(|node| (node, Default::default())).collect();
+            let state = StartState { steps, ..StartState::default() };
+            process
+                .state
+                .get_or_init(|| Ok(Shared::of_first(process, (settings, &state.origins), None)));
+            return Ok((None, Start { state, ..Start::default() }));
+        };
+
+        let store = Store::for_writing(place, give_up(process.control), settings.on_step);
+        let mut store = store.map_err(|error| refusals.cannot_keep(&error))?;
+        let commits = process.job.sinks.iter().any(|sink| sink.commits && sink.identity.is_some());
+        let saved = store.load(commits).map_err(|error| refusals.refuse(error))?;
+        let saved = saved.map(|(_, saved)| saved).unwrap_or_default();
+        let resumed = resume(process, &refusals, &saved, &steps)?;
+        let is_finished = resumed.checkpoint.is_finished;
+        if is_finished {
+            process.control.end(Ending::Finished);
+        }
+        // Sources only check. A sink may commit or abort, which no other job may be relying on.
+        resume_sources(process, &resumed, &refusals)?;
+        store.take_over(&saved).map_err(|error| refusals.cannot_keep(&error))?;
+        recover_sinks(process, &resumed, &refusals)?;
+
+        let Resumed { checkpoint, origins, events, .. } = resumed;
+        let unparker = Arc::clone(&process.control.unparkers[0]);
+        let inbox = Arc::new(Inbox::new(move || unparker.unpark()));
+        let opened = Some((Arc::clone(&store.objects), Arc::clone(&inbox)));
+        process.state.get_or_init(|| Ok(Shared::of_first(process, (settings, &origins), opened)));
+        let state = StartState {
+            steps: nodes.iter().copied().zip(checkpoint.steps.iter().cloned()).collect(),
+            origins: origins.clone(),
+            url: place.url().map(str::to_owned),
+            number: store.next(),
+        };
+        let (place, on_step) = (place.clone(), settings.on_step);
+        let storage = Self { store, place, on_step, inbox, checkpoint, nodes, origins };
+        Ok((Some(storage), Start { events, state, is_finished }))
+    }
+
+    /// Returns the checkpoint's size, and how much of that has been written for it.
+    pub fn save(
+        &mut self,
+        process: &Process<'_>,
+        snapshot: &Snapshot,
+        prepared: &[Prepared],
+    ) -> Result<(u64, u64), Failure> {
+        (self.on_step)(SavingStep::OutputsSynced);
+        self.note_connectors(process, snapshot, prepared);
+        let cannot_write = |error: io::Error| {
+            let at = &self.place;
+            let message =
+                format!("cannot save a checkpoint in {at}: {error}. The one before it is intact");
+            (None, Error::new(ErrorKind::Checkpoint, message).with_source(Some(error.into())))
+        };
+        let mut parts = self.inbox.take().map_err(|(node, error)| match node {
+            Some(node) => (Some(node), cannot_save(error)),
+            None => cannot_write(error),
+        })?;
+
+        let objects = Arc::clone(&self.store.objects);
+        let files = Files { objects, number: self.store.next(), give_up: give_up(process.control) };
+        let mut written = 0;
+        for (step, &node) in self.checkpoint.steps.iter_mut().zip(&self.nodes) {
+            let own = parts.extract_if(.., |part| part.node == node).collect();
+            let (bytes, has_compacted) = step.update(own, &files).map_err(cannot_write)?;
+            step.has_ended = snapshot.progress[node].motion == Motion::Ended;
+            written += bytes;
+            if has_compacted {
+                (self.on_step)(SavingStep::Compacted);
+            }
+        }
+        let manifest = self.store.save(&self.checkpoint).map_err(cannot_write)?;
+        let size = manifest + self.checkpoint.file_bytes();
+        Ok((size, size.min(manifest + written)))
+    }
+
+    fn note_connectors(
+        &mut self,
+        process: &Process<'_>,
+        snapshot: &Snapshot,
+        prepared: &[Prepared],
+    ) {
+        let (checkpoint, inputs) = (&mut self.checkpoint, &snapshot.inputs);
+        let first_origin = process.control.graph.nodes.len();
+        checkpoint.is_finished = inputs.iter().all(|input| input.phase == Phase::Ended);
+        checkpoint.next_origin = self.origins.first_unused(first_origin + inputs.len());
+        for (index, input) in inputs.iter().enumerate() {
+            let (has_ended, position) = (input.phase == Phase::Ended, input.position.clone());
+            match input.kind {
+                InputKind::Split { source, .. } => {
+                    let (name, origin) =
+                        (input.name.to_string(), self.origins.number_of(first_origin + index));
+                    checkpoint.inputs[source].splits.push(SavedSplit {
+                        name,
+                        origin,
+                        has_ended,
+                        position,
+                    });
+                }
+                _ if index < process.job.sources.len() => {
+                    let saved = &mut checkpoint.inputs[index];
+                    (saved.records, saved.has_ended, saved.position) =
+                        (input.records, has_ended, position);
+                    saved.splits.clear();
+                }
+                _ => {}
+            }
+        }
+        let sinks =
+            process.job.sinks.iter().enumerate().filter(|(_, sink)| sink.identity.is_some());
+        for ((index, _), output) in sinks.zip(&mut checkpoint.outputs) {
+            let own = prepared.iter().filter(|it| it.sink == index);
+            output.prepared = own.map(|it| (it.transaction, it.value.clone())).collect();
+        }
+    }
+}
+
+fn resume_sources(process: &Process<'_>, resumed: &Resumed, refusals: &Refusals<'_>) -> Flow {
+    let table = process.task((0, 0), None);
+    resumed.events.iter().for_each(|event| table.apply(event));
+    let sources = process.job.sources.iter().zip(&resumed.sources).enumerate();
+    sources.filter(|(_, (source, _))| source.is_checkpointed).try_for_each(
+        |(index, (source, saved))| {
+            let splits =
+                if saved.is_some() { splits_of(index, &table.inputs()) } else { Vec::new() };
+            let caller = process.caller(source.spawns, true);
+            let outcome =
+                caller.call(|| source.name.to_string(), |cx| source.source.resume(splits, cx));
+            outcome.map_err(|error| {
+                refusals.by_connector(error, saved.as_ref(), resumed.checkpoint.is_finished)
+            })
+        },
+    )
+}
+
+fn recover_sinks(process: &Process<'_>, resumed: &Resumed, refusals: &Refusals<'_>) -> Flow {
+    let mut outputs = resumed.checkpoint.outputs.iter();
+    process.job.sinks.iter().zip(&resumed.sinks).try_for_each(|(sink, saved)| {
+        let output = sink.identity.as_ref().and_then(|_| outputs.next());
+        let prepared = output.map_or(Vec::new(), |output| output.prepared.clone());
+        let caller = process.caller(sink.spawns, true);
+        let outcome = caller.call(|| sink.cannot_write(), |cx| sink.sink.recover(prepared, cx));
+        outcome.map_err(|error| {
+            refusals.by_connector(error, saved.as_ref(), resumed.checkpoint.is_finished)
+        })
+    })
+}
