@@ -57,12 +57,12 @@ fn steps_that_are_swapped_added_or_edited_keep_their_own_state() {
     )
     .unwrap_err();
     assert!(
-        refusal.contains(r#"add `id = "sum-12"`"#) && refusal.contains("edits.rs"),
+        refusal.contains(r#"add `id = "sum-11"`"#) && refusal.contains("edits.rs"),
         "{refusal}"
     );
     with_sale!(desk, sales = "",
         sales -> sum(|(_, refund)| *refund) -> write(refunds);
-        sales -> sum(|_| 2 - 1, id = "sum-12") -> write(count);
+        sales -> sum(|_| 2 - 1, id = "sum-11") -> write(count);
         sales -> filter(|_| true) -> sum(|(revenue, _)| *revenue) -> write(revenue);
     )
     .unwrap();

@@ -73,7 +73,7 @@ pub fn number(name: &str) -> Option<usize> {
 /// Kills `child` when it asks. Otherwise returns what it has collected.
 pub fn watch(child: &mut Child) -> Option<String> {
     let mut lines = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
-    let said = lines.find(|line| !line.contains("warning")).unwrap();
+    let said = lines.find(|line| !line.starts_with("dataflow: ")).unwrap();
     if said == "now" {
         child.kill().unwrap();
     }

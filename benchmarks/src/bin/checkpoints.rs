@@ -65,7 +65,7 @@ fn throughput(row: &str, events: u64, runs: usize) -> Result<()> {
     Ok(())
 }
 
-/// A running count for each of so many short strings. Once all are in, the records come as fast as
+/// A running maximum for each of so many short strings. Once all are in, the records come as fast as
 /// the job takes them, and each second they are for another `hot` keys.
 #[derive(Clone, Copy)]
 struct LargeState {
@@ -115,8 +115,7 @@ impl LargeState {
             iter((0..if is_resumed { 0 } else { keys }).chain(changes), replay = false)
                 -> map(|n| name_of(n))
                 -> key_by(|name| str::from_utf8(name).unwrap())
-                -> count
-                -> for_each(drop)
+                -> max(|name| name[11]) -> for_each(drop)
         }
         .spawn();
 
@@ -145,7 +144,7 @@ impl LargeState {
     fn live_bytes(self) -> Result<u64> {
         dataflow! {
             #![checkpoint(FOLDER, every = 1h)]
-            iter(0..self.keys) -> map(|n| name_of(n)) -> key_by(|name| str::from_utf8(name).unwrap()) -> count -> for_each(drop)
+            iter(0..self.keys) -> map(|n| name_of(n)) -> key_by(|name| str::from_utf8(name).unwrap()) -> max(|name| name[11]) -> for_each(drop)
         }
         .run()?;
         let sizes = fs::read_dir(FOLDER)?.map(|file| Ok(file?.metadata()?.len()));

@@ -109,7 +109,15 @@ impl Meter {
         let Backend { budget: Some((limit, _)), used, meters, .. } = &*self.backend else {
             return false;
         };
-        used.load(Relaxed) > *limit && self.bytes.load(Relaxed) > limit / 2 / meters.load(Relaxed)
+        // Once the store is in use, its cache and its filter take their share.
+        let limit = if self.backend.filter.get().is_some() { limit / 2 } else { *limit };
+        used.load(Relaxed) > limit && self.bytes.load(Relaxed) > limit / 2 / meters.load(Relaxed)
+    }
+
+    /// Whether that cannot wait for the end of the batch. A write to the store takes milliseconds,
+    /// however little it holds.
+    pub fn is_far_over(&self) -> bool {
+        self.bytes.load(Relaxed) > 128 << 10 && self.is_over()
     }
 
     /// Fails the job if state could not be encoded or decoded. A look-up has no way to return that.

@@ -64,7 +64,7 @@ impl<K: Key, S> Family<K, S> {
     }
 
     pub fn is_over_budget(&self) -> bool {
-        self.meter.is_over()
+        self.meter.is_far_over()
     }
 
     /// The first pane after `closed` that has entries on disk.

@@ -101,6 +101,7 @@ impl Hasher for KeyHasher {
 #[cfg(test)]
 mod tests {
     use super::{Groups, group_of, owner, route_of};
+    use crate::state::{Routed, Text};
 
     #[test]
     fn every_key_is_in_the_groups_of_its_owner_and_the_owners_get_equal_shares() {
@@ -120,6 +121,10 @@ mod tests {
     #[test]
     fn the_hash_is_the_documented_one() {
         assert_eq!(route_of(&7u8), route_of(&7i64));
-        assert_eq!([route_of(&7), route_of("key")], [HASHES]);
+        for text in (0..40).map(|length| "k".repeat(length)) {
+            let key: Text = crate::cbor::from_slice(&crate::cbor::to_vec(&text).unwrap()).unwrap();
+            assert_eq!(key.route(), route_of(&text));
+        }
+        assert_eq!([route_of(&7), route_of("key")], [0x807f_0b3f_c4ed_b268, 0xabd9_f40b_5b99_a20c]);
     }
 }

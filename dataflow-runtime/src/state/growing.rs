@@ -227,7 +227,7 @@ impl<K: Key, S> GrowingTable<K, S> {
         let (tracker, entries) = tracking.over(&self.slots);
         let is_due = tracker.is_due_for_weighing() && {
             tracker.weigh(&entries);
-            tracker.entries >= FEW_ENTRIES && tracker.meter.is_over()
+            tracker.entries >= FEW_ENTRIES && tracker.meter.is_far_over()
         };
         if is_due {
             self.evict();

@@ -2,7 +2,7 @@
 
 use super::{Method, Part};
 use crate::build::Binary;
-use crate::probes::{memory, program, sliding, trickle};
+use crate::probes::{memory, program, sliding, spill, trickle};
 use crate::report::{Column, Table};
 
 const CHECKPOINTED_JOBS: Binary = Binary::ours("checkpoints");
@@ -92,15 +92,33 @@ pub const CHECKPOINTS: Part = Part::new(
 
 pub const LARGE_STATE: Part = Part::new(
     "large-state",
-    Method::Probe(|bench| program::measure(bench, CHECKPOINTED_JOBS, &["small", "large"])),
+    Method::Probe(|bench| program::measure(bench, CHECKPOINTED_JOBS, &["1% a second", "all keys"])),
     Table::new(
-        "State",
+        "Changes",
         &[
             Column::derived("Million keys", |row| Some(row.get("keys")? / 1e6)),
             Column::figure("MB", "megabytes"),
-            Column::figure("Pause, ms", "pause"),
-            Column::figure("Until it is on disk, ms", "save"),
+            Column::figure("Throughput ÷ without", "throughput").at_least(0.9),
+            Column::figure("Longest pause, ms", "pause").at_most(20.0),
+            Column::figure("The same without", "pause-without"),
+            Column::figure("MB a checkpoint", "written"),
+            Column::figure("Largest folder ÷ state", "folder").at_most(3.0),
             Column::figure("Restore, ms", "restore"),
+        ],
+    )
+    .turned(),
+);
+
+pub const SPILL: Part = Part::new(
+    "spill",
+    Method::Probe(spill::measure),
+    Table::new(
+        "Keys",
+        &[
+            Column::figure("Seconds", "ours"),
+            Column::figure("Peak resident MB", "peak").at_most(192.0),
+            Column::figure("Flink, seconds", "flink"),
+            Column::derived("Flink ÷ ours", |row| row.ratio("flink", "ours")).at_least(3.0),
         ],
     ),
 );

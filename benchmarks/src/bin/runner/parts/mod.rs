@@ -43,6 +43,7 @@ pub static PARTS: &[Part] = &[
     alone::SLIDING,
     alone::CHECKPOINTS,
     alone::LARGE_STATE,
+    alone::SPILL,
     alone::KAFKA,
     against_peers::BUILDS,
 ];

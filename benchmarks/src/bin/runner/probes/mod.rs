@@ -4,4 +4,5 @@ pub mod builds;
 pub mod memory;
 pub mod program;
 pub mod sliding;
+pub mod spill;
 pub mod trickle;
