@@ -172,7 +172,11 @@ fn no_place_saves_nothing() {
     assert_eq!(run(None), [2]);
     assert_eq!(std::fs::read_dir(desk.0.path()).unwrap().count(), 0);
     assert_eq!(run(Some(desk.path("state"))), [0; 0]);
-    let error =
-        dataflow! { #![checkpoint("ftp://host/state")] elements(1) -> collect }.run().unwrap_err();
+    let error = dataflow! {
+        #![checkpoint("ftp://host/state")]
+        elements(1) -> collect
+    }
+    .run()
+    .unwrap_err();
     assert!(error.to_string().contains("a folder or an `s3://` URL"), "{error}");
 }

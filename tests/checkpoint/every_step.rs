@@ -39,9 +39,11 @@ pub fn write_inputs(folder: &Path, lines: usize, many_keys: bool) {
                 (10 * index as i64 - below(130) as i64, "k".repeat(1 + 4 * below(6) as usize));
             // Of the many, some are always new, and some come back after long. They do not
             // compress, so that their tables need files of their own.
-            let number = many_keys.then(|| (index as u64 / 40).saturating_sub(below(3) * below(2) * below(30)));
+            let number = many_keys
+                .then(|| (index as u64 / 40).saturating_sub(below(3) * below(2) * below(30)));
             let words = number.iter().flat_map(|number| (1..7).map(move |nth| nth * 1000 + number));
-            let scrambled = |word: u64| (word << 8 | key.len() as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+            let scrambled =
+                |word: u64| (word << 8 | key.len() as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
             let number = String::from_iter(words.map(|word| format!("{:x}", scrambled(word))));
             format!("{time},{key}{number},{}\n", below(100))
         };

@@ -26,7 +26,11 @@ fn a_checkpoint_writes_what_has_changed_and_the_folder_stays_small() {
         let own = fuse.clone();
         let job = dataflow! {
             #![checkpoint(place, every = 1h)]
-            iter(0..) -> inspect(move |_| own.burn()) -> key_by(|n: &u64| n % KEYS) -> max(|n| scrambled(*n)) -> for_each(drop)
+            iter(0..)
+                -> inspect(move |_| own.burn())
+                -> key_by(|n: &u64| n % KEYS)
+                -> max(|n| scrambled(*n))
+                -> for_each(drop)
         };
         let handle =
             job.batch_limit(40).stop_on(async move { fuse.blown.notified().await }).spawn();
@@ -103,8 +107,13 @@ fn process() {
     let fuse = Fuse::after(records);
     let job = dataflow! {
         #![checkpoint("state", every = 1h, memory = number("MEMORY").unwrap_or(usize::MAX))]
-        iter(0..24_000) -> inspect(|_| fuse.burn()) -> key_by(|n: &u64| scrambled(n % 6000)) -> count
-            -> window(all) -> sum(|(_, count)| *count) -> collect
+        iter(0..24_000)
+            -> inspect(|_| fuse.burn())
+            -> key_by(|n: &u64| scrambled(n % 6000))
+            -> count
+            -> window(all)
+            -> sum(|(_, count)| *count)
+            -> collect
     };
     match job.batch_limit(100).stop_on(fuse.blown.notified()).run() {
         Ok(sum) => eprintln!("{sum:?}"),

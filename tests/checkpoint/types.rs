@@ -185,8 +185,12 @@ fn a_key_whose_hash_changes_is_saved_anew() {
         let fuse = Fuse::after(10);
         let job = dataflow! {
             #![checkpoint(desk.path("state"))]
-            iter(0..) -> inspect(|_| fuse.burn()) -> key_by(|n: &u32| (key((n % 10).to_string()),))
-                -> count -> map(|(_, count)| count) -> collect
+            iter(0..)
+                -> inspect(|_| fuse.burn())
+                -> key_by(|n: &u32| (key((n % 10).to_string()),))
+                -> count
+                -> map(|(_, count)| count)
+                -> collect
         };
         job.batch_limit(1).stop_on(fuse.blown.notified()).run().unwrap()
     }

@@ -91,8 +91,16 @@ fn ticking() {
     let Some(ticks) = number("TICKS") else { return };
     let job = dataflow! {
         #![checkpoint(PLACE, every = 20ms)]
-        interval(2ms) -> inspect(|&tick| if tick == 100 { eprintln!("running") })
-            -> take(ticks) -> window(all) -> sum(|tick| *tick) -> collect
+        interval(2ms)
+            -> inspect(|&tick|
+                if tick == 100 {
+                    eprintln!("running")
+                }
+            )
+            -> take(ticks)
+            -> window(all)
+            -> sum(|tick| *tick)
+            -> collect
     };
     eprintln!("{:?}", job.run().map_err(|error| error.to_string()));
 }
@@ -109,7 +117,8 @@ fn a_second_job_takes_the_place_over_and_the_first_fails() {
     let mut said = BufReader::new(first.stderr.take().unwrap()).lines().map(Result::unwrap);
     assert_eq!(said.next().unwrap(), "running");
     // It loses if the first saves at the very moment at which it starts.
-    let attempts = std::iter::repeat_with(|| String::from_utf8(start().output().unwrap().stderr).unwrap());
+    let attempts =
+        std::iter::repeat_with(|| String::from_utf8(start().output().unwrap().stderr).unwrap());
     let second = attempts.take(20).find(|said| !said.contains("taken that place over")).unwrap();
     assert!(second.ends_with("Ok([7998000])\n"), "{second}");
     let last = said.last().unwrap();

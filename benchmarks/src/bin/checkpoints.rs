@@ -115,7 +115,8 @@ impl LargeState {
             iter((0..if is_resumed { 0 } else { keys }).chain(changes), replay = false)
                 -> map(|n| name_of(n))
                 -> key_by(|name| str::from_utf8(name).unwrap())
-                -> max(|name| name[11]) -> for_each(drop)
+                -> max(|name| name[11])
+                -> for_each(drop)
         }
         .spawn();
 
@@ -144,7 +145,11 @@ impl LargeState {
     fn live_bytes(self) -> Result<u64> {
         dataflow! {
             #![checkpoint(FOLDER, every = 1h)]
-            iter(0..self.keys) -> map(|n| name_of(n)) -> key_by(|name| str::from_utf8(name).unwrap()) -> max(|name| name[11]) -> for_each(drop)
+            iter(0..self.keys)
+                -> map(|n| name_of(n))
+                -> key_by(|name| str::from_utf8(name).unwrap())
+                -> max(|name| name[11])
+                -> for_each(drop)
         }
         .run()?;
         let sizes = fs::read_dir(FOLDER)?.map(|file| Ok(file?.metadata()?.len()));

@@ -15,16 +15,24 @@ fn run(project: &Project, has_amounts: bool) -> Result<(), String> {
             let orders = file(input) -> fields::<(&str, u8)>(b',') -> key_by(|order| order.0);
             orders -> count(id = "orders") -> for_each(drop);
             orders
-                -> fold(BTreeMap::new(), |mut seen, order| {
-                    seen.insert(order.1, u128::MAX);
-                    seen
-                }, id = "by_amount")
+                -> fold(
+                    BTreeMap::new(),
+                    |mut seen, order| {
+                        seen.insert(order.1, u128::MAX);
+                        seen
+                    },
+                    id = "by_amount"
+                )
                 -> for_each(drop);
         }
         .run(),
         false => dataflow! {
             #![checkpoint(state)]
-            file(input) -> fields::<(&str, u8)>(b',') -> key_by(|order| order.0) -> count(id = "orders") -> for_each(drop);
+            file(input)
+                -> fields::<(&str, u8)>(b',')
+                -> key_by(|order| order.0)
+                -> count(id = "orders")
+                -> for_each(drop);
         }
         .run(),
     };

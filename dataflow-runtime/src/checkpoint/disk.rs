@@ -1,17 +1,17 @@
 //! The folder and the embedded store, fjall, for state that exceeds `memory`.
 //!
 //! Nothing in them outlasts the run. Tables are written as whole sorted files, so neither fjall's
-//! journal nor its memtables are used.
+//! journal nor its memtables are used. redb read no faster, and wrote such batches much slower.
 
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
 
+use fjall::compaction::Leveled;
 use fjall::config::{
-    BlockSizePolicy, BloomConstructionPolicy, FilterPolicy, FilterPolicyEntry, HashRatioPolicy,
-    PartitioningPolicy, PinningPolicy,
+    BlockSizePolicy, BloomConstructionPolicy, FilterPolicy, FilterPolicyEntry, PartitioningPolicy,
 };
 use fjall::{Database, KeyspaceCreateOptions};
 use tempfile::TempDir;
@@ -99,27 +99,15 @@ impl Disk for Scratch {
 /// Look-ups are at random and values are small, so blocks are small too. Indices and filters are
 /// read in parts through the cache, which keeps them within the budget at any size.
 fn options() -> KeyspaceCreateOptions {
-    let knob =
-        |name: &str, default: f32| std::env::var(name).map_or(default, |it| it.parse().unwrap());
-    let filter = FilterPolicyEntry::Bloom(BloomConstructionPolicy::BitsPerKey(knob("BITS", 8.0)));
+    let filter = FilterPolicyEntry::Bloom(BloomConstructionPolicy::BitsPerKey(8.0));
+    // A file's filter is built in memory, from eight bytes for each key.
+    let compaction = Leveled::default().with_table_target_size(16 << 20);
     KeyspaceCreateOptions::default()
-        .data_block_size_policy(BlockSizePolicy::all(knob("BLOCK", 2048.0) as u32))
-        .data_block_hash_ratio_policy(HashRatioPolicy::all(knob("HASH", 0.0)))
-        .expect_point_read_hits(knob("HITS", 0.0) > 0.0)
-        .data_block_restart_interval_policy(fjall::config::RestartIntervalPolicy::all(knob(
-            "RESTART", 10.0,
-        )
-            as u8))
-        .compaction_strategy(std::sync::Arc::new(
-            fjall::compaction::Leveled::default()
-                .with_l0_threshold(knob("L0", 4.0) as u8)
-                .with_table_target_size((knob("TS", 64.0) as u64) << 20),
-        ))
+        .data_block_size_policy(BlockSizePolicy::all(2 << 10))
+        .compaction_strategy(Arc::new(compaction))
         .filter_policy(FilterPolicy::all(filter))
-        .filter_block_partitioning_policy(PartitioningPolicy::all(knob("PART", 1.0) > 0.0))
-        .index_block_partitioning_policy(PartitioningPolicy::all(knob("PART", 1.0) > 0.0))
-        .filter_block_pinning_policy(PinningPolicy::all(knob("PIN", 1.0) > 0.0))
-        .index_block_pinning_policy(PinningPolicy::all(knob("PIN", 1.0) > 0.0))
+        .filter_block_partitioning_policy(PartitioningPolicy::all(true))
+        .index_block_partitioning_policy(PartitioningPolicy::all(true))
 }
 
 fn to_io(error: fjall::Error) -> io::Error {

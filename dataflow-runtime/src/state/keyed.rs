@@ -105,7 +105,8 @@ impl<K: Routed, V> Keyed<K, V> {
         let (tracker, entries) = self.tracking.as_mut()?.over(&self.table);
         if tracker.is_due_for_weighing() {
             tracker.weigh(&entries);
-            if tracker.entries + tracker.removed.len() >= FEW_ENTRIES && tracker.meter.is_far_over() {
+            if tracker.entries + tracker.removed.len() >= FEW_ENTRIES && tracker.meter.is_far_over()
+            {
                 self.evict();
             }
         }

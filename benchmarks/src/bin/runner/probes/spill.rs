@@ -26,7 +26,8 @@ pub fn measure(bench: &Bench) -> Result<Vec<Row>> {
         };
         let ours = run(bench.cores.on_all(&program))?;
         let kibibytes = ours.peak_rss_kib.context("the job reported no peak memory")?;
-        let mut figures = vec![("ours", ours.millis / 1e3), ("peak", kibibytes as f64 * 1024.0 / 1e6)];
+        let mut figures =
+            vec![("ours", ours.millis / 1e3), ("peak", kibibytes as f64 * 1024.0 / 1e6)];
         if bench.options.includes(&Engine::FLINK) {
             let mut command = bench.cores.on_all(package_dir().join("flink/run.sh"));
             command.args(["spill", "1"]);
