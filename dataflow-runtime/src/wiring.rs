@@ -26,7 +26,5 @@ pub use crate::{
     __replayed as replayed, __shared as shared, __show as show,
 };
 #[cfg(feature = "checkpoint")]
-pub use crate::{
-    cbor::from_slice as from_cbor,
-    checkpoint::{Contents, Entry, Inspection, Item, SavingStep, TableSummary},
-};
+pub use crate::checkpoint::{Contents, Entry, Inspection, Item, SavingStep, TableSummary};
+pub use crate::cbor::from_slice as from_cbor;

@@ -105,10 +105,12 @@ impl Store {
         if self.is_locked {
             return Ok(());
         }
-        let probe = Files::new_name(self.next);
+        // Its number is far ahead, so that the other job does not prune it between the two calls.
+        let probe = Files::new_name(self.next + 1000);
         self.objects.create(&probe, b"first")?;
         match self.objects.create(&probe, b"second") {
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
+                self.objects.remove(&probe)?;
                 self.save(loaded).map(drop)
             }
             Err(error) => Err(error),

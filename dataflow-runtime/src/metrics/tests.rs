@@ -49,7 +49,7 @@ fn a_checkpoint_shows_once_there_is_one() {
     assert!(metrics().to_json().ends_with(r#""checkpoint":null}"#));
     assert!(!metrics().to_prometheus().contains("checkpoint"));
 
-    registry.note_checkpoint(4096, Duration::from_millis(25));
-    assert!(metrics().to_json().ends_with(r#""bytes":4096,"duration":0.025000}}"#));
+    registry.note_checkpoint((4096, 512), Duration::from_millis(25));
+    assert!(metrics().to_json().ends_with(r#""bytes":4096,"written":512,"duration":0.025000}}"#));
     assert!(metrics().to_prometheus().contains("\ndataflow_checkpoint_size_bytes 4096\n"));
 }

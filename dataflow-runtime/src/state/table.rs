@@ -352,7 +352,7 @@ mod tests {
                         assert_eq!(table.remove(&key), position.map(|at| list.swap_remove(at)))
                     }
                     (60..80, _) => {
-                        assert_eq!(table.get_mut(&key).copied(), position.map(|at| list[at].1))
+                        assert_eq!(table.position(&key), position)
                     }
                     (_, Some(at)) => {
                         *table.entry(&key, || 0) += 1;

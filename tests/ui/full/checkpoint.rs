@@ -55,4 +55,17 @@ fn sources_that_cannot_replay() {
     //~ expected `false`
 }
 
+fn options_for_checkpoints() {
+    let _ = dataflow! { #![checkpoint("saved", memory = 512)] iter(0..9) -> print };
+    //~ expected a size with a unit ~ 512MiB
+    let _ = dataflow! { #![checkpoint(7)] iter(0..9) -> print };
+    //~ takes a folder, an `s3://` URL
+    let _ = dataflow! { iter(0..9) -> count(id = totals) -> print };
+    //~ expected a name in quotes
+    let _ = dataflow! { iter(0..9, id = "n") -> count(id = "n") -> print };
+    //~ two steps have the id "n"
+    let _ = dataflow! { iter(0..9) -> fold(0, |sum, n| sum + n, migrate = |old| old) -> print };
+    //~ must say what type the state had
+}
+
 fn main() {}
