@@ -18,7 +18,8 @@
 //!
 //! | Feature | Adds |
 //! |---|---|
-//! | `csv`, `json` | `csv` and `write_csv`; `json` and `to_json` |
+//! | `csv`, `json` | `csv` and `write_csv`; `json_file`, `json` and `to_json` |
+//! | `compression` | gzip and zstd files, in every source that reads files |
 //! | `dashboard` | [`Job::dashboard`] |
 //! | `parallel` | `#![parallel]`, and clusters |
 //! | `checkpoint` | `#![checkpoint(folder)]` |
@@ -113,6 +114,7 @@ mod docs {
         Inspection = "../docs/inspection.md",
         Jobs = "../docs/jobs.md",
         Language = "../docs/language.md",
+        Logs = "../docs/logs.md",
         Parallel = "../docs/parallel.md",
         SourcesAndSinks = "../docs/sources-and-sinks.md",
     }

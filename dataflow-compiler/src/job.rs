@@ -187,7 +187,8 @@ impl Node {
     }
 
     pub fn form(&self) -> Form {
-        self.call.step.form
+        // Records that span lines come in a batch of their own type.
+        if self.call.given("multiline").is_some() { Form::Values } else { self.call.step.form }
     }
 
     pub fn advances(&self) -> bool {

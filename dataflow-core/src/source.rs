@@ -179,6 +179,12 @@ pub trait Enumerator<P>: Send {
     fn accepts_clients(&self) -> bool {
         false
     }
+
+    /// Whether all its splits are read in process 0, as they must be if it shares state with
+    /// their readers.
+    fn is_local(&self) -> bool {
+        false
+    }
 }
 
 impl<P, F> Enumerator<P> for F
@@ -191,7 +197,7 @@ where
 }
 
 /// The splits that an [`Enumerator`] has found.
-pub struct Splits<P>(Vec<(String, Option<P>)>);
+pub struct Splits<P>(Vec<(String, Option<P>)>, Vec<String>);
 
 impl<P> Splits<P> {
     /// Adds a split, to be read from its start. Messages show the name alone, so it should say
@@ -204,11 +210,22 @@ impl<P> Splits<P> {
     pub fn add_at(&mut self, name: impl Into<String>, position: P) {
         self.0.push((name.into(), Some(position)));
     }
+
+    /// Has the job forget a split once that has ended, so that it leaves the checkpoints. One that
+    /// is then added under the same name, even in this call, is new.
+    pub fn remove(&mut self, name: impl Into<String>) {
+        self.1.push(name.into());
+    }
+
+    #[doc(hidden)]
+    pub fn take_removed(&mut self) -> Vec<String> {
+        std::mem::take(&mut self.1)
+    }
 }
 
 impl<P> Default for Splits<P> {
     fn default() -> Self {
-        Self(Vec::new())
+        Self(Vec::new(), Vec::new())
     }
 }
 

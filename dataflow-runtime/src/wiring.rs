@@ -27,3 +27,5 @@ pub use crate::{
     __error_sources as error_sources, __key as key, __owned as owned, __per_member as per_member,
     __replayed as replayed, __shared as shared, __show as show,
 };
+#[cfg(feature = "csv")]
+pub use crate::{connectors::csv::csv, job::parse_csv::parse_csv};

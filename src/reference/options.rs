@@ -42,9 +42,28 @@ dataflow_macros::reference! {
 
     /// `follow = true` reads the file from its start, then looks for more every 25 ms.
     ///
-    /// It waits for the rest of a half line, starts again if the file is truncated, and goes on with
-    /// the new file if the old one is renamed away.
+    /// It waits for the file to exist and for the rest of a half line, and goes on through rotation,
+    /// even one that took place while the job was down.
     fn follow(follows: bool);
+
+    /// `watch = true` follows the files, and finds new ones, until the job is stopped.
+    ///
+    /// A file is known by its identity and not its name, so a rotated or compressed one is not read
+    /// twice. Rotated files are read oldest first.
+    fn watch(watches: bool);
+
+    /// `from = end` skips what a followed or watched log holds at the job's first start.
+    ///
+    /// The default is `start`.
+    fn from<StartOrEnd>(word: StartOrEnd);
+
+    /// Says which lines start a record. The others are joined to the one before, with LF between.
+    ///
+    /// A record that has waited a second for another line is let go.
+    fn multiline(starts: impl Fn(&str) -> bool);
+
+    /// `append = true` keeps what the file holds, and writes after it.
+    fn append(appends: bool);
 
     /// Tries again up to so many times in all. The default is 0, and `u64::MAX` is no limit.
     ///
@@ -62,6 +81,12 @@ dataflow_macros::reference! {
     ///
     /// `header = false` fills a struct's fields in order.
     fn header(has_header: bool);
+
+    /// `quotes = false` takes a `"` as text, as files of tab-separated values do.
+    fn quotes(has_quotes: bool);
+
+    /// `decimal = b','` reads `9,5` as a number. The default is `b'.'`.
+    fn decimal(mark: u8);
 
     /// Names the consumer group that stores the job's offsets. It is required.
     ///

@@ -36,7 +36,7 @@ dataflow_macros::reference! {
     /// Yields the lines of every file that a glob or a folder names, such as `"logs/*.log"`.
     ///
     /// Each file keeps its order and has its own watermark. In a cluster, the files are dealt out
-    /// among the processes. It is an error if there are none.
+    /// among the processes. It is an error if there are none, unless it says `watch = true`.
     fn files<'batch>(pattern: impl AsRef<Path>) -> Stream<&'batch str>;
 
     /// Yields the lines of any `io::Read`, which is read on another thread.
@@ -44,12 +44,19 @@ dataflow_macros::reference! {
     /// `name` stands for it in errors and metrics.
     fn reader<'batch>(name: impl AsRef<str>, reader: impl Read + Send + 'static) -> Stream<&'batch str>;
 
-    /// Yields the rows of a CSV file as `Row`, which is `serde::Deserialize` and owns its fields.
+    /// Yields the rows of a CSV file, or of all that a glob or a folder names, as `Row`, which is
+    /// `serde::Deserialize` and may borrow.
     ///
     /// A struct's fields are matched to the header's names in any case, spacing or punctuation, and
     /// other columns are ignored. A tuple or a `Vec` takes the cells in order, and expects no header.
     /// The file shows whether its delimiter is a comma, semicolon, tab or bar.
     fn csv<Row>(path: impl AsRef<Path>) -> Stream<Row>;
+
+    /// Yields the values of a JSON file, or of all that a glob or a folder names.
+    ///
+    /// They may stand one on a line, be pretty-printed, or be the elements of one array, and are read
+    /// one at a time. `Event` is `serde::Deserialize`, and may borrow.
+    fn json_file<Event>(pattern: impl AsRef<Path>) -> Stream<Event>;
 
     /// Yields its arguments, in order. `elements::<T>(…)` states their type.
     fn elements<T, const N: usize>(values: [T; N]) -> Stream<T>;

@@ -65,6 +65,13 @@ dataflow_macros::reference! {
     /// escape cannot be a `&str`: use `String`, or `Cow` with `#[serde(borrow)]`.
     fn json<T, K, U>(input: Stream<T, K>) -> Stream<U, K>;
 
+    /// Reads each line as a CSV row, as the source `csv` does. `U` is `serde::Deserialize`, and owns
+    /// its fields.
+    ///
+    /// If `U` names its fields, the first line of each input is its header, unless the job says
+    /// `header = false`. A row cannot span records.
+    fn parse_csv<T: Line, K, U>(input: Stream<T, K>) -> Stream<U, K>;
+
     /// Yields one line of JSON for each record, which is `serde::Serialize`.
     ///
     /// JSON has no NaN or infinity, so a record that holds one is bad.

@@ -26,6 +26,10 @@ jobs! {
         -> inspect(|o| assert!(o.cents > 0)) -> map(|o| o.customer) -> words -> collect } => Vec<String>;
     { files("*.txt") -> collect; read_from(Numbers) -> collect; stdin -> map(String::from) -> write_to(Nowhere) }
         => (Vec<String>, Vec<u8>);
+    { json_file::<Order>("a", watch = true) | (stdin -> parse_csv::<Order>(quotes = false))
+        -> map(|o| o.customer) -> collect;
+      files("a", watch = true, from = end, multiline = |line| line.is_empty()) -> collect
+    } => (Vec<String>, Vec<String>);
     { connect(elements::<u8>(1, 2), interval(1s)) -> collect } => Vec<Either<u8, u64>>;
     { union(channel(receiver()), stream(futures::stream::iter([1u8])), iter(0..3))
         -> filter_map(|n| n.checked_sub(1)) -> flat_map(|n| [(n, "a")]) -> collect } => Vec<(u8, String)>;

@@ -120,7 +120,7 @@ fn lines_of_a_new_file_count_from_one() {
 }
 
 #[test]
-fn a_missing_file_is_an_error() {
+fn a_missing_folder_is_an_error() {
     let outcome = dataflow! { file("no/such.log", follow = true) -> print }.run();
     assert_fails(outcome, &["cannot read no/such.log"]);
 }

@@ -51,7 +51,7 @@ impl Expander<'_> {
         } else if node.form() == Form::Lines {
             let reading = self.state_value(id);
             (code!(span=> #reading;), false)
-        } else if node.call.step.has_state {
+        } else if node.call.step.has_state || node.form() == Form::Values {
             let value = self.state_value(id);
             (code!(span=> let #name = #value;), true)
         } else {
@@ -74,6 +74,7 @@ impl Expander<'_> {
                     (Ident::new(method, span), self.state_arguments(id, &node.call));
                 return code!(span=> #plan.#method(#handle #(, #arguments)*) #options);
             }
+            Setup::Connector(_) if node.form() != node.call.step.form => ("poll", connector()),
             Setup::Connector(method) => (method, connector()),
             Setup::LazySource => {
                 let mut source = connector();
@@ -119,7 +120,12 @@ impl Expander<'_> {
                     .parameters
                     .iter()
                     .any(|parameter| parameter.presence == Presence::Many);
-                if is_array { quote!(::<#ty, _>) } else { quote!(::<#ty>) }
+                match call.step.setup {
+                    // This leaves the lifetimes in `ty` open: see the runtime's `RecordType`.
+                    Setup::Connector("poll") => quote!(::<fn(&()) -> #ty>),
+                    _ if is_array => quote!(::<#ty, _>),
+                    _ => quote!(::<#ty>),
+                }
             });
         let (arguments, options) = self.state_arguments(id, call);
         let arguments = setup.into_iter().chain(arguments);

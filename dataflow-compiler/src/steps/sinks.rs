@@ -10,7 +10,7 @@ const LABEL: &[Parameter] = &[optional("label", Borrowed)];
 pub(super) const SINKS: &[Step] = &[
     line_sink("print", "print").takes(LABEL),
     line_sink("eprint", "eprint").takes(LABEL),
-    line_sink("write(path)", "write").takes(PATH),
+    line_sink("write(path)", "write").takes(PATH).options(&[defaulted("append", Value, "false")]),
     line_sink("send_to(host, port)", "send_to").takes(ADDRESS).options(&[defaulted("retries", Number, "0")]),
     sink("write_csv(path)").takes(PATH).setup(Setup::Plan("write_csv")).saved(true).feature("csv"),
     sink("kafka_sink(brokers, topic)").takes(TOPIC)

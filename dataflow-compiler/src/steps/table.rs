@@ -43,6 +43,12 @@ const OPERATORS: &[Step] = &[
     step("try_map(|record| …)", Push).takes(FUNCTION).options(&[ERRORS]).choices("error_source"),
     step("parse::<i64>", Push).typed(Presence::Required).options(&[ERRORS]).choices("error_source"),
     step("json::<Event>", Push).typed(Presence::Required).options(&[ERRORS]).feature("json"),
+    step("parse_csv::<Row>", Push).typed(Presence::Required)
+        .options(&[
+            optional("delimiter", Byte), optional("header", Value), optional("quotes", Value),
+            optional("decimal", Byte), ERRORS,
+        ])
+        .advances().feature("csv"),
     step("to_json", Push).options(&[ERRORS]).feature("json"),
     step("map_async(limit, |record| async move { … })", Push)
         .takes(&[required("limit", Count), required("f", Closure)])

@@ -1,125 +1,137 @@
-//! `file(path)` and `stdin`: lines from a file, a pipe or a terminal.
+//! The bytes of one file, pipe or terminal, read once. And `stdin`.
 
-use std::io;
+use std::io::{self, Read as _};
 use std::path::{Path, PathBuf};
 use std::task::{Context, Poll};
 
 use dataflow_core::Error;
 
-use super::follow::Follower;
-use super::lines::{ByteSource, LineSource, Origin, Read};
+use super::disk::{Contents, Descriptors, Handle, KnownBytes};
+use super::lines::{ByteSource, Mark, Read};
+use super::text::{LineSource, Origin};
 use crate::sys::is_same_file;
 
-/// The lines of a file.
-pub fn file(path: &(impl AsRef<Path> + ?Sized)) -> LineSource<OneFile> {
-    LineSource::new(OneFile { path: Some(path.as_ref().to_owned()), follow: false })
-}
-
 /// The lines of standard input.
-pub fn stdin() -> LineSource<OneFile> {
-    LineSource::new(OneFile { path: None, follow: false })
+pub fn stdin() -> LineSource<Stdin> {
+    LineSource::new(Stdin)
 }
 
-impl LineSource<OneFile> {
-    /// Whether to go on through growth, truncation and rotation.
-    pub fn follow(mut self, follow: bool) -> Self {
-        self.origin.follow = follow;
-        self
-    }
-}
-
-pub struct OneFile {
-    /// `None` for standard input.
-    path: Option<PathBuf>,
-    follow: bool,
-}
-
-fn name_of(path: Option<&Path>) -> String {
-    path.map_or("standard input".into(), |path| path.display().to_string())
-}
-
-impl Origin for OneFile {
-    fn name(&self) -> String {
-        name_of(self.path.as_deref())
-    }
-
-    fn open(&mut self, _: &str) -> Box<dyn ByteSource> {
-        Box::new(File { path: self.path.clone(), follow: self.follow, start: 0, opened: None })
-    }
-
-    fn reads(&self, path: &Path) -> bool {
-        is_same_file(path, self.path.as_deref().unwrap_or(Path::new(STDIN)))
-    }
-
-    fn check_replay(&self) -> Result<(), String> {
-        match self.path.as_ref().is_some_and(|path| path.exists() && !path.is_file()) {
-            true => Err(format!(
-                "{} is not a regular file, so it cannot be read again. Say `replay = false`",
-                self.name()
-            )),
-            false => Ok(()),
-        }
-    }
-}
+pub struct Stdin;
 
 const STDIN: &str = "/dev/stdin";
 
-struct File {
-    path: Option<PathBuf>,
-    follow: bool,
+impl Origin for Stdin {
+    fn name(&self) -> String {
+        "standard input".into()
+    }
+
+    fn open(&mut self, _: &str) -> Box<dyn ByteSource> {
+        let size = Path::new(STDIN).metadata().ok().filter(|it| it.is_file()).map(|it| it.len());
+        Box::new(Stream { name: self.name(), path: None, opened: None, read: 0, size })
+    }
+
+    fn reads(&self, path: &Path) -> bool {
+        is_same_file(path, Path::new(STDIN))
+    }
+}
+
+/// Whether a path leads to something that can be read only once, such as a pipe.
+pub(super) fn is_stream(path: &Path) -> bool {
+    path.metadata().is_ok_and(|file| !file.is_file())
+}
+
+pub(super) fn bytes_of(path: &Path, descriptors: &Descriptors) -> Box<dyn ByteSource> {
+    let (name, path, descriptors) =
+        (path.display().to_string(), path.to_owned(), descriptors.clone());
+    match is_stream(&path) {
+        true => Box::new(Stream { name, path: Some(path), opened: None, read: 0, size: None }),
+        false => {
+            Box::new(Regular { path, descriptors, start: 0, contents: None, size: 0, stored: None })
+        }
+    }
+}
+
+struct Regular {
+    path: PathBuf,
+    descriptors: Descriptors,
     start: u64,
-    opened: Option<Opened>,
+    contents: Option<Contents>,
+    size: u64,
+    stored: Option<(u64, u32)>,
 }
 
-enum Opened {
-    Once(os::Opened),
-    Followed(Follower),
-}
-
-impl File {
-    fn open(&self) -> io::Result<Opened> {
-        match self.path.as_deref() {
-            // A pipe has no length to watch, and ends when its writer says so.
-            Some(path) if self.follow && path.is_file() => {
-                Follower::new(path, self.start).map(Opened::Followed)
-            }
-            path => os::Opened::new(path, self.start).map(Opened::Once),
+impl Regular {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if let Some(contents) = &mut self.contents {
+            return contents.read(buffer);
         }
-    }
-
-    fn poll_opened(&mut self, cx: &mut Context<'_>, buffer: &mut [u8]) -> Poll<io::Result<Read>> {
-        let opened = match &mut self.opened {
-            Some(opened) => opened,
-            None => self.opened.insert(self.open()?),
-        };
-        match opened {
-            Opened::Once(file) => file.poll_read(cx, buffer).map_ok(Read::from_count),
-            Opened::Followed(follower) => follower.poll_read(cx, buffer),
+        let (handle, stat) = Handle::open(&self.path, &self.descriptors)?;
+        let mut contents = Contents::open(handle)?;
+        if contents.compression.is_some() {
+            let stored = contents.handle.with(|file| KnownBytes::of(file, stat.length))?;
+            self.stored = Some((stat.length, stored.checksum()));
         }
+        contents.skip_to(self.start)?;
+        self.size = stat.length;
+        self.contents.insert(contents).read(buffer)
     }
 }
 
-impl ByteSource for File {
-    fn path(&self) -> Option<&Path> {
-        Some(self.path.as_deref().unwrap_or(Path::new(STDIN)))
+impl ByteSource for Regular {
+    fn poll_read(&mut self, _: &mut Context<'_>, buffer: &mut [u8]) -> Poll<Result<Read, Error>> {
+        let read = self.read(buffer).map(Read::from_count);
+        Poll::Ready(
+            read.map_err(|error| {
+                Error::io(format_args!("cannot read {}", self.path.display()), error)
+            }),
+        )
     }
 
     fn start_at(&mut self, offset: u64) {
         self.start = offset;
     }
 
+    fn mark(&self) -> Option<Mark> {
+        Some(Mark { stored: self.stored, ..Mark::of(&self.contents.as_ref()?.known) })
+    }
+
+    fn progress(&self) -> Option<(u64, u64)> {
+        let read = self.contents.as_ref()?.progress();
+        Some((read, self.size.max(read)))
+    }
+}
+
+struct Stream {
+    name: String,
+    /// `None` for standard input.
+    path: Option<PathBuf>,
+    opened: Option<os::Opened>,
+    read: u64,
+    size: Option<u64>,
+}
+
+impl ByteSource for Stream {
     fn poll_read(&mut self, cx: &mut Context<'_>, buffer: &mut [u8]) -> Poll<Result<Read, Error>> {
-        let read = self.poll_opened(cx, buffer);
-        read.map_err(|error| {
-            Error::io(format_args!("cannot read {}", name_of(self.path.as_deref())), error)
+        let cannot_read = |error| Error::io(format_args!("cannot read {}", self.name), error);
+        let opened = match &mut self.opened {
+            Some(opened) => opened,
+            None => self.opened.insert(os::Opened::new(self.path.as_deref()).map_err(cannot_read)?),
+        };
+        opened.poll_read(cx, buffer).map_err(cannot_read).map_ok(|count| {
+            self.read += count as u64;
+            Read::from_count(count)
         })
+    }
+
+    fn progress(&self) -> Option<(u64, u64)> {
+        Some((self.read, self.size?.max(self.read)))
     }
 }
 
 #[cfg(unix)]
 mod os {
     use std::fs::{File, OpenOptions};
-    use std::io::{self, Read, Seek, SeekFrom};
+    use std::io::{self, Read};
     use std::os::fd::AsFd;
     use std::os::unix::fs::OpenOptionsExt;
     use std::path::Path;
@@ -135,7 +147,7 @@ mod os {
     }
 
     impl Opened {
-        pub fn new(path: Option<&Path>, start: u64) -> io::Result<Self> {
+        pub fn new(path: Option<&Path>) -> io::Result<Self> {
             let file = match path {
                 // Opening a named pipe would otherwise block until it has a writer.
                 Some(path) => {
@@ -146,8 +158,6 @@ mod os {
             let mut opened = Self { file, readiness: None };
             if !opened.file.metadata()?.is_file() {
                 opened.watch()?;
-            } else if start > 0 {
-                opened.file.seek(SeekFrom::Start(start))?;
             }
             Ok(opened)
         }
@@ -196,13 +206,9 @@ mod os {
     pub use crate::connectors::reader::Blocking as Opened;
 
     impl Opened {
-        pub fn new(path: Option<&Path>, start: u64) -> io::Result<Self> {
+        pub fn new(path: Option<&Path>) -> io::Result<Self> {
             Ok(match path {
-                Some(path) => {
-                    let mut file = std::fs::File::open(path)?;
-                    io::Seek::seek(&mut file, io::SeekFrom::Start(start))?;
-                    Self::from_reader(file)
-                }
+                Some(path) => Self::from_reader(std::fs::File::open(path)?),
                 None => Self::from_reader(io::stdin()),
             })
         }

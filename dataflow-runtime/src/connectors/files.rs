@@ -1,40 +1,121 @@
-//! `files(pattern)`: the lines of every file that a glob or a folder names, each file a split.
+//! `file(path)` and `files(pattern)`: which files are read, each as a split, and whether they are
+//! followed.
 
-use std::collections::HashMap;
-use std::fs::File;
-use std::hash::BuildHasher;
-use std::io::{self, Read as _, Seek, SeekFrom};
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::task::{Context, Poll};
 
-use dataflow_core::{Enumerator, Error, ErrorKind, Splits, Status};
-use foldhash::quality::FixedState;
+use dataflow_core::{Context, Enumerator, Error, ErrorKind, Result, Split, Splits, Status};
 use glob::{MatchOptions, Pattern};
-use same_file::Handle;
 
-use super::lines::{Bookmark, ByteSource, LineSource, Origin, Read};
+use super::disk::Descriptors;
+use super::file::{bytes_of, is_stream};
+use super::lines::{Bookmark, ByteSource};
+use super::logs::{Watched, Watcher};
+use super::text::{LineSource, Origin, Position};
 use crate::sys::is_same_file;
 
-/// So many files stay open between reads. The others are opened for each.
-const MOST_OPEN: usize = 128;
-
 /// As in a shell, `*` finds no hidden file, such as an editor's or one that is half written.
-const AS_A_SHELL: MatchOptions = MatchOptions {
+pub(super) const AS_A_SHELL: MatchOptions = MatchOptions {
     case_sensitive: true,
     require_literal_separator: true,
     require_literal_leading_dot: true,
 };
 
+/// The lines of a file.
+pub fn file(path: &(impl AsRef<Path> + ?Sized)) -> LineSource<Files> {
+    Files::source(path.as_ref(), Naming::File)
+}
+
 /// The lines of many files.
 pub fn files(pattern: &(impl AsRef<Path> + ?Sized)) -> LineSource<Files> {
-    LineSource::new(Files { pattern: pattern.as_ref().to_owned(), open_files: Arc::default() })
+    Files::source(pattern.as_ref(), Naming::Pattern)
+}
+
+/// The lines of many files if `path` is a folder or a glob, and else of one.
+pub(super) fn file_or_files(path: &Path) -> LineSource<Files> {
+    let is_glob = || path.to_string_lossy().contains(['*', '?', '[']);
+    let is_many = path.metadata().map_or_else(|_| is_glob(), |found| found.is_dir());
+    Files::source(path, if is_many { Naming::Pattern } else { Naming::File })
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Naming {
+    File,
+    Pattern,
+}
+
+/// Where a log is read from at a job's first start.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Start {
+    /// Its first line.
+    Start,
+    /// The first line that is written afterwards.
+    End,
 }
 
 pub struct Files {
     pattern: PathBuf,
-    /// Each open file holds a copy.
-    open_files: Arc<()>,
+    naming: Naming,
+    descriptors: Descriptors,
+    follows: bool,
+    from: Start,
+    watcher: Option<Watcher>,
+}
+
+impl<F> LineSource<Files, F> {
+    /// Whether to go on through growth, truncation and rotation.
+    pub fn follow(mut self, follow: bool) -> Self {
+        self.origin.follows = follow;
+        self
+    }
+
+    /// Whether to follow the files, and to find new ones.
+    pub fn watch(mut self, watch: bool) -> Self {
+        if watch && !is_pipe(&self.origin.pattern) {
+            self.origin.naming = Naming::Pattern;
+        }
+        self.follow(watch)
+    }
+
+    /// Whether to skip what is there at the first start.
+    pub fn from(mut self, from: Start) -> Self {
+        self.origin.from = from;
+        self
+    }
+}
+
+fn is_pipe(path: &Path) -> bool {
+    is_stream(path) && !path.is_dir()
+}
+
+fn not_as_it_was(name: &str, error: std::io::Error) -> dataflow_core::BoxError {
+    changed(format_args!("the input {name} is not as it was: {error}"))
+}
+
+fn changed(cause: impl std::fmt::Display) -> dataflow_core::BoxError {
+    Error::new(ErrorKind::Checkpoint, cause).into()
+}
+
+impl Files {
+    fn source(pattern: &Path, naming: Naming) -> LineSource<Self> {
+        let descriptors = match naming {
+            Naming::File => Descriptors::of_process(),
+            Naming::Pattern => Descriptors::of_pattern(),
+        };
+        let pattern = pattern.to_owned();
+        LineSource::new(Self {
+            pattern,
+            naming,
+            descriptors,
+            follows: false,
+            from: Start::Start,
+            watcher: None,
+        })
+    }
+
+    fn path_of<'p>(&'p self, split: &'p str) -> &'p Path {
+        if self.naming == Naming::File { &self.pattern } else { Path::new(split) }
+    }
 }
 
 /// The glob for what the user has named. A path that exists is taken as it is, brackets and all.
@@ -75,19 +156,29 @@ impl Origin for Files {
     }
 
     fn open(&mut self, split: &str) -> Box<dyn ByteSource> {
-        let open_files = Arc::downgrade(&self.open_files);
-        Box::new(FileSplit {
-            path: split.into(),
-            offset: 0,
-            identity: None,
-            file: None,
-            open_files,
-        })
+        bytes_of(self.path_of(split), &self.descriptors)
     }
 
-    fn enumerator(&mut self) -> Option<Box<dyn Enumerator<Bookmark>>> {
+    fn watcher(&mut self) -> Option<&Watcher> {
+        if self.watcher.is_none() && self.follows {
+            let watched = match self.naming {
+                // A pipe has no length to watch, and ends when its writer says so.
+                Naming::File if is_stream(&self.pattern) => return None,
+                Naming::File => Watched::File(self.pattern.clone()),
+                Naming::Pattern => Watched::Pattern(self.pattern.clone()),
+            };
+            self.watcher = Some(Watcher::new(self.name(), watched, self.from == Start::End));
+        }
+        self.watcher.as_ref()
+    }
+
+    fn enumerator(&mut self) -> Option<Box<dyn Enumerator<Position>>> {
+        (self.naming == Naming::Pattern).then_some(())?;
+        if let Some(watcher) = self.watcher() {
+            return Some(Box::new(watcher.clone()));
+        }
         let pattern = self.pattern.clone();
-        Some(Box::new(move |splits: &mut Splits<Bookmark>, _: &dataflow_core::Context<'_>| {
+        Some(Box::new(move |splits: &mut Splits<Position>, _: &Context<'_>| {
             let found = find(&pattern).and_then(|names| match names.is_empty() {
                 true => Err("no file matches".to_owned()),
                 false => Ok(names),
@@ -103,17 +194,65 @@ impl Origin for Files {
         }))
     }
 
-    fn files(&self) -> Vec<String> {
-        find(&self.pattern).unwrap_or_default()
+    fn check(&self, split: &str, bookmark: &Bookmark) -> Result<()> {
+        bookmark.check(self.path_of(split), false).map_err(|error| not_as_it_was(split, error))
+    }
+
+    fn resume(&mut self, splits: &[Split<Position>], is_finished: bool) -> Result<()> {
+        let (name, is_one) = (self.name(), self.naming == Naming::File);
+        if is_one && is_stream(&self.pattern) {
+            return Err(super::refusal(format_args!(
+                "{name} is not a regular file, so it cannot be read again. Say `replay = false`"
+            )));
+        }
+        let was_watched = splits.iter().any(|split| split.name == Watcher::STARTED);
+        if !splits.is_empty() && was_watched != (self.follows && !is_one) {
+            let then = if was_watched { "with" } else { "without" };
+            return Err(changed(format_args!("the input {name} was read {then} `watch = true`")));
+        }
+        if let Some(watcher) = self.watcher().filter(|_| !is_finished) {
+            watcher.resume(splits);
+            return Ok(());
+        }
+        // A `take` may have ended the job, which then has no use for more input.
+        let mut has_read_all = is_finished && !self.follows;
+        for Split { name, position, has_ended, .. } in splits {
+            let position =
+                position.as_ref().filter(|it| !is_finished || matches!(it, Position::File(_)));
+            let bookmark = position.map(Position::bookmark).transpose()?.flatten();
+            has_read_all &= bookmark.is_some_and(|bookmark| bookmark.is_at_end);
+            // A file that is not here may have been deleted once it was read, or be another
+            // process's. Its reader checks it again.
+            let path = self.path_of(name);
+            if let Some(bookmark) = bookmark.filter(|_| path.exists() || is_one && !has_ended) {
+                bookmark.check(path, is_finished).map_err(|error| not_as_it_was(name, error))?;
+            }
+        }
+        let known = HashSet::<&String>::from_iter(splits.iter().map(|split| &split.name));
+        let found = (has_read_all && !is_one).then(|| find(&self.pattern).unwrap_or_default());
+        match found.unwrap_or_default().iter().find(|name| !known.contains(name)) {
+            Some(new) => {
+                Err(changed(format_args!("the job has finished, and the input {new} is new since")))
+            }
+            None => Ok(()),
+        }
     }
 
     fn refusal(&self) -> Option<String> {
+        if self.from == Start::End && !self.follows {
+            let option = if self.naming == Naming::File { "`follow = true` or " } else { "" };
+            return Some(format!("`from = end` would read nothing without {option}`watch = true`"));
+        }
+        (self.naming == Naming::Pattern).then_some(())?;
         let checked = glob_of(&self.pattern)
             .and_then(|glob| Pattern::new(&glob).map_err(|error| error.to_string()));
         checked.err().map(|cause| format!("{} is no pattern: {cause}", self.name()))
     }
 
     fn reads(&self, path: &Path) -> bool {
+        if self.naming == Naming::File {
+            return is_same_file(path, &self.pattern);
+        }
         // The output may not exist yet, and its folder may go by another name in the pattern.
         let matches = |glob: String| {
             let glob = Path::new(&glob);
@@ -140,56 +279,5 @@ impl Origin for Files {
         glob_of(&self.pattern).is_ok_and(matches)
             || find(&self.pattern)
                 .is_ok_and(|names| names.iter().any(|name| is_same_file(path, name.as_ref())))
-    }
-}
-
-/// One of the files.
-struct FileSplit {
-    path: PathBuf,
-    offset: u64,
-    /// A hash of which file the path led to when it was first opened.
-    identity: Option<u64>,
-    file: Option<(File, Arc<()>)>,
-    open_files: std::sync::Weak<()>,
-}
-
-impl FileSplit {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let (mut file, token) = match self.file.take() {
-            Some((file, token)) => (file, Some(token)),
-            None => {
-                let mut file = File::open(&self.path)?;
-                let identity =
-                    FixedState::default().hash_one(Handle::from_file(file.try_clone()?)?);
-                if *self.identity.get_or_insert(identity) != identity {
-                    return Err(io::Error::other("it was replaced while it was being read"));
-                }
-                file.seek(SeekFrom::Start(self.offset))?;
-                (file, self.open_files.upgrade().filter(|all| Arc::strong_count(all) <= MOST_OPEN))
-            }
-        };
-        let count = file.read(buffer)?;
-        self.offset += count as u64;
-        self.file = token.map(|token| (file, token));
-        Ok(count)
-    }
-}
-
-impl ByteSource for FileSplit {
-    fn poll_read(&mut self, _: &mut Context<'_>, buffer: &mut [u8]) -> Poll<Result<Read, Error>> {
-        let read = self.read(buffer).map(Read::from_count);
-        Poll::Ready(
-            read.map_err(|error| {
-                Error::io(format_args!("cannot read {}", self.path.display()), error)
-            }),
-        )
-    }
-
-    fn path(&self) -> Option<&Path> {
-        Some(&self.path)
-    }
-
-    fn start_at(&mut self, offset: u64) {
-        self.offset = offset;
     }
 }

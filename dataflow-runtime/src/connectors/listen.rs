@@ -13,8 +13,9 @@ use dataflow_core::{Enumerator, Error, Splits, Status};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::time::Sleep;
 
-use super::lines::{Bookmark, ByteSource, LineSource, Origin, Read};
+use super::lines::{ByteSource, Read};
 use super::net::{Address, keep_alive, poll_receive};
+use super::text::{LineSource, Origin, Position};
 use crate::sys::lock;
 
 const MAX_CLIENTS: usize = 10_000;
@@ -134,7 +135,7 @@ struct Clients {
     listener: Mutex<Option<Waker>>,
 }
 
-impl LineSource<Listen> {
+impl<F> LineSource<Listen, F> {
     /// How many clients are served at once. Others wait.
     pub fn max_clients(mut self, max_clients: usize) -> Self {
         self.origin.max_clients = max_clients;
@@ -157,7 +158,7 @@ impl Origin for Listen {
         Box::new(Client { stream, unfinished: 0, all: Arc::clone(&self.clients) })
     }
 
-    fn enumerator(&mut self) -> Option<Box<dyn Enumerator<Bookmark>>> {
+    fn enumerator(&mut self) -> Option<Box<dyn Enumerator<Position>>> {
         Some(Box::new(Listener {
             name: self.name(),
             port: self.port.take(),
@@ -186,10 +187,10 @@ struct Listener {
     has_warned: bool,
 }
 
-impl Enumerator<Bookmark> for Listener {
+impl Enumerator<Position> for Listener {
     fn discover(
         &mut self,
-        splits: &mut Splits<Bookmark>,
+        splits: &mut Splits<Position>,
         cx: &dataflow_core::Context<'_>,
     ) -> dataflow_core::Result<Status> {
         for _ in 0..ADMITTED_AT_ONCE {

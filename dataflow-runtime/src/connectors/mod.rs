@@ -6,40 +6,45 @@ use dataflow_core::{Error, ErrorKind};
 mod checksum;
 #[cfg(feature = "csv")]
 pub(crate) mod csv;
+mod disk;
 mod eager;
 mod file;
 mod files;
-mod follow;
 mod futures_sink;
+#[cfg(feature = "json")]
+mod json;
 mod line_sink;
 mod lines;
 mod listen;
+mod logs;
 mod net;
 mod output;
 #[cfg(unix)]
 mod pipe;
 mod reader;
+mod record;
 mod replayed;
 mod send;
 mod send_to;
 mod socket;
+mod text;
 mod values;
 
 pub(crate) use futures_sink::{FuturesSink, KeepError};
 pub(crate) use line_sink::{LineOutput, LineWriter};
-pub(crate) use lines::LineSource;
 pub(crate) use net::Host;
 pub(crate) use output::{OpenFile, OpenStandard, OutputFile, Standard};
 pub(crate) use send::{Channel, Sender};
 pub(crate) use send_to::{Link, Server};
+pub(crate) use text::LineSource;
 
 /// What an expansion makes sources with.
 pub(crate) mod setup {
-    #[cfg(feature = "csv")]
-    pub use super::csv::csv;
     pub use super::eager::{Sharing, SharingSource};
-    pub use super::file::{file, stdin};
-    pub use super::files::files;
+    pub use super::file::stdin;
+    pub use super::files::{Start as From, file, files};
+    #[cfg(feature = "json")]
+    pub use super::json::json_file;
     pub use super::lines::Invalid;
     pub use super::listen::listen;
     pub use super::reader::reader;

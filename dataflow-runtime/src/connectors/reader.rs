@@ -8,7 +8,8 @@ use std::task::{Context, Poll, ready};
 use dataflow_core::Error;
 use tokio::task::JoinHandle;
 
-use super::lines::{ByteSource, LineSource, Origin, Read};
+use super::lines::{ByteSource, Read};
+use super::text::{LineSource, Origin};
 
 /// The lines of `reader`, which messages call `name`.
 pub fn reader(

@@ -8,15 +8,16 @@ use std::time::Duration;
 use dataflow_core::Error;
 use tokio::net::TcpStream;
 
-use super::lines::{ByteSource, LineSource, Origin, Read};
+use super::lines::{ByteSource, Read};
 use super::net::{Address, Host, back_off, poll_receive};
+use super::text::{LineSource, Origin};
 
 /// Lines from a TCP server, until it closes.
 pub fn socket(host: &(impl Host + ?Sized), port: u16) -> LineSource<Remote> {
     LineSource::new(Remote { address: Address::new(host, port), retries: Some(0) })
 }
 
-impl LineSource<Remote> {
+impl<F> LineSource<Remote, F> {
     /// How often in all to try again, after a refusal, a reset or a close.
     pub fn retries(mut self, retries: impl TryInto<u64>) -> Self {
         self.origin.retries = retries.try_into().ok();

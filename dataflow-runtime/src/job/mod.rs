@@ -3,7 +3,10 @@
 mod handle;
 #[cfg(feature = "parallel")]
 mod parallel;
+#[cfg(feature = "csv")]
+pub(crate) mod parse_csv;
 mod plan;
+mod progress;
 mod sinks;
 mod stop_signals;
 mod watch;
@@ -33,6 +36,7 @@ pub struct Job<'a, T = ()> {
     program: Box<dyn Program<T> + Send + 'a>,
     stop_signals: Vec<StopSignal<'a>>,
     dashboard: Option<String>,
+    shows_progress: bool,
     batch_limit: Option<usize>,
 }
 
@@ -43,6 +47,7 @@ struct Launch<'a, T> {
     program: Box<dyn Program<T> + Send + 'a>,
     stop_signals: Vec<StopSignal<'a>>,
     watch: Watch,
+    shows_progress: bool,
 }
 
 /// The expansion's closure and state, with their types hidden.
@@ -87,7 +92,14 @@ impl<'a, T> Job<'a, T> {
     }
 
     fn new(plan: Plan<'a>, program: Box<dyn Program<T> + Send + 'a>) -> Self {
-        Self { plan, program, stop_signals: Vec::new(), dashboard: None, batch_limit: None }
+        Self {
+            plan,
+            program,
+            stop_signals: Vec::new(),
+            dashboard: None,
+            shows_progress: false,
+            batch_limit: None,
+        }
     }
 
     /// The transformation graph.
@@ -107,6 +119,13 @@ impl<'a, T> Job<'a, T> {
     /// If the address cannot be bound, the job fails before it opens any input or output.
     pub fn dashboard(mut self, address: impl DashboardAddress) -> Self {
         self.dashboard = Some(address.to_string());
+        self
+    }
+
+    /// Keeps a line on standard error that says how far the job has read its files, how fast, and
+    /// how long the rest will take. Nothing is shown unless that is a terminal.
+    pub fn progress(mut self) -> Self {
+        self.shows_progress = true;
         self
     }
 
@@ -191,6 +210,7 @@ impl<'a, T> Job<'a, T> {
             program: self.program,
             stop_signals: self.stop_signals,
             watch,
+            shows_progress: self.shows_progress,
         }
     }
 }
@@ -203,7 +223,9 @@ impl<T> fmt::Debug for Job<'_, T> {
 
 impl<T> Launch<'_, T> {
     fn execute(self) -> Result<T> {
-        let Self { deployment, refusal, program, stop_signals, watch } = self;
+        let Self { deployment, refusal, program, stop_signals, watch, shows_progress } = self;
+        let _until_the_end =
+            shows_progress.then(|| progress::show(Arc::clone(&deployment.control)));
         let execute = || {
             refusal.map_or(Ok(()), Err)?;
             StopSignals::watch(stop_signals, Arc::clone(&deployment.control), |poll_stop_signals| {

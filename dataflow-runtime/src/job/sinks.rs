@@ -46,8 +46,9 @@ impl<'a> Plan<'a> {
         &mut self,
         node: Node,
         path: &(impl AsRef<Path> + ?Sized),
+        append: bool,
     ) -> LineSink<LineWriter<OpenFile>> {
-        lines(self.write_to(node, LineOutput(OutputFile::new(path.as_ref()))))
+        lines(self.write_to(node, LineOutput(OutputFile::new(path.as_ref(), append))))
     }
 
     /// Rows to a file.
@@ -57,7 +58,7 @@ impl<'a> Plan<'a> {
         node: Node,
         path: &(impl AsRef<Path> + ?Sized),
     ) -> crate::operators::setup::RowSink<LineWriter<OpenFile>> {
-        crate::operators::setup::RowSink::new(self.write(node, path).writer)
+        crate::operators::setup::RowSink::new(self.write(node, path, false).writer)
     }
 
     /// Lines to a TCP server.

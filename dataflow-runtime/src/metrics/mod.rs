@@ -129,7 +129,7 @@ pub struct InputMetrics {
     pub state: InputState,
     /// Records that it has yielded.
     pub records: u64,
-    /// Bytes read, if it is text. A followed file starts again when it is rotated.
+    /// Bytes read, if it is text. Those of a log count until their file is deleted.
     pub bytes: Option<u64>,
     /// Its length in bytes, if it is a file.
     pub size: Option<u64>,

@@ -92,6 +92,7 @@ impl Phase {
 #[derive(Clone)]
 #[cfg_attr(feature = "parallel", derive(Serialize, Deserialize))]
 pub(crate) enum Event {
+    /// With the kind `Vacant`, it clears the place of a split that has ended.
     Found(NewSplit),
     Read(ReadReport),
 }
@@ -150,6 +151,11 @@ pub(super) fn apply(
     now: Instant,
 ) -> Option<(usize, isize)> {
     match event {
+        Event::Found(NewSplit { input, name, kind: kind @ InputKind::Vacant, .. }) => {
+            let place = inputs.get_mut(*input)?;
+            *place = Input::new(place.node, Arc::clone(name), *kind);
+            Some((place.node, 0))
+        }
         Event::Found(NewSplit { input, name, kind, position }) => {
             let source = kind.source()?;
             let node = inputs[source].node;

@@ -38,7 +38,7 @@ mod writers;
 
 pub use aggregate::{Aggregate, Merge};
 pub use call::Call;
-pub(crate) use call::{Batch, Chunk, Provenance};
+pub(crate) use call::{Batch, Chunk, Numbering, Provenance};
 pub(crate) use caller::Caller;
 pub use choices::{Choice, undecided};
 pub(crate) use control::{Control, STOP_GRACE, Service, Unparker};

@@ -177,9 +177,10 @@ impl<S: Source + 'static> Source for Offloaded<S> {
     fn enumerator(&mut self) -> Option<Box<dyn Enumerator<Position<Self>>>> {
         let enumerator = lock(&self.source).enumerator()?;
         let (accepts_clients, name) = (enumerator.accepts_clients(), self.name());
+        let is_local = enumerator.is_local();
         let background = self
             .background((enumerator, Splits::default()), name.as_deref().unwrap_or("its splits"));
-        Some(Box::new(OffloadedEnumerator { background, accepts_clients }))
+        Some(Box::new(OffloadedEnumerator { background, accepts_clients, is_local }))
     }
 
     fn validate(&self) -> Result<()> {
@@ -216,11 +217,13 @@ fn flattened<P: Clone>(splits: &[Split<Option<P>>]) -> Vec<Split<P>> {
 struct OffloadedEnumerator<P> {
     background: Background<(Box<dyn Enumerator<P>>, Splits<P>)>,
     accepts_clients: bool,
+    is_local: bool,
 }
 
 impl<P: Send + 'static> Enumerator<Option<P>> for OffloadedEnumerator<P> {
     fn discover(&mut self, splits: &mut Splits<Option<P>>, cx: &Context<'_>) -> Result<Status> {
         let take = |(_, found): &mut (_, Splits<P>)| {
+            found.take_removed().into_iter().for_each(|name| splits.remove(name));
             std::mem::take(found).into_iter().for_each(|(name, at)| splits.add_at(name, at));
         };
         self.background.poll(|(enumerator, found), cx| enumerator.discover(found, cx), take, cx)
@@ -228,6 +231,10 @@ impl<P: Send + 'static> Enumerator<Option<P>> for OffloadedEnumerator<P> {
 
     fn accepts_clients(&self) -> bool {
         self.accepts_clients
+    }
+
+    fn is_local(&self) -> bool {
+        self.is_local
     }
 }
 

@@ -109,7 +109,7 @@ impl<'a> Process<'a> {
     /// Among how many processes the splits of a source are dealt out.
     pub(super) fn readers_of(&self, source: &PlannedSource<'_>) -> usize {
         let is_shared = self.control.graph.nodes[source.node].behavior.site == Site::Any;
-        if is_shared && !source.is_lazy { self.count } else { 1 }
+        if is_shared && !source.is_lazy && !source.is_local { self.count } else { 1 }
     }
 
     pub(super) fn poll_stop_signals(&self) {

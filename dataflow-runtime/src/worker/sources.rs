@@ -24,6 +24,8 @@ pub(crate) struct PlannedSource<'a> {
     /// Sources whose batches have the same number can use each other's.
     pub batch_type: u64,
     pub is_lazy: bool,
+    /// See [`Enumerator::is_local`].
+    pub is_local: bool,
     pub spawns: bool,
     pub acknowledges: bool,
     pub is_checkpointed: bool,
@@ -32,13 +34,10 @@ pub(crate) struct PlannedSource<'a> {
 /// A split's name and position, and whether it has ended.
 pub(super) type AnySplit = dataflow_core::Split<AnyValue>;
 
-/// A new split's name, and where to start it.
-type Discovered = (String, Option<AnyValue>);
-
 /// It keeps its enumerator, and its readers by the number of their input.
 pub(crate) trait AnySource: Send + Sync {
     fn new_batch(&self) -> Arc<dyn AnyBatch + '_>;
-    fn discover(&self, cx: &Context<'_>) -> Result<(Status, Vec<Discovered>)>;
+    fn discover(&self, cx: &Context<'_>) -> Result<(Status, Splits<AnyValue>)>;
     fn drop_enumerator(&self);
     fn open(&self, input: usize, split: &str, at: Option<AnyValue>, cx: &Context<'_>)
     -> Result<()>;
@@ -82,6 +81,7 @@ impl<'a> PlannedSource<'a> {
             kind: enumerator.as_ref().map_or(InputKind::Whole, |enumerator| {
                 InputKind::Enumerator { accepts_clients: enumerator.accepts_clients() }
             }),
+            is_local: enumerator.as_ref().is_some_and(|enumerator| enumerator.is_local()),
             source: Box::new(Typed {
                 readers: Mutex::default(),
                 enumerator: Mutex::new(enumerator),
@@ -121,11 +121,19 @@ impl<S: Source> AnySource for Typed<S> {
         Arc::new(self.key.wrap(Default::default()))
     }
 
-    fn discover(&self, cx: &Context<'_>) -> Result<(Status, Vec<Discovered>)> {
+    fn discover(&self, cx: &Context<'_>) -> Result<(Status, Splits<AnyValue>)> {
         let (mut splits, mut enumerator) = (Splits::default(), lock(&self.enumerator));
         let status =
             enumerator.as_mut().map_or(Ok(Status::Ended), |it| it.discover(&mut splits, cx))?;
-        Ok((status, splits.into_iter().map(|(name, at)| (name, at.map(AnyValue::new))).collect()))
+        let mut erased = Splits::default();
+        splits.take_removed().into_iter().for_each(|name| erased.remove(name));
+        for (name, position) in splits {
+            match position {
+                Some(position) => erased.add_at(name, AnyValue::new(position)),
+                None => erased.add(name),
+            }
+        }
+        Ok((status, erased))
     }
 
     fn drop_enumerator(&self) {

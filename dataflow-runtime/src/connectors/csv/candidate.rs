@@ -23,14 +23,19 @@ pub(super) struct Candidate {
 
 impl Candidate {
     /// The row that starts at a line, unless its quotes do not match under this delimiter.
-    pub fn at(lines: &[HeldLine], start: usize, delimiter: u8) -> Option<Self> {
+    pub fn at(lines: &[HeldLine], start: usize, delimiter: u8, has_quotes: bool) -> Option<Self> {
         let mut whole = String::new();
         for (end, held) in lines.iter().enumerate().skip(start).take(MAX_HEADER_LINES) {
             whole.push_str(held.line().text);
             let text = without_break(&whole);
             let mut gaps = text.split(char::from(delimiter)).skip(1).peekable();
             let is_padded = gaps.peek().is_some() && gaps.all(|cell| cell.starts_with(' '));
-            let dialect = Dialect { delimiter, is_padded, keeps_cr: &whole[text.len()..] == "\n" };
+            let dialect = Dialect {
+                delimiter,
+                has_quotes,
+                is_padded,
+                keeps_cr: &whole[text.len()..] == "\n",
+            };
             let mut splitter = Splitter::new(dialect);
             match splitter.start(&whole) {
                 Split::Open => continue,
@@ -52,7 +57,8 @@ impl Candidate {
     /// Whether its delimiter occurs outside quotes.
     pub fn is_split(&self) -> bool {
         let delimiter = char::from(self.dialect.delimiter);
-        let quotes_match = self.text.matches('"').count().is_multiple_of(2);
+        let quotes_match =
+            self.dialect.has_quotes && self.text.matches('"').count().is_multiple_of(2);
         let mut unquoted = self.text.split('"').step_by(2);
         self.cells.len() > 1 && (!quotes_match || unquoted.any(|part| part.contains(delimiter)))
     }

@@ -16,6 +16,13 @@ impl Cells {
         self.spans.clear();
     }
 
+    #[inline]
+    pub fn copy_from(&mut self, other: &Self) {
+        self.clear();
+        self.text.push_str(&other.text);
+        self.spans.extend_from_slice(&other.spans);
+    }
+
     /// Copies a line, so that [`Self::mark`] can make cells of its parts. Returns where it starts.
     #[inline]
     pub fn store(&mut self, line: &str) -> usize {

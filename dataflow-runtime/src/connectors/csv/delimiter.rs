@@ -15,6 +15,7 @@ pub(super) fn without_header(
     rows: &[Candidate],
     shape: Shape,
     usual: u8,
+    has_quotes: bool,
 ) -> Result<Dialect, Fault> {
     let first = rows.chunk_by(|a, b| a.number == b.number).next().unwrap_or_default();
     let splits = first.iter().filter(|row| row.is_split() && shape.width() != Some(1));
@@ -26,6 +27,7 @@ pub(super) fn without_header(
     let longest = split.or_else(|| first.iter().max_by_key(|row| row.lines.end));
     Ok(Dialect {
         delimiter: split.map_or(usual, |row| row.dialect.delimiter),
+        has_quotes,
         is_padded: false,
         keeps_cr: longest.is_none_or(|row| row.dialect.keeps_cr),
     })

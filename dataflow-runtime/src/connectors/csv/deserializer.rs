@@ -2,12 +2,13 @@
 
 use serde::de::value::BorrowedStrDeserializer;
 use serde::de::{
-    DeserializeOwned, DeserializeSeed, Deserializer, Error as _, MapAccess, SeqAccess, Visitor,
+    Deserialize, DeserializeSeed, Deserializer, Error as _, MapAccess, SeqAccess, Visitor,
 };
 
 use super::cells::Cells;
 use super::error::{Error, Kind};
-use super::untyped::Forms;
+use super::untyped::{Forms, with_point};
+use crate::connectors::record::{Record, RecordType};
 use crate::text::{boolean, float, integer};
 
 /// A column that has a name.
@@ -18,31 +19,32 @@ pub(super) struct Key {
     pub column: usize,
 }
 
-pub(super) struct RowReader<'r> {
+pub(super) struct RowReader<'r, 'f> {
     pub cells: &'r Cells,
     /// In the order of their columns. `None` if cells are taken by position.
     pub keys: Option<&'r [Key]>,
-    pub forms: &'r Forms,
+    pub forms: &'f Forms,
     /// The columns from `next` up to `end` are still to be read.
     pub next: usize,
     pub end: usize,
 }
 
-impl<'r> RowReader<'r> {
-    /// Reads every cell that has a key.
-    pub fn by_name<T: DeserializeOwned>(
+impl<'r> RowReader<'r, '_> {
+    /// Tries to read every cell that has a key.
+    pub fn by_name<R: RecordType>(
         cells: &Cells,
         keys: &[Key],
         forms: &mut Forms,
-    ) -> Result<T, Error> {
+    ) -> Result<(), Error> {
         forms.settle(cells, |forms| {
-            T::deserialize(&mut RowReader {
+            Record::<R>::deserialize(&mut RowReader {
                 cells,
                 keys: Some(keys),
                 forms,
                 next: 0,
                 end: usize::MAX,
             })
+            .map(drop)
         })
     }
 
@@ -60,12 +62,17 @@ macro_rules! numbers {
     ($parse:ident: $($method:ident $visit:ident),*) => {$(
         #[inline]
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-            visitor.$visit($parse(self.cell()?).map_err(|cause| Error::new(Kind::NotANumber, cause))?)
+            let cell = self.cell()?;
+            let number = match self.forms.has_decimal_comma {
+                true => $parse(&with_point(cell)),
+                false => $parse(cell),
+            };
+            visitor.$visit(number.map_err(|cause| Error::new(Kind::NotANumber, cause))?)
         }
     )*};
 }
 
-impl<'de> Deserializer<'de> for &mut RowReader<'de> {
+impl<'de> Deserializer<'de> for &mut RowReader<'de, '_> {
     type Error = Error;
 
     numbers!(integer: deserialize_i8 visit_i8, deserialize_i16 visit_i16, deserialize_i32 visit_i32);
@@ -198,13 +205,13 @@ impl<'de> Deserializer<'de> for &mut RowReader<'de> {
     }
 }
 
-struct ByPosition<'a, 'r> {
-    row: &'a mut RowReader<'r>,
+struct ByPosition<'a, 'r, 'f> {
+    row: &'a mut RowReader<'r, 'f>,
     /// How many more elements the type has, where it says so.
     expected: usize,
 }
 
-impl<'de> SeqAccess<'de> for ByPosition<'_, 'de> {
+impl<'de> SeqAccess<'de> for ByPosition<'_, 'de, '_> {
     type Error = Error;
 
     #[inline]
@@ -226,13 +233,13 @@ impl<'de> SeqAccess<'de> for ByPosition<'_, 'de> {
     }
 }
 
-struct ByName<'a, 'r> {
-    row: &'a mut RowReader<'r>,
+struct ByName<'a, 'r, 'f> {
+    row: &'a mut RowReader<'r, 'f>,
     keys: &'r [Key],
     end: usize,
 }
 
-impl<'de> MapAccess<'de> for ByName<'_, 'de> {
+impl<'de> MapAccess<'de> for ByName<'_, 'de, '_> {
     type Error = Error;
 
     #[inline]

@@ -1,19 +1,18 @@
 //! Matches the header to a struct with `#[serde(flatten)]`, which does not tell its fields' names.
 
-use serde::de::DeserializeOwned;
-
 use super::candidate::plain;
 use super::cells::Cells;
 use super::deserializer::{Key, RowReader};
 use super::error::Kind;
 use super::untyped::Forms;
+use crate::connectors::record::RecordType;
 
 /// Spells each key as its field, as far as reading `cells` shows how.
 #[cold]
-pub(super) fn respell<T: DeserializeOwned>(keys: &mut [Key], cells: &Cells, forms: &Forms) {
+pub(super) fn respell<R: RecordType>(keys: &mut [Key], cells: &Cells, forms: &Forms) {
     let (mut forms, mut missed) = (forms.clone(), Vec::new());
     // A needed field names itself when it is missing.
-    while let Err(error) = RowReader::by_name::<T>(cells, keys, &mut forms) {
+    while let Err(error) = RowReader::by_name::<R>(cells, keys, &mut forms) {
         let Kind::MissingField(field) = error.0.kind else { return };
         if missed.contains(&field) || !respell_as(keys, field) {
             return;
@@ -25,7 +24,7 @@ pub(super) fn respell<T: DeserializeOwned>(keys: &mut [Key], cells: &Cells, form
         let is_field = |name: &str| {
             let twice = [0, 1].map(|_| Key { name: name.to_owned(), column: keys[at].column });
             let keys = [&keys[..at], &twice, &keys[at + 1..]].concat();
-            RowReader::by_name::<T>(cells, &keys, &mut forms.clone()).is_err()
+            RowReader::by_name::<R>(cells, &keys, &mut forms.clone()).is_err()
         };
         let name = snake_case(&keys[at].name);
         let is_new = keys.iter().all(|key| key.name != name);

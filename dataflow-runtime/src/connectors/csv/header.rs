@@ -3,14 +3,14 @@
 use std::cmp::Reverse;
 use std::mem;
 
-use serde::de::DeserializeOwned;
-
+use super::Options;
 use super::candidate::Candidate;
 use super::cells::is_filled;
 use super::delimiter::{self, DELIMITERS};
 use super::shape::Shape;
 use super::split::{Dialect, HeldLine, Line, Row, Rows, without_break};
-use super::table::{EMPTY_CELL, Fault, Read, Table};
+use super::table::{EMPTY_CELL, Fault, Header, Table};
+use crate::connectors::record::RecordType;
 
 /// The header starts within so many lines.
 const MAX_LINES: usize = 100;
@@ -18,8 +18,9 @@ const MAX_LINES: usize = 100;
 /// Holds lines until it can tell how to read them. A checkpoint counts held lines as read, so the
 /// line on which a search ends is part of the checkpoint's format.
 pub(super) struct Search {
-    pub delimiter: Option<u8>,
-    pub has_header: Option<bool>,
+    pub options: Options,
+    /// The name of the file.
+    input: String,
     max_length: usize,
     lines: Vec<HeldLine>,
     length: usize,
@@ -34,42 +35,39 @@ pub(super) struct Found {
 }
 
 impl Search {
-    pub fn new(max_length: usize) -> Self {
-        Self { delimiter: None, has_header: None, max_length, lines: Vec::new(), length: 0 }
+    pub fn new(options: Options, input: &str, max_length: usize) -> Self {
+        Self { options, input: input.to_owned(), max_length, lines: Vec::new(), length: 0 }
     }
 
     /// Holds a line, and ends the search if it is sure to be the header.
-    pub fn take<T: DeserializeOwned>(&mut self, line: Line<'_>) -> Result<Option<Found>, Fault> {
+    pub fn take<R: RecordType>(&mut self, line: Line<'_>) -> Result<Option<Found>, Fault> {
         if self.lines.is_empty() && !is_filled(line.text) {
             return Ok(None);
         }
         self.lines.push(line.held());
         self.length += line.text.len();
-        let shape = Shape::of::<T>();
+        let shape = Shape::of::<R>();
         let mut newest = self.candidates(self.lines.len() - 1);
         let is_over = match shape {
             // While a quote is open, the right delimiter may not have made a row yet.
             _ if !self.expects_header(shape) => {
                 let quotes = self.lines.iter().flat_map(|held| held.line().text.matches('"'));
-                quotes.count().is_multiple_of(2) && newest.any(|row| row.cells.filled() > 0)
+                (!self.options.has_quotes || quotes.count().is_multiple_of(2))
+                    && newest.any(|row| row.cells.filled() > 0)
             }
             Shape::Fields(fields) => newest.any(|row| row.names_most(fields)),
             _ => false,
         };
         drop(newest);
         if is_over || self.lines.len() >= MAX_LINES || self.length > self.max_length {
-            return self.conclude::<T>();
+            return self.conclude::<R>();
         }
         Ok(None)
     }
 
     /// Decides by the lines so far. `None` if they have no content.
-    pub fn conclude<T: DeserializeOwned>(&mut self) -> Result<Option<Found>, Fault> {
-        if self.delimiter.is_some_and(|byte| !byte.is_ascii() || b"\"\r\n".contains(&byte)) {
-            let cause = "`delimiter` must be an ASCII character, and no quote or line break".into();
-            return Err(Fault { row: None, cause, is_fatal: true });
-        }
-        let shape = Shape::of::<T>();
+    pub fn conclude<R: RecordType>(&mut self) -> Result<Option<Found>, Fault> {
+        let shape = Shape::of::<R>();
         let is_filler = |c: char| c.is_whitespace() || ",;|\"".contains(c);
         let has_content = |text: &str| {
             !text.chars().all(is_filler) || text == EMPTY_CELL && !self.expects_header(shape)
@@ -84,24 +82,34 @@ impl Search {
         let rows = (0..self.lines.len()).flat_map(|at| self.candidates(at));
         let rows = rows.filter(|row| row.number >= first.0 && row.cells.filled() > 0);
         let rows = Vec::from_iter(rows);
-        let usual = self.delimiter.unwrap_or(b',');
+        let usual = self.options.delimiter.unwrap_or(b',');
         if !self.expects_header(shape) {
-            let dialect = delimiter::without_header(&rows, shape, usual)?;
-            return Ok(Some(self.found(dialect, Table::new(None, shape), Vec::new(), 0)));
+            let dialect = delimiter::without_header(&rows, shape, usual, self.options.has_quotes)?;
+            return Ok(Some(self.found(dialect, self.table(None, shape), Vec::new(), 0)));
         }
         let header = match shape {
             Shape::Fields(fields) => naming_most(&rows, fields),
             _ => delimiter::header_of_any_names(&rows, usual)?,
         };
         let header = header.ok_or_else(|| no_header(first, shape))?;
-        let table = || Ok(Table::new(Some(header.to_header(shape)?), shape));
-        refuse_data_above::<T>(header, &rows, shape.fields(), table()?)?;
+        let table = self.table(Some(header.to_header(shape)?), shape);
+        refuse_data_above::<R>(header, &rows, shape.fields(), table.clone())?;
         let above = self.rows_above(header, &rows);
-        Ok(Some(self.found(header.dialect, table()?, above, header.lines.end)))
+        Ok(Some(self.found(header.dialect, table, above, header.lines.end)))
+    }
+
+    /// Whether the lines so far are a header and a row at least, and not a title and a header.
+    pub fn can_conclude(&self) -> bool {
+        self.lines.len() > 2
+            || self.lines.len() == 2 && self.candidates(0).any(|row| row.is_split())
+    }
+
+    fn table(&self, header: Option<Header>, shape: Shape) -> Table {
+        Table::new(header, shape, &self.input, self.options.decimal == b',')
     }
 
     fn expects_header(&self, shape: Shape) -> bool {
-        self.has_header.unwrap_or(shape.has_names())
+        self.options.has_header.unwrap_or(shape.has_names())
     }
 
     fn found(&mut self, dialect: Dialect, table: Table, above: Vec<Fault>, below: usize) -> Found {
@@ -111,10 +119,12 @@ impl Search {
 
     /// The row that starts at a line, under each delimiter that it may have.
     fn candidates(&self, start: usize) -> impl Iterator<Item = Candidate> {
-        let given = self.delimiter.filter(u8::is_ascii);
+        let given = self.options.delimiter;
         let delimiters =
             given.into_iter().chain(DELIMITERS.into_iter().filter(move |_| given.is_none()));
-        delimiters.filter_map(move |delimiter| Candidate::at(&self.lines, start, delimiter))
+        delimiters.filter_map(move |delimiter| {
+            Candidate::at(&self.lines, start, delimiter, self.options.has_quotes)
+        })
     }
 
     /// A title has one cell. Anything more might be data, so it is a bad row.
@@ -174,7 +184,7 @@ fn no_header(first: (u64, String), shape: Shape) -> Fault {
 }
 
 /// Rows of the table above its header mean that the real header is damaged or absent.
-fn refuse_data_above<T: DeserializeOwned>(
+fn refuse_data_above<R: RecordType>(
     header: &Candidate,
     rows: &[Candidate],
     fields: &[&'static str],
@@ -189,8 +199,8 @@ fn refuse_data_above<T: DeserializeOwned>(
         let Candidate { text, number, cells, .. } = row;
         let is_data = cells.len() >= width
             && table
-                .read::<T>(Row { text, number: *number, cells: Ok(cells) })
-                .map_or_else(|fault| fault.is_fatal, |read| matches!(read, Read::Record(_)));
+                .learn_from::<R>(Row { text, number: *number, cells: Ok(cells) })
+                .unwrap_or_else(|fault| fault.is_fatal);
         let is_header = row.names(fields) > 1 && 2 * row.names(fields) >= fields.len();
         if is_data || is_header || !is_sure && cells.len() == header.cells.len() {
             let line = header.number;

@@ -1,8 +1,9 @@
-//! `csv::<T>(path)`: rows, through serde.
+//! `csv::<R>(path)`: rows, through serde.
 //!
-//! A [`LineReader`] reads and decodes the lines. [`split`] cuts them into cells, [`header`] finds the
-//! header among the first of them, and a [`table`] turns the cells below it into a `T`.
+//! A [`LineReader`] reads and decodes the lines. [`split`] cuts them into cells, and [`header`] finds
+//! the header among the first of them. As the [`batch`] is fed, a [`table`] turns the cells into a `T`.
 
+mod batch;
 mod candidate;
 mod cells;
 mod delimiter;
@@ -12,147 +13,156 @@ mod flattened;
 mod header;
 mod needed;
 mod shape;
+mod single;
 mod split;
 mod table;
 mod untyped;
 
 use std::marker::PhantomData;
 use std::path::Path;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use dataflow_core::{
-    BadRecord, Batch, Collector, Context, Lines, Location, Reader, Result, Severity, Source, Split,
-    Status, Stop, Volume,
-};
+use batch::{CsvRows, SplitRows};
+use dataflow_core::{Batch as _, Context, Lines, Reader, Result, Status, Stop, Volume};
 use header::{Found, Search};
-use serde::de::DeserializeOwned;
+pub(crate) use single::RowParser;
 use split::{Line, Row, Rows};
-use table::{Fault, Read, Table};
+use table::{Fault, Table};
 
-use super::eager::LazyBatch;
-use super::file::{OneFile, file};
-use super::lines::{Bookmark, Invalid, LineReader, LineSource};
-use crate::sys::lock;
+use super::files::{Files, file_or_files};
+use super::lines::{Bookmark, LineReader};
+use super::record::RecordType;
+use super::text::{Format, Input, LineSource};
 use crate::text::{Surroundings, positions};
 
-#[diagnostic::on_unimplemented(
-    message = "cannot read `{Self}` from the rows of a CSV file",
-    label = "expected a type that implements `serde::Deserialize` and owns its fields",
-    note = "add `#[derive(serde::Deserialize)]`, and use `String` for text"
-)]
-pub trait FromRow: DeserializeOwned {}
-
-#[diagnostic::do_not_recommend]
-impl<T: DeserializeOwned> FromRow for T {}
-
-/// Whether the job takes more rows.
+/// Whether more rows can be trusted.
 type Flow<T = ()> = Result<T, Stop>;
 
-/// The rows of a file.
-pub fn csv<T>(path: &(impl AsRef<Path> + ?Sized)) -> CsvSource<T> {
-    CsvSource { lines: file(path), delimiter: None, has_header: None, rows: PhantomData }
+/// The rows of files.
+pub fn csv<R>(path: &(impl AsRef<Path> + ?Sized)) -> LineSource<Files, Csv<R>> {
+    file_or_files(path.as_ref()).with_format(Csv(Options::default(), PhantomData))
 }
 
-pub struct CsvSource<T> {
-    lines: LineSource<OneFile>,
-    delimiter: Option<u8>,
-    has_header: Option<bool>,
-    rows: PhantomData<fn() -> T>,
+#[derive(Clone, Copy)]
+pub(crate) struct Options {
+    pub delimiter: Option<u8>,
+    pub has_header: Option<bool>,
+    pub has_quotes: bool,
+    pub decimal: u8,
 }
 
-impl<T> CsvSource<T> {
+impl Default for Options {
+    fn default() -> Self {
+        Self { delimiter: None, has_header: None, has_quotes: true, decimal: b'.' }
+    }
+}
+
+impl Options {
+    fn refusal(&self) -> Option<&'static str> {
+        if self.delimiter.is_some_and(|byte| !byte.is_ascii() || b"\"\r\n".contains(&byte)) {
+            return Some("`delimiter` must be an ASCII character, and no quote or line break");
+        }
+        (!b".,".contains(&self.decimal)).then_some("`decimal` must be `b'.'` or `b','`")
+    }
+}
+
+pub struct Csv<R>(Options, PhantomData<fn() -> R>);
+
+impl<R> Clone for Csv<R> {
+    fn clone(&self) -> Self {
+        Self(self.0, PhantomData)
+    }
+}
+
+impl<R> LineSource<Files, Csv<R>> {
     /// The byte between cells. Otherwise the header shows it.
-    pub fn delimiter(self, delimiter: u8) -> Self {
-        Self { delimiter: Some(delimiter), ..self }
+    pub fn delimiter(mut self, delimiter: u8) -> Self {
+        self.format.0.delimiter = Some(delimiter);
+        self
     }
 
-    /// Whether the file has a header. Otherwise it has one if `T` names its fields.
-    pub fn header(self, header: bool) -> Self {
-        Self { has_header: Some(header), ..self }
+    /// Whether a file has a header. Otherwise it has one if the type names its fields.
+    pub fn header(mut self, has_header: bool) -> Self {
+        self.format.0.has_header = Some(has_header);
+        self
     }
 
-    /// As for `file`.
-    pub fn encoding(self, label: impl AsRef<str>) -> Self {
-        Self { lines: self.lines.encoding(label), ..self }
+    /// Whether a `"` at the start of a cell quotes it.
+    pub fn quotes(mut self, has_quotes: bool) -> Self {
+        self.format.0.has_quotes = has_quotes;
+        self
     }
 
-    /// As for `file`.
-    pub fn invalid(self, invalid: Invalid) -> Self {
-        Self { lines: self.lines.invalid(invalid), ..self }
-    }
-
-    /// As for `file`.
-    pub fn max_line(self, max_line: usize) -> Self {
-        Self { lines: self.lines.max_line(max_line), ..self }
+    /// The byte before a number's decimals.
+    pub fn decimal(mut self, mark: u8) -> Self {
+        self.format.0.decimal = mark;
+        self
     }
 }
 
-impl<T: FromRow> Source for CsvSource<T> {
-    type Reader = CsvReader<T>;
-
-    const BLOCKS: bool = false;
-    const ACKNOWLEDGES: bool = false;
-    const SPAWNS: bool = false;
+impl<R: RecordType> Format for Csv<R> {
+    type Reader = CsvReader<R>;
 
     /// The header, and a row that spans lines, make a file readable only from its start.
-    fn open(
-        &mut self,
-        split: &str,
-        resumed: Option<Bookmark>,
-        cx: &Context<'_>,
-    ) -> Result<CsvReader<T>> {
-        let mut search = Search::new(self.lines.max_line);
-        (search.delimiter, search.has_header) = (self.delimiter, self.has_header);
-        let parser = Csv {
-            name: split.to_owned(),
-            resumes_after: resumed.as_ref().map_or(0, |bookmark| bookmark.lines_read),
-            stage: Stage::Searching(search),
+    fn open(&self, mut input: Input) -> CsvReader<R> {
+        let resumed = input.bookmark.take().unwrap_or_default();
+        let parser = Parser {
+            resumes_after: resumed.lines_read,
+            header_by: resumed.header_by,
+            stage: Stage::Searching(Search::new(self.0, &input.name, input.decoding.max_line)),
             ends_at_cr: false,
             extra_lines: 0,
             rows: PhantomData,
         };
-        let lines = self.lines.open(split, None, cx)?;
-        Ok(CsvReader { lines, parser: Arc::new(Mutex::new(parser)), resumed, is_draining: false })
+        CsvReader { lines: LineReader::new(input), parser, resumed, is_draining: false }
     }
 
-    fn name(&self) -> Option<String> {
-        self.lines.name()
-    }
-
-    fn validate(&self) -> Result<()> {
-        self.lines.validate()
-    }
-
-    fn reads(&self, path: &Path) -> bool {
-        self.lines.reads(path)
-    }
-
-    fn resume(&mut self, splits: &[Split<Bookmark>], cx: &Context<'_>) -> Result<()> {
-        self.lines.resume(splits, cx)
+    fn refusal(&self) -> Option<String> {
+        self.0.refusal().map(Into::into)
     }
 }
 
-pub struct CsvReader<T> {
+pub struct CsvReader<R> {
     lines: LineReader,
-    parser: Arc<Mutex<Csv<T>>>,
-    resumed: Option<Bookmark>,
+    parser: Parser<R>,
+    resumed: Bookmark,
     is_draining: bool,
 }
 
-impl<T: FromRow> Reader for CsvReader<T> {
-    type Batch = CsvLines<T>;
+impl<R: RecordType> Reader for CsvReader<R> {
+    type Batch = CsvRows<R>;
     type Position = Bookmark;
 
-    fn read(&mut self, batch: &mut CsvLines<T>, cx: &Context<'_>) -> Result<Status> {
-        batch.parser = Some(Arc::clone(&self.parser));
+    fn read(&mut self, batch: &mut CsvRows<R>, cx: &Context<'_>) -> Result<Status> {
         let status = self.lines.read(&mut batch.lines, cx)?;
-        batch.is_last = status == Status::Ended && !self.is_draining;
+        let (parser, lines) = (&mut self.parser, &batch.lines);
+        let out = &mut Output { text: lines.text(), is_muted: false, rows: &mut batch.rows };
+        let _a_fatal_row_says_why = parser.take_all(lines, out).and_then(|()| {
+            let is_last = status == Status::Ended && !self.is_draining;
+            // The rows of a quiet file must not wait for a hundred lines.
+            if let Stage::Searching(search) = &parser.stage
+                && (is_last || status == Status::CaughtUp && search.can_conclude())
+            {
+                parser.header_by = Some(self.lines.position().lines_read);
+                parser.conclude(out)?;
+            }
+            if is_last { parser.finish(out) } else { Ok(()) }
+        });
+        if let Stage::Reading(_, table) = &parser.stage {
+            batch.table = Some(Arc::clone(table));
+        }
         Ok(status)
     }
 
     fn position(&self) -> Bookmark {
-        let here = self.lines.position();
-        self.resumed.clone().filter(|resumed| resumed.lines_read > here.lines_read).unwrap_or(here)
+        let mut here = self.lines.position();
+        if self.resumed.lines_read > here.lines_read || self.resumed.bytes_read > here.bytes_read {
+            let lines_read = here.lines_read.max(self.resumed.lines_read);
+            here = self.resumed.clone();
+            here.lines_read = lines_read;
+        }
+        here.header_by = self.parser.header_by;
+        here
     }
 
     fn drain(&mut self) -> bool {
@@ -165,99 +175,57 @@ impl<T: FromRow> Reader for CsvReader<T> {
     }
 }
 
-/// Lines that become rows as they are fed. A row may span batches, so the parser is its file's.
-pub struct CsvLines<T> {
-    lines: Lines,
-    parser: Option<Arc<Mutex<Csv<T>>>>,
-    is_last: bool,
-}
-
-impl<T> Default for CsvLines<T> {
-    fn default() -> Self {
-        Self { lines: Lines::default(), parser: None, is_last: false }
-    }
-}
-
-impl<T: FromRow> Batch for CsvLines<T> {
-    type Record<'b>
-        = T
-    where
-        Self: 'b;
-
-    const IS_LAZY: bool = true;
-
-    fn clear(&mut self) {
-        self.lines.clear();
-        (self.parser, self.is_last) = (None, false);
-    }
-
-    fn len(&self) -> usize {
-        self.lines.len() + usize::from(self.is_last)
-    }
-
-    fn feed<'b>(&'b self, collector: &mut impl Collector<Self::Record<'b>>) -> Flow {
-        self.pull(collector)
-    }
-
-    fn text(&self) -> &str {
-        self.lines.text()
-    }
-}
-
-impl<T: FromRow> LazyBatch for CsvLines<T> {
-    type Item = T;
-
-    fn pull(&self, collector: &mut impl Collector<T>) -> Flow {
-        let Some(parser) = &self.parser else { return Ok(()) };
-        let (parser, text) = (&mut *lock(parser), self.lines.text());
-        let name = parser.name.clone();
-        let out = &mut Output { name: &name, text, is_muted: false, collector };
-        let (mut start, mut number) = (0, self.lines.lines_before().unwrap_or(0));
-        for end in positions(b'\n', text.as_bytes(), Surroundings::new(text)) {
-            number += 1;
-            let text = &text[std::mem::replace(&mut start, end + 1)..=end];
-            parser.take(Line { text, number, is_damaged: false }, out)?;
-        }
-        if let Some((bad, severity)) = self.lines.rejected() {
-            // Its quotes still say which of the next lines belong to its row.
-            let text = format!("{}\n", bad.text.as_deref().unwrap_or_default());
-            parser.take(
-                Line { text: &text, number: bad.line.unwrap_or_default(), is_damaged: true },
-                out,
-            )?;
-            if !out.is_muted {
-                out.collector.reject(bad.clone(), *severity)?;
-            }
-        }
-        if self.is_last { parser.finish(out) } else { Ok(()) }
-    }
-}
-
-/// The parser of one file.
-struct Csv<T> {
-    name: String,
+/// Cuts the lines of one file into rows.
+struct Parser<R> {
     /// The lines that an earlier run has read. They are split again, but yield nothing.
     resumes_after: u64,
+    /// The line at which the search for the header was cut short, as it must be again.
+    header_by: Option<u64>,
     stage: Stage,
     /// Whether a CR alone ends a line, as in the files of Excel for Mac.
     ends_at_cr: bool,
     /// How many such lines the reader has not counted.
     extra_lines: u64,
-    rows: PhantomData<fn() -> T>,
+    rows: PhantomData<fn() -> R>,
 }
 
 enum Stage {
     Searching(Search),
-    Reading(Rows, Box<Table>),
+    Reading(Rows, Arc<Table>),
 }
 
-impl<T: FromRow> Csv<T> {
+impl<R: RecordType> Parser<R> {
+    fn take_all(&mut self, lines: &Lines, out: &mut Output<'_>) -> Flow {
+        let (text, mut start, mut number) = (lines.text(), 0, lines.lines_before().unwrap_or(0));
+        for end in positions(b'\n', text.as_bytes(), Surroundings::new(text)) {
+            number += 1;
+            let text = &text[std::mem::replace(&mut start, end + 1)..=end];
+            self.take(Line { text, number, is_damaged: false }, out)?;
+            if self.header_by == Some(number) {
+                self.conclude(out)?;
+            }
+        }
+        let Some((bad, severity)) = lines.rejected() else { return Ok(()) };
+        if let Some(number) = bad.line {
+            // Its quotes still say which of the next lines belong to its row.
+            let text = format!("{}\n", bad.text.as_deref().unwrap_or_default());
+            self.take(Line { text: &text, number, is_damaged: true }, out)?;
+            if self.header_by == Some(number) {
+                self.conclude(out)?;
+            }
+        }
+        if !out.is_muted {
+            out.rows.reject(bad.clone(), *severity);
+        }
+        Ok(())
+    }
+
     /// Takes a line as the reader cuts it.
     #[inline]
-    fn take(&mut self, line: Line<'_>, out: &mut Output<'_, T>) -> Flow {
+    fn take(&mut self, line: Line<'_>, out: &mut Output<'_>) -> Flow {
         out.is_muted = line.number <= self.resumes_after;
-        if let Stage::Searching(_) = self.stage {
-            self.ends_at_cr |= split::has_bare_cr(line.text);
+        if let Stage::Searching(search) = &self.stage {
+            self.ends_at_cr |= split::has_bare_cr(line.text, search.options.has_quotes);
         }
         if !self.ends_at_cr {
             return self.take_one(line, out);
@@ -273,11 +241,11 @@ impl<T: FromRow> Csv<T> {
     }
 
     #[inline]
-    fn take_one(&mut self, line: Line<'_>, out: &mut Output<'_, T>) -> Flow {
+    fn take_one(&mut self, line: Line<'_>, out: &mut Output<'_>) -> Flow {
         match &mut self.stage {
-            Stage::Reading(rows, table) => rows.take(line, &mut |row| out.row(row, table)),
+            Stage::Reading(rows, table) => rows.take(line, &mut |row| out.row::<R>(row, table)),
             Stage::Searching(search) => {
-                let found = search.take::<T>(line);
+                let found = search.take::<R>(line);
                 self.begin(found, out)
             }
         }
@@ -285,78 +253,65 @@ impl<T: FromRow> Csv<T> {
 
     /// Reads the lines that the search has held, if it is over.
     #[cold]
-    fn begin(&mut self, found: Result<Option<Found>, Fault>, out: &mut Output<'_, T>) -> Flow {
-        let Some(Found { rows, table, above, below }) = found.map_err(|fault| out.fail(fault))?
+    fn begin(&mut self, found: Result<Option<Found>, Fault>, out: &mut Output<'_>) -> Flow {
+        let Some(Found { rows, table, above, below }) =
+            found.or_else(|fault| out.reject(fault).map(|()| None))?
         else {
             return Ok(());
         };
-        self.stage = Stage::Reading(rows, Box::new(table));
+        self.stage = Stage::Reading(rows, Arc::new(table));
         if !out.is_muted {
             above.into_iter().try_for_each(|fault| out.reject(fault))?;
         }
         below.iter().try_for_each(|held| self.take_one(held.line(), out))
     }
 
-    fn finish(&mut self, out: &mut Output<'_, T>) -> Flow {
-        out.is_muted = false;
-        if let Stage::Searching(search) = &mut self.stage {
-            let found = search.conclude::<T>();
-            self.begin(found, out)?;
-        }
-        match &mut self.stage {
-            Stage::Reading(rows, table) => {
-                rows.finish(&mut |row| out.row(row, table))?;
-                table.finish::<T>().map_err(|fault| out.fail(fault))
-            }
-            Stage::Searching(_) => Ok(()),
-        }
+    /// Ends the search, by the lines so far.
+    #[cold]
+    fn conclude(&mut self, out: &mut Output<'_>) -> Flow {
+        let Stage::Searching(search) = &mut self.stage else { return Ok(()) };
+        let found = search.conclude::<R>();
+        self.begin(found, out)
+    }
+
+    fn finish(&mut self, out: &mut Output<'_>) -> Flow {
+        let Stage::Reading(rows, table) = &mut self.stage else { return Ok(()) };
+        rows.finish(&mut |row| out.row::<R>(row, table))?;
+        Arc::make_mut(table).finish::<R>().or_else(|fault| out.reject(fault))
     }
 }
 
 /// Where the rows of one batch go.
-struct Output<'o, T> {
-    name: &'o str,
+struct Output<'o> {
     /// The batch's.
     text: &'o str,
     is_muted: bool,
-    collector: &'o mut dyn Collector<T>,
+    rows: &'o mut SplitRows,
 }
 
-impl<T: FromRow> Output<'_, T> {
+impl Output<'_> {
     #[inline]
-    fn row(&mut self, row: Row<'_>, table: &mut Table) -> Flow {
+    fn row<R: RecordType>(&mut self, row: Row<'_>, table: &mut Arc<Table>) -> Flow {
         if self.is_muted {
             return Ok(());
         }
-        let (number, text) = (row.number, row.text);
-        let start = Surroundings::new(self.text).offset_of(text.as_bytes());
-        self.collector.locate(Location::Line(number, start.unwrap_or(usize::MAX)));
-        match table.read(row) {
-            Ok(Read::Nothing) => Ok(()),
-            Ok(Read::FirstRepeatOfHeader) => {
-                let cause = "skipping this and later repeats of the header".to_owned();
-                let fault = Fault { row: Some((number, text.to_owned())), cause, is_fatal: false };
-                dataflow_core::warn(self.locate(fault));
-                Ok(())
-            }
-            Ok(Read::Record(record)) => self.collector.collect(record),
-            Err(fault) if fault.is_fatal => Err(self.fail(fault)),
-            Err(fault) => self.reject(fault),
+        if !table.has_records
+            && let Err(fault) = Arc::make_mut(table).learn_from::<R>(row)
+        {
+            return self.reject(fault);
         }
+        match row.cells {
+            Ok(cells) => self.rows.push(&row, cells, self.text),
+            Err(cause) => self.reject(row.bad(cause))?,
+        }
+        Ok(())
     }
 
+    #[cold]
     fn reject(&mut self, fault: Fault) -> Flow {
-        self.collector.reject(self.locate(fault), Severity::Error)
-    }
-
-    fn locate(&self, fault: Fault) -> BadRecord {
-        let mut bad = BadRecord::new(fault.cause);
-        (bad.input, (bad.line, bad.text)) = (Some(self.name.to_owned()), fault.row.unzip());
-        bad
-    }
-
-    fn fail(&mut self, fault: Fault) -> Stop {
-        let _fails_the_job = self.collector.reject(self.locate(fault), Severity::Fatal);
-        Stop
+        let flow = if fault.is_fatal { Err(Stop) } else { Ok(()) };
+        let (bad, severity) = fault.into_bad_record();
+        self.rows.reject(bad, severity);
+        flow
     }
 }

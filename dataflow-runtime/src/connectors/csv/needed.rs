@@ -2,14 +2,13 @@
 //!
 //! serde reports a missing field only once the fields before it have values, so a row is made up.
 
-use serde::de::DeserializeOwned;
-
 use super::candidate::plain;
 use super::cells::Cells;
 use super::deserializer::{Key, RowReader};
 use super::error::Kind;
 use super::flattened::respell_as;
 use super::untyped::Forms;
+use crate::connectors::record::RecordType;
 
 /// Tried in turn for each column.
 const SAMPLES: [&str; 9] = [
@@ -26,7 +25,7 @@ const SAMPLES: [&str; 9] = [
 
 /// `None` if the header has every needed column, or if a field before the missing one takes none
 /// of the samples.
-pub(super) fn missing_column<T: DeserializeOwned>(
+pub(super) fn missing_column<R: RecordType>(
     keys: &[Key],
     width: usize,
     forms: &mut Forms,
@@ -36,7 +35,7 @@ pub(super) fn missing_column<T: DeserializeOwned>(
     loop {
         let mut cells = Cells::default();
         samples.iter().for_each(|sample| cells.push(sample));
-        let error = RowReader::by_name::<T>(&cells, &keys, forms).err()?.0;
+        let error = RowReader::by_name::<R>(&cells, &keys, forms).err()?.0;
         if let Kind::MissingField(field) = error.kind {
             if left_out.iter().any(|key: &Key| plain(&key.name) == plain(field)) {
                 return None;

@@ -1,7 +1,8 @@
 //! Asks a type which columns it wants.
 
+use crate::connectors::record::{Record, RecordType};
 use serde::de::value::Error;
-use serde::de::{DeserializeOwned, DeserializeSeed, Deserializer, Error as _, MapAccess, Visitor};
+use serde::de::{Deserialize, DeserializeSeed, Deserializer, Error as _, MapAccess, Visitor};
 
 #[derive(Clone, Copy)]
 pub(super) enum Shape {
@@ -17,9 +18,9 @@ pub(super) enum Shape {
 }
 
 impl Shape {
-    pub fn of<T: DeserializeOwned>() -> Self {
+    pub fn of<R: RecordType>() -> Self {
         let mut shape = Self::Tuple(1);
-        let _always_an_error = T::deserialize(Probe(&mut shape));
+        let _always_an_error = Record::<R>::deserialize(Probe(&mut shape));
         shape
     }
 

@@ -38,6 +38,7 @@ impl HeldLine {
     }
 }
 
+#[derive(Clone, Copy)]
 pub(super) struct Row<'r> {
     /// Without its last line break.
     pub text: &'r str,
@@ -62,7 +63,10 @@ pub(super) fn without_break(line: &str) -> &str {
 }
 
 /// Whether a CR stands outside quotes and before other text.
-pub(super) fn has_bare_cr(line: &str) -> bool {
+pub(super) fn has_bare_cr(line: &str, has_quotes: bool) -> bool {
+    if !has_quotes {
+        return without_break(line).contains('\r');
+    }
     let mut unquoted = without_break(line).split('"').step_by(2);
     line.matches('"').count().is_multiple_of(2) && unquoted.any(|part| part.contains('\r'))
 }
@@ -71,6 +75,7 @@ pub(super) fn has_bare_cr(line: &str) -> bool {
 pub(super) struct Dialect {
     /// An ASCII character.
     pub delimiter: u8,
+    pub has_quotes: bool,
     /// Whether spaces around cells only align them.
     pub is_padded: bool,
     /// Whether rows end in a plain LF, so that a CR inside quotes is part of the cell's text.
@@ -107,14 +112,14 @@ impl Splitter {
     }
 
     fn split(&mut self, line: &str, mut in_quotes: bool) -> Split {
-        let Dialect { delimiter, is_padded, keeps_cr } = self.dialect;
+        let Dialect { delimiter, has_quotes, is_padded, keeps_cr } = self.dialect;
         let mut rest = without_break(line);
         let line_break = &line[rest.len()..];
         let line_end = self.cells.store(rest) + rest.len();
         loop {
             if !mem::take(&mut in_quotes) {
                 let unpadded = if is_padded { rest.trim_start_matches(' ') } else { rest };
-                let Some(quoted) = unpadded.strip_prefix('"') else {
+                let Some(quoted) = unpadded.strip_prefix('"').filter(|_| has_quotes) else {
                     let end = unpadded.bytes().position(|byte| byte == delimiter);
                     let cell = &unpadded[..end.unwrap_or(unpadded.len())];
                     let cell = if is_padded { cell.trim_end_matches(' ') } else { cell };
@@ -193,6 +198,16 @@ impl Rows {
             }
             split => self.emit(line, (split != Split::Whole).then_some(AFTER_QUOTE), emit),
         }
+    }
+
+    /// Splits a line that must be a whole row.
+    pub fn whole<'r>(&'r mut self, line: Line<'r>) -> Row<'r> {
+        let cells = match self.splitter.start(line.text) {
+            Split::Whole => Ok(&self.splitter.cells),
+            Split::Open => Err(NEVER_CLOSED),
+            Split::Malformed => Err(AFTER_QUOTE),
+        };
+        Row { text: without_break(line.text), number: line.number, cells }
     }
 
     pub fn finish(&mut self, emit: &mut impl FnMut(Row<'_>) -> Flow) -> Flow {

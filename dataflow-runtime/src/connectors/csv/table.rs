@@ -1,8 +1,10 @@
 //! Turns the cells of a row into a record, or says which column is wrong.
 
 use std::mem;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use serde::de::DeserializeOwned;
+use serde::Deserialize;
 
 use super::cells::{Cells, is_filled};
 use super::delimiter::DELIMITERS;
@@ -13,6 +15,7 @@ use super::needed::missing_column;
 use super::shape::Shape;
 use super::split::Row;
 use super::untyped::Forms;
+use crate::connectors::record::{Record, RecordType};
 
 /// How a table of one column writes an empty cell, to tell it from a blank line.
 pub(super) const EMPTY_CELL: &str = "\"\"";
@@ -28,7 +31,7 @@ pub(super) struct Fault {
 
 impl Row<'_> {
     #[cold]
-    fn bad(&self, cause: impl Into<String>) -> Fault {
+    pub fn bad(&self, cause: impl Into<String>) -> Fault {
         Fault {
             row: Some((self.number, self.text.to_owned())),
             cause: cause.into(),
@@ -37,6 +40,7 @@ impl Row<'_> {
     }
 }
 
+#[derive(Clone)]
 pub(super) struct Header {
     pub number: u64,
     pub text: String,
@@ -55,36 +59,61 @@ impl Header {
 
 pub(super) enum Read<T> {
     Record(T),
-    /// The row has no content, or is a later repeat of the header.
+    /// The row has no content.
     Nothing,
-    FirstRepeatOfHeader,
+    RepeatOfHeader,
 }
 
+#[derive(Clone)]
 pub(super) struct Table {
+    /// The name of the file.
+    input: String,
     header: Option<Header>,
     shape: Shape,
     /// How many cells a whole row has, up to the last column with a name. 0 if that is unknown.
     width: usize,
-    forms: Forms,
-    has_records: bool,
-    has_repeated_header: bool,
+    /// As the first record has left them. Each batch goes on from there.
+    pub forms: Forms,
+    pub has_records: bool,
+    has_repeated_header: Arc<AtomicBool>,
 }
 
 impl Table {
-    pub fn new(header: Option<Header>, shape: Shape) -> Self {
+    pub fn new(header: Option<Header>, shape: Shape, input: &str, has_decimal_comma: bool) -> Self {
         let width = header.as_ref().map(|header| header.names.filled_width()).or(shape.width());
         Self {
+            input: input.to_owned(),
             header,
             shape,
             width: width.unwrap_or(0),
-            forms: Forms::new(matches!(shape, Shape::Flattened)),
+            forms: Forms::new(matches!(shape, Shape::Flattened), has_decimal_comma),
             has_records: false,
-            has_repeated_header: false,
+            has_repeated_header: Arc::default(),
         }
     }
 
+    /// Reads a row that no record has come before, for what it shows of the type. Returns whether it
+    /// is a record.
+    #[cold]
+    pub fn learn_from<R: RecordType>(&mut self, row: Row<'_>) -> Result<bool, Fault> {
+        if let (Shape::Flattened, Some(Header { keys: Some(keys), .. }), Ok(cells)) =
+            (self.shape, &mut self.header, row.cells)
+            && cells.filled() > 0
+        {
+            respell::<R>(keys, cells, &self.forms);
+        }
+        let mut forms = mem::take(&mut self.forms);
+        let is_record = self.read::<R>(row, &mut forms).map(|it| matches!(it, Read::Record(_)));
+        (self.forms, self.has_records) = (forms, matches!(is_record, Ok(true)));
+        is_record
+    }
+
     #[inline]
-    pub fn read<T: DeserializeOwned>(&mut self, row: Row<'_>) -> Result<Read<T>, Fault> {
+    pub fn read<'r, R: RecordType>(
+        &'r self,
+        row: Row<'r>,
+        forms: &mut Forms,
+    ) -> Result<Read<Record<'r, R>>, Fault> {
         let cells = row.cells.map_err(|cause| row.bad(cause))?;
         if !cells.iter().any(is_filled) && (self.width > 1 || row.text != EMPTY_CELL) {
             return Ok(Read::Nothing);
@@ -93,24 +122,17 @@ impl Table {
             && row.text.strip_prefix('\u{feff}').unwrap_or(row.text) == header.text
             && (self.width > 1 || row.text != header.text)
         {
-            return self.repeated_header(&row, cells);
+            return self.repeated_header::<R>(&row, cells, forms).map(|()| Read::RepeatOfHeader);
         }
         if cells.len() != self.width {
             self.check_width(&row, cells)?;
         }
-        if !self.has_records
-            && let (Shape::Flattened, Some(Header { keys: Some(keys), .. })) =
-                (self.shape, &mut self.header)
-        {
-            respell::<T>(keys, cells, &self.forms);
-        }
-        let record = self.deserialize(cells).map_err(|error| self.explain(error, &row, cells))?;
-        self.has_records = true;
-        Ok(Read::Record(record))
+        let record = self.deserialize::<R>(cells, forms);
+        record.map(Read::Record).map_err(|error| self.explain(error, &row, cells, forms))
     }
 
     /// Checks the header, unless a record has shown that it suits the type.
-    pub fn finish<T: DeserializeOwned>(&mut self) -> Result<(), Fault> {
+    pub fn finish<R: RecordType>(&mut self) -> Result<(), Fault> {
         let Some(header @ Header { keys: Some(keys), .. }) = &self.header else { return Ok(()) };
         let has_column = |field: &&str| keys.iter().any(|key| key.name == *field);
         let may_lack =
@@ -118,22 +140,33 @@ impl Table {
         if self.has_records || !may_lack {
             return Ok(());
         }
-        let missing = missing_column::<T>(keys, header.names.len(), &mut self.forms);
+        let missing = missing_column::<R>(keys, header.names.len(), &mut self.forms);
         missing.map_or(Ok(()), |field| Err(header.lacks(field)))
     }
 
     /// Files that were joined repeat their header. It is skipped only if it cannot be a record.
     #[cold]
-    fn repeated_header<T: DeserializeOwned>(
-        &mut self,
+    fn repeated_header<R: RecordType>(
+        &self,
         row: &Row<'_>,
         cells: &Cells,
-    ) -> Result<Read<T>, Fault> {
-        if !row.text.starts_with('\u{feff}') && self.deserialize::<T>(cells).is_ok() {
+        forms: &mut Forms,
+    ) -> Result<(), Fault> {
+        if !row.text.starts_with('\u{feff}') && self.deserialize::<R>(cells, forms).is_ok() {
             return Err(row.bad("this may be a record, or a repeat of the header"));
         }
-        let is_known = mem::replace(&mut self.has_repeated_header, true);
-        Ok(if is_known { Read::Nothing } else { Read::FirstRepeatOfHeader })
+        Ok(())
+    }
+
+    #[cold]
+    pub fn warn_of_repeat(&self, number: u64, text: &str) {
+        if !self.has_repeated_header.swap(true, Ordering::Relaxed) {
+            let row = Row { text, number, cells: Err("") };
+            let (mut bad, _) =
+                row.bad("skipping this and later repeats of the header").into_bad_record();
+            bad.input = Some(self.input.clone());
+            dataflow_core::warn(bad);
+        }
     }
 
     /// A row may leave out its last cells, or end in one more delimiter than the header.
@@ -157,7 +190,11 @@ impl Table {
     }
 
     #[inline]
-    fn deserialize<T: DeserializeOwned>(&mut self, cells: &Cells) -> Result<T, Error> {
+    fn deserialize<'r, R: RecordType>(
+        &'r self,
+        cells: &'r Cells,
+        forms: &mut Forms,
+    ) -> Result<Record<'r, R>, Error> {
         let keys = self.header.as_ref().and_then(|header| header.keys.as_deref());
         let end = match self.shape {
             _ if self.header.is_none() => cells.len(),
@@ -165,9 +202,9 @@ impl Table {
             Shape::Map | Shape::Sequence => self.width,
             _ => self.width.min(cells.len()),
         };
-        self.forms.settle(cells, |forms| {
+        forms.settle(cells, |forms| {
             let mut reader = RowReader { cells, keys, forms, next: 0, end };
-            let record = T::deserialize(&mut reader)?;
+            let record = Record::<'r, R>::deserialize(&mut reader)?;
             if keys.is_none() && (reader.next..end).any(|column| is_filled(cells.get(column))) {
                 return Err(Error::new(Kind::TooManyCells, "the row has too many cells"));
             }
@@ -176,7 +213,7 @@ impl Table {
     }
 
     #[cold]
-    fn explain(&self, error: Error, row: &Row<'_>, cells: &Cells) -> Fault {
+    fn explain(&self, error: Error, row: &Row<'_>, cells: &Cells, forms: &Forms) -> Fault {
         let by_name = self.header.as_ref().filter(|header| header.keys.is_some());
         let column = match (error.0.kind, by_name, error.0.column) {
             (Kind::MissingField(field), Some(_), None) if cells.len() < self.width => {
@@ -197,8 +234,10 @@ impl Table {
         let is_number = matches!(error.0.kind, Kind::NotANumber | Kind::Refused(_));
         let hint = if !is_filled(cell) {
             "; a field that may be empty is an `Option`"
-        } else if is_number && cell.contains(',') {
-            "; a comma may mark decimals or thousands, so write `1234.5`, or read a `String`"
+        } else if is_number && forms.has_decimal_comma && cell.contains('.') {
+            "; with `decimal = b','` a point may mark thousands, so write `1234,5`, or read a `String`"
+        } else if is_number && !forms.has_decimal_comma && cell.contains(',') {
+            "; a comma may mark decimals or thousands: say `decimal = b','` for decimals, or read a `String`"
         } else if self.header.is_none() && cell.trim().starts_with(char::is_alphabetic) {
             "; if this row is a header, say `header = true`"
         } else {

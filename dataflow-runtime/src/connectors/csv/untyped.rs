@@ -71,6 +71,17 @@ impl Value {
     }
 }
 
+/// A number with a decimal comma, as Rust spells it. A point may mark thousands, so it makes none.
+#[inline(never)]
+pub(super) fn with_point(cell: &str) -> String {
+    let swapped = |c| match c {
+        ',' => '.',
+        '.' => ',',
+        c => c,
+    };
+    cell.chars().map(swapped).collect()
+}
+
 thread_local! {
     /// The first refusal in this row that the cell's other form could mend. A flattened `Option`
     /// swallows errors and becomes `None`, and serde gives the maker of an error no other state.
@@ -121,13 +132,14 @@ pub(super) struct Forms {
     columns: Vec<Form>,
     /// Whether an empty cell is first offered as `None`, for the sake of a flattened `Option`.
     offers_none: bool,
+    pub has_decimal_comma: bool,
     /// The column that offers its value's twin, to show whether it is the one that was refused.
     suspect: Option<usize>,
 }
 
 impl Forms {
-    pub fn new(offers_none: bool) -> Self {
-        Self { offers_none, ..Self::default() }
+    pub fn new(offers_none: bool, has_decimal_comma: bool) -> Self {
+        Self { offers_none, has_decimal_comma, ..Self::default() }
     }
 
     /// Whether an `Option` reads this cell as `None`.
@@ -144,6 +156,8 @@ impl Forms {
             _ if self.offers_none && !form.refuses_none && self.is_none(column, cell) => {
                 Some(Value::None)
             }
+            Filled::Inferred if self.has_decimal_comma => Value::inferred(&with_point(cell)),
+            Filled::Parsed if self.has_decimal_comma => Value::parsed(&with_point(cell)),
             Filled::Inferred => Value::inferred(cell),
             Filled::Text => None,
             Filled::Parsed => Value::parsed(cell),

@@ -3,48 +3,61 @@
 //! Decoded text does not tell which bytes it came from. So a bookmark is the start of a line at
 //! which a read began, and a number of lines after it.
 
-use std::fs::File;
-use std::io;
+use std::io::{self, Read};
 use std::path::Path;
 
 use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
 use serde::{Deserialize, Serialize};
 
-use super::{KnownBytes, LineReader};
+use super::Mark;
+use crate::connectors::disk::{Contents, KnownBytes};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Bookmark {
     /// Where a line starts, and how many come before it.
-    offset: u64,
-    lines_before: u64,
+    pub(in crate::connectors) offset: u64,
+    pub(super) lines_before: u64,
     pub(in crate::connectors) lines_read: u64,
     /// The encoding that the start of the file has shown.
-    encoding: String,
-    bytes_read: u64,
+    pub(super) encoding: String,
+    pub(in crate::connectors) bytes_read: u64,
     /// The checksum of the known bytes.
     identity: u32,
-    /// Whether `bytes_read` was all of the file.
+    /// About how many of `bytes_read` have not been handed out.
     #[serde(default)]
-    pub(super) is_at_end: bool,
+    pub(in crate::connectors) unread: u64,
+    /// Whether all of the file has been handed out.
+    #[serde(default)]
+    pub(in crate::connectors) is_at_end: bool,
+    /// See [`Mark::stored`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    stored: Option<(u64, u32)>,
+    /// For CSV: the line at which the search for the header was cut short.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(in crate::connectors) header_by: Option<u64>,
 }
 
+/// Follows the bytes that are read, to know where a line starts.
 #[derive(Default)]
 pub(super) struct Marker {
-    pub is_at_end: bool,
-    known: KnownBytes,
+    pub position: u64,
+    last: Option<u8>,
     /// Where the last line that has begun starts.
     line_start: u64,
     offset: u64,
     lines_before: u64,
-    encoding: String,
 }
 
 impl Marker {
+    /// At the start of a line.
+    pub fn at(offset: u64, lines_before: u64) -> Self {
+        Self { position: offset, last: None, line_start: offset, offset, lines_before }
+    }
+
     /// Notes a read, before which `lines` whole lines had come.
     pub fn note(&mut self, bytes: &[u8], lines: u64, encoding: &'static Encoding) {
         (self.offset, self.lines_before) = (self.line_start, lines);
-        encoding.name().clone_into(&mut self.encoding);
-        let (start, previous) = (self.known.position, self.known.tail.last().copied());
+        let (start, previous) = (self.position, self.last);
         let pair_ending_at = |index: usize| {
             [
                 index.checked_sub(1).map_or(previous, |before| Some(bytes[before])),
@@ -62,70 +75,70 @@ impl Marker {
             _ => memchr::memrchr(b'\n', bytes),
         };
         self.line_start = line_break.map_or(self.line_start, |index| start + index as u64 + 1);
-        self.known.note(bytes);
+        (self.position, self.last) = (start + bytes.len() as u64, bytes.last().copied());
+    }
+
+    pub fn bookmark(&self, lines_read: u64, encoding: &'static Encoding, mark: Mark) -> Bookmark {
+        Bookmark {
+            offset: self.offset,
+            lines_before: self.lines_before,
+            lines_read,
+            encoding: encoding.name().to_owned(),
+            ..Bookmark::at(mark)
+        }
     }
 }
 
 impl Bookmark {
+    /// One that only knows its file.
+    pub(in crate::connectors) fn at(Mark { bytes_read, identity, stored }: Mark) -> Self {
+        Self { bytes_read, identity, stored, ..Self::default() }
+    }
+
+    pub(in crate::connectors) fn mark(&self) -> Mark {
+        Mark { bytes_read: self.bytes_read, identity: self.identity, stored: self.stored }
+    }
+
+    /// After the lines that end within the first `length` bytes.
+    pub(in crate::connectors) fn after(
+        contents: &mut Contents,
+        length: u64,
+        encoding: &'static Encoding,
+    ) -> io::Result<Self> {
+        let (mut marker, mut decoder, mut lines) = (Marker::default(), encoding.new_decoder(), 0);
+        let (mut bytes, mut text) = (vec![0; 64 << 10], String::new());
+        while let count @ 1.. = contents.take(length - marker.position).read(&mut bytes)? {
+            text.clear();
+            text.reserve(decoder.max_utf8_buffer_length(count).unwrap_or_default());
+            let _has_room = decoder.decode_to_string(&bytes[..count], &mut text, false);
+            marker.note(&bytes[..count], lines, decoder.encoding());
+            lines += memchr::memchr_iter(b'\n', text.as_bytes()).count() as u64;
+        }
+        let bookmark = marker.bookmark(lines, decoder.encoding(), Mark::of(&contents.known));
+        Ok(Self { header_by: Some(lines), ..bookmark })
+    }
+
+    /// Whether `contents` begin with what was read. `None` if they are shorter.
+    pub(in crate::connectors) fn fits(&self, contents: &mut Contents) -> io::Result<Option<bool>> {
+        let is_long_enough = contents.skip_to(self.bytes_read)?;
+        Ok(is_long_enough.then(|| contents.known.checksum() == self.identity))
+    }
+
     /// Fails unless this is the file in which it was made, or that has only grown and can still
     /// be read.
-    pub(super) fn check(&self, path: &Path, is_finished: bool) -> io::Result<()> {
-        let file = File::open(path)?;
-        let (length, read) = (file.metadata()?.len(), self.bytes_read);
-        if length < read {
-            let cause = format!("it has been shortened to {length} bytes, after {read} were read");
-            return Err(io::Error::other(cause));
-        }
-        if KnownBytes::of(&file, read)?.checksum() != self.identity {
-            return Err(io::Error::other("it has been replaced"));
-        }
-        if is_finished && self.is_at_end && length > read {
-            let cause =
-                format!("it has grown from {read} to {length} bytes since the job finished");
-            return Err(io::Error::other(cause));
-        }
-        Ok(())
-    }
-}
-
-impl LineReader {
-    /// Where it is, if it keeps bookmarks.
-    pub(super) fn bookmark(&self) -> Option<Bookmark> {
-        let Marker { known, offset, lines_before, encoding, is_at_end, .. } =
-            self.marker.as_ref()?;
-        Some(Bookmark {
-            offset: *offset,
-            lines_before: *lines_before,
-            lines_read: self.lines_read,
-            encoding: encoding.clone(),
-            bytes_read: known.position,
-            identity: known.checksum(),
-            is_at_end: *is_at_end,
-        })
-    }
-
-    /// Goes on after `bookmark`. Nothing must have been read.
-    pub(super) fn resume(&mut self, bookmark: &Bookmark) -> io::Result<()> {
-        let Bookmark { offset, lines_before, lines_read, .. } = *bookmark;
-        let path = self.source.path().ok_or(io::ErrorKind::Unsupported)?;
-        bookmark.check(path, false)?;
-        let known = KnownBytes::of(&File::open(path)?, offset)?;
-        self.marker = Some(Marker {
-            is_at_end: false,
-            known,
-            line_start: offset,
-            offset,
-            lines_before,
-            encoding: bookmark.encoding.clone(),
-        });
-        if let Some(encoding) =
-            Encoding::for_label(bookmark.encoding.as_bytes()).filter(|_| offset > 0)
-        {
-            self.decoder = encoding.new_decoder_without_bom_handling();
-        }
-        self.source.start_at(offset);
-        (self.lines_read, self.bytes_read, self.skipping) =
-            (lines_read, offset, lines_read - lines_before);
-        Ok(())
+    pub(in crate::connectors) fn check(&self, path: &Path, is_finished: bool) -> io::Result<()> {
+        let (file, (read, identity)) =
+            (std::fs::File::open(path)?, self.stored.unwrap_or((self.bytes_read, self.identity)));
+        let length = file.metadata()?.len();
+        let cause = if length < read {
+            format!("it has been shortened to {length} bytes, after {read} were read")
+        } else if KnownBytes::of(&file, read)?.checksum() != identity {
+            "it has been replaced".to_owned()
+        } else if is_finished && self.is_at_end && length > read {
+            format!("it has grown from {read} to {length} bytes since the job finished")
+        } else {
+            return Ok(());
+        };
+        Err(io::Error::other(cause))
     }
 }

@@ -1,22 +1,24 @@
-//! Sources of lines: any [`ByteSource`], decoded and cut into batches of whole lines.
+//! Lines: any [`ByteSource`], decoded and cut into batches of whole lines.
 
 mod bookmark;
-mod known;
+mod multiline;
 mod reader;
 
-use std::collections::HashSet;
-use std::path::Path;
+use std::collections::VecDeque;
 use std::task::{self, Poll};
 
 pub use bookmark::Bookmark;
-use dataflow_core::{Context, Ending, Enumerator, Error, ErrorKind, Result, Source, Split};
-use encoding_rs::Encoding;
-pub(crate) use known::KnownBytes;
+use dataflow_core::{BadRecord, Error, Severity};
+use encoding_rs::{Decoder, DecoderResult, Encoding};
+pub use multiline::Multiline;
 pub use reader::LineReader;
 
-use super::refusal;
+use super::disk::KnownBytes;
 
-/// The bytes behind one split of lines. It opens itself when it is first polled.
+/// Room for what a decoder has held back from the last read.
+const SLACK: usize = 16;
+
+/// The bytes of one file or connection. It opens itself when it is first polled.
 pub trait ByteSource: Send {
     /// Reads into `buffer`. An error names the input.
     fn poll_read(
@@ -25,13 +27,23 @@ pub trait ByteSource: Send {
         buffer: &mut [u8],
     ) -> Poll<Result<Read, Error>>;
 
-    /// The file that it reads.
-    fn path(&self) -> Option<&Path> {
+    /// Has a file that is not yet open start so many bytes in.
+    fn start_at(&mut self, _offset: u64) {}
+
+    /// How far it has been read, if it is a file that is open.
+    fn mark(&self) -> Option<Mark> {
         None
     }
 
-    /// Has a file that is not yet open start so many bytes in.
-    fn start_at(&mut self, _offset: u64) {}
+    /// How many bytes of its file have been read, and how many there are.
+    fn progress(&self) -> Option<(u64, u64)> {
+        None
+    }
+
+    /// Whether, having nothing now, it knows that more is on its way.
+    fn is_behind(&self) -> bool {
+        false
+    }
 
     /// Whether it has no connection, and tries for one.
     fn is_connecting(&self) -> bool {
@@ -57,8 +69,8 @@ pub enum Read {
     Break,
     /// As `Break`, but the connection has failed, so a line that has not ended is torn.
     Lost,
-    /// As `Break`, but what follows is a new file, whose lines count from 1.
-    Restart,
+    /// The end of a file whose other bytes are gone, for this cause.
+    Gone(String),
     /// The end of the input.
     End,
 }
@@ -70,34 +82,30 @@ impl Read {
     }
 }
 
-/// Where the bytes of a source's splits come from.
-pub trait Origin: Send {
-    /// How messages refer to it: its path or address.
-    fn name(&self) -> String;
+/// Reports [`Read::Gone`]. It has no line, since none that was read is at fault.
+pub(super) fn loss(name: &str, cause: String, torn: &str) -> (BadRecord, Severity) {
+    let mut loss = BadRecord::new(cause);
+    (loss.input, loss.text) = (Some(name.to_owned()), quoted(torn));
+    (loss, Severity::Warning("lost the end of"))
+}
 
-    fn open(&mut self, split: &str) -> Box<dyn ByteSource>;
+/// As much of a text as a bad record keeps.
+pub(super) fn quoted(text: &str) -> Option<String> {
+    (!text.is_empty()).then(|| dataflow_core::shorten(text, 4096))
+}
 
-    fn enumerator(&mut self) -> Option<Box<dyn Enumerator<Bookmark>>> {
-        None
-    }
+/// How far a file has been read, and what it is known again by.
+#[derive(Clone, Copy, Default)]
+pub struct Mark {
+    pub bytes_read: u64,
+    pub identity: u32,
+    /// The length and checksum of a compressed file itself, which are quicker to compare.
+    pub stored: Option<(u64, u32)>,
+}
 
-    /// The splits that its enumerator would find now.
-    fn files(&self) -> Vec<String> {
-        Vec::new()
-    }
-
-    /// What is wrong with its options.
-    fn refusal(&self) -> Option<String> {
-        None
-    }
-
-    fn reads(&self, _path: &Path) -> bool {
-        false
-    }
-
-    /// Whether the job can come back to it after a restart.
-    fn check_replay(&self) -> Result<(), String> {
-        Ok(())
+impl Mark {
+    pub(super) fn of(known: &KnownBytes) -> Self {
+        Self { bytes_read: known.position, identity: known.checksum(), stored: None }
     }
 }
 
@@ -110,111 +118,47 @@ pub enum Invalid {
     Replace,
 }
 
-/// How bytes become lines.
+/// How bytes become text.
 #[derive(Clone, Copy)]
-struct Format {
-    encoding: &'static Encoding,
-    invalid: Invalid,
-    max_line: usize,
-}
-
-/// A source of lines, with its options.
-pub struct LineSource<O> {
-    pub(super) origin: O,
-    encoding: String,
-    invalid: Invalid,
+pub struct Decoding {
+    pub(super) encoding: &'static Encoding,
+    pub(super) invalid: Invalid,
     pub(super) max_line: usize,
 }
 
-impl<O> LineSource<O> {
-    pub(super) fn new(origin: O) -> Self {
-        Self { origin, encoding: "utf-8".into(), invalid: Invalid::Error, max_line: 16 << 20 }
-    }
-
-    /// The WHATWG label of the encoding. A byte order mark overrides it.
-    pub fn encoding(self, label: impl AsRef<str>) -> Self {
-        Self { encoding: label.as_ref().to_owned(), ..self }
-    }
-
-    /// What becomes of bytes that are not text.
-    pub fn invalid(self, invalid: Invalid) -> Self {
-        Self { invalid, ..self }
-    }
-
-    /// The length of the longest line, in bytes of UTF-8.
-    pub fn max_line(self, max_line: usize) -> Self {
-        Self { max_line, ..self }
-    }
-
-    fn format(&self) -> Result<Format> {
-        let Self { encoding: label, invalid, max_line, .. } = self;
-        match Encoding::for_label_no_replacement(label.as_bytes()) {
-            Some(encoding) => Ok(Format { encoding, invalid: *invalid, max_line: *max_line }),
-            None => Err(refusal(format_args!(
-                "unknown encoding {label:?}: expected a WHATWG label, such as \"windows-1252\" or \"gbk\""
-            ))),
+impl Decoding {
+    /// Adds to `text`, and notes in `damage` where it has bytes that make their record bad.
+    pub(super) fn decode(
+        &self,
+        decoder: &mut Decoder,
+        mut bytes: &[u8],
+        is_last: bool,
+        text: &mut String,
+        damage: &mut VecDeque<usize>,
+    ) {
+        loop {
+            text.reserve(bytes.len() + SLACK);
+            let (result, read) = decoder.decode_to_string_without_replacement(bytes, text, is_last);
+            bytes = &bytes[read..];
+            match result {
+                DecoderResult::InputEmpty => return,
+                DecoderResult::OutputFull => {}
+                DecoderResult::Malformed(..) => {
+                    if self.invalid == Invalid::Error {
+                        damage.push_back(text.len());
+                    }
+                    text.push(char::REPLACEMENT_CHARACTER);
+                }
+            }
         }
     }
 }
 
-impl<O: Origin> Source for LineSource<O> {
-    type Reader = LineReader;
-
-    const BLOCKS: bool = false;
-    const ACKNOWLEDGES: bool = false;
-    const SPAWNS: bool = false;
-
-    fn open(&mut self, split: &str, at: Option<Bookmark>, cx: &Context<'_>) -> Result<LineReader> {
-        let mut reader =
-            LineReader::new(split, self.origin.open(split), self.format()?, cx.is_checkpointed());
-        if let Some(bookmark) = at {
-            reader.resume(&bookmark).map_err(|error| not_as_it_was(split, error))?;
-        }
-        Ok(reader)
-    }
-
-    fn name(&self) -> Option<String> {
-        Some(self.origin.name())
-    }
-
-    fn enumerator(&mut self) -> Option<Box<dyn Enumerator<Bookmark>>> {
-        self.origin.enumerator()
-    }
-
-    fn validate(&self) -> Result<()> {
-        self.origin.refusal().map_or_else(|| self.format().map(drop), |cause| Err(refusal(cause)))
-    }
-
-    fn reads(&self, path: &Path) -> bool {
-        self.origin.reads(path)
-    }
-
-    fn resume(&mut self, splits: &[Split<Bookmark>], cx: &Context<'_>) -> Result<()> {
-        self.origin.check_replay().map_err(refusal)?;
-        let is_finished = cx.ending() == Some(Ending::Finished);
-        for Split { name, position, has_ended, .. } in splits {
-            let bytes = self.origin.open(name);
-            // A file that is not here may have been deleted once it was read, or be another
-            // process's. Its reader checks it again.
-            let Some((path, bookmark)) = bytes.path().zip(position.as_ref()) else { continue };
-            if path.exists() || !has_ended && *name == self.origin.name() {
-                bookmark.check(path, is_finished).map_err(|error| not_as_it_was(name, error))?;
-            }
-        }
-        // A `take` may have ended the job, which then has no use for more input.
-        let is_whole =
-            |split: &Split<Bookmark>| split.position.as_ref().is_some_and(|it| it.is_at_end);
-        if is_finished && splits.iter().all(is_whole) {
-            let known = HashSet::<&String>::from_iter(splits.iter().map(|split| &split.name));
-            if let Some(new) = self.origin.files().iter().find(|name| !known.contains(name)) {
-                let cause = format_args!("the job has finished, and the input {new} is new since");
-                return Err(Error::new(ErrorKind::Checkpoint, cause).into());
-            }
-        }
-        Ok(())
-    }
-}
-
-fn not_as_it_was(name: &str, error: std::io::Error) -> Error {
-    Error::new(ErrorKind::Checkpoint, format_args!("the input {name} is not as it was: {error}"))
+/// Words bytes that are not text, in `what`.
+pub(super) fn not_text(what: &str, encoding: &'static Encoding) -> String {
+    format!(
+        "the {what} is not valid {} (name the input's encoding, as in \
+         `encoding = \"windows-1252\"`, or say `invalid = replace`)",
+        encoding.name()
+    )
 }

@@ -7,16 +7,16 @@ use std::task::{self, Poll, ready};
 use dataflow_core::{
     BadRecord, Batch as _, Context, Error, Lines, Reader, Severity, Status, Volume,
 };
-use encoding_rs::{Decoder, DecoderResult, UTF_8};
+use encoding_rs::{Decoder, Encoding, UTF_8, UTF_16BE};
 use memchr::{memchr, memrchr};
 
 use super::bookmark::Marker;
-use super::{Bookmark, ByteSource, Format, Invalid, Read};
+use super::{Bookmark, ByteSource, Decoding, Mark, Read, SLACK, loss, not_text, quoted};
+use crate::connectors::text::Input;
 
 /// A quiet input, or one whose lines are slow to process, is read no less at a time.
 const LEAST_READ_SIZE: usize = 4 * 1024;
-/// Room for what the decoder has held back from the last read.
-const SLACK: usize = 16;
+
 /// Why a reader has no lines to give.
 enum NoLines {
     /// Only part of a line has come. More may be there already.
@@ -30,9 +30,9 @@ enum NoLines {
 
 pub struct LineReader {
     name: String,
-    pub(super) source: Box<dyn ByteSource>,
-    format: Format,
-    pub(super) decoder: Decoder,
+    source: Box<dyn ByteSource>,
+    format: Decoding,
+    decoder: Decoder,
     /// Decoded text. What stands before `start` has been handed out.
     text: String,
     start: usize,
@@ -42,15 +42,17 @@ pub struct LineReader {
     damage: VecDeque<usize>,
     /// How many lines from `start` on are counted already: one that has been reported as bad, or
     /// those that an earlier run has read.
-    pub(super) skipping: u64,
-    pub(super) lines_read: u64,
-    pub(super) bytes_read: u64,
-    /// The length of its file, as last asked.
-    size: Option<u64>,
-    /// Only if the job keeps checkpoints.
-    pub(super) marker: Option<Marker>,
-    /// Whether the next read starts a new file.
-    restarting: bool,
+    skipping: u64,
+    lines_read: u64,
+    marker: Marker,
+    /// How far an earlier run has read.
+    resumed: Mark,
+    resumed_unread: u64,
+    /// Whether a file has had only zeros so far, as it does after a truncation if its writer has
+    /// kept its offset.
+    in_hole: bool,
+    /// Whether the input has no more, as opposed to being read no further.
+    is_exhausted: bool,
     /// Grows while reads fill it, so that a quiet input holds little memory.
     read_size: usize,
     ended: bool,
@@ -61,15 +63,10 @@ impl Reader for LineReader {
     type Position = Bookmark;
 
     fn read(&mut self, lines: &mut Lines, cx: &Context<'_>) -> dataflow_core::Result<Status> {
-        let bytes_before = self.bytes_read;
         let polled = self.poll_lines(lines, cx);
-        if self.size.is_none_or(|size| size < self.bytes_read) || self.bytes_read < bytes_before {
-            let file = self.source.path().and_then(|path| path.metadata().ok());
-            self.size =
-                file.filter(|file| file.is_file()).map(|file| file.len().max(self.bytes_read));
-        }
         let too_much = self.source.holds(self.unread(), self.format.max_line).err();
         let (bad, severity) = match polled {
+            Poll::Pending if self.source.is_behind() => return Ok(Status::Pending),
             Poll::Pending => return Ok(Status::CaughtUp),
             Poll::Ready(Ok(())) => {
                 lines.number_after(self.lines_read);
@@ -95,45 +92,61 @@ impl Reader for LineReader {
     }
 
     fn position(&self) -> Bookmark {
-        self.bookmark().unwrap_or_default()
+        let mark = self.source.mark().filter(|mark| mark.bytes_read >= self.resumed.bytes_read);
+        let (mark, encoding) = (mark.unwrap_or(self.resumed), self.decoder.encoding());
+        if self.is_exhausted && self.unread() == 0 {
+            // A last line without a line break has been handed out, so any more bytes start another.
+            let end = Marker::at(mark.bytes_read, self.lines_read);
+            let mut bookmark = end.bookmark(self.lines_read, encoding, mark);
+            bookmark.is_at_end = true;
+            return bookmark;
+        }
+        let mut bookmark = self.marker.bookmark(self.lines_read, encoding, mark);
+        bookmark.unread = match self.marker.position < self.resumed.bytes_read {
+            true => self.resumed_unread,
+            false => self.unread() as u64,
+        };
+        bookmark
     }
 
-    /// It still gives the whole lines that it has read, unless the next run reads them again.
+    /// It still gives the whole lines that it has read.
     fn drain(&mut self) -> bool {
         self.ended = true;
-        self.marker.is_none()
+        true
     }
 
     fn volume(&self) -> Volume {
-        let mut volume = Volume::default();
-        (volume.bytes, volume.size) = (Some(self.bytes_read), self.size);
+        let (mut volume, (read, size)) = (Volume::default(), self.source.progress().unzip());
+        (volume.bytes, volume.size) = (read.or(Some(self.marker.position)), size);
         volume.is_connecting = self.source.is_connecting();
         volume
     }
 }
 
 impl LineReader {
-    pub(super) fn new(
-        name: &str,
-        source: Box<dyn ByteSource>,
-        format: Format,
-        keeps_bookmarks: bool,
-    ) -> Self {
+    pub(in crate::connectors) fn new(Input { name, mut bytes, decoding, bookmark }: Input) -> Self {
+        let at = bookmark.unwrap_or_default();
+        let shown = Encoding::for_label(at.encoding.as_bytes()).filter(|_| at.offset > 0);
+        bytes.start_at(at.offset);
         Self {
-            name: name.to_owned(),
-            source,
-            size: None,
-            format,
-            decoder: format.encoding.new_decoder(),
+            name,
+            source: bytes,
+            format: decoding,
+            decoder: shown.map_or_else(
+                || decoding.encoding.new_decoder(),
+                Encoding::new_decoder_without_bom_handling,
+            ),
             text: String::new(),
             start: 0,
             searched: 0,
             damage: VecDeque::new(),
-            skipping: 0,
-            marker: keeps_bookmarks.then(Marker::default),
-            lines_read: 0,
-            bytes_read: 0,
-            restarting: false,
+            skipping: at.lines_read - at.lines_before,
+            lines_read: at.lines_read,
+            marker: Marker::at(at.offset, at.lines_before),
+            resumed: at.mark(),
+            resumed_unread: at.unread,
+            in_hole: false,
+            is_exhausted: false,
             read_size: LEAST_READ_SIZE,
             ended: false,
         }
@@ -174,11 +187,6 @@ impl LineReader {
         self.text.drain(..self.start);
         self.damage.iter_mut().for_each(|position| *position -= self.start);
         self.start = 0;
-        if std::mem::take(&mut self.restarting) {
-            (self.lines_read, self.bytes_read, self.skipping) = (0, 0, 0);
-
-            self.marker.iter_mut().for_each(|marker| *marker = Default::default());
-        }
         let room = (self.text.len().min(size) + SLACK).next_multiple_of(64);
         bytes.resize(bytes.len().max(room + size), 0);
         let read = self.source.poll_read(cx, &mut bytes[room..room + size]);
@@ -187,9 +195,9 @@ impl LineReader {
         }
         match ready!(read).map_err(NoLines::Broken)? {
             Read::Bytes(count) => {
-                self.bytes_read += count as u64;
                 self.read_size = self.read_size.max(2 * count);
-                return Poll::Ready(Ok(room..room + count));
+                let zeros = self.pass_hole(&bytes[room..room + count]);
+                return Poll::Ready(Ok(room + zeros..room + count));
             }
             Read::Lost if !self.text.is_empty() => {
                 let cause = "the connection was lost within the line";
@@ -201,14 +209,31 @@ impl LineReader {
                 return Poll::Ready(Err(torn));
             }
             Read::Break | Read::Lost => {}
-            Read::Restart => self.restarting = true,
-            Read::End => {
-                self.ended = true;
-                self.marker.iter_mut().for_each(|marker| marker.is_at_end = true);
+            Read::Gone(cause) => {
+                let (loss, severity) = loss(&self.name, cause, &self.text);
+                self.take(self.text.len());
+                (self.ended, self.is_exhausted) = (true, true);
+                return Poll::Ready(Err(NoLines::Bad(loss, severity)));
             }
+            Read::End => (self.ended, self.is_exhausted) = (true, true),
         }
         self.end_last_line();
         Poll::Ready(Ok(0..0))
+    }
+
+    /// Returns how many of these bytes are zeros at the start of a file.
+    fn pass_hole(&mut self, bytes: &[u8]) -> usize {
+        // Text in UTF-16 may start with one zero.
+        self.in_hole |=
+            self.marker.position == 0 && bytes.starts_with(&[0, 0]) && self.source.mark().is_some();
+        if !self.in_hole {
+            return 0;
+        }
+        let zeros = bytes.iter().take_while(|&&byte| byte == 0).count();
+        self.in_hole = zeros == bytes.len();
+        let zeros = if self.format.encoding == UTF_16BE { zeros & !1 } else { zeros };
+        self.marker.position += zeros as u64;
+        zeros
     }
 
     /// Decodes the `fresh` bytes. Whole lines that are UTF-8 already stay where they are: `lines`
@@ -223,9 +248,7 @@ impl LineReader {
             .map(|line_break| line_break.map_or(fresh.end, |index| fresh.start + index + 1));
         self.decode(&bytes[fresh.start..first_end], false);
 
-        if let Some(marker) = &mut self.marker {
-            marker.note(read, self.lines_read - self.skipping, self.decoder.encoding());
-        }
+        self.marker.note(read, self.lines_read - self.skipping, self.decoder.encoding());
         let start = first_end.checked_sub(self.text.len()).filter(|&start| {
             self.decoder.encoding() == UTF_8
                 && (self.skipping, self.damage.len()) == (0, 0)
@@ -247,28 +270,17 @@ impl LineReader {
         is_taken
     }
 
-    fn decode(&mut self, mut bytes: &[u8], last: bool) {
-        loop {
-            self.text.reserve(bytes.len() + SLACK);
-            let (result, read) =
-                self.decoder.decode_to_string_without_replacement(bytes, &mut self.text, last);
-            bytes = &bytes[read..];
-            match result {
-                DecoderResult::InputEmpty => return,
-                DecoderResult::OutputFull => {}
-                DecoderResult::Malformed(..) => {
-                    if self.format.invalid == Invalid::Error {
-                        self.damage.push_back(self.text.len());
-                    }
-                    self.text.push(char::REPLACEMENT_CHARACTER);
-                }
-            }
-        }
+    fn decode(&mut self, bytes: &[u8], is_last: bool) {
+        self.format.decode(&mut self.decoder, bytes, is_last, &mut self.text, &mut self.damage);
     }
 
     fn end_last_line(&mut self) {
         self.decode(&[], true);
-        self.decoder = self.format.encoding.new_decoder();
+        self.decoder = match self.ended {
+            // A bookmark names the encoding, in which a log may go on.
+            true => self.decoder.encoding().new_decoder_without_bom_handling(),
+            false => self.format.encoding.new_decoder(),
+        };
         if !self.text.is_empty() || self.skipping > 0 {
             // With a CR of its own, because one that ends the input is part of the line.
             self.text.push_str("\r\n");
@@ -294,11 +306,7 @@ impl LineReader {
         let end = line_break.unwrap_or(rest.len());
         let length = end - usize::from(rest[..end].ends_with(b"\r"));
         if sound < end {
-            let encoding = self.decoder.encoding().name();
-            let cause = format!(
-                "the line is not valid {encoding} (name the input's encoding, as in \
-                 `encoding = \"windows-1252\"`, or say `invalid = replace`)"
-            );
+            let cause = not_text("line", self.decoder.encoding());
             Err(NoLines::Bad(self.reject(length, cause), Severity::Error))
         } else if length > self.format.max_line {
             let limit = self.format.max_line;
@@ -328,11 +336,9 @@ impl LineReader {
     }
 
     fn bad_line(&self, length: usize, cause: String) -> BadRecord {
-        const KEPT_CHARS: usize = 4096;
-        let text = dataflow_core::shorten(&self.text[self.start..][..length], KEPT_CHARS);
         let mut bad = BadRecord::new(cause);
         (bad.input, bad.line) = (Some(self.name.clone()), Some(self.lines_read + 1));
-        bad.text = Some(text).filter(|text| !text.is_empty());
+        bad.text = quoted(&self.text[self.start..][..length]);
         bad
     }
 }

@@ -1,0 +1,141 @@
+//! The texts of JSON values, which are parsed as they are fed.
+
+use std::marker::PhantomData;
+
+use dataflow_core::{BadRecord, Batch, Collector, Location, Severity, Stop};
+use serde::de::{self, Deserialize, Deserializer, Visitor};
+
+use crate::connectors::lines::quoted;
+use crate::connectors::record::{Record, RecordType};
+
+pub struct JsonValues<R> {
+    /// Each value, with a line break after it.
+    text: String,
+    /// The line on which a value starts, and where it ends in `text`.
+    entries: Vec<Result<(u64, usize), Box<(BadRecord, Severity)>>>,
+    records: PhantomData<fn() -> R>,
+}
+
+impl<R> Default for JsonValues<R> {
+    fn default() -> Self {
+        Self { text: String::new(), entries: Vec::new(), records: PhantomData }
+    }
+}
+
+impl<R> JsonValues<R> {
+    pub(super) fn push(&mut self, line: u64, value: &str) {
+        self.entries.push(Ok((line, self.text.len() + value.len())));
+        self.text.extend([value, "\n"]);
+    }
+
+    pub(super) fn reject(&mut self, bad: BadRecord, severity: Severity) {
+        self.entries.push(Err(Box::new((bad, severity))));
+    }
+}
+
+impl<R: RecordType> Batch for JsonValues<R> {
+    type Record<'b>
+        = Record<'b, R>
+    where
+        Self: 'b;
+
+    fn clear(&mut self) {
+        self.text.clear();
+        self.entries.clear();
+    }
+
+    fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    fn feed<'b>(&'b self, collector: &mut impl Collector<Self::Record<'b>>) -> Result<(), Stop> {
+        let mut start = 0;
+        for entry in &self.entries {
+            match entry {
+                &Ok((line, end)) => {
+                    collector.locate(Location::Line(line, start));
+                    let text = &self.text[std::mem::replace(&mut start, end + 1)..end];
+                    match serde_json::from_str(text) {
+                        Ok(record) => collector.collect(record)?,
+                        Err(error) => {
+                            collector.reject(explain(&error, line, text), Severity::Error)?
+                        }
+                    }
+                }
+                Err(bad) => collector.reject(bad.0.clone(), bad.1)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn text(&self) -> &str {
+        &self.text
+    }
+}
+
+#[cold]
+fn explain(error: &serde_json::Error, first_line: u64, text: &str) -> BadRecord {
+    // It counts lines and columns from the start of the value.
+    let place = format!(" at line {} column {}", error.line(), error.column());
+    let mut cause = error.to_string().replace(&place, "");
+    if cause.starts_with("invalid type: string") && cause.contains("expected a borrowed string") {
+        cause = "a string has an escape, so it cannot be a `&str`: declare the field as `String`, \
+                 or as `Cow<'a, str>` with `#[serde(borrow)]`"
+            .into();
+    }
+    let mut bad = BadRecord::new(cause);
+    (bad.line, bad.text) = (Some(first_line + error.line().saturating_sub(1) as u64), quoted(text));
+    bad
+}
+
+/// Whether the records are read from arrays, as tuples and `Vec`s are.
+pub(super) fn takes_arrays<R: RecordType>() -> bool {
+    let mut is_array = false;
+    let _always_an_error = Record::<R>::deserialize(Probe(&mut is_array));
+    is_array
+}
+
+struct Probe<'p>(&'p mut bool);
+
+impl<'de> Deserializer<'de> for Probe<'_> {
+    type Error = de::value::Error;
+
+    fn deserialize_any<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Self::Error> {
+        Err(de::Error::custom("a probe has no value"))
+    }
+
+    fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Self::Error> {
+        *self.0 = true;
+        self.deserialize_any(visitor)
+    }
+
+    fn deserialize_tuple<V: Visitor<'de>>(
+        self,
+        _: usize,
+        visitor: V,
+    ) -> Result<V::Value, Self::Error> {
+        self.deserialize_seq(visitor)
+    }
+
+    fn deserialize_tuple_struct<V: Visitor<'de>>(
+        self,
+        _: &str,
+        _: usize,
+        visitor: V,
+    ) -> Result<V::Value, Self::Error> {
+        self.deserialize_seq(visitor)
+    }
+
+    fn deserialize_newtype_struct<V: Visitor<'de>>(
+        self,
+        _: &str,
+        visitor: V,
+    ) -> Result<V::Value, Self::Error> {
+        visitor.visit_newtype_struct(self)
+    }
+
+    serde::forward_to_deserialize_any! {
+        bool i8 i16 i32 i64 i128 u8 u16 u32 u64 u128 f32 f64 char str string bytes byte_buf option
+        unit unit_struct map struct enum identifier ignored_any
+    }
+}
