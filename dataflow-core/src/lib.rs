@@ -13,6 +13,7 @@ mod context;
 mod error;
 mod lines;
 mod objects;
+mod remote;
 mod sink;
 mod source;
 mod text;
@@ -23,6 +24,8 @@ pub use error::{BadRecord, BoxError, Error, ErrorKind};
 pub use lines::Lines;
 #[doc(hidden)]
 pub use objects::{GiveUp, Objects, OpenUrl};
+#[doc(hidden)]
+pub use remote::{OpenPattern, RemoteBytes, RemoteFile, RemoteFiles};
 pub use sink::{Prepared, Route, Sink, Transaction, Write, Writer};
 pub use source::{Enumerator, Position, Reader, Source, Split, Splits, Status, Volume};
 pub use text::{shorten, warn};

@@ -217,3 +217,9 @@ fn a_compressed_file_names_the_feature_that_it_needs() {
         &["--features compression"],
     );
 }
+
+#[cfg(not(feature = "s3"))]
+#[test]
+fn a_url_names_the_feature_that_it_needs() {
+    assert_fails(dataflow! { files("s3://bucket/logs") -> print }.run(), &["--features s3"]);
+}

@@ -9,9 +9,11 @@ mod bucket;
 mod client;
 mod download;
 mod failure;
+mod files;
 mod pattern;
 mod place;
 
 pub use bucket::{Bucket, Object};
 pub use download::Download;
+pub use files::files;
 pub use place::open;

@@ -11,6 +11,7 @@ use super::disk::Descriptors;
 use super::file::{bytes_of, is_stream};
 use super::lines::{Bookmark, ByteSource};
 use super::logs::{Watched, Watcher};
+use super::remote::Remote;
 use super::text::{LineSource, Origin, Position};
 use crate::sys::is_same_file;
 
@@ -60,6 +61,8 @@ pub struct Files {
     follows: bool,
     from: Start,
     watcher: Option<Watcher>,
+    /// For a URL. An error says what is wrong with it.
+    remote: Option<Result<Remote, String>>,
 }
 
 impl<F> LineSource<Files, F> {
@@ -98,6 +101,8 @@ fn changed(cause: impl std::fmt::Display) -> dataflow_core::BoxError {
 
 impl Files {
     fn source(pattern: &Path, naming: Naming) -> LineSource<Self> {
+        let remote = Remote::of(pattern);
+        let naming = if remote.is_some() { Naming::Pattern } else { naming };
         let descriptors = match naming {
             Naming::File => Descriptors::of_process(),
             Naming::Pattern => Descriptors::of_pattern(),
@@ -110,7 +115,12 @@ impl Files {
             follows: false,
             from: Start::Start,
             watcher: None,
+            remote,
         })
+    }
+
+    fn remote(&self) -> Option<&Remote> {
+        self.remote.as_ref()?.as_ref().ok()
     }
 
     fn path_of<'p>(&'p self, split: &'p str) -> &'p Path {
@@ -156,11 +166,14 @@ impl Origin for Files {
     }
 
     fn open(&mut self, split: &str) -> Box<dyn ByteSource> {
-        bytes_of(self.path_of(split), &self.descriptors)
+        match self.remote() {
+            Some(remote) => remote.bytes_of(split, None),
+            None => bytes_of(self.path_of(split), &self.descriptors),
+        }
     }
 
     fn watcher(&mut self) -> Option<&Watcher> {
-        if self.watcher.is_none() && self.follows {
+        if self.watcher.is_none() && self.follows && self.remote.is_none() {
             let watched = match self.naming {
                 // A pipe has no length to watch, and ends when its writer says so.
                 Naming::File if is_stream(&self.pattern) => return None,
@@ -174,6 +187,9 @@ impl Origin for Files {
 
     fn enumerator(&mut self) -> Option<Box<dyn Enumerator<Position>>> {
         (self.naming == Naming::Pattern).then_some(())?;
+        if let Some(remote) = self.remote() {
+            return Some(remote.enumerator(self.follows));
+        }
         if let Some(watcher) = self.watcher() {
             return Some(Box::new(watcher.clone()));
         }
@@ -194,8 +210,12 @@ impl Origin for Files {
         }))
     }
 
-    fn check(&self, split: &str, bookmark: &Bookmark) -> Result<()> {
-        bookmark.check(self.path_of(split), false).map_err(|error| not_as_it_was(split, error))
+    fn reopen(&mut self, split: &str, bookmark: &Bookmark) -> Result<Box<dyn ByteSource>> {
+        if let Some(remote) = self.remote() {
+            return Ok(remote.bytes_of(split, Some(bookmark)));
+        }
+        bookmark.check(self.path_of(split), false).map_err(|error| not_as_it_was(split, error))?;
+        Ok(self.open(split))
     }
 
     fn resume(&mut self, splits: &[Split<Position>], is_finished: bool) -> Result<()> {
@@ -206,7 +226,8 @@ impl Origin for Files {
             )));
         }
         let was_watched = splits.iter().any(|split| split.name == Watcher::STARTED);
-        if !splits.is_empty() && was_watched != (self.follows && !is_one) {
+        self.remote().inspect(|remote| remote.resume(splits));
+        if self.remote.is_none() && !splits.is_empty() && was_watched != (self.follows && !is_one) {
             let then = if was_watched { "with" } else { "without" };
             return Err(changed(format_args!("the input {name} was read {then} `watch = true`")));
         }
@@ -229,7 +250,10 @@ impl Origin for Files {
             }
         }
         let known = HashSet::<&String>::from_iter(splits.iter().map(|split| &split.name));
-        let found = (has_read_all && !is_one).then(|| find(&self.pattern).unwrap_or_default());
+        let found = (has_read_all && !is_one).then(|| match self.remote() {
+            Some(remote) => remote.list().unwrap_or_default(),
+            None => find(&self.pattern).unwrap_or_default(),
+        });
         match found.unwrap_or_default().iter().find(|name| !known.contains(name)) {
             Some(new) => {
                 Err(changed(format_args!("the job has finished, and the input {new} is new since")))
@@ -239,6 +263,13 @@ impl Origin for Files {
     }
 
     fn refusal(&self) -> Option<String> {
+        match &self.remote {
+            Some(Ok(_)) if self.from == Start::End => {
+                return Some("`s3://` takes no `from = end`".into());
+            }
+            Some(remote) => return remote.as_ref().err().cloned(),
+            None => {}
+        }
         if self.from == Start::End && !self.follows {
             let option = if self.naming == Naming::File { "`follow = true` or " } else { "" };
             return Some(format!("`from = end` would read nothing without {option}`watch = true`"));

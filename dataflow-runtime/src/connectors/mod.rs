@@ -23,6 +23,7 @@ mod output;
 mod pipe;
 mod reader;
 mod record;
+mod remote;
 mod replayed;
 mod send;
 mod send_to;
@@ -48,6 +49,7 @@ pub(crate) mod setup {
     pub use super::lines::Invalid;
     pub use super::listen::listen;
     pub use super::reader::reader;
+    pub use super::remote::use_s3;
     pub use super::replayed::Replaying;
     pub use super::socket::socket;
     pub use super::values::{channel, elements, interval, iter, stream};

@@ -38,9 +38,9 @@ pub trait Origin: Send {
         false
     }
 
-    /// Fails unless a split that is about to be opened is as it was at `bookmark`.
-    fn check(&self, _split: &str, _bookmark: &Bookmark) -> Result<()> {
-        Ok(())
+    /// Opens a split, which must be as it was at `bookmark`.
+    fn reopen(&mut self, split: &str, _bookmark: &Bookmark) -> Result<Box<dyn ByteSource>> {
+        Ok(self.open(split))
     }
 
     /// See [`Source::resume`].
@@ -175,9 +175,11 @@ impl<O: Origin, F: Format> Source for LineSource<O, F> {
             return Ok(TextReader { split: Reading::Log(log), replays });
         }
         let bookmark = at.as_ref().map(Position::bookmark).transpose()?.flatten().cloned();
-        bookmark.iter().try_for_each(|bookmark| self.origin.check(split, bookmark))?;
-        let input =
-            Input { name: split.into(), bytes: self.origin.open(split), decoding, bookmark };
+        let bytes = match &bookmark {
+            Some(bookmark) => self.origin.reopen(split, bookmark)?,
+            None => self.origin.open(split),
+        };
+        let input = Input { name: split.into(), bytes, decoding, bookmark };
         Ok(TextReader { split: Reading::Once(self.format.open(input)), replays })
     }
 
