@@ -51,7 +51,9 @@ fn run(logs: &Path, folder: &Path, watches: bool) -> dataflow::Result<()> {
             -> key_by(|request| request.endpoint.clone())
             -> window(tumbling(1min), late = drop)
             -> fold(Minute::default(), |minute, request| minute.with(request))
-            -> map(|(endpoint, window, minute)| format!("{} {endpoint} {}", utc(window.start), minute.summary()))
+            -> map(|(endpoint, window, minute)|
+                format!("{} {endpoint} {}", utc(window.start), minute.summary())
+            )
             -> write(folder.join("report.txt"));
         bad -> eprint("skipped")
     }

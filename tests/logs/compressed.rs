@@ -58,7 +58,13 @@ fn a_stopped_job_goes_on_within_a_compressed_file() {
         let stop = tokio::sync::Notify::new();
         let job = dataflow! {
             #![checkpoint(folder.path("state"))]
-            file(folder.path("log.gz")) -> inspect(|line| if *line == last { stop.notify_one() }) -> collect
+            file(folder.path("log.gz"))
+                -> inspect(|line|
+                    if *line == last {
+                        stop.notify_one()
+                    }
+                )
+                -> collect
         };
         job.batch_limit(10).stop_on(stop.notified()).run()
     };

@@ -42,8 +42,12 @@ fn borrowed_rows_cross_workers() {
     folder.append("a.csv", "ann,1\nbob,2\n".repeat(5000));
     let job = dataflow! {
         #![parallel(3)]
-        csv::<(&str, u64)>(folder.path("")) -> key_by(|row| row.0) -> window(all)
-            -> fold(0, |sum, row| sum + row.1) -> map(|(_, sum)| sum) -> collect
+        csv::<(&str, u64)>(folder.path(""))
+            -> key_by(|row| row.0)
+            -> window(all)
+            -> fold(0, |sum, row| sum + row.1)
+            -> map(|(_, sum)| sum)
+            -> collect
     };
     let mut sums = job.run().unwrap();
     sums.sort();
@@ -54,7 +58,9 @@ fn borrowed_rows_cross_workers() {
 fn quotes_may_be_text() {
     let folder = Folder::new();
     folder.append("a.tsv", "name\ttotal\n\"Ann\t1\n\"B\" ob\"\t2\n");
-    let job = dataflow! { csv::<Owned>(folder.path("a.tsv"), quotes = false) -> map(|row| row.name) -> collect };
+    let job = dataflow! {
+        csv::<Owned>(folder.path("a.tsv"), quotes = false) -> map(|row| row.name) -> collect
+    };
     assert_eq!(job.run().unwrap(), ["\"Ann", "\"B\" ob\""]);
 }
 
@@ -70,8 +76,11 @@ fn a_decimal_comma_must_be_asked_for() {
     let job = dataflow! { csv::<Owned>(folder.path(name)) -> for_each(drop) };
     assert_fails(job.run(), &["line 2", "`decimal = b','`"]);
     let job = dataflow! {
-        let flat = csv::<Flat>(folder.path(name), decimal = b',', errors = drop) -> map(|it| it.row);
-        flat | csv::<Owned>(folder.path(name), decimal = b',', errors = bad) -> map(|row| (row.name, row.total)) -> collect;
+        let flat = csv::<Flat>(folder.path(name), decimal = b',', errors = drop)
+            -> map(|it| it.row);
+        flat | csv::<Owned>(folder.path(name), decimal = b',', errors = bad)
+            -> map(|row| (row.name, row.total))
+            -> collect;
         bad -> collect
     };
     let (rows, bad) = job.run().unwrap();
@@ -136,7 +145,17 @@ fn each_client_sends_a_header_of_its_own() {
 #[test]
 fn records_without_a_header_fill_the_fields_in_order() {
     let job = dataflow! {
-        elements("ann,1", "\"b\nob\",2") -> parse_csv::<Owned>(header = false) -> map(|row| row.name) -> collect
+        elements("ann,1", "\"b\nob\",2")
+            -> parse_csv::<Owned>(header = false)
+            -> map(|row| row.name)
+            -> collect
     };
     assert_eq!(job.run().unwrap(), ["ann", "b\nob"]);
+}
+
+#[test]
+fn rows_that_are_all_in_one_record_are_no_header() {
+    let job =
+        dataflow! { elements("name,total,x\rann,1,2") -> parse_csv::<Owned> -> for_each(drop) };
+    assert_fails(job.run(), &["CR alone"]);
 }

@@ -17,7 +17,9 @@ fn read(text: impl AsRef<[u8]>) -> (String, Vec<u64>) {
     folder.append("a.json", text);
     let [one, many] = [1, 1000].map(|limit| {
         let job = dataflow! {
-            json_file::<Event>(folder.path("*.json"), max_line = 5000, errors = bad) -> map(|event| event.name) -> collect;
+            json_file::<Event>(folder.path("*.json"), max_line = 5000, errors = bad)
+                -> map(|event| event.name)
+                -> collect;
             bad -> filter_map(|bad| bad.line) -> collect
         };
         job.batch_limit(limit).run().unwrap()
@@ -84,7 +86,13 @@ fn a_stopped_job_goes_on_within_an_array() {
         let job = dataflow! {
             #![parallel(2)]
             #![checkpoint(folder.path("state"))]
-            json_file::<u32>(folder.path("a.json.gz")) -> inspect(|n| if n % 700 == 1 { stop.notify_one() }) -> collect
+            json_file::<u32>(folder.path("a.json.gz"))
+                -> inspect(|n|
+                    if n % 700 == 1 {
+                        stop.notify_one()
+                    }
+                )
+                -> collect
         };
         job.batch_limit(7).stop_on(stop.notified()).run().unwrap()
     };

@@ -1,5 +1,9 @@
 //! Files as they are in service: watched, rotated, compressed, and changed between runs.
 
+#[cfg(feature = "parallel")]
+#[path = "../support/cluster.rs"]
+#[allow(dead_code, reason = "it needs only some of it")]
+mod cluster;
 #[cfg(feature = "compression")]
 mod compressed;
 #[cfg(feature = "csv")]

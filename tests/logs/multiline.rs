@@ -14,7 +14,11 @@ fn starts(line: &str) -> bool {
 fn lines_are_joined_to_the_record_that_they_go_on() {
     for limit in [1, 2, 1000] {
         let job = dataflow! {
-            let records = reader("trace", TRACE.as_bytes(), multiline = |line| starts(line));
+            let records = reader(
+                "trace",
+                TRACE.as_bytes(),
+                multiline = |line| line.starts_with(char::is_uppercase)
+            );
             records -> collect;
             records -> contains("at c") -> parse::<u8>(errors = bad) -> for_each(drop);
             bad -> filter_map(|bad| bad.line) -> collect
@@ -28,7 +32,8 @@ fn lines_are_joined_to_the_record_that_they_go_on() {
 #[test]
 fn a_record_that_is_too_long_is_bad() {
     let job = dataflow! {
-        reader("trace", TRACE.as_bytes(), max_line = 15, multiline = starts, errors = bad) -> collect;
+        reader("trace", TRACE.as_bytes(), max_line = 15, multiline = starts, errors = bad)
+            -> collect;
         bad -> filter_map(|bad| bad.line) -> collect
     };
     let (records, bad) = job.run().unwrap();
@@ -56,7 +61,9 @@ fn a_stop_splits_no_record() {
         let job = dataflow! {
             #![parallel(2)]
             #![checkpoint(folder.path("state"))]
-            file(folder.path("log"), multiline = starts) -> inspect(|_| stop.notify_one()) -> collect
+            file(folder.path("log"), multiline = starts)
+                -> inspect(|_| stop.notify_one())
+                -> collect
         };
         job.batch_limit(7).stop_on(stop.notified()).run().unwrap()
     };

@@ -45,7 +45,9 @@ fn a_resumed_job_appends_each_line_once_even_if_its_output_was_rotated() {
         let stop = tokio::sync::Notify::new();
         let job = dataflow! {
             #![checkpoint(folder.path("state"))]
-            interval(1h) -> inspect(|_| stop.notify_one()) -> write(folder.path("out"), append = true)
+            interval(1h)
+                -> inspect(|_| stop.notify_one())
+                -> write(folder.path("out"), append = true)
         };
         job.stop_on(stop.notified()).run().unwrap();
         folder.append("out", "written after the checkpoint\n");

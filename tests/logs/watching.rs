@@ -201,7 +201,10 @@ fn thousands_of_files_need_few_descriptors() {
     };
     let job = dataflow! {
         union(for n in 0..FILES { file(logs.join(format!("{n}.log"))) }) | files(logs, watch = true)
-            -> take(4 * FILES) -> window(all) -> count -> collect
+            -> take(4 * FILES)
+            -> window(all)
+            -> count
+            -> collect
     };
     assert_eq!(job.run().unwrap(), [4 * FILES as u64]);
 }
@@ -222,4 +225,43 @@ fn a_compressed_file_names_the_feature_that_it_needs() {
 #[test]
 fn a_url_names_the_feature_that_it_needs() {
     assert_fails(dataflow! { files("s3://bucket/logs") -> print }.run(), &["--features s3"]);
+}
+
+#[cfg(feature = "parallel")]
+#[test]
+fn a_cluster_watches_in_its_first_process() {
+    crate::cluster::pass_on_three_processes("watching::in_a_cluster");
+}
+
+#[cfg(feature = "parallel")]
+#[test]
+#[ignore = "a process of a cluster"]
+fn in_a_cluster() {
+    let (folder, hosts) = (Folder::new(), std::env::var("DATAFLOW_HOSTS").unwrap());
+    let logs = std::env::temp_dir().join(format!("dataflow-logs-{}", hosts.replace(':', "-")));
+    let (sender, lines) = crate::support::output();
+    let job = dataflow! {
+        #![parallel(2)]
+        #![checkpoint(folder.path("state"), every = 10ms)]
+        files(logs, watch = true)
+            -> key_by(|line| *line)
+            -> count
+            -> map(|(line, count)| format!("{line} {count}"))
+            -> send(sender)
+    };
+    let mut job = Running(job.cluster(dataflow::Cluster::from_env().unwrap()).spawn(), lines);
+    if crate::cluster::process() > 0 {
+        return job.0.join().unwrap();
+    }
+    let size = |job: &Running| job.0.metrics().checkpoint.map_or(0, |last| last.bytes);
+    // The logs end, are forgotten, and come again.
+    for round in 0..2 {
+        (0..20).for_each(|log| folder.append(&format!("new/{log}.log.1"), "line\n"));
+        fs::rename(folder.path("new"), &logs).unwrap();
+        (1..=20).for_each(|count| job.expect(20 * round + count..20 * round + count + 1));
+        eventually(|| (size(&job) > 3000).then_some(()));
+        fs::remove_dir_all(&logs).unwrap();
+        eventually(|| (size(&job) < 1000).then_some(()));
+    }
+    job.expect_no_more();
 }

@@ -35,8 +35,12 @@ fn many_objects() {
     put("many/values.json", "[41, 42]");
     let job = dataflow! {
         #![parallel(2)]
-        let rows = csv::<(u32, &str)>("s3://bucket/many/*.csv.gz", header = true) -> map(|row| row.0);
-        (files("s3://bucket/many/*.log") -> parse::<u32>) | rows | json_file::<u32>("s3://bucket/many/values.json") -> collect
+        let rows = csv::<(u32, &str)>("s3://bucket/many/*.csv.gz", header = true)
+            -> map(|row| row.0);
+        (files("s3://bucket/many/*.log") -> parse::<u32>)
+            | rows
+            | json_file::<u32>("s3://bucket/many/values.json")
+            -> collect
     };
     let mut numbers = job.run().unwrap();
     numbers.sort();
@@ -55,7 +59,13 @@ fn resuming() {
             let stop = tokio::sync::Notify::new();
             let job = dataflow! {
                 #![checkpoint(state.path())]
-                files("s3://bucket/one") -> inspect(|line| if *line == last { stop.notify_one() }) -> collect
+                files("s3://bucket/one")
+                    -> inspect(|line|
+                        if *line == last {
+                            stop.notify_one()
+                        }
+                    )
+                    -> collect
             };
             job.batch_limit(10).stop_on(stop.notified()).run()
         };
@@ -73,7 +83,14 @@ fn resuming() {
 fn watching() {
     put("watched/b", "first\n");
     let job = dataflow! {
-        files("s3://bucket/watched", watch = true) -> inspect(|line| if *line == "first" { put("watched/a", "second\n") }) -> take(2) -> collect
+        files("s3://bucket/watched", watch = true)
+            -> inspect(|line|
+                if *line == "first" {
+                    put("watched/a", "second\n")
+                }
+            )
+            -> take(2)
+            -> collect
     };
     assert_eq!(job.run().unwrap(), ["first", "second"]);
 }

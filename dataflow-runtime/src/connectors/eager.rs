@@ -1,111 +1,72 @@
 //! Lets several workers share a source whose batches are lazy, by taking the records off it while
 //! the split is locked.
 
-use std::cell::RefCell;
 use std::iter::{Copied, Take};
 use std::ops::{Range, RangeInclusive};
-use std::path::Path;
 use std::slice;
 
 use dataflow_core::{
-    BadRecord, Batch, Collector, Context, Location, Position, Reader, Result, Severity, Source,
-    Split, Status, Stop, Volume,
+    BadRecord, Batch, Collector, Context, Location, Reader, Result, Severity, Source, Split,
+    Status, Stop,
 };
 
-use super::values::{Items, ValueSource};
+use super::values::{Given, Items, Pull, ValueReader, ValueSource, Values};
 
-/// A lazy batch whose records borrow nothing from it.
-pub trait LazyBatch: Batch {
-    type Item;
-
-    /// As [`Batch::feed`].
-    fn pull(&self, collector: &mut impl Collector<Self::Item>) -> Result<(), Stop>;
-}
-
-/// A source, or its reader, whose records are gathered as it is read.
+/// A source of values, or its reader, whose records are gathered as it is read.
 pub struct Eager<S>(S);
 
-impl<S: Source<Reader: Reader<Batch: LazyBatch<Item: Send>>>> Source for Eager<S> {
-    type Reader = Eager<S::Reader>;
+impl<V: Values<Item: Send>> Source for Eager<ValueSource<V>> {
+    type Reader = Eager<ValueReader<V>>;
 
     const BLOCKS: bool = false;
     const ACKNOWLEDGES: bool = false;
-    const SPAWNS: bool = S::SPAWNS;
+    const SPAWNS: bool = V::SPAWNS;
 
-    fn open(
-        &mut self,
-        split: &str,
-        at: Option<Position<S>>,
-        cx: &Context<'_>,
-    ) -> Result<Self::Reader> {
+    fn open(&mut self, split: &str, at: Option<Given>, cx: &Context<'_>) -> Result<Self::Reader> {
         self.0.open(split, at, cx).map(Eager)
-    }
-
-    fn name(&self) -> Option<String> {
-        self.0.name()
     }
 
     fn validate(&self) -> Result<()> {
         self.0.validate()
     }
 
-    fn reads(&self, path: &Path) -> bool {
-        self.0.reads(path)
-    }
-
-    fn resume(&mut self, splits: &[Split<Position<S>>], cx: &Context<'_>) -> Result<()> {
+    fn resume(&mut self, splits: &[Split<Given>], cx: &Context<'_>) -> Result<()> {
         self.0.resume(splits, cx)
     }
 }
 
-impl<R: Reader<Batch: LazyBatch<Item: Send>>> Reader for Eager<R> {
-    type Batch = Gathered<R::Batch>;
-    type Position = R::Position;
+impl<V: Values<Item: Send>> Reader for Eager<ValueReader<V>> {
+    type Batch = Gathered<V::Item>;
+    type Position = Given;
 
     fn read(&mut self, batch: &mut Self::Batch, cx: &Context<'_>) -> Result<Status> {
-        let status = self.0.read(&mut batch.lazy, cx);
-        let mut entries =
-            Entries { all: batch.entries.get_mut(), takes_one: batch.lazy.may_block() };
-        let _stopped_after_one = batch.lazy.pull(&mut entries);
-        status.map(|status| batch.lazy.status().unwrap_or(status))
+        let mut lazy = Pull::default();
+        let status = self.0.read(&mut lazy, cx)?;
+        batch.may_block = lazy.may_block();
+        let _stopped_after_one = lazy.feed(batch);
+        Ok(lazy.status().unwrap_or(status))
     }
 
-    fn position(&self) -> R::Position {
+    fn position(&self) -> Given {
         self.0.position()
     }
 
     fn drain(&mut self) -> bool {
         self.0.drain()
     }
-
-    fn volume(&self) -> Volume {
-        self.0.volume()
-    }
 }
 
-pub struct Gathered<B: LazyBatch> {
-    lazy: B,
-    entries: RefCell<Vec<Entry<B::Item>>>,
+pub struct Gathered<T> {
+    values: dataflow_core::Values<T>,
+    /// Then it takes one value, since waiting for a second would hold back the first.
+    may_block: bool,
 }
 
-/// What a lazy batch has said to its collector.
-enum Entry<T> {
-    Record(T),
-    Bad(Box<BadRecord>, Severity),
-    Location(Location),
-}
-
-struct Entries<'e, T> {
-    all: &'e mut Vec<Entry<T>>,
-    /// Waiting for a second record would hold back the first.
-    takes_one: bool,
-}
-
-impl<T> Collector<T> for Entries<'_, T> {
+impl<T> Collector<T> for Gathered<T> {
     #[inline]
     fn collect(&mut self, record: T) -> Result<(), Stop> {
-        self.all.push(Entry::Record(record));
-        if self.takes_one { Err(Stop) } else { Ok(()) }
+        self.values.push(record);
+        if self.may_block { Err(Stop) } else { Ok(()) }
     }
 
     fn collect_lines<'t>(&mut self, text: &'t str, _: Option<u64>, _: usize) -> Result<(), Stop>
@@ -115,55 +76,42 @@ impl<T> Collector<T> for Entries<'_, T> {
         text.lines().try_for_each(|line| self.collect(line.into()))
     }
 
-    fn reject(&mut self, record: BadRecord, severity: Severity) -> Result<(), Stop> {
-        self.all.push(Entry::Bad(Box::new(record), severity));
-        if severity == Severity::Fatal { Err(Stop) } else { Ok(()) }
+    fn reject(&mut self, record: BadRecord, _: Severity) -> Result<(), Stop> {
+        self.values.reject(record);
+        Ok(())
     }
 
-    fn locate(&mut self, location: Location) {
-        self.all.push(Entry::Location(location));
-    }
+    fn locate(&mut self, _: Location) {}
 }
 
-impl<B: LazyBatch> Default for Gathered<B> {
+impl<T> Default for Gathered<T> {
     fn default() -> Self {
-        Self { lazy: B::default(), entries: RefCell::default() }
+        Self { values: Default::default(), may_block: false }
     }
 }
 
-impl<B: LazyBatch<Item: Send>> Batch for Gathered<B> {
+impl<T: Send> Batch for Gathered<T> {
     type Record<'b>
-        = B::Item
+        = T
     where
         Self: 'b;
 
     fn clear(&mut self) {
-        self.lazy.clear();
-        self.entries.get_mut().clear();
+        self.values.clear();
+        self.may_block = false;
     }
 
     fn len(&self) -> usize {
-        self.entries.borrow().len()
+        self.values.len()
     }
 
     #[inline(always)]
     fn feed<'b>(&'b self, collector: &mut impl Collector<Self::Record<'b>>) -> Result<(), Stop> {
-        for entry in self.entries.take() {
-            match entry {
-                Entry::Record(record) => collector.collect(record)?,
-                Entry::Bad(record, severity) => collector.reject(*record, severity)?,
-                Entry::Location(location) => collector.locate(location),
-            }
-        }
-        Ok(())
-    }
-
-    fn text(&self) -> &str {
-        self.lazy.text()
+        self.values.feed(collector)
     }
 
     fn may_block(&self) -> bool {
-        self.lazy.may_block()
+        self.may_block
     }
 }
 
@@ -275,10 +223,10 @@ macro_rules! by_skipping {
 }
 by_skipping!(Range<T>, RangeInclusive<T>, slice::Iter<'i, T>, Copied<slice::Iter<'i, T>>);
 
-impl<S: Source<Reader: Reader<Batch: LazyBatch<Item: Send>>>> Sharing<S> for &SharingSource<S> {
-    type Shared = Eager<S>;
+impl<V: Values<Item: Send>> Sharing<ValueSource<V>> for &SharingSource<ValueSource<V>> {
+    type Shared = Eager<ValueSource<V>>;
 
-    fn dataflow_share(&self) -> fn(S) -> Eager<S> {
+    fn dataflow_share(&self) -> fn(ValueSource<V>) -> Self::Shared {
         Eager
     }
 }

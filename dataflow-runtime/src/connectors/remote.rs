@@ -116,6 +116,8 @@ impl Remote {
     }
 }
 
+type Opened = (Blocking, OwnedSemaphorePermit);
+
 struct Object {
     url: String,
     files: Arc<dyn RemoteFiles>,
@@ -125,8 +127,8 @@ struct Object {
     position: u64,
     /// How far the object itself has been read.
     fetched: Arc<AtomicU64>,
-    opening: Option<Pending<(Blocking, (u64, u32), OwnedSemaphorePermit)>>,
-    opened: Option<(Blocking, OwnedSemaphorePermit)>,
+    opening: Option<Pending<(Opened, (u64, u32))>>,
+    opened: Option<Opened>,
 }
 
 struct Counted(Box<dyn RemoteBytes>, Arc<AtomicU64>);
@@ -175,13 +177,13 @@ impl Object {
                     if expected.is_some_and(|expected| expected != stored) {
                         return Err(io::Error::other("it has been replaced since the checkpoint"));
                     }
-                    Ok((contents(bytes, position, fetched)?, stored, permit))
+                    Ok(((contents(bytes, position, fetched)?, permit), stored))
                 };
                 tokio::task::spawn_blocking(open).await?
             })
         });
-        let (reader, stored, permit) = ready!(opening.as_mut().poll(cx))?;
-        (self.opened, self.stored, self.opening) = (Some((reader, permit)), Some(stored), None);
+        let (opened, stored) = ready!(opening.as_mut().poll(cx))?;
+        (self.opened, self.stored, self.opening) = (Some(opened), Some(stored), None);
         self.poll(cx, buffer)
     }
 }

@@ -119,7 +119,7 @@ impl<I: Iterator<Item: Serialize>> Replaying<Iter<I>> for &&SharingSource<Iter<I
     type Checked = ValueSource<Replayed<I>>;
 
     fn dataflow_replay(&self, source: Iter<I>) -> Self::Checked {
-        Replayed::source(source, Some(|item| checksum(item)))
+        Replayed::source(source, Some(checksum))
     }
 }
 

@@ -172,7 +172,7 @@ impl<O: Origin, F: Format> Source for LineSource<O, F> {
         let (decoding, replays) = (self.decoding()?, cx.is_checkpointed());
         if let Some(watcher) = self.origin.watcher() {
             let log = LogReader::open(watcher, split, self.format.clone(), decoding)?;
-            return Ok(TextReader { split: Reading::Log(log), replays });
+            return Ok(TextReader { split: Reading::Log(Box::new(log)), replays });
         }
         let bookmark = at.as_ref().map(Position::bookmark).transpose()?.flatten().cloned();
         let bytes = match &bookmark {
@@ -213,7 +213,7 @@ pub struct TextReader<F: Format> {
 
 enum Reading<F: Format> {
     Once(F::Reader),
-    Log(LogReader<F>),
+    Log(Box<LogReader<F>>),
 }
 
 impl<F: Format> Reader for TextReader<F> {

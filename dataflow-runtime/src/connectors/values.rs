@@ -16,7 +16,6 @@ use tokio::runtime::Handle;
 use tokio::sync::mpsc;
 use tokio::time::Instant;
 
-use super::eager::LazyBatch;
 use crate::sys::lock;
 
 /// What yields the values.
@@ -196,9 +195,7 @@ impl<V: Values> Batch for Pull<V> {
     }
 }
 
-impl<V: Values> LazyBatch for Pull<V> {
-    type Item = V::Item;
-
+impl<V: Values> Pull<V> {
     #[inline(always)]
     fn pull(&self, collector: &mut impl Collector<V::Item>) -> Result<(), Stop> {
         let Some(request) = &self.0 else { return Ok(()) };

@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 
 use super::Options;
 use super::header::{Found, Search};
-use super::split::Line;
+use super::split::{Line, has_bare_cr};
 use super::table::{Fault, Read};
 
 /// The rows of one input.
@@ -25,7 +25,10 @@ fn line(text: &str) -> Line<'_> {
 impl<T: DeserializeOwned> RowParser<T> {
     /// From the first row with content. Also says whether that is the header.
     pub fn new(options: Options, first: &str) -> Result<Option<(Self, bool)>, Bad> {
-        if let Some(cause) = options.refusal() {
+        let ends_at_cr = has_bare_cr(first, options.has_quotes).then_some(
+            "these rows end in a CR alone, which ends no line: read the file with `csv`",
+        );
+        if let Some(cause) = options.refusal().or(ends_at_cr) {
             return Err((BadRecord::new(cause), Severity::Fatal));
         }
         let mut search = Search::new(options, "", usize::MAX);

@@ -3,6 +3,7 @@
 use std::fs::{File, Metadata};
 use std::io;
 use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock};
 use std::time::{SystemTime, UNIX_EPOCH};
 
@@ -47,8 +48,7 @@ impl Stat {
 /// Limits how many files stay open between reads.
 #[derive(Clone)]
 pub(crate) struct Descriptors {
-    /// Each open file holds a copy.
-    open: Arc<Arc<()>>,
+    open: Arc<AtomicUsize>,
     limit: usize,
 }
 
@@ -60,12 +60,27 @@ impl Descriptors {
 
     /// For all sources that name one file, of which a `union(for …)` may make thousands.
     pub fn of_process() -> Self {
-        static ALL: LazyLock<Arc<Arc<()>>> = LazyLock::new(Arc::default);
+        static ALL: LazyLock<Arc<AtomicUsize>> = LazyLock::new(Arc::default);
         Self { open: Arc::clone(&ALL), limit: 384 }
     }
 
     pub fn are_used_up(&self) -> bool {
-        Arc::strong_count(&*self.open) > self.limit
+        self.open.load(Ordering::Relaxed) >= self.limit
+    }
+
+    fn keep(&self, file: File) -> Option<Arc<Kept>> {
+        (!self.are_used_up()).then(|| {
+            self.open.fetch_add(1, Ordering::Relaxed);
+            Arc::new(Kept(file, Arc::clone(&self.open)))
+        })
+    }
+}
+
+struct Kept(File, Arc<AtomicUsize>);
+
+impl Drop for Kept {
+    fn drop(&mut self) {
+        self.1.fetch_sub(1, Ordering::Relaxed);
     }
 }
 
@@ -74,16 +89,14 @@ pub(crate) struct Handle {
     path: Arc<Path>,
     pub id: FileId,
     /// Without it, the file is opened for each use.
-    kept: Option<Arc<(File, Arc<()>)>>,
+    kept: Option<Arc<Kept>>,
 }
 
 impl Handle {
     pub fn open(path: &Path, descriptors: &Descriptors) -> io::Result<(Self, Stat)> {
         let file = File::open(path)?;
         let stat = Stat::of(&file.metadata()?);
-        let kept =
-            (!descriptors.are_used_up()).then(|| Arc::new((file, Arc::clone(&*descriptors.open))));
-        Ok((Self { path: path.into(), id: stat.id, kept }, stat))
+        Ok((Self { path: path.into(), id: stat.id, kept: descriptors.keep(file) }, stat))
     }
 
     /// Whether it outlasts a rename or a deletion.

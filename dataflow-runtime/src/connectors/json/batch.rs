@@ -2,34 +2,17 @@
 
 use std::marker::PhantomData;
 
-use dataflow_core::{BadRecord, Batch, Collector, Location, Severity, Stop};
+use dataflow_core::{BadRecord, Batch, Collector, Stop};
 use serde::de::{self, Deserialize, Deserializer, Visitor};
 
-use crate::connectors::lines::quoted;
+use crate::connectors::lines::{Texts, quoted};
 use crate::connectors::record::{Record, RecordType};
 
-pub struct JsonValues<R> {
-    /// Each value, with a line break after it.
-    text: String,
-    /// The line on which a value starts, and where it ends in `text`.
-    entries: Vec<Result<(u64, usize), Box<(BadRecord, Severity)>>>,
-    records: PhantomData<fn() -> R>,
-}
+pub struct JsonValues<R>(pub(super) Texts, pub(super) PhantomData<fn() -> R>);
 
 impl<R> Default for JsonValues<R> {
     fn default() -> Self {
-        Self { text: String::new(), entries: Vec::new(), records: PhantomData }
-    }
-}
-
-impl<R> JsonValues<R> {
-    pub(super) fn push(&mut self, line: u64, value: &str) {
-        self.entries.push(Ok((line, self.text.len() + value.len())));
-        self.text.extend([value, "\n"]);
-    }
-
-    pub(super) fn reject(&mut self, bad: BadRecord, severity: Severity) {
-        self.entries.push(Err(Box::new((bad, severity))));
+        Self(Texts::default(), PhantomData)
     }
 }
 
@@ -40,36 +23,21 @@ impl<R: RecordType> Batch for JsonValues<R> {
         Self: 'b;
 
     fn clear(&mut self) {
-        self.text.clear();
-        self.entries.clear();
+        self.0.clear();
     }
 
     fn len(&self) -> usize {
-        self.entries.len()
+        self.0.len()
     }
 
     fn feed<'b>(&'b self, collector: &mut impl Collector<Self::Record<'b>>) -> Result<(), Stop> {
-        let mut start = 0;
-        for entry in &self.entries {
-            match entry {
-                &Ok((line, end)) => {
-                    collector.locate(Location::Line(line, start));
-                    let text = &self.text[std::mem::replace(&mut start, end + 1)..end];
-                    match serde_json::from_str(text) {
-                        Ok(record) => collector.collect(record)?,
-                        Err(error) => {
-                            collector.reject(explain(&error, line, text), Severity::Error)?
-                        }
-                    }
-                }
-                Err(bad) => collector.reject(bad.0.clone(), bad.1)?,
-            }
-        }
-        Ok(())
+        self.0.feed_as(collector, |line, text| {
+            serde_json::from_str(text).map_err(|error| explain(&error, line, text))
+        })
     }
 
     fn text(&self) -> &str {
-        &self.text
+        self.0.text()
     }
 }
 

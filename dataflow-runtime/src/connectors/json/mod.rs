@@ -16,7 +16,7 @@ use encoding_rs::Decoder;
 use scanner::{Scanner, Value};
 
 use super::files::{Files, file_or_files};
-use super::lines::{Bookmark, Read, loss, not_text, quoted};
+use super::lines::{Bookmark, Read, Texts, loss, not_text, quoted};
 use super::record::RecordType;
 use super::text::{Format, Input, LineSource};
 
@@ -84,7 +84,7 @@ impl<R: RecordType> JsonReader<R> {
         self.count > self.resumed.lines_read
     }
 
-    fn emit(&mut self, Value { range, line }: Value, batch: &mut JsonValues<R>) {
+    fn emit(&mut self, Value { range, line }: Value, batch: &mut Texts) {
         let (too_long, limit) = (self.too_long.take(), self.input.decoding.max_line);
         let is_damaged = self.damage.front().is_some_and(|&position| position < range.end);
         while self.damage.pop_front_if(|position| *position < range.end).is_some() {}
@@ -131,7 +131,7 @@ impl<R: RecordType> JsonReader<R> {
         );
     }
 
-    fn finish(&mut self, batch: &mut JsonValues<R>) {
+    fn finish(&mut self, batch: &mut Texts) {
         self.decode(&[], true);
         let end = self.text.len();
         if let Some(value) =
@@ -151,7 +151,11 @@ impl<R: RecordType> Reader for JsonReader<R> {
     type Batch = JsonValues<R>;
     type Position = Bookmark;
 
-    fn read(&mut self, batch: &mut JsonValues<R>, cx: &Context<'_>) -> Result<Status> {
+    fn read(
+        &mut self,
+        JsonValues(batch, ..): &mut JsonValues<R>,
+        cx: &Context<'_>,
+    ) -> Result<Status> {
         if self.scanner.at == self.text.len() {
             if self.ending.is_some() {
                 return Ok(Status::Ended);

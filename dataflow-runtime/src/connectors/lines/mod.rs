@@ -3,6 +3,7 @@
 mod bookmark;
 mod multiline;
 mod reader;
+mod texts;
 
 use std::collections::VecDeque;
 use std::task::{self, Poll};
@@ -12,6 +13,7 @@ use dataflow_core::{BadRecord, Error, Severity};
 use encoding_rs::{Decoder, DecoderResult, Encoding};
 pub use multiline::Multiline;
 pub use reader::LineReader;
+pub use texts::Texts;
 
 use super::disk::KnownBytes;
 

@@ -4,13 +4,10 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use dataflow_core::{
-    BadRecord, Batch, Collector, Context, Lines, Location, Reader, Result, Severity, Status, Stop,
-    Volume,
-};
+use dataflow_core::{BadRecord, Batch, Context, Lines, Reader, Result, Severity, Status, Volume};
 use tokio::time::Sleep;
 
-use super::{Bookmark, LineReader, quoted};
+use super::{Bookmark, LineReader, Texts, quoted};
 use crate::connectors::text::{Format, Input};
 
 /// How long a record waits for another line.
@@ -57,7 +54,7 @@ pub struct Joiner<F> {
 }
 
 impl<F> Joiner<F> {
-    fn close_record(&mut self, batch: &mut Records) {
+    fn close_record(&mut self, batch: &mut Texts) {
         let Some((line, _)) = self.open.take() else { return };
         if self.text.len() > self.max_length {
             let limit = self.max_length;
@@ -66,21 +63,19 @@ impl<F> Joiner<F> {
             ));
             (bad.input, bad.line, bad.text) =
                 (Some(self.name.clone()), Some(line), quoted(&self.text));
-            batch.entries.push(Err(Box::new((bad, Severity::Error))));
+            batch.reject(bad, Severity::Error);
         } else {
-            batch.text.push_str(&self.text);
-            batch.entries.push(Ok((line, batch.text.len())));
-            batch.text.push('\n');
+            batch.push(line, &self.text);
         }
         self.text.clear();
     }
 }
 
 impl<F: Fn(&str) -> bool + Send + Sync> Reader for Joiner<F> {
-    type Batch = Records;
+    type Batch = Texts;
     type Position = Bookmark;
 
-    fn read(&mut self, batch: &mut Records, cx: &Context<'_>) -> Result<Status> {
+    fn read(&mut self, batch: &mut Texts, cx: &Context<'_>) -> Result<Status> {
         let (before, mut lines) =
             (Arc::new(self.reader.position()), std::mem::take(&mut self.lines));
         lines.clear();
@@ -102,7 +97,9 @@ impl<F: Fn(&str) -> bool + Send + Sync> Reader for Joiner<F> {
         if is_quiet || status == Status::Ended || lines.rejected().is_some() {
             self.close_record(batch);
         }
-        batch.entries.extend(lines.rejected().map(|bad| Err(Box::new(bad.clone()))));
+        if let Some((bad, severity)) = lines.rejected() {
+            batch.reject(bad.clone(), *severity);
+        }
         // One of thousands of quiet files must not keep a buffer.
         if status == Status::More {
             self.lines = lines;
@@ -127,45 +124,5 @@ impl<F: Fn(&str) -> bool + Send + Sync> Reader for Joiner<F> {
 
     fn volume(&self) -> Volume {
         self.reader.volume()
-    }
-}
-
-/// Records of one or more lines.
-#[derive(Default)]
-pub struct Records {
-    /// Each record, with a line break after it.
-    text: String,
-    entries: Vec<Result<(u64, usize), Box<(BadRecord, Severity)>>>,
-}
-
-impl Batch for Records {
-    type Record<'b> = &'b str;
-
-    fn clear(&mut self) {
-        self.text.clear();
-        self.entries.clear();
-    }
-
-    fn len(&self) -> usize {
-        self.entries.len()
-    }
-
-    #[inline(always)]
-    fn feed<'b>(&'b self, collector: &mut impl Collector<&'b str>) -> Result<(), Stop> {
-        let mut start = 0;
-        for entry in &self.entries {
-            match entry {
-                &Ok((line, end)) => {
-                    collector.locate(Location::Line(line, start));
-                    collector.collect(&self.text[std::mem::replace(&mut start, end + 1)..end])?;
-                }
-                Err(bad) => collector.reject(bad.0.clone(), bad.1)?,
-            }
-        }
-        Ok(())
-    }
-
-    fn text(&self) -> &str {
-        &self.text
     }
 }

@@ -200,7 +200,7 @@ impl Tracked {
 
     pub fn lose(&mut self) {
         if let Place::At(_) = self.place {
-            self.place = Place::Missing(0);
+            (self.place, self.changed_at) = (Place::Missing(0), Instant::now());
         }
     }
 }

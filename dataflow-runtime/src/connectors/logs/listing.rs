@@ -35,6 +35,8 @@ pub(super) struct Listing {
     pub folders: Vec<(PathBuf, Option<Stat>)>,
     /// Whether a file has left while it was being made.
     pub is_torn: bool,
+    /// How many names have been looked at.
+    pub names: usize,
 }
 
 enum Name {
@@ -146,7 +148,7 @@ impl Listing {
         everything: bool,
         linked: &mut HashSet<PathBuf>,
     ) -> io::Result<()> {
-        let entries = match (self.names_in(folder), wanted) {
+        let mut entries = match (self.names_in(folder), wanted) {
             // A folder that cannot be listed may still let a file be opened by its name.
             (Err(_), Some(Name::Exact(name))) => {
                 Vec::from_iter(folder.join(name).exists().then(|| (name.clone(), None)))
@@ -154,6 +156,11 @@ impl Listing {
             (Err(_), None) => Vec::new(),
             (entries, _) => entries?,
         };
+        self.names += entries.len();
+        if let Some(Name::Exact(own)) = wanted.filter(|_| !everything) {
+            let stem = Path::new(own).file_stem().unwrap_or_default().as_encoded_bytes();
+            entries.retain(|(name, _)| name.as_encoded_bytes().starts_with(stem));
+        }
         let names = HashSet::<_>::from_iter(entries.iter().map(|(name, _)| name.to_string_lossy()));
         let in_folder = |name: &str| folder.join(name).to_string_lossy().into_owned();
         let matches = |name: &str| wanted.is_some_and(|wanted| wanted.matches(name));

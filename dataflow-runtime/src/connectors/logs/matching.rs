@@ -23,6 +23,9 @@ const COARSE: Duration = Duration::from_secs(2);
 /// Rotation sets the owner and the mode of a file after making it.
 const UNREADABLE: Duration = Duration::from_secs(5);
 
+/// For each file that is a generation, its log and its number.
+type Owners = HashMap<FileId, (String, u64)>;
+
 /// One listing, as it is being matched.
 struct Round<'l> {
     listing: &'l Listing,
@@ -31,11 +34,12 @@ struct Round<'l> {
     by_path: HashMap<&'l Path, &'l Listed>,
     /// Oldest first.
     by_log: HashMap<&'l str, Vec<&'l Listed>>,
-    owners: HashMap<FileId, (String, u64)>,
+    owners: Owners,
     changed: BTreeSet<String>,
     is_torn: bool,
     /// The logs whose files have been found out of date.
     unsettled: HashSet<String>,
+    failure: Option<io::Error>,
 }
 
 impl<'l> Round<'l> {
@@ -59,6 +63,7 @@ impl<'l> Round<'l> {
             changed: BTreeSet::new(),
             is_torn: listing.is_torn,
             unsettled: HashSet::new(),
+            failure: None,
         }
     }
 
@@ -125,7 +130,17 @@ impl<'l> Round<'l> {
                     best = best.or(Some(opened))
                 }
                 Ok(_) => {}
-                Err(error) => is_sure &= error.kind() != io::ErrorKind::NotFound,
+                Err(error) if error.kind() == io::ErrorKind::NotFound => is_sure = false,
+                // To give it up would be to read it again once it can be opened.
+                Err(error) if listed.stat.id == file.saved.id => {
+                    let error =
+                        io::Error::new(error.kind(), format!("{}: {error}", listed.path.display()));
+                    if file.changed_at.elapsed() > UNREADABLE {
+                        self.failure = Some(error);
+                    }
+                    return;
+                }
+                Err(error) => is_sure &= error.raw_os_error().is_none(),
             }
         }
         match best {
@@ -238,11 +253,13 @@ impl Tracker {
                 (owner.is_some() || listed.log.is_some()).then_some(Probe { listed, owner })
             });
             (self.probes, self.folders) = (probes.collect(), listing.folders);
+            let effort = 5 * self.probes.len() + listing.names;
+            self.rests_until = Instant::now() + Duration::from_micros(10) * effort as u32;
             if is_settled {
                 break;
             }
         }
-        (self.is_first_start, self.listed_at) = (false, Instant::now());
+        self.is_first_start = false;
         self.mark_active();
         let ages =
             self.folders.iter().filter_map(|(_, stat)| stat.as_ref()?.modified?.elapsed().ok());
@@ -256,11 +273,7 @@ impl Tracker {
     }
 
     /// Returns the generation that each file is, and whether nothing is left open.
-    fn take_in(
-        &mut self,
-        listing: &Listing,
-        skips_older: bool,
-    ) -> io::Result<(HashMap<FileId, (String, u64)>, bool)> {
+    fn take_in(&mut self, listing: &Listing, skips_older: bool) -> io::Result<(Owners, bool)> {
         let mut round = Round::new(listing);
         for step in [Round::locate, Round::adopt] {
             for (name, log) in &mut self.logs {
@@ -269,6 +282,7 @@ impl Tracker {
                     .for_each(|file| step(&mut round, name, file, &self.descriptors));
             }
         }
+        round.failure.take().map_or(Ok(()), Err)?;
         let unreadable = std::mem::take(&mut self.unreadable);
         // The copy of a truncated file may have any name.
         let is_truncated =

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use super::generation::{Generation, Place, Tracked};
 use super::listing::{Listed, Watched};
-use crate::connectors::disk::{Descriptors, Stat};
+use crate::connectors::disk::{Descriptors, FileId, Stat};
 use crate::connectors::text::Position;
 
 /// How long a file that has changed is looked at on every tick, or kept open once it is deleted.
@@ -73,7 +73,8 @@ pub(super) struct Tracker {
     pub failure: Option<io::Error>,
     /// When the folders are to be listed again.
     pub lists_at: Option<Instant>,
-    pub listed_at: Instant,
+    /// Listing costs more than a look at each file, so large folders are listed less often.
+    pub rests_until: Instant,
     pub probes: Vec<Probe>,
     pub folders: Vec<(PathBuf, Option<Stat>)>,
     /// The probes that have changed lately.
@@ -83,7 +84,7 @@ pub(super) struct Tracker {
     /// Since when each of these files could not be read.
     pub unreadable: HashMap<PathBuf, Instant>,
     /// The rotated files that cannot be read, and have been warned of.
-    pub ignored: HashSet<crate::connectors::disk::FileId>,
+    pub ignored: HashSet<FileId>,
     ticks: usize,
 }
 
@@ -102,7 +103,7 @@ impl Tracker {
             enumerator: None,
             failure: None,
             lists_at: None,
-            listed_at: Instant::now(),
+            rests_until: Instant::now(),
             probes: Vec::new(),
             folders: Vec::new(),
             active: HashMap::new(),
@@ -141,9 +142,7 @@ impl Tracker {
     }
 
     pub fn list_within(&mut self, wait: Duration) {
-        // Listing costs more than a look at each file, so a large folder is listed less often.
-        let pause = Duration::from_micros(50) * self.probes.len() as u32;
-        let due = (Instant::now() + wait).max(self.listed_at + pause);
+        let due = (Instant::now() + wait).max(self.rests_until);
         self.lists_at = Some(self.lists_at.map_or(due, |other| other.min(due)));
     }
 
