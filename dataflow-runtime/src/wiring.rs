@@ -12,6 +12,8 @@ pub use {crate::text::Line, futures_core, tokio::sync::mpsc};
 pub use crate::checkpoint::SavingStep;
 pub use crate::connectors::setup::*;
 pub use crate::graph::Site;
+#[cfg(feature = "csv")]
+pub use crate::job::csv::{csv, parse_csv};
 pub use crate::job::{Node, Plan, ReadMetrics, Serve, Unblamed};
 pub use crate::operators::setup::*;
 #[cfg(feature = "parallel")]
@@ -27,5 +29,3 @@ pub use crate::{
     __error_sources as error_sources, __key as key, __owned as owned, __per_member as per_member,
     __replayed as replayed, __shared as shared, __show as show,
 };
-#[cfg(feature = "csv")]
-pub use crate::{connectors::csv::csv, job::parse_csv::parse_csv};

@@ -1,10 +1,10 @@
 //! A job, and the ways to run it.
 
+#[cfg(feature = "csv")]
+pub(crate) mod csv;
 mod handle;
 #[cfg(feature = "parallel")]
 mod parallel;
-#[cfg(feature = "csv")]
-pub(crate) mod parse_csv;
 mod plan;
 mod progress;
 mod sinks;

@@ -51,16 +51,6 @@ impl<'a> Plan<'a> {
         lines(self.write_to(node, LineOutput(OutputFile::new(path.as_ref(), append))))
     }
 
-    /// Rows to a file.
-    #[cfg(feature = "csv")]
-    pub fn write_csv(
-        &mut self,
-        node: Node,
-        path: &(impl AsRef<Path> + ?Sized),
-    ) -> crate::operators::setup::RowSink<LineWriter<OpenFile>> {
-        crate::operators::setup::RowSink::new(self.write(node, path, false).writer)
-    }
-
     /// Lines to a TCP server.
     pub fn send_to(
         &mut self,
