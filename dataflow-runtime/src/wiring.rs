@@ -10,6 +10,8 @@ pub use {crate::text::Line, dataflow_core::shorten, futures_core, tokio::sync::m
 
 pub use crate::connectors::setup::*;
 pub use crate::graph::Site;
+#[cfg(feature = "csv")]
+pub use crate::job::csv::{csv, parse_csv};
 pub use crate::job::{Node, Plan, ReadMetrics, Serve, Unblamed};
 pub use crate::operators::setup::*;
 #[cfg(feature = "parallel")]

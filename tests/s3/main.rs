@@ -6,6 +6,7 @@ mod checkpoints;
 mod cluster;
 #[path = "../checkpoint/every_step.rs"]
 mod every_step;
+mod files;
 mod objects;
 #[path = "../support/proxy.rs"]
 mod proxy;

@@ -46,18 +46,9 @@ impl<'a> Plan<'a> {
         &mut self,
         node: Node,
         path: &(impl AsRef<Path> + ?Sized),
+        append: bool,
     ) -> LineSink<LineWriter<OpenFile>> {
-        lines(self.write_to(node, LineOutput(OutputFile::new(path.as_ref()))))
-    }
-
-    /// Rows to a file.
-    #[cfg(feature = "csv")]
-    pub fn write_csv(
-        &mut self,
-        node: Node,
-        path: &(impl AsRef<Path> + ?Sized),
-    ) -> crate::operators::setup::RowSink<LineWriter<OpenFile>> {
-        crate::operators::setup::RowSink::new(self.write(node, path).writer)
+        lines(self.write_to(node, LineOutput(OutputFile::new(path.as_ref(), append))))
     }
 
     /// Lines to a TCP server.
