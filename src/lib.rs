@@ -24,6 +24,8 @@
 //! | `checkpoint` | `#![checkpoint(folder)]` |
 //! | `full` | all of the above |
 //! | `kafka` | `kafka` and `kafka_sink` |
+//! | `parquet` | `parquet`, and `format = parquet` in `write_files` |
+//! | `postgres` | `postgres` |
 //! | `s3` | `s3://` URLs, for checkpoints and files |
 
 // Hidden but from rustdoc, or an editor would offer to import its `stdin` and `channel`.
@@ -38,6 +40,8 @@ pub mod wiring;
 pub use dataflow_kafka::KafkaMessage;
 #[doc(hidden)]
 pub use dataflow_macros::{expand as __expand, job as __job};
+#[cfg(feature = "parquet")]
+pub use dataflow_parquet::Decimal;
 #[cfg(feature = "parallel")]
 pub use dataflow_runtime::Cluster;
 pub use dataflow_runtime::{
@@ -116,9 +120,22 @@ mod docs {
         Language = "../docs/language.md",
         Parallel = "../docs/parallel.md",
         SourcesAndSinks = "../docs/sources-and-sinks.md",
+        WriteFiles = "../docs/write-files.md",
     }
 }
 
 #[cfg(all(doctest, feature = "kafka", feature = "full"))]
 #[doc = include_str!("../docs/kafka.md")]
 struct Kafka;
+
+#[cfg(all(doctest, feature = "parquet", feature = "full"))]
+#[doc = include_str!("../docs/parquet.md")]
+struct Parquet;
+
+#[cfg(all(doctest, feature = "postgres", feature = "full"))]
+#[doc = include_str!("../docs/postgres.md")]
+struct Postgres;
+
+#[cfg(all(doctest, feature = "s3", feature = "full"))]
+#[doc = include_str!("../docs/s3.md")]
+struct S3;

@@ -1,8 +1,15 @@
 //! What an expansion calls, under the name `rt`. None of it is stable.
 
+mod files;
+
 #[cfg(feature = "kafka")]
 pub use dataflow_kafka::wiring::*;
+#[cfg(feature = "postgres")]
+pub use dataflow_postgres::postgres;
 pub use dataflow_runtime::wiring::*;
+#[cfg(feature = "parquet")]
+pub use files::parquet;
+pub use files::{Format, write_files};
 
 /// Starts the plan of a job that is written in `file`.
 pub fn plan<'a>(file: &'static str) -> Plan<'a> {

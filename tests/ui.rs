@@ -46,6 +46,8 @@ files! {
     checkpoint = "full/checkpoint.rs",
     #[cfg(feature = "full")]
     parallel = "full/parallel.rs",
+    #[cfg(all(feature = "full", feature = "parquet", feature = "postgres"))]
+    tables = "full/tables.rs",
 }
 
 fn compare_with_comments(case: &str) {

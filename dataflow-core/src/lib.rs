@@ -9,8 +9,10 @@
 //! `dataflow::connector`, and the manual's page "Writing a connector" has examples.
 
 mod batch;
+mod bucket;
 mod context;
 mod error;
+mod format;
 mod lines;
 mod objects;
 mod sink;
@@ -18,8 +20,12 @@ mod source;
 mod text;
 
 pub use batch::{Batch, Collector, Location, Severity, Stop, Values};
+#[doc(hidden)]
+pub use bucket::{OpenRemote, Ranges, Remote};
 pub use context::{Context, Ending, Host};
 pub use error::{BadRecord, BoxError, Error, ErrorKind};
+#[doc(hidden)]
+pub use format::{Convert, Encode, FileFormat};
 pub use lines::Lines;
 #[doc(hidden)]
 pub use objects::{GiveUp, Objects, OpenUrl};

@@ -52,6 +52,8 @@ fn context() -> Context {
         ("json", cfg!(feature = "json")),
         ("kafka", cfg!(feature = "kafka")),
         ("parallel", cfg!(feature = "parallel")),
+        ("parquet", cfg!(feature = "parquet")),
+        ("postgres", cfg!(feature = "postgres")),
     ];
     Context {
         features: features.into_iter().filter_map(|(name, is_on)| is_on.then_some(name)).collect(),

@@ -12,7 +12,7 @@ pub use {crate::text::Line, futures_core, tokio::sync::mpsc};
 pub use crate::checkpoint::SavingStep;
 pub use crate::connectors::setup::*;
 pub use crate::graph::Site;
-pub use crate::job::{Node, Plan, ReadMetrics, Serve, Unblamed};
+pub use crate::job::{LineFormat, Node, PickEncoding, Plan, ReadMetrics, Serve, Unblamed};
 pub use crate::operators::setup::*;
 #[cfg(feature = "parallel")]
 pub use crate::parallel::setup::*;
@@ -24,6 +24,7 @@ pub use crate::state::KeyKind;
 pub use crate::typing::*;
 pub use crate::{
     __default_error as default_error, __error_source as error_source,
-    __error_sources as error_sources, __key as key, __owned as owned, __per_member as per_member,
-    __shared as shared, __show as show,
+    __error_sources as error_sources, __key as key, __owned as owned,
+    __part_encoding as part_encoding, __per_member as per_member, __shared as shared,
+    __show as show,
 };

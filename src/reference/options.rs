@@ -63,6 +63,19 @@ dataflow_macros::reference! {
     /// `header = false` fills a struct's fields in order.
     fn header(has_header: bool);
 
+    /// Gives each record's sub-folder, such as `"2027-01-01/09"`, from a reference to the record.
+    ///
+    /// No text leads out of the folder: a leading dot, as in `..`, is written `%2E`.
+    fn path();
+
+    /// Closes a part file once it is so old, so that it appears. The default is one minute.
+    fn roll(age: Duration);
+
+    /// Chooses the part files' format: `lines`, the default, `csv` or `parquet`.
+    ///
+    /// The last two need the feature with their name, and records that are `serde::Serialize`.
+    fn format<LinesOrCsvOrParquet>(word: LinesOrCsvOrParquet);
+
     /// Names the consumer group that stores the job's offsets. It is required.
     ///
     /// The job does not join the group, so two jobs that name one group each read everything. A new

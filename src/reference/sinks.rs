@@ -37,6 +37,26 @@ dataflow_macros::reference! {
     /// front. The file is treated as by `write`.
     fn write_csv<T, K>(input: Stream<T, K>, path: impl AsRef<Path>);
 
+    /// Writes part files to a folder or an `s3://` URL, from every worker.
+    ///
+    /// A file appears whole or not at all, and with `#![checkpoint]` each record is in exactly one.
+    fn write_files<T, K, SubFolder: Display>(
+        input: Stream<T, K>,
+        folder: impl AsRef<Path>,
+        path: impl FnMut(&T) -> SubFolder,
+    );
+
+    /// Runs a PostgreSQL statement for each record, in order, and with `#![checkpoint]` exactly once.
+    ///
+    /// The closure takes the record, as that of `map` does, and returns the values of `$1`, `$2` and
+    /// so on as a tuple. The rows are committed at each checkpoint, or else about once a second.
+    fn postgres<T, K, Parameters>(
+        input: Stream<T, K>,
+        url: impl AsRef<str>,
+        statement: impl AsRef<str>,
+        parameters: impl FnMut(T) -> Parameters,
+    );
+
     /// Writes a message for each record to a Kafka topic, at least once.
     ///
     /// Text and bytes are written as they are, and anything else as `print` writes it. The job waits

@@ -51,6 +51,12 @@ dataflow_macros::reference! {
     /// The file shows whether its delimiter is a comma, semicolon, tab or bar.
     fn csv<Row>(path: impl AsRef<Path>) -> Stream<Row>;
 
+    /// Yields the rows of the Parquet files that a path, a glob, a folder or an `s3://` pattern names.
+    ///
+    /// `Row` is `serde::Deserialize`, and only its columns are read. Each file keeps its order and
+    /// has its own watermark.
+    fn parquet<Row>(pattern: impl AsRef<Path>) -> Stream<Row>;
+
     /// Yields its arguments, in order. `elements::<T>(…)` states their type.
     fn elements<T, const N: usize>(values: [T; N]) -> Stream<T>;
 

@@ -80,6 +80,7 @@ jobs! {
     { let lines: &str = stdin;
       lines -> print("label"); lines -> eprint; lines -> write("a"); lines -> send_to("localhost", 80);
       lines -> map(|line| (line,)) -> write_csv("b"); lines -> for_each(drop);
+      lines -> write_files("c", path = |line| line.len(), roll = 1s, format = lines);
       lines -> try_for_each(|line| line.parse::<u8>().map(drop));
       lines -> send(sender()); lines -> sink(futures::sink::drain()) } => ();
     { #![parallel(2)] #![checkpoint("state", every = 5s)]
@@ -99,12 +100,12 @@ fn a_job_has_the_type_that_rustc_gives_it_and_no_false_errors() {
     });
 }
 
-/// Kafka's two are left out, since the editor's package would have to compile librdkafka.
+/// Heavy connectors are left out, since the editor's package would have to compile their libraries.
 #[test]
 fn those_jobs_use_all_of_the_reference() {
     let words =
         JOBS.iter().flat_map(|(job, _)| job.split(|c: char| !c.is_alphanumeric() && c != '_'));
-    let used: Vec<_> = words.chain(["kafka", "kafka_sink"]).collect();
+    let used: Vec<_> = words.chain(["kafka", "kafka_sink", "parquet", "postgres"]).collect();
     for section in ["sources", "combiners", "steps", "sinks", "windows", "settings"] {
         for name in documented(section).split_whitespace() {
             assert!(used.contains(&name), "add a job with `{name}` to {}", file!());

@@ -76,7 +76,7 @@ impl Server {
 
     /// An object, as another client finds it.
     pub fn get(&self, key: &str) -> Vec<u8> {
-        let object = self.request("GET", &format!("/{key}"));
+        let object = self.request("GET", &format!("/{}", key.replace('%', "%25")));
         assert!(object.status.success(), "{object:?}");
         object.stdout
     }

@@ -81,6 +81,11 @@ impl Bucket {
         })
     }
 
+    /// The object with this key. One that is missing is [`ErrorKind::NotFound`].
+    pub fn find(&self, key: &str) -> io::Result<Object> {
+        self.call(key, |store, path, _| async move { store.head(&path).await.map(Object::from) })
+    }
+
     /// An object, or a range of its bytes. One that is missing is [`ErrorKind::NotFound`].
     pub fn read(&self, key: &str, range: Option<Range<u64>>) -> io::Result<Vec<u8>> {
         self.read_version(key, None, range)

@@ -24,6 +24,11 @@ impl Download {
         Self { bucket, object, position: 0, buffer: (0, Vec::new()) }
     }
 
+    /// What it reads.
+    pub fn object(&self) -> &Object {
+        &self.object
+    }
+
     /// Fetches a range with one request, and leaves the position as it is.
     pub fn range(&self, range: Range<u64>) -> io::Result<Vec<u8>> {
         self.bucket.read_version(&self.object.key, self.object.version.as_deref(), Some(range))

@@ -11,7 +11,9 @@ mod download;
 mod failure;
 mod pattern;
 mod place;
+mod remote;
 
 pub use bucket::{Bucket, Object};
 pub use download::Download;
 pub use place::open;
+pub use remote::open_remote;

@@ -1,6 +1,6 @@
 //! The rows of the sinks.
 
-use super::Kind::{Borrowed, Number, Projection, Value};
+use super::Kind::{Borrowed, Choice, Closure, Number, PositiveDuration, Projection, Value};
 use super::rows::*;
 use super::{Form, Helper, Parameter, Role, Setup, Step};
 
@@ -13,6 +13,16 @@ pub(super) const SINKS: &[Step] = &[
     line_sink("write(path)", "write").takes(PATH),
     line_sink("send_to(host, port)", "send_to").takes(ADDRESS).options(&[defaulted("retries", Number, "0")]),
     sink("write_csv(path)").takes(PATH).setup(Setup::Plan("write_csv")).saved(true).feature("csv"),
+    sink("write_files(folder)").takes(&[required("folder", Borrowed)])
+        .options(&[
+            defaulted("path", Projection, "|_| \"\""),
+            defaulted("roll", PositiveDuration, "1min"),
+            defaulted("format", Choice(&["lines", "csv", "parquet"]), "lines"),
+        ])
+        .setup(Setup::Connector("write_parts")).choices("part_encoding").shared(true),
+    sink("postgres(url, statement, |record| …)")
+        .takes(&[required("url", Borrowed), required("statement", Borrowed), required("parameters", Closure)])
+        .setup(Setup::Connector("write_to")).method("write_mapped").hides_arguments().feature("postgres"),
     sink("kafka_sink(brokers, topic)").takes(TOPIC)
         .options(&[
             defaulted("key", Projection, "|_| ()"),

@@ -36,6 +36,8 @@ pub(super) const SOURCES: &[Step] = &[
     lines("reader(name, reader)").takes(&[required("name", Borrowed), required("reader", Value)]),
     values("csv::<Row>(path)").typed(Presence::Required).takes(PATH).options(CSV_OPTIONS)
         .shared(true).replays().feature("csv"),
+    values("parquet::<Row>(pattern)").typed(Presence::Required).takes(&[required("pattern", Borrowed)])
+        .options(&[ERRORS, REPLAY]).setup(Setup::Connector("read_from")).shared(true).replays().feature("parquet"),
     values("elements(a, b, …)").takes(&[many("values", Value)]).typed(Presence::Optional).replays()
         .hides_arguments(),
     values("iter(items)").takes(&[required("items", Kind::Gated("iterable"))]).shared(true).replays(),

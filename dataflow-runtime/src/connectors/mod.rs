@@ -22,6 +22,7 @@ mod send;
 mod send_to;
 mod socket;
 mod values;
+mod write_files;
 
 pub(crate) use futures_sink::{FuturesSink, KeepError};
 pub(crate) use line_sink::{LineOutput, LineWriter};
@@ -43,6 +44,7 @@ pub(crate) mod setup {
     pub use super::reader::reader;
     pub use super::socket::socket;
     pub use super::values::{channel, elements, interval, iter, stream};
+    pub use super::write_files::{PartFiles, PartWriter};
 }
 
 /// Refuses a setting.

@@ -7,6 +7,7 @@ mod plan;
 mod sinks;
 mod stop_signals;
 mod watch;
+mod write_files;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -19,6 +20,7 @@ use stop_signals::{StopSignal, StopSignals, refuse_if_blocked};
 use tokio::runtime::Handle;
 use watch::Watch;
 pub use watch::{DashboardAddress, ReadMetrics, Serve};
+pub use write_files::{LineFormat, PickEncoding};
 
 use crate::graph::Graph;
 use crate::protocol::{Call, Control, Draft, Flow, Result, Service};

@@ -41,6 +41,7 @@ mod words;
 mod write;
 #[cfg(feature = "csv")]
 mod write_csv;
+mod write_mapped;
 
 pub use process::Context;
 
@@ -64,5 +65,5 @@ pub(crate) mod setup {
     pub use super::windows::setup::*;
     pub use super::write::LineSink;
     #[cfg(feature = "csv")]
-    pub use super::write_csv::RowSink;
+    pub use super::write_csv::{CsvFormat, RowSink};
 }

@@ -18,7 +18,23 @@ const NAMES: [&str; 10] = [
 /// `text` without the credentials of URLs, the strings that follow the name of a secret, or the
 /// settings of a Kafka client.
 pub(crate) fn mask(text: &str) -> String {
-    mask_named_strings(&mask_credentials(&mask_kafka_config(text)))
+    mask_named_strings(&mask_passwords(&mask_credentials(&mask_kafka_config(text))))
+}
+
+/// `"host=db password=***"`. The rest of that string goes too, since a password may hold anything.
+fn mask_passwords(mut text: &str) -> String {
+    const NAME: &str = "password";
+    let mut masked = String::new();
+    while let Some((before, rest)) = text.split_once(NAME) {
+        masked.extend([before, NAME]);
+        text = rest;
+        let is_in_string = masked.matches('"').count() % 2 == 1;
+        if let Some(value) = rest.trim_start().strip_prefix('=').filter(|_| is_in_string) {
+            masked.extend(["=", MASK]);
+            text = &value[string_length(value.as_bytes())..];
+        }
+    }
+    masked + text
 }
 
 /// A path or an address without its credentials and its query.

@@ -12,4 +12,5 @@ pub use checks::*;
 pub use closures::*;
 pub use expected::*;
 pub use lifetimes::{LineThatNeedsToString, StateThatOutlivesTheLine, with_named_lifetimes};
+pub(crate) use showing::Printable;
 pub use showing::Show;

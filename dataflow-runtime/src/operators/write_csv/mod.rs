@@ -3,6 +3,7 @@
 mod cell;
 mod columns;
 mod formulas;
+mod parts;
 mod serializer;
 
 use std::cell::RefCell;
@@ -10,6 +11,7 @@ use std::fmt::{Display, Write as _};
 use std::io;
 
 use columns::{Columns, Index, NamedRow, UnnamedRow};
+pub use parts::CsvFormat;
 use serde::Serialize;
 use serde::ser::Error as _;
 

@@ -1,0 +1,346 @@
+//! Puts a record together from its columns, by their levels.
+
+use std::cell::Cell;
+
+use serde::de::{
+    DeserializeOwned, DeserializeSeed, Deserializer, Error as _, IntoDeserializer, MapAccess,
+    SeqAccess, Unexpected, Visitor,
+};
+use serde::forward_to_deserialize_any;
+
+use super::columns::Column;
+use super::error::Error;
+use super::leaf::Wanted;
+use super::schema::{Kind, Layout, Node};
+
+type Outcome<T> = Result<T, Error>;
+
+/// How far each column of a batch has been read.
+pub(super) struct Cursors<'de> {
+    columns: &'de [Column],
+    layout: &'de Layout,
+    /// For each column, the index of its next levels and of its next value.
+    next: Vec<(usize, usize)>,
+    /// The same, as of the start of the row.
+    row: Vec<(usize, usize)>,
+}
+
+impl<'de> Cursors<'de> {
+    pub fn new(columns: &'de [Column], layout: &'de Layout) -> Self {
+        let next = vec![(0, 0); columns.len()];
+        Self { columns, layout, row: next.clone(), next }
+    }
+
+    pub fn start_row(&mut self) {
+        self.row.copy_from_slice(&self.next);
+    }
+
+    /// Goes to the next row, however much of this one has been read.
+    pub fn skip_row(&mut self) {
+        self.next.copy_from_slice(&self.row);
+        self.skip(&self.layout.root);
+    }
+
+    #[inline]
+    fn definition(&self, column: usize) -> i16 {
+        self.columns[column].definitions.get(self.next[column].0).copied().unwrap_or(0)
+    }
+
+    #[inline]
+    fn repetition(&self, column: usize) -> i16 {
+        self.columns[column].repetitions.get(self.next[column].0).copied().unwrap_or(0)
+    }
+
+    #[inline]
+    fn is_null(&self, node: &Node) -> bool {
+        node.definition > 0 && self.definition(node.columns.start) < node.definition
+    }
+
+    fn skip(&mut self, node: &Node) {
+        for column in node.columns.clone() {
+            loop {
+                let has_value = self.definition(column) == self.layout.defined_at[column];
+                let (levels, values) = self.next[column];
+                self.next[column] = (levels + 1, values + usize::from(has_value));
+                if self.repetition(column) <= node.depth {
+                    break;
+                }
+            }
+        }
+    }
+}
+
+/// The next value of `node`. Reading it without an error moves all of its columns past it.
+pub(super) struct Value<'c, 'de> {
+    pub node: &'de Node,
+    pub cursors: &'c mut Cursors<'de>,
+}
+
+impl<'de> Value<'_, 'de> {
+    #[inline]
+    fn visit<V: Visitor<'de>>(self, wanted: Wanted, visitor: V) -> Outcome<V::Value> {
+        let Self { node, cursors } = self;
+        let outcome = match &node.kind {
+            _ if cursors.is_null(node) => {
+                cursors.skip(node);
+                visitor.visit_unit()
+            }
+            Kind::Leaf(leaf) => {
+                let (column, next) =
+                    (&cursors.columns[node.columns.start], &mut cursors.next[node.columns.start]);
+                let value = (&column.values, next.1);
+                *next = (next.0 + 1, next.1 + 1);
+                leaf.visit(value, wanted, visitor)
+            }
+            Kind::Struct(fields) => {
+                let mut access = Fields { fields, cursors };
+                let value = match wanted {
+                    Wanted::Sequence => visitor.visit_seq(&mut access),
+                    _ => visitor.visit_map(&mut access),
+                };
+                all_taken(value, access.fields.is_empty())
+            }
+            Kind::List(item) | Kind::Map(item) => {
+                // An empty list has one entry, whose definition level is the list's own.
+                let has_more = cursors.definition(node.columns.start) > node.definition;
+                if !has_more {
+                    cursors.skip(node);
+                }
+                let mut access = Items { item, cursors, has_more };
+                let value = match node.kind {
+                    Kind::Map(_) if wanted != Wanted::Sequence => visitor.visit_map(&mut access),
+                    _ => visitor.visit_seq(&mut access),
+                };
+                all_taken(value, !access.has_more)
+            }
+        };
+        outcome.map_err(|error| error.within(node))
+    }
+
+    /// A row of one column can be read as that column's value.
+    #[inline]
+    fn or_only_column(self) -> Self {
+        match self.node.fields() {
+            [only] if self.node.path.is_empty() => Self { node: only, ..self },
+            _ => self,
+        }
+    }
+}
+
+fn all_taken<T>(value: Outcome<T>, is_all: bool) -> Outcome<T> {
+    value.and_then(
+        |value| if is_all { Ok(value) } else { Err(Error::custom("there are too many values")) },
+    )
+}
+
+macro_rules! scalars {
+    ($($wanted:ident: $($method:ident)*;)*) => {$($(
+        #[inline]
+        fn $method<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
+            self.or_only_column().visit(Wanted::$wanted, visitor)
+        }
+    )*)*};
+}
+
+impl<'de> Deserializer<'de> for Value<'_, 'de> {
+    type Error = Error;
+
+    scalars! {
+        Integer: deserialize_i8 deserialize_i16 deserialize_i32 deserialize_i64 deserialize_i128
+            deserialize_u8 deserialize_u16 deserialize_u32 deserialize_u64 deserialize_u128;
+        Float: deserialize_f32 deserialize_f64;
+        Any: deserialize_bool deserialize_char deserialize_str deserialize_string deserialize_bytes
+            deserialize_byte_buf;
+    }
+
+    forward_to_deserialize_any!(unit unit_struct map identifier);
+
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
+        self.visit(Wanted::Any, visitor)
+    }
+
+    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
+        let only = self
+            .node
+            .fields()
+            .first()
+            .filter(|_| self.node.path.is_empty() && self.node.fields().len() == 1);
+        if !self.cursors.is_null(only.unwrap_or(self.node)) {
+            return visitor.visit_some(self);
+        }
+        self.cursors.skip(self.node);
+        visitor.visit_none()
+    }
+
+    fn deserialize_newtype_struct<V: Visitor<'de>>(self, _: &str, visitor: V) -> Outcome<V::Value> {
+        visitor.visit_newtype_struct(self)
+    }
+
+    fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
+        match self.node.fields() {
+            [Node { kind: Kind::List(_), .. }] => {
+                self.or_only_column().visit(Wanted::Sequence, visitor)
+            }
+            _ => self.visit(Wanted::Sequence, visitor),
+        }
+    }
+
+    fn deserialize_tuple<V: Visitor<'de>>(self, length: usize, visitor: V) -> Outcome<V::Value> {
+        if matches!(&self.node.kind, Kind::Struct(fields) if fields.len() != length) {
+            return Err(Error::invalid_type(Unexpected::Map, &visitor).within(self.node));
+        }
+        self.visit(Wanted::Sequence, visitor)
+    }
+
+    fn deserialize_tuple_struct<V: Visitor<'de>>(
+        self,
+        _: &str,
+        length: usize,
+        visitor: V,
+    ) -> Outcome<V::Value> {
+        self.deserialize_tuple(length, visitor)
+    }
+
+    #[inline]
+    fn deserialize_struct<V: Visitor<'de>>(
+        self,
+        name: &str,
+        _: &[&str],
+        visitor: V,
+    ) -> Outcome<V::Value> {
+        match self.node.kind {
+            _ if name == "SystemTime" => self.or_only_column().visit(Wanted::SystemTime, visitor),
+            // A derived struct would take the items as its fields.
+            Kind::List(_) => Err(Error::invalid_type(Unexpected::Seq, &visitor).within(self.node)),
+            _ => self.visit(Wanted::Any, visitor),
+        }
+    }
+
+    fn deserialize_enum<V: Visitor<'de>>(
+        self,
+        _: &str,
+        _: &[&str],
+        visitor: V,
+    ) -> Outcome<V::Value> {
+        self.or_only_column().visit(Wanted::Enum, visitor)
+    }
+
+    fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
+        self.cursors.skip(self.node);
+        visitor.visit_unit()
+    }
+}
+
+/// The fields of a struct that have not been read.
+struct Fields<'c, 'de> {
+    fields: &'de [Node],
+    cursors: &'c mut Cursors<'de>,
+}
+
+impl<'de> SeqAccess<'de> for Fields<'_, 'de> {
+    type Error = Error;
+
+    #[inline]
+    fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Outcome<Option<S::Value>> {
+        self.fields.split_off_first().map(|node| read(seed, node, self.cursors)).transpose()
+    }
+}
+
+impl<'de> MapAccess<'de> for Fields<'_, 'de> {
+    type Error = Error;
+
+    #[inline]
+    fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Outcome<Option<S::Value>> {
+        self.fields
+            .first()
+            .map(|node| seed.deserialize(node.name.as_str().into_deserializer()))
+            .transpose()
+    }
+
+    #[inline]
+    fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Outcome<S::Value> {
+        self.next_element_seed(seed)?.ok_or_else(|| Error::custom("a value has no key"))
+    }
+}
+
+/// The items of a list, or the entries of a map.
+struct Items<'c, 'de> {
+    item: &'de Node,
+    cursors: &'c mut Cursors<'de>,
+    has_more: bool,
+}
+
+impl<'de> Items<'_, 'de> {
+    /// Reads `node`, which ends an item.
+    fn last<S: DeserializeSeed<'de>>(&mut self, seed: S, node: &'de Node) -> Outcome<S::Value> {
+        let value = read(seed, node, self.cursors)?;
+        self.has_more = self.cursors.repetition(self.item.columns.start) == self.item.depth;
+        Ok(value)
+    }
+}
+
+impl<'de> SeqAccess<'de> for Items<'_, 'de> {
+    type Error = Error;
+
+    fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Outcome<Option<S::Value>> {
+        self.has_more.then(|| self.last(seed, self.item)).transpose()
+    }
+}
+
+impl<'de> MapAccess<'de> for Items<'_, 'de> {
+    type Error = Error;
+
+    fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Outcome<Option<S::Value>> {
+        self.has_more.then(|| read(seed, &self.item.fields()[0], self.cursors)).transpose()
+    }
+
+    fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Outcome<S::Value> {
+        self.last(seed, &self.item.fields()[1])
+    }
+}
+
+/// A type may refuse a value after it has read it, as one that parses text does.
+#[inline]
+fn read<'de, S: DeserializeSeed<'de>>(
+    seed: S,
+    node: &'de Node,
+    cursors: &mut Cursors<'de>,
+) -> Outcome<S::Value> {
+    seed.deserialize(Value { node, cursors }).map_err(|error| error.within(node))
+}
+
+/// The names that `T` reads, if it is a struct that states them.
+pub(super) fn fields_of<T: DeserializeOwned>() -> Option<&'static [&'static str]> {
+    let fields = Cell::new(None);
+    let _always_fails = T::deserialize(Probe(&fields));
+    fields.get()
+}
+
+struct Probe<'p>(&'p Cell<Option<&'static [&'static str]>>);
+
+impl<'de> Deserializer<'de> for Probe<'_> {
+    type Error = Error;
+
+    fn deserialize_any<V: Visitor<'de>>(self, _: V) -> Outcome<V::Value> {
+        Err(Error::custom("there is no value"))
+    }
+
+    fn deserialize_newtype_struct<V: Visitor<'de>>(self, _: &str, visitor: V) -> Outcome<V::Value> {
+        visitor.visit_newtype_struct(self)
+    }
+
+    fn deserialize_struct<V: Visitor<'de>>(
+        self,
+        name: &str,
+        fields: &'static [&'static str],
+        visitor: V,
+    ) -> Outcome<V::Value> {
+        self.0.set(Some(fields).filter(|_| name != "SystemTime"));
+        self.deserialize_any(visitor)
+    }
+
+    forward_to_deserialize_any! {
+        bool i8 i16 i32 i64 i128 u8 u16 u32 u64 u128 f32 f64 char str string bytes byte_buf option
+        unit unit_struct seq tuple tuple_struct map enum identifier ignored_any
+    }
+}

@@ -1,0 +1,91 @@
+//! The source `parquet`. Each file is a split. A reader decodes some rows of the wanted columns,
+//! and the worker that has that batch makes records of them.
+
+mod batch;
+mod columns;
+mod deserializer;
+mod error;
+mod files;
+mod leaf;
+mod pages;
+mod reader;
+mod schema;
+
+use std::io;
+use std::marker::PhantomData;
+use std::path::Path;
+use std::sync::Arc;
+
+use dataflow_core::{
+    Context, Enumerator, Error, ErrorKind, OpenRemote, Result, Source, Splits, Status,
+};
+use serde::de::DeserializeOwned;
+
+use files::Files;
+use reader::{FileReader, Position, Slots};
+
+/// The rows of the files that a pattern names, as records of type `T`.
+pub struct ParquetSource<T> {
+    files: io::Result<Arc<Files>>,
+    slots: Slots,
+    /// A call that waits for a bucket gives up once this is gone.
+    is_open: Option<Arc<()>>,
+    record: PhantomData<fn() -> T>,
+}
+
+impl<T> ParquetSource<T> {
+    /// It opens nothing yet.
+    pub fn new(pattern: &Path, open_remote: OpenRemote) -> Self {
+        let is_open = Arc::new(());
+        let watcher = Arc::downgrade(&is_open);
+        let give_up = Arc::new(move |_| watcher.strong_count() == 0);
+        let files = Files::new(pattern, |url| open_remote(url, give_up)).map(Arc::new);
+        Self { files, slots: Slots::default(), is_open: Some(is_open), record: PhantomData }
+    }
+
+    fn files(&self) -> Result<Arc<Files>> {
+        Ok(Arc::clone(self.files.as_ref().map_err(|cause| Error::new(ErrorKind::Config, cause))?))
+    }
+}
+
+/// What a row can be read as.
+#[diagnostic::on_unimplemented(
+    message = "cannot read the rows of a Parquet file as `{Self}`",
+    label = "expected a type that implements `serde::Deserialize` and does not borrow",
+    note = "add `#[derive(serde::Deserialize)]` to the type, and use `String` for text"
+)]
+pub trait FromRow: DeserializeOwned + 'static {}
+
+#[diagnostic::do_not_recommend]
+impl<T: DeserializeOwned + 'static> FromRow for T {}
+
+impl<T: FromRow> Source for ParquetSource<T> {
+    type Reader = FileReader<T>;
+
+    const ACKNOWLEDGES: bool = false;
+    const SPAWNS: bool = false;
+
+    fn open(&mut self, name: &str, at: Option<Position>, _: &Context<'_>) -> Result<FileReader<T>> {
+        Ok(FileReader::new(self.files()?, name, at, self.slots.clone()))
+    }
+
+    fn name(&self) -> Option<String> {
+        Some(self.files.as_ref().ok()?.pattern.clone())
+    }
+
+    fn enumerator(&mut self) -> Option<Box<dyn Enumerator<Position>>> {
+        let files = self.files().ok()?;
+        Some(Box::new(move |splits: &mut Splits<Position>, _: &Context<'_>| {
+            files.find()?.into_iter().for_each(|name| splits.add(name));
+            Ok(Status::Ended)
+        }))
+    }
+
+    fn validate(&self) -> Result<()> {
+        self.files().map(drop)
+    }
+
+    fn close(&mut self, _: &Context<'_>) {
+        self.is_open = None;
+    }
+}

@@ -1,0 +1,89 @@
+//! Parquet with workers, checkpoints, many files, and records whose fields vary.
+
+use dataflow::dataflow;
+use serde::{Deserialize, Serialize};
+
+use crate::kills::{self, RECORDS, given};
+use crate::read;
+
+#[test]
+#[ignore = "the job that is killed"]
+fn copy() {
+    let [input, output, saved] = ["/in", "/out", "/saved"].map(|name| given("ROOT") + name);
+    kills::run(dataflow! {
+        #![parallel(kills::workers())]
+        #![checkpoint(saved, every = 5ms)]
+        parquet::<(u64, Vec<u64>)>(input)
+            -> inspect(|_| kills::pace())
+            -> write_files(output, roll = 30ms, format = parquet)
+    });
+}
+
+#[test]
+fn a_copy_is_exactly_once_through_kills() {
+    for (processes, kills) in [(1, 25), (2, 5)] {
+        let root = tempfile::tempdir().unwrap();
+        let row = |n| (n, Vec::from_iter(0..n % 4));
+        dataflow! {
+            iter(0..RECORDS)
+                -> map(row)
+                -> write_files(root.path().join("in"), path = |row| row.0 % 3, format = parquet)
+        }
+        .run()
+        .unwrap();
+        kills::through_kills("jobs::copy", processes, kills, |command| {
+            _ = command.env("ROOT", root.path())
+        });
+        let rows = read::<(u64, Vec<u64>)>(root.path().join("out")).unwrap();
+        assert!(rows.iter().all(|found| *found == row(found.0)));
+        kills::assert_each_once(rows.into_iter().map(|row| row.0));
+    }
+}
+
+#[test]
+fn each_of_many_files_has_its_own_watermark() {
+    let folder = tempfile::tempdir().unwrap();
+    dataflow! {
+        iter(0..20_000_i64) -> write_files(folder.path(), path = |n| n / 100, format = parquet)
+    }
+    .run()
+    .unwrap();
+    std::fs::write(folder.path().join("_SUCCESS"), "").unwrap();
+    let counts = dataflow! {
+        #![parallel(2)]
+        parquet::<i64>(folder.path())
+            -> timestamps(|n| *n)
+            -> window(tumbling(1s), late = drop)
+            -> count
+            -> map(|(_, count)| count)
+            -> collect
+    };
+    assert_eq!(counts.batch_limit(30).run().unwrap(), [1000; 20]);
+}
+
+#[test]
+fn fields_may_come_late_and_in_any_order() {
+    #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+    #[serde(tag = "kind")]
+    enum Event {
+        Ping,
+        Move { x: i32, y: i32 },
+        Jump { height: Vec<u8>, y: i32, x: i32 },
+    }
+    let (moved, jumped) = (Event::Move { x: 1, y: 2 }, Event::Jump { height: vec![3], y: 4, x: 5 });
+    let events = [Event::Ping, moved.clone(), jumped, Event::Ping, moved];
+    let folder = tempfile::tempdir().unwrap();
+    dataflow! { iter(events.clone()) -> write_files(folder.path(), format = parquet) }
+        .run()
+        .unwrap();
+    assert_eq!(read::<Event>(&folder).unwrap(), events);
+}
+
+#[test]
+fn a_large_part_has_several_row_groups() {
+    let folder = tempfile::tempdir().unwrap();
+    dataflow! { iter(0..300_000_u32) -> write_files(folder.path(), roll = 1h, format = parquet) }
+        .run()
+        .unwrap();
+    assert!(read::<u32>(&folder).unwrap().into_iter().eq(0..300_000));
+}
