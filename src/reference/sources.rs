@@ -58,6 +58,12 @@ dataflow_macros::reference! {
     /// one at a time. `Event` is `serde::Deserialize`, and may borrow.
     fn json_file<Event>(pattern: impl AsRef<Path>) -> Stream<Event>;
 
+    /// Yields the rows of the Parquet files that a path, a glob, a folder or an `s3://` pattern names.
+    ///
+    /// `Row` is `serde::Deserialize`, and only its columns are read. Each file keeps its order and
+    /// has its own watermark.
+    fn parquet<Row>(pattern: impl AsRef<Path>) -> Stream<Row>;
+
     /// Yields its arguments, in order. `elements::<T>(…)` states their type.
     fn elements<T, const N: usize>(values: [T; N]) -> Stream<T>;
 

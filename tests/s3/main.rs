@@ -2,12 +2,18 @@
 
 mod checkpoints;
 #[path = "../support/cluster.rs"]
-#[allow(dead_code, reason = "it only borrows ports")]
+#[allow(dead_code, reason = "other targets use the rest")]
 mod cluster;
 #[path = "../checkpoint/every_step.rs"]
 mod every_step;
 mod files;
+
+#[cfg(feature = "parquet")]
+#[path = "../support/kills.rs"]
+mod kills;
 mod objects;
+#[cfg(feature = "parquet")]
+mod parts;
 #[path = "../support/proxy.rs"]
 mod proxy;
 #[path = "../support/s3.rs"]

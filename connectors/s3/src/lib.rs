@@ -12,8 +12,10 @@ mod failure;
 mod files;
 mod pattern;
 mod place;
+mod remote;
 
 pub use bucket::{Bucket, Object};
 pub use download::Download;
 pub use files::files;
 pub use place::open;
+pub use remote::open_remote;

@@ -46,6 +46,9 @@ pub(super) const SOURCES: &[Step] = &[
     records("csv::<Row>(path)").takes(PATH).options(CSV_OPTIONS).feature("csv"),
     records("json_file::<Event>(pattern)").takes(PATTERN)
         .options(&[WATCH, ENCODING, INVALID, MAX_LINE, ERRORS, REPLAY]).feature("json"),
+    
+    values("parquet::<Row>(pattern)").typed(Presence::Required).takes(PATTERN)
+        .options(&[ERRORS, REPLAY]).setup(Setup::Connector("read_from")).shared(true).replays().feature("parquet"),
     values("elements(a, b, …)").takes(&[many("values", Value)]).typed(Presence::Optional).replays()
         .hides_arguments(),
     values("iter(items)").takes(&[required("items", Kind::Gated("iterable"))]).shared(true).replays(),

@@ -30,6 +30,7 @@ mod send_to;
 mod socket;
 mod text;
 mod values;
+mod write_files;
 
 pub(crate) use futures_sink::{FuturesSink, KeepError};
 pub(crate) use line_sink::{LineOutput, LineWriter};
@@ -53,6 +54,7 @@ pub(crate) mod setup {
     pub use super::replayed::Replaying;
     pub use super::socket::socket;
     pub use super::values::{channel, elements, interval, iter, stream};
+    pub use super::write_files::{PartFiles, PartWriter};
 }
 
 /// Refuses a setting.
