@@ -66,6 +66,12 @@ pub trait Sink: Send {
         saved.into_iter().try_for_each(|(transaction, it)| self.commit(transaction, it, cx))
     }
 
+    /// What `recover` is to get after a crash that comes before the sink's first checkpoint, such
+    /// as the length of a file that it adds to. It is saved before any writer is opened.
+    fn baseline(&mut self, _cx: &Context<'_>) -> Result<Option<Prepared<Self>>> {
+        Ok(None)
+    }
+
     /// What messages call it. A checkpoint that was saved under another name is refused.
     fn name(&self) -> Option<String> {
         None

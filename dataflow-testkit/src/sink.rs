@@ -97,6 +97,10 @@ impl<S: Sink, T> Sink for Observed<S, T> {
         self.inner.recover(saved, cx)
     }
 
+    fn baseline(&mut self, cx: &Context<'_>) -> Result<Option<Prepared<S>>> {
+        self.inner.baseline(cx)
+    }
+
     fn name(&self) -> Option<String> {
         self.inner.name()
     }

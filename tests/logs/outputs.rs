@@ -60,3 +60,26 @@ fn a_resumed_job_appends_each_line_once_even_if_its_output_was_rotated() {
     assert_eq!(folder.read("out.1"), "old\n0\n1\n");
     assert_eq!(folder.read("out"), "2\nwritten after the checkpoint\n");
 }
+
+#[cfg(feature = "checkpoint")]
+#[test]
+fn a_job_that_fails_before_its_first_checkpoint_appends_each_line_once() {
+    for old in [None, Some("old\n")] {
+        let folder = Folder::new();
+        old.inspect(|old| folder.append("out", old));
+        let run = |bad: u32| {
+            dataflow! {
+                #![checkpoint(folder.path("state"), every = 1h)]
+                iter(0..3)
+                    -> try_map(|n: u32| if n == bad { Err("bad") } else { Ok(n) })
+                    -> write(folder.path("out"), append = true)
+            }
+            .batch_limit(1)
+            .run()
+        };
+        run(2).unwrap_err();
+        assert!(folder.read("out").ends_with("0\n1\n"));
+        run(9).unwrap();
+        assert_eq!(folder.read("out"), format!("{}0\n1\n2\n", old.unwrap_or_default()));
+    }
+}

@@ -120,6 +120,27 @@ fn from_the_end_skips_only_what_is_there_at_the_first_start() {
 }
 
 #[test]
+fn where_the_end_was_is_saved_at_once() {
+    let folder = Folder::new();
+    folder.append("logs/app.log", "old\n");
+    let (state, logs) = (folder.path("state"), folder.path("logs"));
+    let job = running! {
+        #![checkpoint(state, every = 1h)]
+        files(logs, watch = true, from = end) -> map(String::from)
+    };
+    await_checkpoint(&job);
+    job.0.cancel();
+    drop(job);
+    folder.append("logs/app.log", numbered(0..2));
+    let (state, logs) = (folder.path("state"), folder.path("logs"));
+    let mut job = running! {
+        #![checkpoint(state, every = 1h)]
+        files(logs, watch = true, from = end) -> map(String::from)
+    };
+    job.expect(0..2);
+}
+
+#[test]
 fn a_deleted_file_leaves_the_checkpoint() {
     let folder = Folder::new();
     let job = start(&folder, "*");

@@ -32,7 +32,14 @@ fn misplaced(step: &Step) -> (String, String) {
     let (name, usage) = (step.name(), step.usage);
     let after_arrow = |what| format!("expected a step or a sink after `->`, but `{name}` {what}");
     match step.role {
-        Role::Source => (after_arrow("is a source"), "to merge two streams, write `a | b`".into()),
+        Role::Source => {
+            let help = match name {
+                "csv" => "to read rows from a stream of text, write `parse_csv::<Row>`",
+                "json_file" => "to read values from a stream of text, write `json::<Event>`",
+                _ => "to merge two streams, write `a | b`",
+            };
+            (after_arrow("is a source"), help.into())
+        }
         Role::Union | Role::Pair => {
             (after_arrow("combines streams"), format!("start a pipeline with it: `{usage} -> …`"))
         }

@@ -31,6 +31,11 @@ pub trait Destination: Send {
         Ok(())
     }
 
+    /// See [`Sink::baseline`].
+    fn baseline(&self) -> io::Result<Option<<Self::Opened as Opened>::Written>> {
+        Ok(None)
+    }
+
     /// Has it go on from what an earlier run has written.
     fn recover(
         &mut self,
@@ -95,6 +100,10 @@ impl<D: Destination> Sink for LineOutput<D> {
         cx: &Context<'_>,
     ) -> Result<()> {
         saved.into_iter().try_for_each(|(_, written)| self.0.recover(written, cx))
+    }
+
+    fn baseline(&mut self, _: &Context<'_>) -> Result<Option<dataflow_core::Prepared<Self>>> {
+        self.0.baseline().map_err(|error| cannot_write(&self.0.name(), error))
     }
 
     fn name(&self) -> Option<String> {

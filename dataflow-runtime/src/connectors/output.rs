@@ -181,6 +181,16 @@ impl Destination for OutputFile {
         std::path::absolute(&self.path)?.parent().map_or(Ok(()), sync_folder)
     }
 
+    fn baseline(&self) -> io::Result<Option<Written>> {
+        let known = match self.path.metadata() {
+            _ if !self.appends => return Ok(None),
+            Ok(old) if !old.is_file() => return Ok(None),
+            Ok(old) => KnownBytes::of(&File::open(&self.path)?, old.len())?,
+            Err(_) => KnownBytes::default(),
+        };
+        Ok(Some(Written::Marked { length: known.position, mark: known.checksum() }))
+    }
+
     fn recover(&mut self, written: Written, cx: &Context<'_>) -> dataflow_core::Result<()> {
         let (length, mark) = match written {
             Written::Length(0) => return Ok(()),

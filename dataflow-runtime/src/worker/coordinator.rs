@@ -180,6 +180,7 @@ impl<'scope, 'env> Coordinator<'scope, 'env> {
         }
         if self.is_last || self.deadline().is_some_and(|due| due <= Instant::now()) {
             (self.taking, self.activity) = (Some(Instant::now()), stages.activity());
+            self.process.has_unsaved_start.store(false, Ordering::Relaxed);
             stages.start_snapshot();
         }
         Ok(false)
@@ -261,11 +262,14 @@ impl Committer<'_> {
         0
     }
 
-    /// Whether so many changes wait on disk that a checkpoint should not wait for its time.
+    /// Whether a checkpoint should not wait for its time: many changes wait on disk, or a crash
+    /// would move a source's start.
     fn is_urgent(&self) -> bool {
         #[cfg(feature = "checkpoint")]
         if let Some(Ok(shared)) = self.process.state.get() {
-            return shared.backend.wants_checkpoint();
+            let has_unsaved_start = self.process.has_unsaved_start.load(Ordering::Relaxed);
+            return shared.backend.wants_checkpoint()
+                || has_unsaved_start && self.storage.is_some();
         }
         false
     }

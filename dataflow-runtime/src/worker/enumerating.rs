@@ -1,6 +1,7 @@
 //! Runs the enumerators on worker 0, and deals the splits that they find out among the processes.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, MutexGuard};
 use std::task::Waker;
 
@@ -114,13 +115,14 @@ impl<'a, S: Stages<'a>> Worker<'_, 'a, S> {
         let fail = |error| self.stages.reader().fail(enumerator.node, error);
         let (status, found) = found.map_err(fail)?;
         let found = self.remove_splits(enumerator, found)?;
-        if status != Status::Pending || !found.is_empty() {
-            self.assigner.connected.insert(enumerator.source);
-        }
+        let is_first_answer = (status != Status::Pending || !found.is_empty())
+            && self.assigner.connected.insert(enumerator.source);
         for (name, position) in found {
             if let Some((input, kind)) =
                 self.assigner.assign(enumerator, &name, process.readers_of(source))
             {
+                let is_start = is_first_answer && position.is_some() && status != Status::Ended;
+                process.has_unsaved_start.fetch_or(is_start, Ordering::Relaxed);
                 let split = NewSplit { input, name, kind, position };
                 self.stages.note(enumerator, Event::Found(split.clone()))?;
                 process.add_split(split);

@@ -1,6 +1,7 @@
 //! What the workers of one process share, from the start of the job to its end.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::task::Waker;
 use std::time::{Duration, Instant};
 
@@ -38,6 +39,8 @@ pub(crate) struct Process<'a> {
     pub index: usize,
     pub count: usize,
     pub splits: Splits,
+    /// Whether an enumerator has chosen where to start, which the next run might choose otherwise.
+    pub(super) has_unsaved_start: AtomicBool,
     #[cfg(feature = "checkpoint")]
     pub(super) state: std::sync::OnceLock<std::io::Result<super::recovery::Shared>>,
 }
@@ -61,6 +64,7 @@ impl Deployment<'_> {
                 index,
                 count,
                 splits: Splits::default(),
+                has_unsaved_start: AtomicBool::new(false),
                 #[cfg(feature = "checkpoint")]
                 state: Default::default(),
             };

@@ -45,6 +45,7 @@ pub(crate) trait AnySink: Send + Sync {
     fn sync(&self, prepared: &Prepared, cx: &Context<'_>) -> Outcome;
     fn commit(&self, prepared: Prepared, cx: &Context<'_>) -> Outcome;
     fn recover(&self, saved: Vec<(Transaction, AnyValue)>, cx: &Context<'_>) -> Outcome;
+    fn baseline(&self, cx: &Context<'_>) -> Outcome<Option<(Transaction, AnyValue)>>;
 }
 
 struct Typed<S: Sink>(Mutex<S>, TypeKey<RefCell<S::Writer>>);
@@ -66,6 +67,10 @@ impl<S: Sink> AnySink for Typed<S> {
         let saved =
             saved.into_iter().map(|(transaction, value)| Ok((transaction, value.into_typed()?)));
         lock(&self.0).recover(saved.collect::<Outcome<_>>()?, cx)
+    }
+
+    fn baseline(&self, cx: &Context<'_>) -> Outcome<Option<(Transaction, AnyValue)>> {
+        Ok(lock(&self.0).baseline(cx)?.map(|value| (new_transaction(), AnyValue::new(value))))
     }
 }
 

@@ -7,12 +7,14 @@ mod resuming;
 use std::io;
 use std::sync::Arc;
 
-use dataflow_core::{Ending, Error, ErrorKind};
+use dataflow_core::{Context, Ending, Error, ErrorKind};
 
 use super::coordinator::Failure;
 use super::sources::splits_of;
 use super::{Prepared, Process, Snapshot, Stages, Start};
-use crate::checkpoint::{Checkpoint, Files, Inbox, Place, SavedSplit, SavingStep, Settings, Store};
+use crate::checkpoint::{
+    Checkpoint, Files, Inbox, Place, SavedOutput, SavedSplit, SavingStep, Settings, Store,
+};
 use crate::protocol::{Flow, InputKind, Phase};
 use crate::state::{Origins, cannot_save};
 use crate::time::Motion;
@@ -56,7 +58,7 @@ impl Storage {
         let mut store = store.map_err(|error| refusals.cannot_keep(&error))?;
         let commits = process.job.sinks.iter().any(|sink| sink.commits && sink.identity.is_some());
         let saved = store.load(commits).map_err(|error| refusals.refuse(error))?;
-        let saved = saved.map(|(_, saved)| saved).unwrap_or_default();
+        let mut saved = saved.map(|(_, saved)| saved).unwrap_or_default();
         let resumed = resume(process, &refusals, &saved, &steps)?;
         let is_finished = resumed.checkpoint.is_finished;
         if is_finished {
@@ -65,7 +67,11 @@ impl Storage {
         // Sources only check. A sink may commit or abort, which no other job may be relying on.
         resume_sources(process, &resumed, &refusals)?;
         store.take_over(&saved).map_err(|error| refusals.cannot_keep(&error))?;
-        recover_sinks(process, &resumed, &refusals)?;
+        let baselines = recover_sinks(process, &resumed, &refusals)?;
+        if !baselines.is_empty() && !is_finished {
+            saved.outputs.extend(baselines);
+            store.save(&saved).map_err(|error| refusals.cannot_keep(&error))?;
+        }
 
         let Resumed { checkpoint, origins, events, .. } = resumed;
         let unparker = Arc::clone(&process.control.unparkers[0]);
@@ -179,15 +185,27 @@ fn resume_sources(process: &Process<'_>, resumed: &Resumed, refusals: &Refusals<
     )
 }
 
-fn recover_sinks(process: &Process<'_>, resumed: &Resumed, refusals: &Refusals<'_>) -> Flow {
-    let mut outputs = resumed.checkpoint.outputs.iter();
-    process.job.sinks.iter().zip(&resumed.sinks).try_for_each(|(sink, saved)| {
+/// Returns the baselines of the sinks that are new.
+fn recover_sinks(
+    process: &Process<'_>,
+    resumed: &Resumed,
+    refusals: &Refusals<'_>,
+) -> Flow<Vec<SavedOutput>> {
+    let (mut outputs, mut baselines) = (resumed.checkpoint.outputs.iter(), Vec::new());
+    for (sink, saved) in process.job.sinks.iter().zip(&resumed.sinks) {
         let output = sink.identity.as_ref().and_then(|_| outputs.next());
         let prepared = output.map_or(Vec::new(), |output| output.prepared.clone());
-        let caller = process.caller(sink.spawns, true);
-        let outcome = caller.call(|| sink.cannot_write(), |cx| sink.sink.recover(prepared, cx));
-        outcome.map_err(|error| {
+        let recover = |cx: &Context<'_>| {
+            sink.sink.recover(prepared, cx)?;
+            if saved.is_none() { sink.sink.baseline(cx) } else { Ok(None) }
+        };
+        let outcome = process.caller(sink.spawns, true).call(|| sink.cannot_write(), recover);
+        let baseline = outcome.map_err(|error| {
             refusals.by_connector(error, saved.as_ref(), resumed.checkpoint.is_finished)
-        })
-    })
+        })?;
+        if let (Some(output), Some(baseline)) = (output, baseline) {
+            baselines.push(SavedOutput { prepared: vec![baseline], ..output.clone() });
+        }
+    }
+    Ok(baselines)
 }
