@@ -8,6 +8,10 @@ pub use std::time::Duration;
 // For the signatures in the library's `reference`.
 pub use {crate::text::Line, dataflow_core::shorten, futures_core, tokio::sync::mpsc};
 
+#[cfg(feature = "checkpoint")]
+pub use crate::checkpoint::{
+    Contents, Entry, Inspection, Item, SavingStep, TableSummary, from_cbor,
+};
 pub use crate::connectors::setup::*;
 pub use crate::graph::Site;
 #[cfg(feature = "csv")]
@@ -28,9 +32,4 @@ pub use crate::{
     __error_sources as error_sources, __key as key, __owned as owned,
     __part_encoding as part_encoding, __per_member as per_member, __replayed as replayed,
     __shared as shared, __show as show,
-};
-#[cfg(feature = "checkpoint")]
-pub use crate::{
-    cbor::from_slice as from_cbor,
-    checkpoint::{Contents, Entry, Inspection, Item, SavingStep, TableSummary},
 };

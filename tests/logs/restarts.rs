@@ -130,7 +130,7 @@ fn where_the_end_was_is_saved_at_once() {
     };
     await_checkpoint(&job);
     job.0.cancel();
-    drop(job);
+    job.0.join().unwrap();
     folder.append("logs/app.log", numbered(0..2));
     let (state, logs) = (folder.path("state"), folder.path("logs"));
     let mut job = running! {

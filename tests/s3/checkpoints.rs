@@ -65,13 +65,33 @@ fn a_job_rides_out_an_outage_and_is_killed_in_another() {
     }
 }
 
+/// Its state is too large to travel inside the manifest.
+#[test]
+#[ignore = "the test below runs it, as its processes"]
+fn many_keys() {
+    let Ok(cluster) = dataflow::Cluster::from_env() else { return };
+    let job = dataflow! {
+        #![parallel(1)]
+        #![checkpoint(PLACE)]
+        iter(0..100_000u64)
+            -> key_by(|n| *n)
+            -> count
+            -> key_by(|_| ())
+            -> window(all)
+            -> count
+            -> collect
+    };
+    eprintln!("{:?}", job.cluster(cluster).run().map_err(|error| error.to_string()));
+}
+
 #[test]
 fn each_process_of_a_cluster_writes_its_own_parts() {
-    let (server, desk) = (Server::start(), CALM.prepared());
+    let (server, desk) = (Server::start(), Desk::new());
     let start = |secret: &str| {
         let hosts = crate::cluster::hosts(2);
         let members = [0, 1].map(|index| {
-            let mut command = command(&server, &desk, 1);
+            let mut command = test_process("checkpoints::many_keys", &desk);
+            command.envs(server.environment()).env_remove("AWS_SESSION_TOKEN");
             command.env("DATAFLOW_HOSTS", &hosts).env("DATAFLOW_PROCESS", index.to_string());
             command.envs((index == 1).then_some(("AWS_SECRET_ACCESS_KEY", secret)));
             command.env("DATAFLOW_SECRET", "a secret for the tests alone").spawn().unwrap()
@@ -81,7 +101,7 @@ fn each_process_of_a_cluster_writes_its_own_parts() {
     };
     let said = start("not the secret");
     assert!(said.contains("cannot save a checkpoint") && said.contains("in process 1"), "{said}");
-    CALM.assert_same(&desk, start(crate::s3::SECRET).trim(), false);
+    assert_eq!(start(crate::s3::SECRET), "Ok([((), 100000)])\n");
 }
 
 /// Sums the ticks below `TICKS`.
@@ -90,10 +110,10 @@ fn each_process_of_a_cluster_writes_its_own_parts() {
 fn ticking() {
     let Some(ticks) = number("TICKS") else { return };
     let job = dataflow! {
-        #![checkpoint(PLACE, every = 20ms)]
+        #![checkpoint(PLACE, every = 300ms)]
         interval(2ms)
             -> inspect(|&tick|
-                if tick == 100 {
+                if tick == 400 {
                     eprintln!("running")
                 }
             )

@@ -20,6 +20,7 @@ mod table;
 
 use std::time::Duration;
 
+pub use crate::cbor::from_slice as from_cbor;
 pub(crate) use disk::Scratch;
 pub(crate) use format::{Checkpoint, SavedInput, SavedOutput, SavedSplit, SavedStep};
 pub(crate) use identity::{Identities, Identity};
