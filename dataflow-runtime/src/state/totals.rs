@@ -42,7 +42,8 @@ impl<K: SavedKey, S: Saved> Totals<K, S> {
                 self.family = Some(Box::new(family));
             }
             (Visit::Upkeep(upkeep), Some(family)) => {
-                if family.keep_up(upkeep, vec![&mut self.keyed]) {
+                let is_over_budget = family.keep_up(upkeep, vec![&mut self.keyed]);
+                if is_over_budget {
                     self.keyed.evict();
                 }
             }
