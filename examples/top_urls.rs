@@ -31,14 +31,9 @@ fn main() -> dataflow::Result<()> {
         // The counts of one minute fall in that minute again, and are never late.
         hits
             -> window(tumbling(1min))
-            -> fold(Vec::new(), |mut top, (url, _, hits)| {
-                top.push((Reverse(hits), url));
-                top.sort();
-                top.truncate(3);
-                top
-            })
+            -> top(3, |(url, _, hits)| (*hits, Reverse(url.clone())))
             -> flat_map(|(minute, top)| {
-                top.into_iter().map(move |(Reverse(hits), url)| format!("{minute} {url} {hits}"))
+                top.into_iter().map(move |(url, _, hits)| format!("{minute} {url} {hits}"))
             })
             -> print
     }

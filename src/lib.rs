@@ -22,7 +22,9 @@
 //! | `dashboard` | [`Job::dashboard`] |
 //! | `parallel` | `#![parallel]`, and clusters |
 //! | `checkpoint` | `#![checkpoint(folder)]` |
+//! | `zones` | `calendar` windows |
 //! | `full` | all of the above |
+//! | `chrono`, `jiff`, `time` | that crate's instants, in `timestamps` |
 //! | `kafka` | `kafka` and `kafka_sink` |
 //! | `s3` | `s3://` URLs, for checkpoints and files |
 
@@ -34,6 +36,7 @@ pub mod connector;
 #[doc(hidden)]
 pub mod wiring;
 
+pub use dataflow_core::{Aggregate, Timestamp};
 #[cfg(feature = "kafka")]
 pub use dataflow_kafka::KafkaMessage;
 #[doc(hidden)]
@@ -104,6 +107,7 @@ mod docs {
 
     pages! {
         Readme = "../README.md",
+        Aggregates = "../docs/aggregates.md",
         Checkpoints = "../docs/checkpoints.md",
         Connectors = "../docs/connectors.md",
         Dashboard = "../docs/dashboard.md",

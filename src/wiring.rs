@@ -1,5 +1,7 @@
 //! What an expansion calls, under the name `rt`. None of it is stable.
 
+#[cfg(feature = "zones")]
+pub use dataflow_core::calendar::Period;
 #[cfg(feature = "kafka")]
 pub use dataflow_kafka::wiring::*;
 pub use dataflow_runtime::wiring::*;
@@ -16,4 +18,10 @@ pub fn plan<'a>(file: &'static str) -> Plan<'a> {
     return Plan::new(file, Some(dataflow_dashboard::serve_at), OPEN_URL);
     #[cfg(not(feature = "dashboard"))]
     Plan::new(file, None, OPEN_URL)
+}
+
+/// The days, weeks, months or years of a time zone, as windows.
+#[cfg(feature = "zones")]
+pub fn calendar(setup: Setup<'_>, period: Period, zone: &(impl AsRef<str> + ?Sized)) -> Grid {
+    uneven(setup, dataflow_core::calendar::Calendar::new(period, zone.as_ref()))
 }

@@ -39,6 +39,7 @@ files! {
     other_names = "other_names.rs",
     records = "records.rs",
     state = "state.rs",
+    steps = "steps.rs",
     syntax = "syntax.rs",
     union_types = "union_types.rs",
     unused = "unused.rs",

@@ -44,7 +44,7 @@ pub(crate) struct Node {
     /// For an exchange: which worker gets a record.
     pub target: Option<Target>,
     /// For a combiner: the aggregate that it computes parts of.
-    pub combines: Option<&'static str>,
+    pub combines: Option<&'static Step>,
     /// For an aggregate that merges such parts: its combiner.
     pub combiner: Option<usize>,
 }
@@ -92,7 +92,11 @@ pub(crate) struct BoundCall {
     /// In the order of the row. Windows and sides are not among them.
     pub arguments: Vec<Bound>,
     pub window: Option<Box<BoundCall>>,
+    /// The aggregates inside `aggregate(…)`. Their arguments follow each other in `arguments`.
+    pub parts: Vec<(&'static Step, Place)>,
     pub side: Side,
+    /// The stream that `early` names.
+    pub early: Option<syn::Ident>,
     /// Whether it is a source that says `replay = false`.
     pub is_fleeting: bool,
     pub id: Option<syn::LitStr>,
@@ -140,7 +144,9 @@ impl BoundCall {
             type_argument: None,
             arguments: Vec::new(),
             window: None,
+            parts: Vec::new(),
             side: Side::Unsaid,
+            early: None,
             is_fleeting: false,
             id: None,
             migration: None,
@@ -189,6 +195,11 @@ impl Node {
         }
     }
 
+    /// The row of the call that its arguments were written in.
+    pub fn written_step(&self) -> &'static Step {
+        self.combines.unwrap_or(self.call.step)
+    }
+
     pub fn role(&self) -> Role {
         self.call.step.role
     }
@@ -198,6 +209,6 @@ impl Node {
     }
 
     pub fn advances(&self) -> bool {
-        self.call.step.advances || self.call.window.is_some()
+        self.call.step.advances || self.call.window.is_some() || self.call.given("ttl").is_some()
     }
 }

@@ -27,7 +27,7 @@ pub use job::Job;
 use proc_macro2::{Span, TokenStream};
 
 /// Every feature of the library that a job can ask for.
-pub const FEATURES: &[&str] = &["checkpoint", "csv", "json", "kafka", "parallel"];
+pub const FEATURES: &[&str] = &["checkpoint", "csv", "json", "kafka", "parallel", "zones"];
 
 /// What the compiler needs to know of its caller.
 pub struct Context {

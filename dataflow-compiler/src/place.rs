@@ -49,7 +49,8 @@ impl Placer {
         };
         let is_on_one_worker = inputs().all(|input| input.site == Site::Single);
         let works_by_key =
-            matches!(step.key, KeyRule::Uses | KeyRule::Needs) && inputs().all(|input| input.keyed);
+            matches!(step.key, KeyRule::Uses | KeyRule::Needs | KeyRule::NeedsAndKeeps)
+                && inputs().all(|input| input.keyed);
         let runs_anywhere = step.is_stateless()
             || step.form == Form::Through
             || step.key == KeyRule::Gives
@@ -98,11 +99,12 @@ impl Placer {
         let call = BoundCall {
             arguments: std::mem::take(&mut node.call.arguments),
             window: node.call.window.clone(),
+            parts: node.call.parts.clone(),
             ..BoundCall::bare(&COMBINE, node.call.place)
         };
         let combiner = Node::new(call, format!("combine {}", node.kind), node.inputs.clone());
         node.inputs =
-            vec![self.insert(Node { site: Site::Any, combines: Some(node.kind), ..combiner })];
+            vec![self.insert(Node { site: Site::Any, combines: Some(node.call.step), ..combiner })];
         node.combiner = Some(self.nodes.len() - 1);
     }
 
@@ -131,6 +133,7 @@ impl Placer {
 fn can_combine(node: &Node) -> bool {
     let window = node.call.window.as_ref().map(|window| window.step.name());
     node.form() == (Form::Aggregate { commutes: true })
-        && matches!(window, Some("tumbling" | "sliding" | "all"))
+        && matches!(window, Some("tumbling" | "sliding" | "calendar" | "all"))
+        && node.call.early.is_none()
         && !matches!(node.call.side, Side::Named(_))
 }

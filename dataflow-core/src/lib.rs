@@ -8,7 +8,10 @@
 //! A job uses them with `read_from(source)` and `write_to(sink)`. Programs find this crate as
 //! `dataflow::connector`, and the manual's page "Writing a connector" has examples.
 
+mod aggregate;
 mod batch;
+#[doc(hidden)]
+pub mod calendar;
 mod context;
 mod error;
 mod lines;
@@ -16,7 +19,9 @@ mod objects;
 mod sink;
 mod source;
 mod text;
+mod timestamp;
 
+pub use aggregate::Aggregate;
 pub use batch::{Batch, Collector, Location, Severity, Stop, Values};
 pub use context::{Context, Ending, Host};
 pub use error::{BadRecord, BoxError, Error, ErrorKind};
@@ -26,6 +31,7 @@ pub use objects::{GiveUp, Objects, OpenUrl};
 pub use sink::{Prepared, Route, Sink, Transaction, Write, Writer};
 pub use source::{Enumerator, Position, Reader, Source, Split, Splits, Status, Volume};
 pub use text::{shorten, warn};
+pub use timestamp::Timestamp;
 
 /// What a connector's methods return, so that `?` takes any client's error.
 ///

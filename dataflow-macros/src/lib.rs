@@ -52,6 +52,7 @@ fn context() -> Context {
         ("json", cfg!(feature = "json")),
         ("kafka", cfg!(feature = "kafka")),
         ("parallel", cfg!(feature = "parallel")),
+        ("zones", cfg!(feature = "zones")),
     ];
     Context {
         features: features.into_iter().filter_map(|(name, is_on)| is_on.then_some(name)).collect(),

@@ -7,7 +7,7 @@
 use std::ops::RangeBounds;
 use std::time::Duration;
 
-use super::{Keying, Stream, TimeWindows};
+use super::{Keying, Outer, Stream, TimeWindows};
 use crate::{Either, Window};
 
 dataflow_macros::reference! {
@@ -28,27 +28,35 @@ dataflow_macros::reference! {
     /// A bound may be negative. Each pair is yielded when its second record arrives, with the later
     /// of the two times. Both records are `Clone`, and are kept in their owned form until no partner
     /// can come.
-    fn interval_join<A, B, K: Keying, L>(
+    fn interval_join<A, B, K: Keying, L, O: Outer>(
         a: Stream<A, K>,
         b: Stream<B, L>,
         range: impl RangeBounds<Duration>,
-    ) -> Stream<(K::Key, A, B)>;
+        outer: O,
+    ) -> Stream<(K::Key, O::Left<A>, O::Right<B>)>;
 
-    /// Pairs all the records of one key that fall in the same `tumbling` or `sliding` window.
+    /// Pairs all the records of one key that fall in the same `tumbling`, `sliding` or `calendar` window.
     ///
     /// Both records are `Clone`, and are kept in their owned form until the window closes.
-    fn window_join<A, B, K: Keying, L>(
+    fn window_join<A, B, K: Keying, L, O: Outer>(
         a: Stream<A, K>,
         b: Stream<B, L>,
         window: TimeWindows,
-    ) -> Stream<(K::Key, Window, A, B)>;
+        outer: O,
+    ) -> Stream<(K::Key, Window, O::Left<A>, O::Right<B>)>;
 
     /// Pairs each record of `a` with the last of `b` that has its key, at or before its time.
     ///
     /// Results come in the order of `a`'s times, with records in their owned form. The last `b` of
-    /// every key is `Clone`, and is kept for the whole job.
+    /// every key is `Clone`, and is kept for the whole job, unless it says `ttl`.
     fn latest_join<A, B, K: Keying, L>(
         a: Stream<A, K>,
         b: Stream<B, L>,
     ) -> Stream<(K::Key, A, Option<B>)>;
+
+    /// Pairs each record of `a` with the last of `b` that has arrived, both in their owned form.
+    ///
+    /// `b` needs no key or time, and holds no time back. The results have the time of `a`, and no key.
+    /// Until the first `b`, the records of `a` wait, unless there is an `initial` value.
+    fn with_latest<A, B: Clone, K, L>(a: Stream<A, K>, b: Stream<B, L>, initial: B) -> Stream<(A, B)>;
 }

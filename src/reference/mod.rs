@@ -20,5 +20,6 @@ mod types;
 pub mod windows;
 
 pub use types::{
-    Key, Keying, NoKey, NoWindow, Receiver, Stream, TimeWindows, UntimedWindows, Windowing, Yields,
+    Key, Keying, NoKey, NoWindow, Outer, Receiver, Stream, TimeWindows, UntimedWindows, Windowing,
+    Yields,
 };

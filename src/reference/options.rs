@@ -135,13 +135,41 @@ dataflow_macros::reference! {
     /// `max_ahead = any` is no limit.
     fn max_ahead<DurationOrAny>(limit: DurationOrAny);
 
-    /// Shifts the windows from the epoch by so much. The default is 0.
+    /// Shifts the windows from the epoch by so much, which may be negative. The default is 0.
     fn offset(shift: Duration);
 
-    /// Says how often: a number of records for a `count` window, or a duration for `checkpoint`.
+    /// Chooses a calendar's windows: each `day`, each `week` from Monday, each `month` or each `year`.
+    fn period<DayWeekMonthOrYear>(word: DayWeekMonthOrYear);
+
+    /// Names the time zone of a calendar, such as `"Europe/Berlin"` or `"UTC"`. It is required.
+    fn zone(name: impl AsRef<str>);
+
+    /// `early = name` makes `name` a stream of the results so far of the open windows that have changed.
     ///
-    /// `count(n, every = m)` yields the last `n` records or fewer on every `m`th. A checkpoint is
-    /// saved once a second by default.
+    /// They come `every` so often by the wall clock, and have no event time. The main stream still
+    /// has one result for each window.
+    fn early<Name>(name: Name);
+
+    /// Drops a record if one with its key was kept at most so long before, in event time. It is required.
+    fn within(span: Duration);
+
+    /// Also yields the records that find no partner: those of the `left`, the `right` or `both`.
+    ///
+    /// The side that may be missing is then an `Option`. The default is `neither`.
+    fn outer();
+
+    /// Gives the value that records go with until the first arrives. Without it, they wait.
+    fn initial();
+
+    /// Frees a key that has had no record for so long, in event time. Its next record starts afresh.
+    ///
+    /// In `process`, a key lasts as long as it has a timer. An aggregate takes it if it has no window.
+    fn ttl(silence: Duration);
+
+    /// Says how often: a number of records for a `count` window, or else a duration.
+    ///
+    /// `count(n, every = m)` yields the last `n` records or fewer on every `m`th. Checkpoints and
+    /// `early` results come once a second by default.
     fn every<CountOrDuration>(period: CountOrDuration);
 
     /// Gives the closure `|state, ctx| …`, which is called when the watermark reaches a timer.

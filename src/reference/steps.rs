@@ -8,8 +8,8 @@ use std::hash::Hash;
 use std::str::FromStr;
 
 use super::{Key, Keying, Stream, Windowing};
-use crate::Context;
 use crate::wiring::Line;
+use crate::{Aggregate, Context, Timestamp};
 
 dataflow_macros::reference! {
     steps:
@@ -81,12 +81,12 @@ dataflow_macros::reference! {
         f: impl FnMut(T) -> F,
     ) -> Stream<F::Output, K>;
 
-    /// Gives each record the event time that `f` reads from it, in milliseconds since the epoch.
+    /// Gives each record the event time that `f` reads from it: milliseconds, or a [`Timestamp`].
     ///
     /// It keeps a watermark for each source upstream: the highest time seen from that source, less
     /// `lag`, less 1 ms. A window closes when the lowest of them reaches its last millisecond. A
     /// time more than `max_ahead` after the wall clock makes a bad record.
-    fn timestamps<T, K>(input: Stream<T, K>, f: impl FnMut(&T) -> i64) -> Stream<T, K>;
+    fn timestamps<T, K, I: Timestamp>(input: Stream<T, K>, f: impl FnMut(&T) -> I) -> Stream<T, K>;
 
     /// Gives each record the wall clock as its event time.
     ///
@@ -97,6 +97,12 @@ dataflow_macros::reference! {
     ///
     /// Ties go by source, then keep each source's order.
     fn in_time_order<T, K>(input: Stream<T, K>) -> Stream<T, K>;
+
+    /// Drops a record if one with its key was kept at most `within` before it, in event time.
+    ///
+    /// It holds records until the watermark passes them, and yields them by time, in their owned
+    /// form and with their key.
+    fn dedup<T, K>(input: Stream<T, K>) -> Stream<T, K>;
 
     /// Gives each record the key by which the next aggregate, join or `process` groups it.
     ///
@@ -109,8 +115,8 @@ dataflow_macros::reference! {
 
     /// Puts the records of each key into [windows](super::windows), for the aggregate after it.
     ///
-    /// That is `count`, `sum`, `min`, `max`, `reduce` or `fold`. A window with no records has no
-    /// result, except an unkeyed `all`. The end of the input, and `stop()`, fire every open window.
+    /// A window with no records has no result, except an unkeyed `all`. The end of the input, and
+    /// `stop()`, fire every open window.
     fn window<T, K, W: Windowing>(input: Stream<T, K>, kind: W) -> Stream<T, K, W>;
 
     /// Counts the records of each key and window.
@@ -142,6 +148,54 @@ dataflow_macros::reference! {
         input: Stream<T, K, W>,
         value: impl FnMut(&T) -> V,
     ) -> Stream<W::Result<K, V>>;
+
+    /// Finds the mean of an integer or a float, for each key and window.
+    ///
+    /// Its sum is rounded only once, so it is the same in any order.
+    fn mean<T, K: Keying, W: Windowing, V>(
+        input: Stream<T, K, W>,
+        value: impl FnMut(&T) -> V,
+    ) -> Stream<W::Result<K, f64>>;
+
+    /// Counts the different values of each key and window, exactly.
+    ///
+    /// The value may borrow from the record, as a key does. Each is kept, in its owned form.
+    fn count_distinct<T, K: Keying, W: Windowing, V: Hash + Eq + Clone>(
+        input: Stream<T, K, W>,
+        value: impl FnMut(&T) -> V,
+    ) -> Stream<W::Result<K, u64>>;
+
+    /// Finds the value that `fraction` of a key's values in a window lie below: 0.5 is the median.
+    ///
+    /// It is within 1% of the true value, in bounded memory, and the same in any order.
+    fn quantile<T, K: Keying, W: Windowing, V>(
+        input: Stream<T, K, W>,
+        fraction: f64,
+        value: impl FnMut(&T) -> V,
+    ) -> Stream<W::Result<K, f64>>;
+
+    /// Finds the `n` records of each key and window that have the highest scores, highest first.
+    ///
+    /// They are in their owned form. NaN loses to any number. For the lowest, score by `Reverse`.
+    fn top<T: Clone, K: Keying, W: Windowing, V: PartialOrd>(
+        input: Stream<T, K, W>,
+        n: usize,
+        score: impl FnMut(&T) -> V,
+    ) -> Stream<W::Result<K, Vec<T>>>;
+
+    /// Computes an [`Aggregate`] of your own, for each key and window.
+    fn using<T, K: Keying, W: Windowing, A: Aggregate<T>>(
+        input: Stream<T, K, W>,
+        definition: A,
+    ) -> Stream<W::Result<K, A::Output>>;
+
+    /// Computes up to 12 aggregates in one pass, and yields a tuple of their results.
+    ///
+    /// They may be any but `fold` and `reduce`.
+    fn aggregate<T, K: Keying, W: Windowing, Results>(
+        input: Stream<T, K, W>,
+        aggregates: Results,
+    ) -> Stream<W::Result<K, Results>>;
 
     /// Combines the records of each key and window, in their owned form and in order of arrival.
     ///

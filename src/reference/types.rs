@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use super::options::words::yields;
+use super::options::words::{outer, yields};
 use crate::Window;
 use crate::wiring::mpsc;
 
@@ -78,6 +78,34 @@ pub trait Receiver<T> {}
 impl<T> Receiver<T> for mpsc::Receiver<T> {}
 
 impl<T> Receiver<T> for mpsc::UnboundedReceiver<T> {}
+
+/// A word after [`outer =`](super::options::outer).
+pub trait Outer {
+    /// The left side of a result: `A`, or an `Option` of it.
+    type Left<A>;
+    /// The right side: `B`, or an `Option` of it.
+    type Right<B>;
+}
+
+impl Outer for outer::neither {
+    type Left<A> = A;
+    type Right<B> = B;
+}
+
+impl Outer for outer::left {
+    type Left<A> = A;
+    type Right<B> = Option<B>;
+}
+
+impl Outer for outer::right {
+    type Left<A> = Option<A>;
+    type Right<B> = B;
+}
+
+impl Outer for outer::both {
+    type Left<A> = Option<A>;
+    type Right<B> = Option<B>;
+}
 
 /// A word after [`yields =`](super::options::yields).
 pub trait Yields {

@@ -20,6 +20,11 @@ dataflow_macros::reference! {
     /// when its own source's watermark had closed all its windows.
     fn sliding(size: Duration, every: Duration) -> TimeWindows;
 
+    /// The days, weeks, months or years of a time zone, each from one local midnight to another.
+    ///
+    /// So a day has 23 or 25 hours when the clocks change.
+    fn calendar<DayWeekMonthOrYear>(period: DayWeekMonthOrYear) -> TimeWindows;
+
     /// Runs of records that are at most `gap` apart in event time. Each ends `gap` after its last.
     ///
     /// The stream of late records holds their owned form.

@@ -177,7 +177,7 @@ fn package() -> PathBuf {
            workspace = {{}}
 
            [dependencies]
-           dataflow-dsl = {{ path = {ROOT:?}, features = ["checkpoint", "csv", "json", "parallel"] }}
+           dataflow-dsl = {{ path = {ROOT:?}, features = ["checkpoint", "csv", "json", "parallel", "zones"] }}
            futures = "0.3"
            serde = {{ version = "1", features = ["derive"] }}
            tokio = "1"

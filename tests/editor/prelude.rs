@@ -74,3 +74,27 @@ mod connectors {
         }
     }
 }
+
+/// Whether an odd number of the records are odd.
+pub struct Parity;
+
+impl dataflow::Aggregate<u8> for Parity {
+    type State = bool;
+    type Output = bool;
+
+    fn empty(&self) -> bool {
+        false
+    }
+
+    fn add(&self, is_odd: &mut bool, number: &u8) {
+        *is_odd ^= number % 2 == 1;
+    }
+
+    fn merge(&self, is_odd: &mut bool, other: bool) {
+        *is_odd ^= other;
+    }
+
+    fn finish(&self, is_odd: &bool) -> bool {
+        *is_odd
+    }
+}

@@ -77,6 +77,21 @@ jobs! {
     { stdin -> arrival_time -> key_by(|line| *line)
         -> process(0u8, |_, _, ctx| ctx.set_timer(1), on_timer = |n, ctx| ctx.emit((ctx.key().clone(), *n)))
         -> collect } => Vec<(String, u8)>;
+    { let lines = stdin -> arrival_time -> key_by(|line| line.len()) -> dedup(within = 1s);
+      lines -> mean(|line| line.len(), ttl = 1h) -> collect;
+      lines -> window(calendar(day, zone = "UTC"))
+        -> aggregate(count, count_distinct(|line| line.len()), quantile(0.5, |line| line.len())) -> collect;
+      stdin -> top(2, |line| line.len()) -> collect; elements(1u8) -> using(Parity) -> collect
+    } => (Vec<(usize, f64)>, Vec<(usize, Window, (u64, u64, f64))>, Vec<Vec<String>>, Vec<bool>);
+    { let a = stdin -> arrival_time -> key_by(|line| line.len());
+      interval_join(a, a, 0s..=5s, outer = left) -> collect;
+      window_join(a, a, tumbling(1s), outer = both) -> collect;
+      with_latest(a, elements(1u8), initial = 0) -> collect
+    } => (
+        Vec<(usize, String, Option<String>)>,
+        Vec<(usize, Window, Option<String>, Option<String>)>,
+        Vec<(String, u8)>
+    );
     { let lines: &str = stdin;
       lines -> print("label"); lines -> eprint; lines -> write("a"); lines -> send_to("localhost", 80);
       lines -> map(|line| (line,)) -> write_csv("b"); lines -> for_each(drop);

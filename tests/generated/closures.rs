@@ -58,6 +58,42 @@ impl Field for String {
     }
 }
 
+impl Field for Vec<Record> {
+    fn field(&self) -> i64 {
+        hash(&Vec::from_iter(self.iter().map(Field::field)))
+    }
+}
+
+impl Field for (f64, i64) {
+    fn field(&self) -> i64 {
+        hash(&[self.0.field(), self.1])
+    }
+}
+
+/// The exclusive or of the values.
+pub struct Xor;
+
+impl dataflow::Aggregate<Record> for Xor {
+    type State = i64;
+    type Output = i64;
+
+    fn empty(&self) -> i64 {
+        0
+    }
+
+    fn add(&self, bits: &mut i64, record: &Record) {
+        *bits ^= record.2;
+    }
+
+    fn merge(&self, bits: &mut i64, other: i64) {
+        *bits ^= other;
+    }
+
+    fn finish(&self, bits: &i64) -> i64 {
+        *bits
+    }
+}
+
 /// A key as text, short or long.
 pub fn text(key: i64) -> String {
     format!("{key:0width$}", width = key as usize % 4 * 9)

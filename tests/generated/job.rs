@@ -41,7 +41,11 @@ pub enum Step {
     Process,
     Timers(Timers),
     InTimeOrder,
+    Dedup,
+    /// A running sum with a `ttl`.
+    Expiring,
     IntervalJoin,
+    OuterIntervalJoin,
     WindowJoin(Window),
     LatestJoin,
     Take,
@@ -77,6 +81,11 @@ pub enum Aggregate {
     FloatSum,
     Min,
     Max,
+    Mean,
+    Distinct,
+    Top,
+    /// `quantile` and `using`, inside `aggregate`.
+    Several,
     Reduce,
     Fold,
     /// These two commute, so they can follow a union.

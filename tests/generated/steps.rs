@@ -21,7 +21,10 @@ pub const KINDS: &[Kind] = &[
     process,
     timers,
     in_time_order,
+    dedup,
+    expiring,
     interval_join,
+    outer_interval_join,
     window_join,
     latest_join,
     take,
@@ -35,6 +38,10 @@ const AGGREGATES: &[(Aggregate, &str)] = &[
     (Aggregate::FloatSum, "sum(|r| fraction(r))"),
     (Aggregate::Min, "min(|r| r.2)"),
     (Aggregate::Max, "max(|r| r.2)"),
+    (Aggregate::Mean, "mean(|r| r.2)"),
+    (Aggregate::Distinct, "count_distinct(|r| r.2 % 7)"),
+    (Aggregate::Top, "top(3, |r| r.2)"),
+    (Aggregate::Several, "aggregate(quantile(1.0, |r| r.2), using(Xor))"),
     (Aggregate::Reduce, "reduce(|a, b| compose(a, b))"),
     (Aggregate::Fold, "fold(0, |seen, r| hash(&[seen, r.2]))"),
     (Aggregate::AddingReduce, "reduce(|a, b| (a.0, a.1, a.2 + b.2))"),
@@ -145,6 +152,27 @@ fn in_time_order(job: &mut Generator, input: usize) -> Option<usize> {
     Some(id)
 }
 
+fn dedup(job: &mut Generator, input: usize) -> Option<usize> {
+    let key = job.choose_key();
+    let input = job.key_by(input, key);
+    // Of one key's records with the same time, the first is kept.
+    let before = job.promise(input).needs_order()?;
+    let order = if key == Key::Value { Order::None } else { before.firing_order() };
+    let after = Promise { key: before.key, ..before.results(job.next_id(), order) };
+    let id =
+        job.add(Step::Dedup, &[input], "$0 -> dedup(within = ms($a - 1), late = $late)", after);
+    job.maybe_name_late("$0", before);
+    Some(id)
+}
+
+fn expiring(job: &mut Generator, input: usize) -> Option<usize> {
+    let key = job.choose_key();
+    let input = job.key_by(input, key);
+    let before = job.promise(input).needs_order()?;
+    let text = "$0 -> sum(|r| r.2, ttl = ms($a)) -> map(|(k, v)| total(&k, &v))";
+    Some(job.add(Step::Expiring, &[input], text, before.unkeyed(before.arrival_order())))
+}
+
 fn join(job: &mut Generator, input: usize, step: Step, text: &str) -> Option<usize> {
     let mut sides = [input, job.other_stream()];
     job.rng.shuffle(&mut sides);
@@ -157,7 +185,7 @@ fn join(job: &mut Generator, input: usize, step: Step, text: &str) -> Option<usi
     }
     let before = left.union(right);
     let mut after = before.results(job.next_id(), Order::None);
-    if step == Step::IntervalJoin {
+    if matches!(step, Step::IntervalJoin | Step::OuterIntervalJoin) {
         after.watermarks = Watermarks::PerRecord;
     }
     let id = job.add(step, &sides, text, after);
@@ -169,6 +197,12 @@ fn interval_join(job: &mut Generator, input: usize) -> Option<usize> {
     let text = "interval_join($0, $1, -ms($a - 1)..=ms($b - 1), late = $late) \
                 -> map(|(k, a, b)| pair(&k, 0, a, Some(b)))";
     join(job, input, Step::IntervalJoin, text)
+}
+
+fn outer_interval_join(job: &mut Generator, input: usize) -> Option<usize> {
+    let text = "interval_join($0, $1, -ms($a - 1)..=ms($b - 1), outer = left, late = $late) \
+                -> map(|(k, a, b)| pair(&k, 0, a, b))";
+    join(job, input, Step::OuterIntervalJoin, text)
 }
 
 fn window_join(job: &mut Generator, input: usize) -> Option<usize> {

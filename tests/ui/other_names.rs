@@ -27,10 +27,10 @@ fn steps_with_another_name() {
 fn steps_with_a_recipe() {
     let _ = dataflow! {
         stdin
-            -> dedup
-            //~ first record of each key ~ !map(dedup)
-            -> mean(|r| r.value)
-            //~ `fold(
+            -> distinct
+            //~ first record of each key ~ !map(distinct)
+            -> avg(|r| r.value)
+            //~ did you mean `mean`?
             -> max_by_key(|r| r.value)
             //~ `reduce(
             -> minBy(1)
@@ -58,7 +58,7 @@ fn steps_with_a_recipe() {
             -> allowedLateness(5s)
             //~ lag = 5s
             -> broadcast
-            //~ read a local ~ `latest_join( ~ `let`
+            //~ `with_latest(a, b)` ~ read a local ~ `let`
             -> rebalance
             //~ `#![parallel]`
             -> execute
@@ -71,9 +71,9 @@ fn combiners() {
         let a = stdin;
         let b = stdin;
         left_join(a, b) -> print;
-        //~ `latest_join(a, b, late = drop)` ~ !`iter`
+        //~ `outer = left` ~ !`iter`
         a -> left_join(b) -> print;
-        //~ `latest_join(a, b, late = drop)`
+        //~ `outer = left`
         a -> join(b) -> print;
         //~ `window_join(a, b,
         a -> coGroup(b) -> print;

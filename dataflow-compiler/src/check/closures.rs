@@ -93,7 +93,7 @@ fn misplaced_try(node: &Node, closure: &ExprClosure) -> Option<Mistake> {
         "map" if is_plain() => {
             "use `try_map(|record| Ok(…))`, or for an `Option`, `filter_map(|record| Some(…))`"
         }
-        "filter" | "inspect" | "timestamps" | "sum" => earlier,
+        "filter" | "inspect" | "timestamps" | "sum" | "mean" | "quantile" => earlier,
         "key_by" | "min" | "max" | "fold" | "reduce" if is_plain() => earlier,
         _ => return None,
     };

@@ -55,6 +55,24 @@ fn time_of(node: &Node, before: &[Node], errors: &mut Diagnostics) -> Time {
     let timed = node.inputs.iter().find(|edge| time(edge.from) != Time::None);
     let call = &node.call;
 
+    if call.step.time == TimeRule::KeepsFirst {
+        return time(node.inputs[0].from);
+    }
+    if let Some(ttl) = call.given("ttl") {
+        if call.window.is_some() {
+            errors
+                .add(call.place.narrow(ttl), "`ttl` is for an aggregate that has no window")
+                .help("remove it, or the `window` before it");
+        } else if input == Time::None && !call.needs_time() {
+            errors
+                .add(
+                    call.place.narrow(ttl),
+                    "`ttl` needs event time, but this stream has no timestamps",
+                )
+                .help(format_args!("before `{}`, add {GIVE_TIME}", node.kind));
+            return Time::NeverLate;
+        }
+    }
     if call.needs_time() {
         let (what, place) = match &call.window {
             Some(window) if node.role() == Role::Step => {
@@ -115,6 +133,7 @@ fn time_of(node: &Node, before: &[Node], errors: &mut Diagnostics) -> Time {
         TimeRule::Gives if call.given("idle").is_some() => Time::MayIdle,
         TimeRule::Gives => Time::MayBeLate,
         TimeRule::GivesPunctual => Time::NeverLate,
+        _ if node.kind == "early" => Time::None,
         _ if node.kind == "late" => input.min(Time::MayBeLate),
         // A record that `timestamps` refuses keeps the time that it had.
         _ if node.role() == Role::SideOutput => match &before[node.inputs[0].from] {
@@ -130,7 +149,7 @@ fn needed_keys(nodes: &[Node]) -> Vec<bool> {
     let mut needed = vec![false; nodes.len()];
     for (id, node) in nodes.iter().enumerate().rev() {
         let needs = match node.call.step.key {
-            KeyRule::Uses | KeyRule::Needs => true,
+            KeyRule::Uses | KeyRule::Needs | KeyRule::NeedsAndKeeps => true,
             KeyRule::Keeps => needed[id],
             KeyRule::Gives | KeyRule::Drops => false,
         };
@@ -150,6 +169,14 @@ fn is_keyed(node: &Node, before: &[Node], is_needed: bool, errors: &mut Diagnost
         KeyRule::Keeps if !is_needed => return false,
         KeyRule::Keeps => {
             format!("another input of this {} has a key that a later step works by", node.kind)
+        }
+        KeyRule::NeedsAndKeeps => {
+            if !is_keyed {
+                errors
+                    .add(node.call.place, format_args!("`{}` compares keys, but this stream has none", node.kind))
+                    .help("before it, add `key_by(|record| key)`; a key lasts until an aggregate, a join or `process`");
+            }
+            return true;
         }
         KeyRule::Needs => format!("`{}` pairs records by key", node.kind),
     };
@@ -178,6 +205,9 @@ fn key_user(node: &Node, before: &[Node], errors: &mut Diagnostics) -> Option<&'
         }
         KeyRule::Drops if node.kind == "late" => {
             inputs().find_map(|owner| owner.key_used_by.or(owner.keyed.then_some(owner.kind)))
+        }
+        KeyRule::Drops if node.role() == Role::Pair => {
+            inputs().next().and_then(|first| first.key_used_by.or(first.keyed.then_some(node.kind)))
         }
         KeyRule::Keeps => earlier,
         _ => None,

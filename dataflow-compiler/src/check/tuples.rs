@@ -37,18 +37,21 @@ pub(super) fn check(nodes: &[Node], errors: &mut Diagnostics) {
 fn keeps_records(node: &Node) -> bool {
     node.role() == Role::Union
         || node.form() == Form::Stamp
-        || matches!(node.kind, "filter" | "inspect" | "take" | "in_time_order")
+        || matches!(node.kind, "filter" | "inspect" | "take" | "in_time_order" | "dedup")
 }
 
 fn results_of(node: &Node, nodes: &[Node]) -> Option<Shape> {
     let parts = match node.kind {
         "interval_join" | "latest_join" => vec!["key", "a", "b"],
+        "with_latest" => vec!["a", "b"],
         "window_join" => vec!["key", "window", "a", "b"],
         kind if matches!(node.form(), Form::Aggregate { .. }) => {
             let key = nodes[node.inputs.first()?.from].keyed.then_some("key");
             let window = node.call.needs_time().then_some("window");
             // The value of another aggregate may itself be a tuple.
-            if key.or(window).is_none() && !matches!(kind, "count" | "sum") {
+            if key.or(window).is_none()
+                && !matches!(kind, "count" | "sum" | "mean" | "count_distinct" | "quantile")
+            {
                 return None;
             }
             key.into_iter().chain(window).chain(["value"]).collect()

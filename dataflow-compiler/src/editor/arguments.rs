@@ -156,7 +156,7 @@ impl Sketcher<'_> {
             all.late = Some(declared);
             return stream;
         }
-        quote!(#helpers::bad_records(#stream))
+        if option.name == "early" { stream } else { quote!(#helpers::bad_records(#stream)) }
     }
 }
 

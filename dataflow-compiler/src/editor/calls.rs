@@ -4,7 +4,7 @@ use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote};
 
 use super::arguments::Arguments;
-use super::cursor::Call;
+use super::cursor::{Call, Cursor};
 use super::{End, Sketcher, Value, then};
 use crate::steps::{Helper, KeyRule, Kind, Presence, Role, Section, Step};
 
@@ -24,6 +24,9 @@ impl Sketcher<'_> {
         call: &Call<'_>,
         inputs: Vec<Value>,
     ) -> Value {
+        if step.has_parts() {
+            return self.several(step, call, inputs);
+        }
         let arguments = self.arguments(section, step, call);
         let (library, name) = (self.library, call.name_for(step));
         let function = quote!(#library::reference::#section::#name);
@@ -57,6 +60,27 @@ impl Sketcher<'_> {
         Value { code, end }
     }
 
+    /// `aggregate(…)`. Each part is sketched as a step of its own, which gives the type of its value.
+    fn several(&mut self, step: &'static Step, call: &Call<'_>, inputs: Vec<Value>) -> Value {
+        let (library, helpers, name) = (self.library, self.helpers.clone(), call.name_for(step));
+        let records = Ident::new("records", Span::mixed_site());
+        let is_option = |argument: &Cursor<'_>| argument.clone().option_name().is_some();
+        let (options, parts): (Vec<_>, Vec<_>) =
+            call.arguments.iter().copied().partition(is_option);
+        let values = Vec::from_iter(parts.into_iter().map(|mut part| {
+            let input = Value { code: quote!(#helpers::bare(#records)), end: End::Other };
+            let results = self.step(input, &part.call()).code;
+            quote!(#helpers::record_of(#results))
+        }));
+        let options = Call { arguments: options, ..call.clone() };
+        let others = self.arguments(Section::Steps, step, &options).others;
+        let input = inputs.into_iter().map(|input| input.code);
+        let code = quote!((match #(#input)* {
+            #records => (#library::reference::steps::#name(#records, (#(#values,)*)), #(#others),*).0
+        }));
+        Value { code, end: End::Other }
+    }
+
     /// The streams that a step takes, as it sees their records. They settle the type of `late`.
     fn inputs(&self, step: &Step, inputs: Vec<Value>, late: Option<&Ident>) -> Vec<TokenStream> {
         let sides = if inputs.len() == 2 { &["late_left", "late_right"][..] } else { &["late"] };
@@ -66,7 +90,7 @@ impl Sketcher<'_> {
                 code = then(code, quote!(#helpers::#side), &[quote!(#late)]);
             }
             let folds_later = end == End::SessionWindow && step.name() == "fold";
-            if step.helper == Helper::Own || folds_later {
+            if matches!(step.helper, Helper::Own | Helper::Copy) || folds_later {
                 code = self.owned_records(code);
             }
             code

@@ -11,6 +11,7 @@ pub(super) struct Cursor<'t> {
 }
 
 /// `name::<Type>(arguments)`, of which any part may be missing.
+#[derive(Clone)]
 pub(super) struct Call<'t> {
     pub name: Option<Ident>,
     pub type_argument: Option<TokenStream>,

@@ -75,7 +75,7 @@ impl Sketcher<'_> {
         }
     }
 
-    fn step(&mut self, mut input: Value, call: &Call<'_>) -> Value {
+    pub(super) fn step(&mut self, mut input: Value, call: &Call<'_>) -> Value {
         if matches!(input.end, End::Collect | End::OtherSink) {
             input = self.unknown_stream(&[input.code]);
         }

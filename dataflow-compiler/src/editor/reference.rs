@@ -38,10 +38,15 @@ fn rows(name: &Ident, section: Section, entries: &[ForeignItemFn]) -> syn::Resul
 /// Each option, then a module for each row with its options, and one for each option with its words.
 fn options(name: &Ident, entries: &[ForeignItemFn]) -> syn::Result<TokenStream> {
     let rows = || Section::ALL.into_iter().flat_map(Section::rows);
-    let options = rows().flat_map(|row| row.options).map(|option| (option.name, option));
+    // A parameter that is a word has an entry too, since its words need docs.
+    let words_of =
+        |row: &'static Step| row.parameters.iter().filter(|it| !it.kind.words().is_empty());
+    let named = |row: &'static Step| row.options.iter().chain(words_of(row));
+    let options = rows().flat_map(named).map(|option| (option.name, option));
     let options = paired(name, entries, options)?;
     let functions = options.iter().map(|(entry, option)| {
-        let takers = rows().filter(|row| row.option(option.name).is_some()).map(Step::name);
+        let takers =
+            rows().filter(|row| named(row).any(|it| it.name == option.name)).map(Step::name);
         function(entry, &format!("An option of `{}`.", takers.collect::<Vec<_>>().join("`, `")))
     });
     let sections = Section::ALL.map(|section| {

@@ -37,17 +37,10 @@ impl Expander<'_> {
             (Kind::Duration | Kind::PositiveDuration | Kind::DurationOrAny, _) => {
                 self.with_durations(value.to_token_stream())
             }
+            (Kind::SignedDuration, _) => self.offset(duration::signed(value)),
             (Kind::Range, Expr::Range(range)) => {
-                let bounds = duration::range_bounds(value).into_iter().flatten().map(
-                    |(is_negative, bound)| {
-                        let bound = self.with_durations(bound.to_token_stream());
-                        if is_negative {
-                            quote!(#rt::before(#bound))
-                        } else {
-                            quote!(#rt::after(#bound))
-                        }
-                    },
-                );
+                let bounds = duration::range_bounds(value).into_iter().flatten();
+                let bounds = bounds.map(|bound| self.offset(bound));
                 let (bounds, limits): (Vec<_>, _) = (bounds.collect(), range.limits);
                 let (start, end) = (bounds.first(), bounds.last());
                 quote!(#start #limits #end)
@@ -73,6 +66,12 @@ impl Expander<'_> {
             }
             _ => value.to_token_stream(),
         }
+    }
+
+    /// A duration with its sign.
+    fn offset(&self, (is_negative, size): (bool, &Expr)) -> TokenStream {
+        let (rt, size) = (&self.rt, self.with_durations(size.to_token_stream()));
+        if is_negative { quote!(#rt::before(#size)) } else { quote!(#rt::after(#size)) }
     }
 
     /// Turns each `10s` in an expression into a `Duration`.

@@ -24,6 +24,10 @@ impl Expander<'_> {
                 let call = self.declare_exchange(id, target);
                 code!(span=> let (#operator, #stream) = #call;)
             }
+            (Role::SideOutput, _) if node.kind == "early" => {
+                let owner = self.operator(node.inputs[0].from);
+                code!(span=> let #stream = #step.early(&mut #owner);)
+            }
             (Role::SideOutput, _) => {
                 let owner = self.operator(id - 1);
                 code!(span=> let #stream = #step.side(&#owner);)
@@ -114,6 +118,7 @@ impl Expander<'_> {
         let (rt, record) = (self.at(&self.rt, id), self.at(&self.record, id));
         match node.call.step.helper {
             Helper::None => Vec::new(),
+            Helper::Copy => vec![self.copier(id)],
             Helper::Own => vec![self.owner(id); node.inputs.len()],
             helper @ (Helper::Show | Helper::Message) => {
                 let line = self.local("line", span);

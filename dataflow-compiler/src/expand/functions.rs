@@ -25,9 +25,12 @@ impl Expander<'_> {
             Expr::Path(path) => path.qself.is_none() && path.path.get_ident().is_some_and(is_local),
             _ => true,
         };
-        is_hoisted.then(|| {
-            self.local(&format!("{}_{id}", bound.parameter.name), first_span(&bound.value))
-        })
+        // The parts of an `aggregate` may have parameters of one name.
+        let arguments = self.node(id).call.arguments.iter();
+        let before = arguments.take_while(|other| !std::ptr::eq(*other, bound));
+        let name = bound.parameter.name;
+        let mark = "_next".repeat(before.filter(|other| other.parameter.name == name).count());
+        is_hoisted.then(|| self.local(&format!("{name}{mark}_{id}"), first_span(&bound.value)))
     }
 
     /// The arguments that a step's operator takes.
@@ -36,7 +39,7 @@ impl Expander<'_> {
         arguments.filter_map(|bound| self.operator_argument(id, bound)).collect()
     }
 
-    fn operator_argument(&self, id: usize, bound: &Bound) -> Option<TokenStream> {
+    pub(super) fn operator_argument(&self, id: usize, bound: &Bound) -> Option<TokenStream> {
         let span = first_span(&bound.value);
         let (rt, record) = (self.local(&self.rt.to_string(), span), self.at(&self.record, id));
         let (value, slot) = (self.local("value", span), self.local("slot", span));
@@ -48,6 +51,14 @@ impl Expander<'_> {
                     let #value = #rt::keyable(#key);
                     let (kind, own) = #rt::key!(#value);
                     kind.store(#value, own, #slot)
+                })
+            }
+            (Kind::Time, _) => {
+                let time = on_record();
+                code!(span=> #[inline(always)] |#record| {
+                    use #rt::TimeKind as _;
+                    let #value = #time;
+                    (&&#rt::Tag::of(&#value)).dataflow_time().millis(#value)
                 })
             }
             (Kind::Projection, _) => {
@@ -85,7 +96,7 @@ impl Expander<'_> {
             Expr::Verbatim(_) => false,
             _ => true,
         };
-        self.node(id).call.step.arity(bound.parameter).filter(|_| is_checked)
+        self.node(id).written_step().arity(bound.parameter).filter(|_| is_checked)
     }
 
     /// The runtime's check for what a step's function returns: see its `typing/expected.rs`.
@@ -126,7 +137,7 @@ impl Expander<'_> {
             // The job's own closure takes the captures, and so keeps them from batch to batch.
             (None, Expr::Closure(closure)) => {
                 let mut closure = ExprClosure { capture: None, ..closure.clone() };
-                if self.node(id).call.step.arity(bound.parameter).is_some() {
+                if self.node(id).written_step().arity(bound.parameter).is_some() {
                     closure.inputs.iter_mut().for_each(infer_type);
                 }
                 if self.node(id).kind == "map" {

@@ -11,7 +11,14 @@ impl Expander<'_> {
     /// What an operator sends its records to, and those that it rejects.
     pub(super) fn outlets(&self, id: usize) -> TokenStream {
         let (after, rejected) = (self.after(id), self.rejected(id).into_iter());
-        code!(self.span(id)=> &mut #after #(, &mut #rejected)*)
+        let early = self.early(id).map(|early| self.after(early)).into_iter();
+        code!(self.span(id)=> &mut #after #(, &mut #rejected)* #(, &mut #early)*)
+    }
+
+    /// The node that is the stream of a window's early results.
+    pub(super) fn early(&self, id: usize) -> Option<usize> {
+        self.node(id).call.early.as_ref()?;
+        self.job.nodes.iter().position(|node| node.kind == "early" && node.inputs[0].from == id)
     }
 
     pub(super) fn rejected(&self, id: usize) -> Option<TokenStream> {

@@ -21,6 +21,8 @@ impl Expander<'_> {
             Role::Step if node.target.is_some() => quote!(exchange(#(#inputs)*, #text, #line)),
             Role::Step if node.is_added => quote!(added_step(#(#inputs)*, #kind, #text, #line)),
             Role::Step => quote!(step(#(#inputs)*, #kind, #text, #line)),
+            // Unlike late records, early results are the window's own.
+            Role::SideOutput if kind == "early" => quote!(step(#(#inputs)*, #kind, #text, #line)),
             Role::SideOutput => quote!(side(#(#inputs)*, #kind, #text, #line)),
             Role::Sink => quote!(sink(#(#inputs)*, #kind, #text, #line)),
         };
@@ -28,7 +30,9 @@ impl Expander<'_> {
             return quote!(#plan.#call;);
         }
         let handle = self.operator(id);
-        let hiding = node.call.step.hides_arguments.then(|| quote!(#plan.hide_arguments(#handle);));
+        let hides = node.call.parts.iter().any(|(part, _)| part.hides_arguments);
+        let hiding = (hides || node.call.step.hides_arguments)
+            .then(|| quote!(#plan.hide_arguments(#handle);));
         let name = node.call.id.iter();
         quote!(let #handle = #plan.#call; #hiding #(#plan.identify(#handle, #name);)*)
     }

@@ -1,24 +1,27 @@
 //! Aggregates, and the choice of operator for the window before each.
 
-use proc_macro2::{Ident, TokenStream};
+use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
 
-use super::{Expander, code};
-use crate::job::{BoundCall, Side};
-use crate::steps::Form;
+use super::{Expander, code, generated};
+use crate::job::{Bound, BoundCall, Side};
+use crate::steps::{Form, Helper, Role, Step};
 
 impl Expander<'_> {
     /// The name of the runtime's operator for an aggregate or a window join, and of its state.
     fn window_operator(&self, id: usize) -> Option<&'static str> {
         let call = &self.node(id).call;
         let Some(window) = &call.window else {
-            return matches!(call.step.form, Form::Aggregate { .. }).then_some("running");
+            let operator = if call.given("ttl").is_some() { "expiring" } else { "running" };
+            return matches!(call.step.form, Form::Aggregate { .. }).then_some(operator);
         };
         Some(match window.step.name() {
             "all" if call.step.form == Form::Combine => "combine_all",
             _ if call.step.form == Form::Combine => "combine",
+            _ if call.step.role == Role::Pair => "window_join",
+            _ if call.early.is_some() => "early_windows",
             "sliding" if call.step.form == (Form::Aggregate { commutes: true }) => "sliding_panes",
-            "tumbling" | "sliding" => "time_windows",
+            "tumbling" | "sliding" | "calendar" => "time_windows",
             "session" => "sessions",
             "count" => "count_windows",
             _ => "all",
@@ -34,7 +37,10 @@ impl Expander<'_> {
             |position: usize| window?.arguments.get(position).map(|bound| self.value(id, bound));
         let (first, second) = (value(0), value(1));
         let arguments = match (operator, window) {
-            ("time_windows" | "sliding_panes" | "combine", Some(window)) => {
+            (
+                "time_windows" | "sliding_panes" | "combine" | "window_join" | "early_windows",
+                Some(window),
+            ) => {
                 let grid = self.constructor(id, window, Some(setup.clone()));
                 quote!(#grid, #setup)
             }
@@ -44,7 +50,9 @@ impl Expander<'_> {
             _ => setup,
         };
         let operator = Ident::new(operator, span);
-        Some(code!(span=> #rt::#operator(#arguments)))
+        let own = self.node(id).call.arguments.iter().filter(|it| it.parameter.kind.is_for_state());
+        let own = own.map(|bound| self.value(id, bound));
+        Some(code!(span=> #rt::#operator(#arguments #(, #own)*)))
     }
 
     /// Says whether a record may fall in several of these windows.
@@ -60,26 +68,59 @@ impl Expander<'_> {
     /// `stream.operator(batch.step(id), state, …, stream.aggregate(batch.step(id), …))`.
     pub(super) fn declare_aggregate(&self, id: usize) -> TokenStream {
         let (call, span) = (&self.node(id).call, self.span(id));
-        let (rt, record) = (self.at(&self.rt, id), self.at(&self.record, id));
         let operator = self.window_operator(id).unwrap_or_default();
         let extra = match (operator, &call.window, &call.side) {
-            ("time_windows" | "count_windows", Some(window), _) => Some(self.overlap(id, window)),
-            ("sessions", _, Side::Named(_)) => {
-                Some(code!(span=> |#record| #rt::owned!(#rt::copy(#record))))
+            ("time_windows" | "early_windows" | "count_windows", Some(window), _) => {
+                Some(self.overlap(id, window))
             }
+            ("sessions", _, Side::Named(_)) => Some(self.copier(id)),
             ("sessions", _, _) => Some(code!(span=> |_| ())),
             _ => None,
         };
-        let node = self.node(id);
-        let (aggregate, mut arguments) = match (operator, node.combines.unwrap_or(node.kind)) {
-            (_, name) if node.combiner.is_some() => (format!("merged_{name}"), Vec::new()),
-            ("sessions", "fold") => ("fold_later".to_owned(), vec![self.owner(id)]),
-            (_, name) => (name.to_owned(), self.helpers(id)),
-        };
-        arguments.extend(self.operator_arguments(id));
-        let (operator, aggregate, extra) =
-            (Ident::new(operator, span), Ident::new(&aggregate, span), extra.into_iter());
         let (input, step, state) = (self.input(id), self.step(id), self.state(id));
-        code!(span=> #input.#operator(#step, #state, #(#extra,)* #input.#aggregate(#step #(, #arguments)*)))
+        let aggregate = match self.node(id).combiner {
+            // The combiner has the arguments. Declared again, its aggregate merges and finishes.
+            Some(combiner) => {
+                let (records, aggregate) = (self.input(combiner), self.aggregate(combiner, &step));
+                code!(span=> #records.merged(#aggregate))
+            }
+            None if operator == "sessions" && self.node(id).kind == "fold" => {
+                let (owner, arguments) = (self.owner(id), self.operator_arguments(id));
+                code!(span=> #input.fold_later(#step, #owner #(, #arguments)*))
+            }
+            None => self.aggregate(id, &step),
+        };
+        let (operator, extra) = (Ident::new(operator, span), extra.into_iter());
+        code!(span=> #input.#operator(#step, #state, #(#extra,)* #aggregate))
+    }
+
+    /// The aggregate whose arguments node `id` has. It reports its failures to `step`.
+    fn aggregate(&self, id: usize, step: &TokenStream) -> TokenStream {
+        let (node, span, input) = (self.node(id), self.span(id), self.input(id));
+        let declare = |row: &Step, span: Span, arguments: &[Bound]| {
+            let helper = match row.helper {
+                Helper::Own => Some(self.owner(id)),
+                Helper::Copy => Some(self.copier(id)),
+                _ => None,
+            };
+            let given = arguments.iter().filter_map(|bound| self.operator_argument(id, bound));
+            let (name, arguments) = (Ident::new(row.name(), span), helper.into_iter().chain(given));
+            code!(span=> #input.#name(#step #(, #arguments)*))
+        };
+        let mut rest = &node.call.arguments[..];
+        if node.call.parts.is_empty() {
+            return declare(node.written_step(), span, rest);
+        }
+        let parts = node.call.parts.iter().map(|(row, place)| {
+            let own = rest.split_off(..row.parameters.len()).unwrap_or_default();
+            declare(row, generated(place.start), own)
+        });
+        code!(span=> #input.aggregate(#step, (#(#parts,)*)))
+    }
+
+    /// A closure that makes an owned copy of a record.
+    pub(super) fn copier(&self, id: usize) -> TokenStream {
+        let (rt, record) = (self.at(&self.rt, id), self.at(&self.record, id));
+        code!(self.span(id)=> |#record| #rt::owned!(#rt::copy(#record)))
     }
 }

@@ -133,8 +133,8 @@ impl<'e> Wirer<'e> {
                 self.routes[id] = Route { tail: code!(span=> #operator(#record)), ..route }
             }
             Form::Through if node.role() == Role::SideOutput => {
-                if self.is_guarded(id - 1) {
-                    route = self.guarded(id - 1, id, route);
+                if self.is_guarded(node.inputs[0].from) {
+                    route = self.guarded(node.inputs[0].from, id, route);
                 }
                 self.weights[id] = self.segment(&e.after(id), &e.stream(id), route, 2);
             }
@@ -228,7 +228,8 @@ impl<'e> Wirer<'e> {
 
     /// Whether a `take` may end one of a node's branches while another goes on.
     fn is_guarded(&self, id: usize) -> bool {
-        self.may_halt[id] && self.consumers[id].len() + usize::from(self.has_side(id)) > 1
+        let sides = usize::from(self.has_side(id)) + self.expander.early(id).iter().len();
+        self.may_halt[id] && self.consumers[id].len() + sides > 1
     }
 
     fn guarded(

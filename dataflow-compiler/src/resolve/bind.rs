@@ -3,13 +3,18 @@
 use quote::{ToTokens, quote};
 use syn::Expr;
 
-use super::values::{check_value, completed, is_foreign_lambda, plain_name, step_inside};
+use super::values::{
+    check_value, completed, first_word, is_foreign_lambda, plain_name, step_inside,
+};
 use crate::Context;
 use crate::diagnostic::{Diagnostics, Place};
 use crate::job::{Bound, BoundCall, Side};
-use crate::steps::{Kind, Parameter, Presence, Role, Step, WINDOWS, nearest};
+use crate::steps::{Kind, Parameter, Presence, Role, STEPS, Step, WINDOWS, find, nearest};
 use crate::syntax::parse_call;
 use crate::syntax::tree::{Argument, Call};
+
+/// The most aggregates in one `aggregate(…)`. Longer tuples lack the standard traits.
+const MAX_PARTS: usize = 12;
 
 pub(super) fn bind(
     call: &Call,
@@ -155,13 +160,47 @@ impl<'c> Binder<'c> {
     fn bind_parameters(&mut self) {
         let mut values = self.positional().map(|argument| &argument.value);
         for parameter in self.step.parameters {
-            if parameter.presence == Presence::Many {
+            if parameter.kind == Kind::Aggregates {
+                values.by_ref().for_each(|value| _ = self.bind_part(value));
+            } else if parameter.presence == Presence::Many {
                 let values = values.by_ref();
                 self.bind_value(parameter, &Expr::Verbatim(quote!([#(#values),*])));
             } else if let Some(value) = values.next() {
                 self.bind_value(parameter, value);
             }
         }
+    }
+
+    /// Binds one of the aggregates inside `aggregate(…)`.
+    fn bind_part(&mut self, value: &Expr) -> Option<()> {
+        let (place, name) = (self.call.place.narrow(value), first_word(value));
+        let row = find(&name).filter(|row| row.is_part());
+        let Some((call, row)) = parse_call(value.to_token_stream(), place).zip(row) else {
+            let parts = || STEPS.iter().filter(|row| row.is_part()).map(Step::name);
+            let message = match nearest(&name, parts()).filter(|near| *near != name) {
+                _ if matches!(&*name, "fold" | "reduce") => {
+                    format!("`{name}` depends on the order of records, so it must stand alone")
+                }
+                Some(near) => format!("unknown aggregate `{name}`; did you mean `{near}`?"),
+                None => "expected an aggregate".to_owned(),
+            };
+            let parts = Vec::from_iter(parts()).join("`, `");
+            self.errors.add(place, message).help(format_args!("`aggregate` takes `{parts}`"));
+            return None;
+        };
+        if let Some(option) = call.arguments.iter().find_map(|argument| argument.name.as_ref()) {
+            let message = format_args!("`{name}` takes no options inside `aggregate`");
+            self.errors.add(place.narrow(option), message).help("give them to `aggregate` itself");
+            return None;
+        }
+        if self.bound.parts.len() == MAX_PARTS {
+            self.errors
+                .add(place, format_args!("`aggregate` takes at most {MAX_PARTS} aggregates"))
+                .help("put the rest in an `Aggregate` of your own, and add `using(…)`");
+        }
+        self.bound.arguments.extend(bind(&call, row, self.context, self.errors)?.arguments);
+        self.bound.parts.push((row, place));
+        Some(())
     }
 
     fn bind_options(&mut self) {
@@ -245,6 +284,10 @@ impl<'c> Binder<'c> {
                 check_value(parameter, value, place, self.errors);
                 self.bound.migration = Some(value.clone());
             }
+            Kind::Side if parameter.name == "early" => match plain_name(value) {
+                Some(name) if name != "drop" => self.bound.early = Some(name.clone()),
+                _ => _ = self.errors.add(place, "expected a name for a new stream after `early =`"),
+            },
             Kind::Side => match plain_name(value) {
                 Some(name) if name == "drop" => self.bound.side = Side::Drop,
                 Some(name) => self.bound.side = Side::Named(name.clone()),
@@ -268,12 +311,7 @@ impl<'c> Binder<'c> {
 
     fn window(&mut self, value: &Expr, place: Place) -> Option<BoundCall> {
         let call = parse_call(value.to_token_stream(), place);
-        let name = value
-            .to_token_stream()
-            .into_iter()
-            .next()
-            .map(|token| token.to_string())
-            .unwrap_or_default();
+        let name = first_word(value);
         if let Some((call, kind)) = call.zip(WINDOWS.iter().find(|kind| kind.name() == name)) {
             return bind(&call, kind, self.context, self.errors);
         }
@@ -291,8 +329,18 @@ impl<'c> Binder<'c> {
     fn check_window(&mut self) {
         let Some(window) = &self.bound.window else { return };
         let (kind, place) = (window.step.name(), window.place);
-        if self.step.role == Role::Pair && !matches!(kind, "tumbling" | "sliding") {
-            self.misused(place, "expected `tumbling` or `sliding` windows for a join");
+        let is_fixed = matches!(kind, "tumbling" | "sliding" | "calendar");
+        if self.step.role == Role::Pair && !is_fixed {
+            self.misused(place, "expected `tumbling`, `sliding` or `calendar` windows for a join");
+        } else if self.bound.early.is_some() && !is_fixed {
+            self.errors
+                .add(place, "`early` needs `tumbling`, `sliding` or `calendar` windows")
+                .help("an aggregate with no window yields its result so far for every record");
+        } else if let Some(every) = self.bound.given("every").filter(|_| self.bound.early.is_none())
+        {
+            self.errors
+                .add(self.call.place.narrow(every), "this `every` says how often `early` results come, but there are none")
+                .help("add `early = name`; windows that overlap are `sliding(1min, 10s)` or `count(n, every = m)`");
         } else if !window.needs_time() && !matches!(self.bound.side, Side::Unsaid) {
             self.errors
                 .add(

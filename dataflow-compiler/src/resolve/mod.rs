@@ -17,8 +17,8 @@ use unions::is_union;
 
 use crate::Context;
 use crate::diagnostic::{Diagnostics, Place};
-use crate::job::{BoundCall, Edge, Job, Node, Side};
-use crate::steps::{Form, Role, SIDE_OUTPUT, Step};
+use crate::job::{Bound, BoundCall, Edge, Job, Node, Side};
+use crate::steps::{EARLY_EVERY, Form, Role, SIDE_OUTPUT, Step};
 use crate::syntax::shorten;
 use crate::syntax::tree::{Call, Operand, Pipeline, Statement, Tree};
 
@@ -122,7 +122,7 @@ impl Resolver<'_> {
             Value::Stream(from) => return Some(Edge { from, place, text: shorten(&text) }),
             Value::Windowed(_) => {
                 self.errors.add(place, "expected an aggregate after `window`").help(
-                    "follow it with `count`, `sum`, `min`, `max`, `reduce` or `fold`; \
+                    "follow it with one such as `count`, `sum`, `mean`, `top` or `fold`; \
                  other steps, such as `key_by`, go before it. \
                  To see all of a window's records, `fold` them into a `Vec`",
                 )
@@ -171,6 +171,14 @@ impl Resolver<'_> {
         let bound = self.bind(call, step);
         let node = match input {
             Some(Value::Windowed(windowed)) if matches!(step.form, Form::Aggregate { .. }) => {
+                if windowed.call.early.is_some() && windowed.has_aggregate.get() {
+                    self.errors
+                        .add(
+                            call.place,
+                            "a window with `early` results can have only one aggregate",
+                        )
+                        .help("compute several in one step, as in `aggregate(count, mean(…))`");
+                }
                 bound.map(|bound| windowed.with_aggregate(bound, call))
             }
             input => {
@@ -188,6 +196,7 @@ impl Resolver<'_> {
             if let Side::Named(name) = &node.call.side {
                 self.names.excuse(name, node.call.place);
             }
+            node.call.early.iter().for_each(|name| self.names.excuse(name, node.call.place));
             return Some(Value::Windowed(Rc::new(Windowed {
                 input,
                 call: node.call,
@@ -230,16 +239,33 @@ impl Resolver<'_> {
             };
             self.names.define_side(name, place, value);
         }
+        if let Some(name) = &call.early {
+            let (place, text) = (call.place.narrow(name), name.to_string());
+            let edge = Edge { from: id, place, text: text.clone() };
+            let early = Node::new(
+                BoundCall::bare(&SIDE_OUTPUT, place),
+                format!("early = {name}"),
+                vec![edge],
+            );
+            self.names.define(name, place, Some(Value::Stream(self.nodes.len())));
+            self.nodes.push(Node { kind: "early", name: Some(text), ..early });
+        }
         if call.step.role == Role::Sink { Value::Ended(id) } else { Value::Stream(id) }
     }
 }
 
 impl Windowed {
     fn with_aggregate(&self, mut aggregate: BoundCall, call: &Call) -> Node {
+        let is_first = !self.has_aggregate.replace(true);
         aggregate.side = match &self.call.side {
-            Side::Named(_) if self.has_aggregate.replace(true) => Side::Drop,
+            Side::Named(_) if !is_first => Side::Drop,
             side => side.clone(),
         };
+        aggregate.early = self.call.early.clone().filter(|_| is_first);
+        if aggregate.early.is_some() {
+            let value = self.call.given("every").cloned().unwrap_or_else(|| syn::parse_quote!(1s));
+            aggregate.arguments.push(Bound { parameter: &EARLY_EVERY, value, is_default: false });
+        }
         aggregate.window = self.call.window.clone();
         aggregate.id = aggregate.id.or_else(|| self.call.id.clone());
         Node::new(aggregate, format!("{} -> {call}", self.text), vec![self.input.clone()])

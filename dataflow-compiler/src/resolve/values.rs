@@ -17,6 +17,19 @@ pub(super) fn plain_name(value: &Expr) -> Option<&Ident> {
     }
 }
 
+pub(super) fn first_word(value: &Expr) -> String {
+    value.to_token_stream().into_iter().next().map(|token| token.to_string()).unwrap_or_default()
+}
+
+/// Whether `value` is a literal, but no float from 0 to 1.
+fn is_no_fraction(value: &Expr) -> bool {
+    let (is_negative, size) = duration::signed(value);
+    literal(size).is_some_and(|size| {
+        is_negative
+            || !matches!(size, Lit::Float(it) if it.base10_parse().is_ok_and(|it: f64| it <= 1.0))
+    })
+}
+
 /// A closure that is typed as far as a `.`, completed by code that reports just that. It yields
 /// rustc's error type to the steps after it.
 pub(super) fn completed(value: &Expr) -> Option<Expr> {
@@ -103,6 +116,12 @@ pub(super) fn check_value(
         Kind::Number if duration::signed(value).0 => errors
             .add(place, format_args!("expected at least 0 for `{name}`, {}", found(value)))
             .help("for no limit, write `u64::MAX`"),
+        Kind::Initial if name == "fraction" && is_no_fraction(value) => errors
+            .add(place, format_args!("expected a fraction from 0.0 to 1.0, {}", found(value)))
+            .help("the median is `0.5`, and the 95th percentile is `0.95`"),
+        Kind::Initial if name == "n" && integer == Some(0) => {
+            _ = errors.add(place, "expected at least 1 for `n`")
+        }
         Kind::Count if integer == Some(0) => {
             _ = errors.add(place, format_args!("expected at least 1 for `{name}`"))
         }
@@ -115,6 +134,7 @@ pub(super) fn check_value(
         Kind::Duration | Kind::PositiveDuration | Kind::DurationOrAny => {
             check_duration(parameter, value, place, errors)
         }
+        Kind::SignedDuration => check_duration(parameter, duration::signed(value).1, place, errors),
         Kind::Size
             if literal(value).is_some_and(|it| size::read(it).is_none_or(|bytes| bytes == 0)) =>
         {

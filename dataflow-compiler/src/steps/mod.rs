@@ -12,7 +12,7 @@ pub(crate) use recipes::recipe;
 pub(crate) use sections::Section;
 pub(crate) use suggest::{is_other_name, nearest, suggest_step};
 pub(crate) use table::{
-    COMBINE, ENCODE, EXCHANGE, LINE_EXCHANGE, SETTINGS, SIDE_OUTPUT, STEPS, WINDOWS,
+    COMBINE, EARLY_EVERY, ENCODE, EXCHANGE, LINE_EXCHANGE, SETTINGS, SIDE_OUTPUT, STEPS, WINDOWS,
 };
 
 pub(crate) fn find(name: &str) -> Option<&'static Step> {
@@ -119,6 +119,8 @@ pub(crate) enum Helper {
     None,
     /// For each input, a closure that makes a record outlive its batch.
     Own,
+    /// A closure that makes an owned copy of a record.
+    Copy,
     /// A closure that writes a record as text.
     Show,
     /// A closure that makes a Kafka message of a record. The user's closures go inside it.
@@ -130,6 +132,8 @@ pub(crate) enum Helper {
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum TimeRule {
     Keeps,
+    /// It keeps that of its first input.
+    KeepsFirst,
     /// It gives event time, by which records may be late.
     Gives,
     /// It gives event time, by which none is late.
@@ -146,6 +150,8 @@ pub(crate) enum KeyRule {
     Uses,
     /// As `Uses`, but there must be a key.
     Needs,
+    /// There must be a key, and its results keep it.
+    NeedsAndKeeps,
     /// Its records have no key.
     Drops,
 }
@@ -174,10 +180,14 @@ pub(crate) enum Kind {
     Closure,
     /// A closure from `&record` to a value that is kept, in its owned form.
     Projection,
+    /// A closure from `&record` to its event time.
+    Time,
     /// A closure from `&record` to a key.
     Key,
     /// A value that the operator is lent for each batch.
     Initial,
+    /// Calls of aggregates that commute.
+    Aggregates,
     /// A value that the job takes.
     Value,
     /// A `Value` whose type this gate of the runtime's `checks` vouches for.
@@ -193,6 +203,8 @@ pub(crate) enum Kind {
     Count,
     Duration,
     PositiveDuration,
+    /// A duration that may have a minus sign.
+    SignedDuration,
     /// A duration, or the word `any` for no limit.
     DurationOrAny,
     /// A number of bytes.
@@ -226,7 +238,7 @@ pub(crate) enum Presence {
 
 impl Kind {
     pub fn is_closure(self) -> bool {
-        matches!(self, Self::Closure | Self::Projection | Self::Key)
+        matches!(self, Self::Closure | Self::Projection | Self::Time | Self::Key)
     }
 
     /// The words of the language that it may be.
@@ -259,9 +271,9 @@ impl Step {
         self.options.iter().find(|option| option.name == name)
     }
 
-    /// Whether its brackets may hold anything but an `id`.
+    /// Whether its brackets may hold anything but the `id` and `ttl` that any aggregate takes.
     pub fn takes_options(&self) -> bool {
-        self.options.iter().any(|option| option.kind != Kind::Id)
+        self.options.iter().any(|option| option.kind != Kind::Id && option.name != "ttl")
     }
 
     /// The parameters of its function in the reference, after its streams.
@@ -281,6 +293,15 @@ impl Step {
             _ => self.usage,
         };
         Some(written.split('|').nth(1)?.split(',').count())
+    }
+
+    /// Whether it may stand inside `aggregate(…)`.
+    pub fn is_part(&self) -> bool {
+        self.form == Form::Aggregate { commutes: true } && !self.has_parts()
+    }
+
+    pub fn has_parts(&self) -> bool {
+        self.parameters.iter().any(|parameter| parameter.kind == Kind::Aggregates)
     }
 
     /// Whether it treats each record by itself, whatever came before.

@@ -5,14 +5,9 @@ use super::suggest::normalized;
 /// The names of an operation, separated by spaces, and how to get it.
 const RECIPES: &[(&str, &str)] = &[
     (
-        "dedup deduplicate dedup_by_key distinct distinct_by drop_duplicates unique unique_by",
+        "deduplicate dedup_by_key distinct distinct_by drop_duplicates unique unique_by",
         "to keep the first record of each key, write `key_by(|r| r.id) \
-         -> process(true, |is_new, r, ctx| if std::mem::take(is_new) { ctx.emit(r) })`",
-    ),
-    (
-        "mean avg average",
-        "write `fold((0.0, 0.0), |(sum, n), r| (sum + r.value, n + 1.0))`, \
-         and `map` each result to `sum / n`",
+         -> dedup(within = 10min, late = drop)`; `count_distinct(|r| r.id)` counts the keys",
     ),
     (
         "max_by max_by_key",
@@ -53,9 +48,9 @@ const RECIPES: &[(&str, &str)] = &[
         "write `window(count(2)) -> fold(Vec::new(), |mut all, r| { all.push(r); all })`",
     ),
     (
-        "sort sorted sort_by sort_by_key order_by top top_n rev",
+        "sort sorted sort_by sort_by_key order_by rev",
         "`in_time_order(late = drop)` sorts by event time; for another order, \
-         `fold` a window into a `Vec` and sort that in a `map`",
+         `top(n, |r| score)` yields the highest records of a window",
     ),
     (
         "tumbling tumble sliding hop session",
@@ -64,20 +59,21 @@ const RECIPES: &[(&str, &str)] = &[
     (
         "allowed_lateness side_output_late_data trigger evictor",
         "a window fires once. Wait for stragglers with `timestamps(…, lag = 5s)`, get the rest \
-         with `window(…, late = name)`, or set timers in `process`",
+         with `window(…, late = name)`, or see results so far with `early = name`",
     ),
     (
-        "join inner_join",
+        "join inner_join left_join left_outer_join right_join right_outer_join outer_join full_join full_outer_join",
         "`key_by` both streams, then start a pipeline with \
-         `window_join(a, b, tumbling(10s), late = drop)`, `interval_join` or `latest_join`",
+         `window_join(a, b, tumbling(10s), late = drop)`, `interval_join` or `latest_join`. \
+         The first two take `outer = left`, `right` or `both`",
     ),
     (
-        "left_join left_outer_join right_join right_outer_join lookup_join temporal_join enrich",
+        "lookup_join temporal_join enrich",
         "`key_by` both streams, then start a pipeline with `latest_join(a, b, late = drop)`, \
          which yields every `a`, with the last `b` before it or `None`",
     ),
     (
-        "outer_join full_join full_outer_join co_group co_map co_flat_map co_process zip",
+        "co_group co_map co_flat_map co_process zip",
         "`key_by` both streams, then start a pipeline with `connect(a, b)`: \
          a `process`, or a window's `fold`, then sees both sides of each key",
     ),
@@ -87,8 +83,8 @@ const RECIPES: &[(&str, &str)] = &[
     ),
     (
         "broadcast",
-        "every worker's closures can read a local, such as a `HashMap`. To look values up in a \
-         stream, use `latest_join(a, b, late = drop)`; to send one to several steps, name it with `let`",
+        "`with_latest(a, b)` gives each `a` the last `b`, such as a rule that changes. Every \
+         worker's closures can also read a local; to send a stream to several steps, name it with `let`",
     ),
     (
         "split partition branch fork tee side_output get_side_output",

@@ -17,7 +17,15 @@ use super::{Form, Helper, KeyRule, Kind, Parameter, Presence, Role, Setup, Step,
 const LATE: Parameter = optional("late", Side);
 const MIGRATE: Parameter = optional("migrate", Kind::Migration);
 const PROJECTION: &[Parameter] = &[required("value", Projection)];
-const OFFSET: &[Parameter] = &[defaulted("offset", Duration, "0ms")];
+const OFFSET: &[Parameter] = &[defaulted("offset", Kind::SignedDuration, "0ms")];
+const TTL: Parameter = optional("ttl", PositiveDuration);
+const OUTER: Parameter = Parameter {
+    decides_type: true,
+    ..defaulted("outer", Choice(&["left", "right", "both", "neither"]), "neither")
+};
+
+/// The `every` of `window(…, early = name)`, as its aggregate has it. A kind of window has an `every` too.
+pub(crate) static EARLY_EVERY: Parameter = required("early_every", PositiveDuration);
 
 /// Every source, combiner, step and sink.
 pub(crate) static STEPS: LazyLock<Vec<Step>> =
@@ -36,9 +44,11 @@ fn with_id(row: Step) -> Step {
 const OPERATORS: &[Step] = &[
     new("union(a, b, …)", Role::Union, Form::Through),
     new("connect(a, b)", Role::Pair, Form::Through),
-    join("interval_join(a, b, -2s..=5s, late = drop)").takes(&[required("range", Range)]),
-    join("window_join(a, b, tumbling(10s), late = drop)").takes(&[required("window", Window)]),
-    join("latest_join(a, b, late = drop)"),
+    join("interval_join(a, b, -2s..=5s, late = drop)").takes(&[required("range", Range)]).options(&[LATE, OUTER]),
+    join("window_join(a, b, tumbling(10s), late = drop)").takes(&[required("window", Window)]).options(&[LATE, OUTER]),
+    join("latest_join(a, b, late = drop)").options(&[LATE, TTL]),
+    new("with_latest(a, b)", Role::Pair, Push).options(&[Parameter { decides_type: true, ..optional("initial", Value) }])
+        .advances().helper(Helper::Own).time(TimeRule::KeepsFirst).key(KeyRule::Drops).hides_arguments(),
 
     step("map(|record| …)", Map).takes(FUNCTION),
     step("inspect(|record| …)", Map).takes(FUNCTION),
@@ -58,7 +68,7 @@ const OPERATORS: &[Step] = &[
         .takes(&[required("limit", Count), required("f", Closure)])
         .advances().saved(false).helper(Helper::Own),
 
-    step("timestamps(|record| millis, lag = 1s)", Stamp).takes(FUNCTION)
+    step("timestamps(|record| millis, lag = 1s)", Stamp).takes(&[required("f", Kind::Time)])
         .options(&[
             defaulted("lag", Duration, "0ms"),
             optional("idle", PositiveDuration),
@@ -70,19 +80,30 @@ const OPERATORS: &[Step] = &[
     step("arrival_time", Stamp).advances().time(TimeRule::GivesPunctual),
     step("in_time_order(late = drop)", Push).options(&[LATE])
         .advances().helper(Helper::Own).time(TimeRule::Needs),
+    step("dedup(within = 10min, late = drop)", Push).options(&[required("within", Duration), LATE])
+        .advances().helper(Helper::Own).time(TimeRule::Needs).key(KeyRule::NeedsAndKeeps),
     step("key_by(|record| key)", Stamp).takes(&[required("key", Key)]).state().key(KeyRule::Gives),
     step("window(tumbling(10s), late = drop)", Form::Window)
-        .takes(&[required("kind", Window)]).options(&[LATE]),
+        .takes(&[required("kind", Window)])
+        .options(&[LATE, optional("early", Side), optional("every", PositiveDuration)]),
     aggregate("count", true),
     aggregate("sum(|record| value)", true).takes(PROJECTION),
     aggregate("min(|record| value)", true).takes(PROJECTION),
     aggregate("max(|record| value)", true).takes(PROJECTION),
+    aggregate("mean(|record| value)", true).takes(PROJECTION),
+    aggregate("count_distinct(|record| value)", true).takes(PROJECTION),
+    aggregate("quantile(0.95, |record| value)", true)
+        .takes(&[required("fraction", Initial), required("value", Projection)]),
+    aggregate("top(n, |record| score)", true)
+        .takes(&[required("n", Initial), required("score", Projection)]).helper(Helper::Copy),
+    aggregate("using(value)", true).takes(&[required("definition", Initial)]).hides_arguments(),
+    aggregate("aggregate(count, mean(|record| value), …)", true).takes(&[many("aggregates", Kind::Aggregates)]),
     aggregate("reduce(|a, b| …)", false).takes(FUNCTION).helper(Helper::Own),
     aggregate("fold(init, |accumulator, record| …)", false)
-        .takes(&[required("init", Initial), required("f", Closure)]).options(&[MIGRATE]).hides_arguments(),
+        .takes(&[required("init", Initial), required("f", Closure)]).options(&[MIGRATE, TTL]).hides_arguments(),
     step("process(init, |state, record, ctx| …)", Push)
         .takes(&[required("init", Value), required("f", Closure)])
-        .options(&[defaulted("on_timer", Closure, "|_, _| {}"), MIGRATE])
+        .options(&[defaulted("on_timer", Closure, "|_, _| {}"), MIGRATE, TTL])
         .advances().helper(Helper::Clock).key(KeyRule::Uses).choices("error_sources").hides_arguments(),
 ];
 
@@ -93,6 +114,9 @@ pub(crate) static WINDOWS: &[Step] = &[
     window("sliding(1min, 10s)")
         .takes(&[required("size", PositiveDuration), required("every", PositiveDuration)])
         .options(OFFSET).time(TimeRule::Needs),
+    window("calendar(day, zone = \"Europe/Berlin\")")
+        .takes(&[required("period", Choice(&["day", "week", "month", "year"]))])
+        .options(&[required("zone", Borrowed)]).time(TimeRule::Needs).feature("zones"),
     window("session(30s)").takes(&[required("gap", PositiveDuration)]).time(TimeRule::Needs),
     window("count(n)").takes(&[required("n", Count)]).options(&[optional("every", Count)]),
     window("all"),
@@ -130,5 +154,5 @@ const fn window(usage: &'static str) -> Step {
 }
 
 const fn aggregate(usage: &'static str, commutes: bool) -> Step {
-    step(usage, Aggregate { commutes }).state().saved(true).key(KeyRule::Uses)
+    step(usage, Aggregate { commutes }).options(&[TTL]).state().saved(true).key(KeyRule::Uses)
 }

@@ -13,6 +13,8 @@ pub(crate) struct Behavior {
     pub site: Site,
     pub is_union: bool,
     pub is_exchange: bool,
+    /// Whether only its first input gives it records and time, while the other is looked at.
+    pub has_side_input: bool,
     /// Whether it counts what it yields. The others yield one record for each they take.
     pub counts: bool,
     /// Whether it stops taking records, while its input may go on for another branch.

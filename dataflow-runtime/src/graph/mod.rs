@@ -163,7 +163,8 @@ impl Graph {
             if !reached[consumer.id] {
                 continue;
             }
-            for &input in &consumer.inputs {
+            let main_inputs = consumer.inputs.len() - usize::from(consumer.behavior.has_side_input);
+            for &input in &consumer.inputs[..main_inputs] {
                 if stop(&self.nodes[input], consumer) {
                     found.push(input);
                 } else {

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::mem;
 
+use super::summaries::Part;
 use crate::protocol::{Aggregate, Flow, Merge, Step, Stream};
 
 impl<T, K> Stream<T, K> {
@@ -100,6 +101,13 @@ impl<T> Merge<T> for Count {
     }
 }
 
+impl<T> Part<T> for Count {
+    #[inline(always)]
+    fn observe(&mut self, count: &mut u64, _: &T) {
+        *count += 1;
+    }
+}
+
 /// `max`, or `min`.
 pub struct Extreme<'b, F, const IS_MAX: bool> {
     step: Step<'b>,
@@ -147,6 +155,15 @@ impl<T, V: PartialOrd, F: FnMut(&T) -> V, const IS_MAX: bool> Merge<T> for Extre
     #[inline(always)]
     fn merge(&mut self, best: &mut Option<V>, later: Option<V>) {
         self.step.call(|| Self::keep_better(best, later));
+    }
+}
+
+impl<T, V: PartialOrd + Clone, F: FnMut(&T) -> V, const IS_MAX: bool> Part<T>
+    for Extreme<'_, F, IS_MAX>
+{
+    #[inline(always)]
+    fn observe(&mut self, best: &mut Option<V>, record: &T) {
+        self.step.call(|| Self::keep_better(best, Some((self.value_of)(record))));
     }
 }
 

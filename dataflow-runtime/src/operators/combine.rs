@@ -10,8 +10,6 @@ use std::marker::PhantomData;
 
 use serde::{Deserialize, Serialize};
 
-use super::aggregates::Count;
-use super::sum::{Number, Total};
 use crate::graph::Timing;
 use crate::metrics::Tally;
 use crate::operators::firing::Firing;
@@ -196,8 +194,8 @@ impl<T, K: Key, A: Merge<T>> CombineAll<'_, T, K, A> {
         let step = self.combiner.step;
         let progress = step.input_progress();
         step.publish(progress);
-        // If the order in which keys first came is seen, they cannot wait for later chunks.
-        let keeps_order = Firing::of(step).is_ordered::<K>();
+        // If the order of records, or that in which keys first came, is seen, they cannot wait for later chunks.
+        let keeps_order = A::KEEPS_ORDER || Firing::of(step).is_ordered::<K>();
         let is_due = progress.motion == Motion::Ended || step.task().is_saving() || keeps_order;
         if A::IS_EXACT && (is_due || self.totals.keys() > MAX_KEYS) {
             for (key, state) in self.totals.drain() {
@@ -240,38 +238,11 @@ impl<V, A: Merge<V>> Merge<Partial<A::State>> for Merged<V, A> {
     }
 }
 
-impl<K> Stream<Partial<u64>, K> {
-    /// The rest of a combined `count`.
-    pub fn merged_count(self, _: Step<'_>) -> Merged<(), Count> {
-        Merged(Count, PhantomData)
-    }
-}
-
-impl<V: Number, K> Stream<Partial<Total<V>>, K> {
-    /// The rest of a combined `sum`.
-    pub fn merged_sum(
-        self,
-        step: Step<'_>,
-    ) -> Merged<V, impl Merge<V, State = Total<V>, Output = V>> {
-        Merged(Stream::<V>::new().sum(step, V::clone), PhantomData)
-    }
-}
-
-impl<V: PartialOrd + Clone, K> Stream<Partial<Option<V>>, K> {
-    /// The rest of a combined `min`.
-    pub fn merged_min(
-        self,
-        step: Step<'_>,
-    ) -> Merged<V, impl Merge<V, State = Option<V>, Output = V>> {
-        Merged(Stream::<V>::new().min(step, V::clone), PhantomData)
-    }
-
-    /// The rest of a combined `max`.
-    pub fn merged_max(
-        self,
-        step: Step<'_>,
-    ) -> Merged<V, impl Merge<V, State = Option<V>, Output = V>> {
-        Merged(Stream::<V>::new().max(step, V::clone), PhantomData)
+impl<T, K> Stream<T, K> {
+    /// The rest of an aggregate of this stream, after its combiner. It adds no records itself.
+    #[inline(always)]
+    pub fn merged<A>(self, aggregate: A) -> Merged<T, A> {
+        Merged(aggregate, PhantomData)
     }
 }
 

@@ -7,6 +7,7 @@ use dataflow_core::{Error, ErrorKind};
 use serde::ser::SerializeStruct;
 use serde::{Deserialize, Serialize, Serializer};
 
+use super::summaries::Part;
 use crate::protocol::{Aggregate, Flow, Merge, Step, Stream};
 
 #[diagnostic::on_unimplemented(
@@ -114,8 +115,7 @@ impl<T, V: Number, F: FnMut(&T) -> V> Aggregate<T> for Sum<'_, F> {
 
     #[inline(always)]
     fn add(&mut self, total: &mut Total<V>, record: T) {
-        let value = self.step.call(|| (self.value_of)(&record));
-        total.absorb(Total { wrapped: value, carries: 0 });
+        self.observe(total, &record);
     }
 
     #[inline]
@@ -134,5 +134,13 @@ impl<T, V: Number, F: FnMut(&T) -> V> Merge<T> for Sum<'_, F> {
     #[inline(always)]
     fn merge(&mut self, total: &mut Total<V>, later: Total<V>) {
         total.absorb(later);
+    }
+}
+
+impl<T, V: Number, F: FnMut(&T) -> V> Part<T> for Sum<'_, F> {
+    #[inline(always)]
+    fn observe(&mut self, total: &mut Total<V>, record: &T) {
+        let value = self.step.call(|| (self.value_of)(record));
+        total.absorb(Total { wrapped: value, carries: 0 });
     }
 }

@@ -14,6 +14,15 @@ pub trait Aggregate<T> {
     fn add(&mut self, state: &mut Self::State, record: T);
     /// `None` if the aggregate of no records has no value.
     fn finish(&mut self, state: Self::State) -> Flow<Option<Self::Output>>;
+
+    /// The result so far. An aggregate whose state may be large gives it without a copy of that.
+    #[inline(always)]
+    fn so_far(&mut self, state: &Self::State) -> Flow<Option<Self::Output>>
+    where
+        Self::State: Clone,
+    {
+        self.finish(state.clone())
+    }
 }
 
 type MergeFn<S> = fn(&mut S, S);
@@ -22,6 +31,8 @@ type MergeFn<S> = fn(&mut S, S);
 pub trait Merge<T>: Aggregate<T> {
     /// Whether the result is the same however the records are grouped into parts.
     const IS_EXACT: bool = true;
+    /// Whether its parts must be merged in the order in which their records came.
+    const KEEPS_ORDER: bool = false;
 
     fn merge(&mut self, state: &mut Self::State, later: Self::State);
 }

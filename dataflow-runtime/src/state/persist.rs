@@ -17,8 +17,10 @@ pub trait Persist {
     /// Shows each of its parts to `visitor`, always in the same order.
     fn persist(&mut self, visitor: &mut StateVisitor<'_>) -> Outcome;
 
-    /// Adds what one worker has saved in format 1.
-    fn read_format_1(&mut self, old: &mut Format1<'_>) -> Outcome;
+    /// Adds what one worker has saved in format 1. A step that is newer has nothing there.
+    fn read_format_1(&mut self, _old: &mut Format1<'_>) -> Outcome {
+        Ok(())
+    }
 }
 
 /// State that has the user's own, which `migrate` converts.

@@ -67,6 +67,16 @@ pub fn unknown_step<T, K, W, U>(input: Stream<T, K, W>, _: impl FnMut(T) -> U) -
     input
 }
 
+/// The same records, with no key and no window.
+pub fn bare<T, K, W>(_input: Stream<T, K, W>) -> Stream<T> {
+    placeholder()
+}
+
+/// One of the records.
+pub fn record_of<T, K, W>(_input: Stream<T, K, W>) -> T {
+    placeholder()
+}
+
 /// States the type of the records.
 pub fn declared<T, K, W>(input: Stream<T, K, W>) -> Stream<T, K, W> {
     input

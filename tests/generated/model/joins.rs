@@ -1,4 +1,4 @@
-//! The three joins.
+//! The joins.
 
 use std::ops::RangeInclusive;
 
@@ -23,6 +23,24 @@ pub fn interval_join(id: usize, a: &[Event], b: &[Event], range: RangeInclusive<
         }
     }
     joined(unranked(pairs), [late_lefts, late_rights])
+}
+
+/// With `outer = left`, for a range that does not end below 0.
+pub fn outer_interval_join(
+    id: usize,
+    a: &[Event],
+    b: &[Event],
+    range: RangeInclusive<i64>,
+) -> Events {
+    let mut output = interval_join(id, a, b, range.clone());
+    for left in punctual(a).0 {
+        if interval_join(id, &[left], b, range.clone()).events.is_empty() {
+            let (time, record) =
+                (left.time.saturating_add(*range.end()), pair(&left.key, 0, left.record, None));
+            output.events.push(Event { rank: 0, ..result(id, time, record) });
+        }
+    }
+    output
 }
 
 pub fn window_join(id: usize, a: &[Event], b: &[Event], window: Window, sizes: Sizes) -> Events {

@@ -6,9 +6,9 @@ mod windows;
 
 use std::collections::BTreeMap;
 
-use self::joins::{interval_join, latest_join, window_join};
+use self::joins::{interval_join, latest_join, outer_interval_join, window_join};
 use self::process::{process, with_timers};
-use self::windows::{all, counted, fire, on_grid, sessions};
+use self::windows::{all, counted, expiring, fire, on_grid, sessions};
 use crate::case::Case;
 use crate::closures::Record;
 use crate::job::{Job, Key, Sizes, Step, Window};
@@ -100,6 +100,19 @@ fn apply(step: Step, id: usize, sizes: Sizes, inputs: &[&Events], before: Promis
             let sorted = |e: &Event| Event { key: e.key, ..result(id, e.time, e.record) };
             Events { events: events.iter().map(sorted).collect(), late, ..Events::default() }
         }
+        Step::Dedup => {
+            let ((mut events, late), mut kept) = (punctual(input), BTreeMap::new());
+            events.sort_by_key(|e| e.time);
+            events.retain(|e| {
+                let is_new = kept.get(&e.key).is_none_or(|&last| e.time.saturating_sub(last) >= a);
+                kept.extend(is_new.then_some((e.key, e.time)));
+                is_new
+            });
+            let sorted = |e: &Event| Event { key: e.key, ..result(id, e.time, e.record) };
+            Events { events: events.iter().map(sorted).collect(), late, ..Events::default() }
+        }
+        Step::Expiring => with(expiring(input, a)),
+        Step::OuterIntervalJoin => outer_interval_join(id, input, &inputs[1].events, 1 - a..=b - 1),
         Step::IntervalJoin => interval_join(id, input, &inputs[1].events, 1 - a..=b - 1),
         Step::WindowJoin(window) => window_join(id, input, &inputs[1].events, window, sizes),
         Step::LatestJoin => latest_join(id, input, &inputs[1].events),

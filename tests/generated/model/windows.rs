@@ -1,9 +1,11 @@
 //! Windows and aggregates.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+
+use dataflow::Aggregate as _;
 
 use super::{Event, Events, result};
-use crate::closures::{Field, Record, compose, fraction, hash, total, windowed};
+use crate::closures::{Field, Record, Xor, compose, fraction, hash, total, windowed};
 use crate::job::{Aggregate, Sizes, Window};
 
 /// The time of what only the end of the input brings about.
@@ -28,6 +30,23 @@ fn value(aggregate: Aggregate, events: &[Event]) -> Option<i64> {
         Aggregate::FloatSum => Some(records.fold(0.0, |sum, r| sum + fraction(&r)).field()),
         Aggregate::Min => values.min(),
         Aggregate::Max => values.max(),
+        Aggregate::Mean => {
+            (!events.is_empty()).then(|| (values.sum::<i64>() as f64 / events.len() as f64).field())
+        }
+        Aggregate::Distinct => {
+            Some(BTreeSet::from_iter(values.map(|value| value % 7)).len() as i64)
+        }
+        Aggregate::Top => {
+            let mut records = Vec::from_iter(records);
+            records.sort_by_key(|record| -record.2);
+            records.truncate(3);
+            Some(records.field())
+        }
+        Aggregate::Several => {
+            let mut bits = Xor.empty();
+            records.for_each(|record| Xor.add(&mut bits, &record));
+            values.max().map(|max| (max as f64, bits).field())
+        }
         Aggregate::Reduce => records.reduce(compose).map(|record| record.2),
         Aggregate::AddingReduce => values.reduce(|a, b| a + b),
         Aggregate::Fold => Some(values.fold(0, |seen, value| hash(&[seen, value]))),
@@ -134,4 +153,17 @@ pub fn counted(input: &[Event], window: Window, [a, b, _]: Sizes, with: Aggregat
         }
     }
     output
+}
+
+/// A running sum, which starts afresh when its key has been silent for `ttl`.
+pub fn expiring(input: &[Event], ttl: i64) -> Vec<Event> {
+    let mut keys = BTreeMap::new();
+    Vec::from_iter(input.iter().map(|&event| {
+        let (latest, sum) = keys.entry(event.key).or_insert((event.time, 0));
+        if event.time.max(event.watermark.saturating_add(1)).saturating_sub(*latest) >= ttl {
+            (*latest, *sum) = (event.time, 0);
+        }
+        (*latest, *sum) = (event.time.max(*latest), *sum + event.record.2);
+        Event { record: total(&event.key, sum), key: 0, ..event }
+    }))
 }

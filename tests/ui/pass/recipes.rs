@@ -29,8 +29,6 @@ macro_rules! recipes {
 }
 
 recipes! {
-    "dedup": ROWS => [key_by(|r| r.id) -> process(true, |is_new, r, ctx| if std::mem::take(is_new) { ctx.emit(r) })] => ROWS[..2];
-    "mean": ROWS => [fold((0.0, 0.0), |(sum, n), r| (sum + r.value, n + 1.0))] => [(1.0, 1.0), (5.0, 2.0), (6.0, 3.0)];
     "max_by_key": ROWS => [reduce(|a, b| if b.value > a.value { b } else { a })] => [ROWS[0], ROWS[1], ROWS[1]];
     "minBy": ROWS => [reduce(|a, b| if b.value < a.value { b } else { a })] => [ROWS[0]; 3];
     "enumerate": ['a', 'b'] => [process(0, |n, r, ctx| { ctx.emit((*n, r)); *n += 1 })] => [(0, 'a'), (1, 'b')];

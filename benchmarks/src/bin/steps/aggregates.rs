@@ -1,6 +1,6 @@
 //! State for each of a thousand keys, without event time.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::mem::{replace, take};
 
 use anyhow::Result;
@@ -44,6 +44,48 @@ pub const CASES: &[Case] = &[
         data.events().for_each(|e| *sums.entry(e.key).or_default() += e.value);
         total(sums.into_iter().map(weigh))
     }),
+    Case::new(
+        "mean",
+        keyed!(window(all) -> mean(|e| e.value) -> map(|(key, mean)| (key, mean as u64))),
+        |data| {
+            by_key(
+                data,
+                |(sum, n): &mut (u64, u64), value| (*sum, *n) = (*sum + value, *n + 1),
+                |(sum, n)| (sum as f64 / n as f64) as u64,
+            )
+        },
+    ),
+    Case::new("count_distinct", keyed!(window(all) -> count_distinct(|e| e.value % 64)), |data| {
+        by_key(
+            data,
+            |seen: &mut BTreeSet<u64>, value| _ = seen.insert(value % 64),
+            |seen| seen.len() as u64,
+        )
+    }),
+    // Only the highest quantile is exact, so that the loop can have the same result.
+    Case::new(
+        "quantile",
+        keyed!(window(all) -> quantile(1.0, |e| e.value) -> map(|(key, max)| (key, max as u64))),
+        |data| by_key(data, |max: &mut u64, value| *max = value.max(*max), |max| max as f64 as u64),
+    ),
+    Case::new(
+        "top",
+        keyed!(window(all) -> top(3, |e| e.value) -> map(|(key, top)| (key, top.iter().map(|e| e.value).sum()))),
+        |data| {
+            let add = |top: &mut [u64; 3], value| {
+                if value > top[0] {
+                    top[0] = value;
+                    top.sort_unstable();
+                }
+            };
+            by_key(data, add, |top| top.iter().sum())
+        },
+    ),
+    Case::new(
+        "aggregate",
+        keyed!(window(all) -> aggregate(count, sum(|e| e.value)) -> map(|(key, (n, sum))| (key, n + sum))),
+        |data| by_key(data, |both: &mut u64, value| *both += value + 1, |both| both),
+    ),
     Case::new("window(count)", keyed!(window(count(8)) -> sum(|e| e.value)), groups_of_eight),
     Case::new(
         "window(count,every)",
@@ -63,6 +105,16 @@ fn running(data: &Data, first: u64, next: impl Fn(u64, u64) -> u64) -> Result<u6
         *state = next(*state, e.value);
         weigh((e.key, *state))
     }))
+}
+
+fn by_key<S: Default>(
+    data: &Data,
+    add: impl Fn(&mut S, u64),
+    finish: impl Fn(S) -> u64,
+) -> Result<u64> {
+    let mut states = Map::<S>::default();
+    data.events().for_each(|e| add(states.entry(e.key).or_default(), e.value));
+    total(states.into_iter().map(|(key, state)| weigh((key, finish(state)))))
 }
 
 fn groups_of_eight(data: &Data) -> Result<u64> {

@@ -48,6 +48,46 @@ pub const CASES: &[Case] = &[
     Case::new("session", windowed!(session(2s)), |data| sessions(data, 2 * SECOND))
         .on_millions(FEWER_MILLIONS),
     Case::new(
+        "dedup",
+        |data, driver| {
+            summed!(driver: iter(data.events()) -> timestamps(|e| e.time) -> key_by(|e| e.key)
+                -> dedup(within = 1s, late = drop) -> map(|e| e.value))
+        },
+        |data| {
+            let mut until = Map::<i64>::default();
+            total(data.events().filter_map(|e| {
+                let until = until.entry(e.key).or_insert(i64::MIN);
+                (e.time > *until).then(|| {
+                    *until = e.time + SECOND;
+                    e.value
+                })
+            }))
+        },
+    )
+    .on_millions(FEWER_MILLIONS),
+    Case::new(
+        "ttl",
+        |data, driver| {
+            summed!(driver: iter(data.events()) -> timestamps(|e| e.time) -> key_by(|e| e.key)
+                -> count(ttl = 1s) -> map(weigh))
+        },
+        |data| {
+            let mut counts = Map::<(i64, u64)>::default();
+            total(data.events().map(|e| {
+                let (latest, count) = counts.entry(e.key).or_default();
+                (*latest, *count) =
+                    (e.time, if e.time - *latest < SECOND { *count + 1 } else { 1 });
+                weigh((e.key, *count))
+            }))
+        },
+    )
+    .on_millions(FEWER_MILLIONS),
+    Case::new(
+        "with_latest",
+        |data, driver| summed!(driver: with_latest(iter(data.events()), elements(3), initial = 3) -> map(|(e, factor)| e.value * factor)),
+        |data| total(data.events().map(|e| e.value * 3)),
+    ),
+    Case::new(
         "on_timer",
         |data, driver| {
             summed!(driver: iter(data.events()) -> timestamps(|e| e.time) -> key_by(|e| e.key)

@@ -2,14 +2,17 @@
 
 use std::marker::PhantomData;
 use std::ops::{Bound, RangeBounds, RangeInclusive};
-use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::outer::JoinKind;
+use super::unmatched::Unmatched;
 use super::{Owners, Pairs};
 use crate::graph::Timing;
 use crate::metrics::Tally;
 use crate::operators::clock::Clock;
+use crate::operators::firing::Firing;
+use crate::operators::offset::Offset;
 use crate::protocol::{Either, Flow, Next, Rejects, Setup, Stamp, Step, Stream};
 use crate::state::{
     AsIs, At, Format1, Key, Keyed, Outcome, Persist, Saved, SavedKey, StateVisitor, Timeline,
@@ -20,31 +23,16 @@ use crate::time::has_passed;
 /// The most milliseconds for which a record is kept after its last partner could come.
 const MAX_SLACK: i64 = 1024;
 
-/// A bound of the range: a duration with a sign.
-#[derive(Clone)]
-pub struct Offset(i64, Duration);
-
-/// `-duration`.
-pub fn before(duration: Duration) -> Offset {
-    Offset(-1, duration)
-}
-
-/// `duration`.
-pub fn after(duration: Duration) -> Offset {
-    Offset(1, duration)
-}
-
 /// The records that may still find a partner.
-pub fn interval_join<K, X, Y>(
+pub fn interval_join<K, X, Y, M>(
     mut setup: Setup<'_>,
     range: impl RangeBounds<Offset>,
-) -> Partners<K, X, Y> {
+    _outer: M,
+) -> Partners<K, X, Y, M> {
     setup.timing(Timing::Originates);
     let mut millis = |bound: Bound<&Offset>, inward: i64| match bound {
-        Bound::Included(Offset(sign, duration)) => sign * setup.millis("a bound", *duration),
-        Bound::Excluded(Offset(sign, duration)) => {
-            sign * setup.millis("a bound", *duration) + inward
-        }
+        Bound::Included(offset) => offset.millis("a bound", &mut setup),
+        Bound::Excluded(offset) => offset.millis("a bound", &mut setup) + inward,
         Bound::Unbounded => -inward * i64::MAX,
     };
     let (lower, upper) = (millis(range.start_bound(), 1), millis(range.end_bound(), -1));
@@ -60,10 +48,12 @@ pub fn interval_join<K, X, Y>(
         sides: Keyed::default(),
         probe: None,
         timers: Timers::default(),
+        unmatched: Unmatched::new(lower, upper),
+        kind: PhantomData,
     }
 }
 
-pub struct Partners<K, X, Y> {
+pub struct Partners<K, X, Y, M> {
     /// The range of a right record's time, less its left partner's.
     lower: i64,
     upper: i64,
@@ -77,6 +67,8 @@ pub struct Partners<K, X, Y> {
     /// Lends its buffer to the key of each look-up.
     probe: Option<At<K>>,
     timers: Timers<At<K>>,
+    unmatched: Unmatched<K, X, Y>,
+    kind: PhantomData<M>,
 }
 
 impl<X, Y> Default for Sides<X, Y> {
@@ -131,13 +123,16 @@ impl<R> Side<R> {
 impl<A, B, K: Key> Stream<Either<A, B>, K> {
     /// Declares `interval_join`.
     #[inline(always)]
-    pub fn interval_join<'b, X: Pairs, Y: Pairs, F: Fn(A) -> X, G: Fn(B) -> Y>(
+    pub fn interval_join<'b, X: Pairs, Y: Pairs, M: JoinKind, F: Fn(A) -> X, G: Fn(B) -> Y>(
         self,
         step: Step<'b>,
-        state: &'b mut Partners<K, X, Y>,
+        state: &'b mut Partners<K, X, Y, M>,
         own_left: F,
         own_right: G,
-    ) -> (IntervalJoin<'b, Either<A, B>, K, X, Y, F, G>, Stream<(K::Owned, X, Y)>) {
+    ) -> (
+        IntervalJoin<'b, Either<A, B>, K, X, Y, M, F, G>,
+        Stream<(K::Owned, M::Left<X>, M::Right<Y>)>,
+    ) {
         let owners = Owners(own_left, own_right);
         (
             IntervalJoin { step, emitted: step.tally(), state, owners, records: PhantomData },
@@ -146,46 +141,56 @@ impl<A, B, K: Key> Stream<Either<A, B>, K> {
     }
 }
 
-pub struct IntervalJoin<'b, T, K, X, Y, F, G> {
+pub struct IntervalJoin<'b, T, K, X, Y, M, F, G> {
     step: Step<'b>,
     emitted: Tally<'b>,
-    state: &'b mut Partners<K, X, Y>,
+    state: &'b mut Partners<K, X, Y, M>,
     owners: Owners<F, G>,
     records: PhantomData<fn(T)>,
 }
 
-impl<T, K, X, Y, F, G> Rejects for IntervalJoin<'_, T, K, X, Y, F, G> {
+impl<T, K, X, Y, M, F, G> Rejects for IntervalJoin<'_, T, K, X, Y, M, F, G> {
     type Rejected = T;
 }
 
-impl<A, B, K: Key, X, Y, F: Fn(A) -> X, G: Fn(B) -> Y>
-    IntervalJoin<'_, Either<A, B>, K, X, Y, F, G>
+impl<A, B, K: Key, X, Y, M: JoinKind, F: Fn(A) -> X, G: Fn(B) -> Y>
+    IntervalJoin<'_, Either<A, B>, K, X, Y, M, F, G>
 {
     #[inline]
     pub fn push(
         &mut self,
         record: Either<A, B>,
         stamp: Stamp<'_, K>,
-        next: &mut impl Next<(K::Owned, X, Y)>,
+        next: &mut impl Next<(K::Owned, M::Left<X>, M::Right<Y>)>,
         late: &mut impl Next<Either<A, B>>,
     ) -> Flow
     where
         X: Pairs,
         Y: Pairs,
     {
-        let Partners { lower, upper, slack, span_bits, clock, sides, probe, timers } = self.state;
+        let Partners {
+            lower, upper, slack, span_bits, clock, sides, probe, timers, unmatched, ..
+        } = self.state;
         let (lower, upper, time) = (*lower, *upper, stamp.time);
         if clock.has_passed(stamp.watermark, time) {
             return self.step.late(record, stamp, late);
         }
+        let record = self.owners.own(record);
+        let (is_left, mut has_partner) = (matches!(record, Either::Left(_)), false);
+        let (from, to) = if is_left { (lower, upper) } else { (-upper, -lower) };
+        let keeps = |is_left| if is_left { M::KEEPS_LEFT } else { M::KEEPS_RIGHT };
         let mut emit = |partner_time: i64, left: &X, right: &Y| {
+            has_partner = true;
+            if keeps(!is_left) {
+                unmatched.strike_off(stamp.key, partner_time, !is_left);
+            }
+            let Some((left, right)) = M::sides(Some(left.clone()), Some(right.clone())) else {
+                return Ok(());
+            };
             self.emitted.add(1);
-            let pair = (stamp.key.clone().into_owned(), left.clone(), right.clone());
+            let pair = (stamp.key.clone().into_owned(), left, right);
             next(pair, Stamp::on_time(time.max(partner_time), self.step.id))
         };
-        let record = self.owners.own(record);
-        let (from, to) =
-            if matches!(record, Either::Left(_)) { (lower, upper) } else { (-upper, -lower) };
         let mut pair_with = |sides: &Sides<X, Y>| match &record {
             Either::Left(left) => {
                 sides.right.near(time, from..=to).try_for_each(|(at, right)| emit(at, left, right))
@@ -207,6 +212,9 @@ impl<A, B, K: Key, X, Y, F: Fn(A) -> X, G: Fn(B) -> Y>
         if is_within_own {
             pair_with(sides)?;
         }
+        if keeps(is_left) && !has_partner {
+            unmatched.add(stamp.key, time, record.clone());
+        }
         match record {
             Either::Left(left) => sides.left.0.insert(time, left),
             Either::Right(right) => sides.right.0.insert(time, right),
@@ -216,8 +224,13 @@ impl<A, B, K: Key, X, Y, F: Fn(A) -> X, G: Fn(B) -> Y>
     }
 
     #[inline]
-    pub fn advance<N>(&mut self, _next: &mut N, _late: &mut impl Next<Either<A, B>>) -> Flow {
-        let Partners { lower, upper, slack, clock, sides: by_key, timers, .. } = self.state;
+    pub fn advance(
+        &mut self,
+        next: &mut impl Next<(K::Owned, M::Left<X>, M::Right<Y>)>,
+        _late: &mut impl Next<Either<A, B>>,
+    ) -> Flow {
+        let Partners { lower, upper, slack, clock, sides: by_key, timers, unmatched, .. } =
+            self.state;
         let watermark = clock.advance(self.step);
         while let Some(due) = timers.pop_due(watermark, false) {
             for key in due.keys.into_keys() {
@@ -231,21 +244,34 @@ impl<A, B, K: Key, X, Y, F: Fn(A) -> X, G: Fn(B) -> Y>
                 }
             }
         }
-        // Nothing is emitted by the passing of time, so nothing is due.
-        clock.publish(self.step, None, false);
+        if M::KEEPS_LEFT || M::KEEPS_RIGHT {
+            unmatched.fire(watermark, Firing::of(self.step), |key, time, left, right| {
+                let Some((left, right)) = M::sides(left, right) else { return Ok(()) };
+                self.emitted.add(1);
+                next((key.clone().into_owned(), left, right), Stamp::on_time(time, self.step.id))
+            })?;
+        }
+        clock.publish(self.step, unmatched.earliest(), false);
         Ok(())
     }
 }
 
-impl<K: SavedKey, X: Saved, Y: Saved> Persist for Partners<K, X, Y> {
+impl<K: SavedKey, X: Saved, Y: Saved, M: JoinKind> Persist for Partners<K, X, Y, M> {
     fn persist(&mut self, visitor: &mut StateVisitor<'_>) -> Outcome {
-        visitor.setting(format_args!("a range from {}ms to {}ms", self.lower, self.upper));
+        let outer = match (M::KEEPS_LEFT, M::KEEPS_RIGHT) {
+            (false, false) => "",
+            (true, false) => " and `outer = left`",
+            (false, true) => " and `outer = right`",
+            (true, true) => " and `outer = both`",
+        };
+        visitor.setting(format_args!("a range from {}ms to {}ms{outer}", self.lower, self.upper));
         self.span_bits = (self.upper.saturating_sub(self.lower).max(256).ilog2() + 2).min(63);
         self.clock.persist(visitor)?;
         self.timers.persist(visitor);
         self.sides.persist::<AsIs>(visitor, "records", |at, sides| {
             sides.timer.inspect(|&timer| self.timers.set(timer, at));
-        })
+        })?;
+        if outer.is_empty() { Ok(()) } else { self.unmatched.persist(visitor) }
     }
 
     fn read_format_1(&mut self, old: &mut Format1<'_>) -> Outcome {

@@ -1,11 +1,13 @@
 //! `latest_join`. Left records come out in order of time, once the watermark has passed them.
 
 use std::marker::PhantomData;
+use std::time::Duration;
 
 use super::{Owners, Pairs};
 use crate::graph::Timing;
 use crate::metrics::Tally;
 use crate::operators::clock::Clock;
+use crate::operators::expiry::Expiry;
 use crate::operators::firing::Firing;
 use crate::protocol::{Either, Flow, Next, Rejects, Setup, Stamp, Step, Stream};
 use crate::state::{
@@ -17,7 +19,7 @@ use crate::time::has_passed;
 pub fn latest_join<K, X, Y>(mut setup: Setup<'_>) -> Latest<K, X, Y> {
     setup.timing(Timing::Originates);
     let (buffer, late_updates) = (ReorderBuffer::default(), ReorderBuffer::default());
-    Latest { clock: Clock::default(), buffer, late_updates, latest: Keyed::default() }
+    Latest { clock: Clock::default(), buffer, late_updates, latest: Keyed::default(), expiry: None }
 }
 
 pub struct Latest<K, X, Y> {
@@ -28,6 +30,22 @@ pub struct Latest<K, X, Y> {
     late_updates: ReorderBuffer<K, (i64, Y)>,
     /// Each with its time.
     latest: Keyed<K, (i64, Y)>,
+    expiry: Option<Expiry<K>>,
+}
+
+impl<K, X, Y> Latest<K, X, Y> {
+    /// Frees a key that has had no record on either side for so long.
+    pub fn ttl(self, ttl: Duration) -> Self {
+        Self { expiry: Some(Expiry::after(ttl)), ..self }
+    }
+}
+
+/// Notes that a key has a record at `time`, and forgets what it had if that has expired.
+#[inline]
+fn renew<K: Key, V>(expiry: &mut Option<Expiry<K>>, latest: &mut Keyed<K, V>, key: &K, time: i64) {
+    if expiry.as_mut().is_some_and(|expiry| expiry.renew(key, time, time)) {
+        latest.remove(key);
+    }
 }
 
 /// Makes `right` the latest record of its key, unless there is a newer one.
@@ -106,7 +124,7 @@ impl<A, B, K: Key, X, Y, F: Fn(A) -> X, G: Fn(B) -> Y> LatestJoin<'_, Either<A, 
     where
         Y: Pairs,
     {
-        let Latest { clock, buffer, late_updates, latest } = self.state;
+        let Latest { clock, buffer, late_updates, latest, expiry } = self.state;
         let watermark = clock.advance(self.step);
         let (firing, mut ties) = (Firing::of(self.step), Vec::new());
         let mut join = std::convert::identity(
@@ -120,8 +138,9 @@ impl<A, B, K: Key, X, Y, F: Fn(A) -> X, G: Fn(B) -> Y> LatestJoin<'_, Either<A, 
         );
         while let Some(held) = buffer.pop_if(|time| has_passed(watermark, time)) {
             if !late_updates.is_empty() {
-                apply_until(held.time, late_updates, latest);
+                apply_until(held.time, late_updates, latest, expiry);
             }
+            renew(expiry, latest, &held.key, held.time);
             match (held.key, held.value) {
                 (key, Either::Right(right)) => update(latest, &key, (held.time, right)),
                 (key, Either::Left(left)) if firing.is_ordered::<K>() => ties.push((key, left)),
@@ -132,7 +151,13 @@ impl<A, B, K: Key, X, Y, F: Fn(A) -> X, G: Fn(B) -> Y> LatestJoin<'_, Either<A, 
                 ties.try_for_each(|(key, left)| join(key, left, held.time, latest))?;
             }
         }
-        apply_until(watermark.saturating_add(1), late_updates, latest);
+        apply_until(watermark.saturating_add(1), late_updates, latest, expiry);
+        if let Some(expiry) = expiry {
+            expiry.sweep(watermark, |key| {
+                latest.remove(key);
+                true
+            });
+        }
         clock.publish(self.step, buffer.earliest(), true);
         Ok(())
     }
@@ -142,8 +167,10 @@ fn apply_until<K: Key, Y>(
     time: i64,
     late: &mut ReorderBuffer<K, (i64, Y)>,
     latest: &mut Keyed<K, (i64, Y)>,
+    expiry: &mut Option<Expiry<K>>,
 ) {
     while let Some(held) = late.pop_if(|from| from <= time) {
+        renew(expiry, latest, &held.key, held.time);
         update(latest, &held.key, held.value);
     }
 }
@@ -153,7 +180,8 @@ impl<K: SavedKey, X: Saved, Y: Saved> Persist for Latest<K, X, Y> {
         self.clock.persist(visitor)?;
         self.latest.persist::<AsIs>(visitor, "latest", |_, _| {})?;
         self.buffer.persist::<AsIs>(visitor, "waiting", |_| {})?;
-        self.late_updates.persist::<AsIs>(visitor, "late", |_| {})
+        self.late_updates.persist::<AsIs>(visitor, "late", |_| {})?;
+        self.expiry.as_mut().map_or(Ok(()), |expiry| expiry.persist(visitor))
     }
 
     fn read_format_1(&mut self, old: &mut Format1<'_>) -> Outcome {

@@ -5,10 +5,14 @@ use crate::protocol::Either;
 
 mod interval;
 mod latest;
+mod outer;
+mod unmatched;
 mod window;
 
-pub use interval::{after, before, interval_join};
+pub use interval::interval_join;
 pub use latest::latest_join;
+pub use outer::Outer;
+pub use window::window_join;
 
 /// Makes either side's record outlive its batch.
 pub struct Owners<F, G>(F, G);

@@ -1,8 +1,11 @@
 //! The state and timers of every key of a `process`.
 
+use std::time::Duration;
+
 use crate::cbor::{self, Encoder};
 use crate::graph::Timing;
 use crate::operators::clock::Clock;
+use crate::operators::expiry::Expiry;
 use crate::protocol::Setup;
 use crate::state::{
     At, Form, Format1, Items, Key, Keyed, Migrates, Origins, Outcome, Persist, Saved, SavedKey,
@@ -16,7 +19,7 @@ const MAX_LISTED: usize = 16;
 pub fn process<K: Key, S>(mut setup: Setup<'_>, init: S) -> Keys<K, S> {
     setup.timing(Timing::Holds);
     let timers = KeyTimers { index: Timers::default(), unlisted: Keyed::default() };
-    Keys { init, clock: Clock::default(), entries: Keyed::default(), timers }
+    Keys { init, clock: Clock::default(), entries: Keyed::default(), timers, expiry: None }
 }
 
 pub struct Keys<K: Key, S> {
@@ -24,6 +27,23 @@ pub struct Keys<K: Key, S> {
     pub(super) clock: Clock,
     pub(super) entries: Keyed<K, Entry<K::Owned, S>>,
     pub(super) timers: KeyTimers<K>,
+    pub(super) expiry: Option<Box<Expiry<K>>>,
+}
+
+impl<K: Key, S> Keys<K, S> {
+    /// Frees a key that has had no record for so long, once it has no timer.
+    pub fn ttl(self, ttl: Duration) -> Self {
+        Self { expiry: Some(Box::new(Expiry::after(ttl))), ..self }
+    }
+}
+
+/// Removes a key's entry, unless it has a timer. Returns whether it is gone.
+pub(super) fn free<K: Key, S>(entries: &mut Keyed<K, Entry<K::Owned, S>>, key: &K) -> bool {
+    let is_free = entries.get(key).is_none_or(|entry| entry.timers.is_empty());
+    if is_free {
+        entries.remove(key);
+    }
+    is_free
 }
 
 pub(super) struct Entry<K, S> {
@@ -179,7 +199,9 @@ impl<K: SavedKey, S: Saved> Persist for Keys<K, S> {
         self.entries.persist::<Entry<K::Owned, S>>(visitor, "state", |key, entry| {
             entry.timers.listed.iter().for_each(|&(time, _)| index.set(time, key));
         })?;
-        unlisted.persist::<Unlisted>(visitor, "timers", |At(key, time), _| index.set(*time, key))
+        unlisted
+            .persist::<Unlisted>(visitor, "timers", |At(key, time), _| index.set(*time, key))?;
+        self.expiry.as_mut().map_or(Ok(()), |expiry| expiry.persist(visitor))
     }
 
     fn read_format_1(&mut self, old: &mut Format1<'_>) -> Outcome {

@@ -11,7 +11,7 @@ use std::marker::PhantomData;
 use context::{Clocking, Command, Effects};
 pub use context::{Context, Timed, Untimed, WithTimers};
 pub use keys::process;
-use keys::{Entry, Keys};
+use keys::{Entry, Keys, free};
 
 use dataflow_core::{Error, ErrorKind};
 
@@ -89,6 +89,11 @@ where
         F: FnMut(&mut S, T, &mut Context<'_, K::Owned, O, C>) -> Flow,
     {
         self.reach(stamp.watermark, next)?;
+        if let Keys { expiry: Some(expiry), entries, .. } = self.invoker.keys
+            && expiry.renew_by(stamp)
+        {
+            free(entries, stamp.key);
+        }
         self.invoker.call(
             stamp,
             false,
@@ -114,7 +119,10 @@ where
         if self.invoker.keys.clock.advance(self.invoker.step) > before {
             self.fire(before, next)?;
         }
-        let Keys { clock, timers, .. } = &*self.invoker.keys;
+        let Keys { clock, timers, entries, expiry, .. } = self.invoker.keys;
+        if let Some(expiry) = expiry {
+            expiry.sweep(clock.watermark, |key| free(entries, key));
+        }
         clock.publish(self.invoker.step, timers.index.earliest(), clock.input_is_sole());
         Ok(())
     }
@@ -182,7 +190,7 @@ impl<K: Key, S: Clone, O, C> Invoker<'_, K, S, O, C> {
         closure: impl FnOnce(&mut S, &mut Context<'_, K::Owned, O, C>) -> Flow,
         next: &mut impl Next<O>,
     ) -> Flow {
-        let Keys { init, clock, entries, timers } = self.keys;
+        let Keys { init, clock, entries, timers, .. } = self.keys;
         let entry = match is_timer {
             true => entries.get_mut(stamp.key),
             false => Some(
@@ -233,7 +241,7 @@ impl<K: Key, S: Clone, O, C> Invoker<'_, K, S, O, C> {
     }
 
     fn carry_out(&mut self, stamp: Stamp<'_, K>) -> Flow {
-        let Keys { init, clock, entries, timers } = self.keys;
+        let Keys { init, clock, entries, timers, .. } = self.keys;
         let Some(entry) = entries.get_mut(stamp.key) else { return Ok(()) };
         let mut forgotten = false;
         for command in self.effects.commands.drain(..) {

@@ -4,6 +4,7 @@
 
 mod all;
 mod counted;
+mod early;
 pub(super) mod grid;
 pub(super) mod panes;
 mod sessions;
@@ -23,7 +24,8 @@ use crate::time::Window;
 pub(crate) mod setup {
     pub use super::all::all;
     pub use super::counted::count_windows;
-    pub use super::grid::{sliding, tumbling};
+    pub use super::early::early_windows;
+    pub use super::grid::{Grid, sliding, tumbling, uneven};
     pub use super::sessions::sessions;
     pub use super::sliding::sliding_panes;
     pub use super::timed::{Sliding, Tumbling, time_windows};

@@ -18,9 +18,9 @@ pub fn time_windows<K, S>(grid: Grid, mut setup: Setup<'_>) -> OpenWindows<K, S>
 }
 
 pub struct OpenWindows<K, S> {
-    grid: Grid,
-    clock: Clock,
-    windows: Panes<i64, K, S>,
+    pub(super) grid: Grid,
+    pub(super) clock: Clock,
+    pub(super) windows: Panes<i64, K, S>,
 }
 
 /// Whether windows overlap, and so need copies of a record.
@@ -60,8 +60,8 @@ impl<T, K: Key> Stream<T, K> {
 }
 
 pub struct TimeWindows<'b, T, K, A: Aggregate<T>, O> {
-    results: Results<'b, T, A>,
-    state: &'b mut OpenWindows<K, A::State>,
+    pub(super) results: Results<'b, T, A>,
+    pub(super) state: &'b mut OpenWindows<K, A::State>,
     _overlap: O,
 }
 
@@ -142,7 +142,7 @@ impl<T, K: Key, A: Aggregate<T>, O> TimeWindows<'_, T, K, A, O> {
 
 impl<K: SavedKey, S: Saved> Persist for OpenWindows<K, S> {
     fn persist(&mut self, visitor: &mut StateVisitor<'_>) -> Outcome {
-        visitor.setting(self.grid);
+        visitor.setting(&self.grid);
         self.clock.persist(visitor)?;
         self.windows.persist(visitor)
     }

@@ -1,0 +1,9 @@
+//! Aggregates, outer joins, expiry and calendars, against naive models on seeded inputs.
+
+#[macro_use]
+mod case;
+
+mod aggregates;
+mod expiry;
+mod joins;
+mod windows;
