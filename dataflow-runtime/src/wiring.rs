@@ -8,6 +8,9 @@ pub use std::time::Duration;
 // For the signatures in the library's `reference`.
 pub use {crate::text::Line, dataflow_core::shorten, futures_core, tokio::sync::mpsc};
 
+pub use crate::cbor::from_slice as from_cbor;
+#[cfg(feature = "checkpoint")]
+pub use crate::checkpoint::{Contents, Entry, Inspection, Item, SavingStep, TableSummary};
 pub use crate::connectors::setup::*;
 pub use crate::graph::Site;
 pub use crate::job::{Node, Plan, ReadMetrics, Serve, Unblamed};
@@ -25,6 +28,3 @@ pub use crate::{
     __error_sources as error_sources, __key as key, __owned as owned, __per_member as per_member,
     __replayed as replayed, __shared as shared, __show as show,
 };
-#[cfg(feature = "checkpoint")]
-pub use crate::checkpoint::{Contents, Entry, Inspection, Item, SavingStep, TableSummary};
-pub use crate::cbor::from_slice as from_cbor;

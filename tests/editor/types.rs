@@ -92,6 +92,7 @@ jobs! {
         Vec<(usize, Window, Option<String>, Option<String>)>,
         Vec<(String, u8)>
     );
+    { stdin -> window(all, early = so_far, every = 1s) -> count -> print; so_far -> collect } => Vec<u64>;
     { let lines: &str = stdin;
       lines -> print("label"); lines -> eprint; lines -> write("a"); lines -> send_to("localhost", 80);
       lines -> map(|line| (line,)) -> write_csv("b"); lines -> for_each(drop);

@@ -90,7 +90,7 @@ fn sessions_merge() {
             expected.push((session[0].1.clone(), window, summary(session)));
         }
         let punctual = BTreeSet::from_iter(records);
-        // A late record may still touch an open session. Its twin in time is not late, so none is kept.
+        // The model has no late records, which may still join an open session. So the job drops them.
         let late = BTreeSet::from_iter(
             case.a.iter().filter(|e| e.record.0 <= e.watermark).map(|e| &e.record),
         );

@@ -82,7 +82,8 @@ fn early_results_leave_the_main_stream_alone() {
             groups.iter().map(|((key, window), all)| (key.clone(), *window, all.len() as u64)),
         );
         check!(case, expected, [a],
-            a -> window(sliding(90ms, 45ms), late = drop, early = so_far, every = 1ms) -> count -> collect;
+            a -> window(sliding(90ms, 45ms), late = late, early = so_far, every = 1ms) -> count -> collect;
+            late -> for_each(drop);
             so_far -> for_each(|(key, window, count)| assert!((1..=groups[&(key, window)].len() as u64).contains(&count))));
     }
 }
@@ -90,19 +91,18 @@ fn early_results_leave_the_main_stream_alone() {
 #[tokio::test]
 async fn only_changed_windows_are_reported_early() {
     macro_rules! run {
-        ($($setting:tt)*) => {{
+        ([$($setting:tt)*] $($window:tt)*) => {{
             let (input, of_input) = tokio::sync::mpsc::channel::<(i64, char)>(8);
             let (results, mut seen) = tokio::sync::mpsc::unbounded_channel();
             let job = dataflow! {
                 $($setting)*
                 channel(of_input) -> timestamps(|r| r.0) -> key_by(|r| r.1)
-                    -> window(tumbling(1h), late = late, early = so_far, every = 5ms) -> count -> collect;
-                late -> for_each(|_| panic!("no record is late"));
-                so_far -> for_each(move |(key, _, count)| results.send((key, count)).unwrap())
+                    -> window($($window)*, early = so_far, every = 5ms) -> count -> collect;
+                so_far -> for_each(move |(key, .., count)| results.send((key, count)).unwrap())
             };
             let script = async move {
-                for (key, count) in [('a', 1), ('b', 1), ('a', 2)] {
-                    input.send((0, key)).await.unwrap();
+                for (time, key, count) in [(0, 'a', 1), (1, 'b', 1), (2, 'a', 2)] {
+                    input.send((time, key)).await.unwrap();
                     assert_eq!(seen.recv().await, Some((key, count)));
                 }
                 seen
@@ -111,6 +111,10 @@ async fn only_changed_windows_are_reported_early() {
             assert_eq!((totals.unwrap().len(), seen.len()), (2, 0));
         }};
     }
-    run!();
-    run!(#![parallel(2)]);
+    run!([] tumbling(1h), late = drop);
+    run!([] session(1h), late = drop);
+    run!([] all);
+    run!([#![parallel(2)]] tumbling(1h), late = drop);
+    run!([#![parallel(2)]] session(1h), late = drop);
+    run!([#![parallel(2)]] all);
 }

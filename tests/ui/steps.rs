@@ -18,8 +18,8 @@ fn aggregates() {
 fn options() {
     let _ = dataflow! {
         let timed = elements(1) -> arrival_time;
-        timed -> window(session(1s), early = so_far) -> count -> print;
-        //~ `early` needs `tumbling`
+        timed -> window(count(9), early = so_far) -> count -> print;
+        //~ have no `early` results
         timed -> window(tumbling(1s), every = 1s) -> count -> print;
         //~ add `early = name`
         window_join(timed, timed, tumbling(1s), outer = full) -> print;

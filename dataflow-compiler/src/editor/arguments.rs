@@ -156,7 +156,11 @@ impl Sketcher<'_> {
             all.late = Some(declared);
             return stream;
         }
-        if option.name == "early" { stream } else { quote!(#helpers::bad_records(#stream)) }
+        if option.name == "early" {
+            self.statement.early = Some(declared);
+            return stream;
+        }
+        quote!(#helpers::bad_records(#stream))
     }
 }
 

@@ -6,7 +6,7 @@ use quote::{format_ident, quote};
 use super::arguments::Arguments;
 use super::cursor::{Call, Cursor};
 use super::{End, Sketcher, Value, then};
-use crate::steps::{Helper, KeyRule, Kind, Presence, Role, Section, Step};
+use crate::steps::{Form, Helper, KeyRule, Kind, Presence, Role, Section, Step};
 
 impl Call<'_> {
     /// The name of `step`, which is the user's own token if they have spelt it right.
@@ -24,9 +24,25 @@ impl Sketcher<'_> {
         call: &Call<'_>,
         inputs: Vec<Value>,
     ) -> Value {
-        if step.has_parts() {
-            return self.several(step, call, inputs);
+        let early = self.statement.early.take_if(|_| matches!(step.form, Form::Aggregate { .. }));
+        let mut value = match step.has_parts() {
+            true => self.several(step, call, inputs),
+            false => self.single(section, step, call, inputs),
+        };
+        if let Some(early) = early {
+            let helpers = &self.helpers;
+            value.code = then(value.code, quote!(#helpers::late), &[quote!(#early)]);
         }
+        value
+    }
+
+    fn single(
+        &mut self,
+        section: Section,
+        step: &'static Step,
+        call: &Call<'_>,
+        inputs: Vec<Value>,
+    ) -> Value {
         let arguments = self.arguments(section, step, call);
         let (library, name) = (self.library, call.name_for(step));
         let function = quote!(#library::reference::#section::#name);

@@ -69,6 +69,8 @@ struct Statement {
     /// Code to go before it, and after it, for the streams that its `late` and `errors` name.
     before: TokenStream,
     after: TokenStream,
+    /// The stream that `early` names, until the next aggregate settles its type.
+    early: Option<Ident>,
 }
 
 /// The code for a pipeline.

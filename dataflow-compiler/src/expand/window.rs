@@ -19,7 +19,7 @@ impl Expander<'_> {
             "all" if call.step.form == Form::Combine => "combine_all",
             _ if call.step.form == Form::Combine => "combine",
             _ if call.step.role == Role::Pair => "window_join",
-            _ if call.early.is_some() => "early_windows",
+            "sliding" if call.early.is_some() => "time_windows",
             "sliding" if call.step.form == (Form::Aggregate { commutes: true }) => "sliding_panes",
             "tumbling" | "sliding" | "calendar" => "time_windows",
             "session" => "sessions",
@@ -37,10 +37,7 @@ impl Expander<'_> {
             |position: usize| window?.arguments.get(position).map(|bound| self.value(id, bound));
         let (first, second) = (value(0), value(1));
         let arguments = match (operator, window) {
-            (
-                "time_windows" | "sliding_panes" | "combine" | "window_join" | "early_windows",
-                Some(window),
-            ) => {
+            ("time_windows" | "sliding_panes" | "combine" | "window_join", Some(window)) => {
                 let grid = self.constructor(id, window, Some(setup.clone()));
                 quote!(#grid, #setup)
             }
@@ -52,7 +49,10 @@ impl Expander<'_> {
         let operator = Ident::new(operator, span);
         let own = self.node(id).call.arguments.iter().filter(|it| it.parameter.kind.is_for_state());
         let own = own.map(|bound| self.value(id, bound));
-        Some(code!(span=> #rt::#operator(#arguments #(, #own)*)))
+        Some(match self.node(id).call.early {
+            Some(_) => code!(span=> #rt::early(#rt::#operator(#arguments) #(, #own)*)),
+            None => code!(span=> #rt::#operator(#arguments #(, #own)*)),
+        })
     }
 
     /// Says whether a record may fall in several of these windows.
@@ -70,9 +70,7 @@ impl Expander<'_> {
         let (call, span) = (&self.node(id).call, self.span(id));
         let operator = self.window_operator(id).unwrap_or_default();
         let extra = match (operator, &call.window, &call.side) {
-            ("time_windows" | "early_windows" | "count_windows", Some(window), _) => {
-                Some(self.overlap(id, window))
-            }
+            ("time_windows" | "count_windows", Some(window), _) => Some(self.overlap(id, window)),
             ("sessions", _, Side::Named(_)) => Some(self.copier(id)),
             ("sessions", _, _) => Some(code!(span=> |_| ())),
             _ => None,
@@ -90,7 +88,9 @@ impl Expander<'_> {
             }
             None => self.aggregate(id, &step),
         };
-        let (operator, extra) = (Ident::new(operator, span), extra.into_iter());
+        let early = if call.early.is_some() { "early_" } else { "" };
+        let (operator, extra) =
+            (Ident::new(&format!("{early}{operator}"), span), extra.into_iter());
         code!(span=> #input.#operator(#step, #state, #(#extra,)* #aggregate))
     }
 

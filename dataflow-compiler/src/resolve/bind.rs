@@ -329,13 +329,12 @@ impl<'c> Binder<'c> {
     fn check_window(&mut self) {
         let Some(window) = &self.bound.window else { return };
         let (kind, place) = (window.step.name(), window.place);
-        let is_fixed = matches!(kind, "tumbling" | "sliding" | "calendar");
-        if self.step.role == Role::Pair && !is_fixed {
+        if self.step.role == Role::Pair && !matches!(kind, "tumbling" | "sliding" | "calendar") {
             self.misused(place, "expected `tumbling`, `sliding` or `calendar` windows for a join");
-        } else if self.bound.early.is_some() && !is_fixed {
-            self.errors
-                .add(place, "`early` needs `tumbling`, `sliding` or `calendar` windows")
-                .help("an aggregate with no window yields its result so far for every record");
+        } else if self.bound.early.is_some() && kind == "count" {
+            self.errors.add(place, "`count` windows have no `early` results").help(
+                "`count(n, every = m)` yields the result of the last `n` records on every `m`th",
+            );
         } else if let Some(every) = self.bound.given("every").filter(|_| self.bound.early.is_none())
         {
             self.errors

@@ -87,7 +87,7 @@ pub fn bad_records(errors: Stream<BadRecord>) -> Stream<BadRecord> {
     errors
 }
 
-/// Settles the type of the stream that `late` names, from its step's input.
+/// Settles the type of the stream that `late` names from its step's input, and `early` from its results.
 pub fn late<T, K>(input: Stream<T, K>, _late: Stream<T>) -> Stream<T, K> {
     input
 }

@@ -8,7 +8,7 @@ use peers::logic::mix;
 use peers::summed;
 
 use crate::Case;
-use crate::data::{Data, Map};
+use crate::data::{Data, Event, Map};
 use crate::plumbing::total;
 
 /// Runs the steps, which yield a number for a key, on the keyed events.
@@ -86,6 +86,7 @@ pub const CASES: &[Case] = &[
         keyed!(window(all) -> aggregate(count, sum(|e| e.value)) -> map(|(key, (n, sum))| (key, n + sum))),
         |data| by_key(data, |both: &mut u64, value| *both += value + 1, |both| both),
     ),
+    Case::new("using", keyed!(using(Xor)), |data| running(data, 0, |a, b| a ^ b)),
     Case::new("window(count)", keyed!(window(count(8)) -> sum(|e| e.value)), groups_of_eight),
     Case::new(
         "window(count,every)",
@@ -93,6 +94,29 @@ pub const CASES: &[Case] = &[
         last_eight_every_two,
     ),
 ];
+
+struct Xor;
+
+impl dataflow::Aggregate<Event> for Xor {
+    type State = u64;
+    type Output = u64;
+
+    fn empty(&self) -> u64 {
+        0
+    }
+
+    fn add(&self, bits: &mut u64, event: &Event) {
+        *bits ^= event.value;
+    }
+
+    fn merge(&self, bits: &mut u64, other: u64) {
+        *bits ^= other;
+    }
+
+    fn finish(&self, bits: &u64) -> u64 {
+        *bits
+    }
+}
 
 pub fn weigh((key, value): (u64, u64)) -> u64 {
     mix(key ^ value << 10)

@@ -51,11 +51,11 @@ impl<T, K: Key> Stream<T, K> {
 }
 
 pub struct All<'b, T, K, A: Aggregate<T>> {
-    results: Results<'b, T, A>,
-    totals: OpenTotals<'b, K, A::State>,
+    pub(super) results: Results<'b, T, A>,
+    pub(super) totals: OpenTotals<'b, K, A::State>,
     notes_arrivals: bool,
     arrivals: &'b mut Keyed<K, Vec<u64>>,
-    closed: &'b mut bool,
+    pub(super) closed: &'b mut bool,
 }
 
 impl<T, K: Key, A: Aggregate<T>> All<'_, T, K, A> {

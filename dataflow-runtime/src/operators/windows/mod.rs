@@ -24,7 +24,7 @@ use crate::time::Window;
 pub(crate) mod setup {
     pub use super::all::all;
     pub use super::counted::count_windows;
-    pub use super::early::early_windows;
+    pub use super::early::early;
     pub use super::grid::{Grid, sliding, tumbling, uneven};
     pub use super::sessions::sessions;
     pub use super::sliding::sliding_panes;

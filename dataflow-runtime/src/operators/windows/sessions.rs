@@ -38,7 +38,7 @@ pub struct OpenSessions<K, S, L> {
     clock: Clock,
     /// Ordered by watermark.
     arrivals: ReorderBuffer<K, Arrival<S, L>>,
-    open: ByKey<K, S>,
+    pub(super) open: ByKey<K, S>,
     /// Where the first record came from, while the input is sole.
     sole_origin: Option<usize>,
     /// The sessions that records have closed, in order of time, for an advance to emit.
@@ -79,8 +79,8 @@ impl<T, K: Key> Stream<T, K> {
 }
 
 pub struct Sessions<'b, T, K, A: Merge<T>, L, F> {
-    results: Results<'b, T, A>,
-    state: &'b mut OpenSessions<K, A::State, L>,
+    pub(super) results: Results<'b, T, A>,
+    pub(super) state: &'b mut OpenSessions<K, A::State, L>,
     keep: F,
 }
 

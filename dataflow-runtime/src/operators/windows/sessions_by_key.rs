@@ -13,6 +13,8 @@ pub(super) struct ByKey<K, S> {
     sessions: Keyed<K, Sessions<S>>,
     /// Each key has one that is no later than its first session's end.
     pub timers: Timers<K>,
+    /// For `early` results: the key and time of each record that has been added since the last advance.
+    pub added: Option<Vec<(K, i64)>>,
 }
 
 /// One key's sessions. Most keys never have two at once, and so need no allocation.
@@ -49,7 +51,7 @@ pub(super) fn last_time(end: i64) -> i64 {
 
 impl<K, S> Default for ByKey<K, S> {
     fn default() -> Self {
-        Self { sessions: Keyed::default(), timers: Timers::default() }
+        Self { sessions: Keyed::default(), timers: Timers::default(), added: None }
     }
 }
 
@@ -74,6 +76,12 @@ impl<K: Key, S> ByKey<K, S> {
         self.sessions.is_spilled()
     }
 
+    /// The open session that `time` falls in.
+    pub fn holding(&mut self, key: &K, time: i64) -> Option<(Window, &S)> {
+        let (start, (end, state)) = self.sessions.get_mut(key)?.as_many().last_until(time)?;
+        (time <= last_time(*end)).then_some((Window { start, end: *end }, state))
+    }
+
     /// Whether `window` overlaps or adjoins a session.
     pub fn touches(&mut self, key: &K, window: Window) -> bool {
         let last = self.sessions.get_mut(key).and_then(|its| its.as_many().last_until(window.end));
@@ -83,6 +91,9 @@ impl<K: Key, S> ByKey<K, S> {
     /// Opens a session, or merges it with those that it touches.
     #[inline(always)]
     pub fn add(&mut self, key: &K, window: Window, state: S, mut merge: impl FnMut(&mut S, S)) {
+        if let Some(added) = &mut self.added {
+            added.push((key.clone(), window.start));
+        }
         match self.continued(key, window) {
             Some(total) => merge(total, state),
             None => self.add_elsewhere(key, window, state, merge),
