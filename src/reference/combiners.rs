@@ -4,6 +4,8 @@
 //! Both sides of a join have event time, and keys of one type. Its results hold the key and the
 //! records in their owned form, and are no longer keyed.
 
+#![allow(clippy::type_complexity, reason = "the signatures spell their results out")]
+
 use std::ops::RangeBounds;
 use std::time::Duration;
 

@@ -114,6 +114,7 @@ impl<A, B, X, Y: Pairs, F: Fn(A) -> X, G: Fn(B) -> Y> WithLatest<'_, Either<A, B
         let (step, is_waiting) = (self.step, !self.state.waiting.is_empty());
         if std::mem::replace(&mut self.state.has_advanced, true)
             && is_waiting
+            && step.task().node(step.id).is_wanted()
             && values_have_ended(step)
         {
             let message = "the second input has ended with no record, so those of the first have \
