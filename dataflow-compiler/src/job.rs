@@ -93,7 +93,7 @@ pub(crate) struct BoundCall {
     pub arguments: Vec<Bound>,
     pub window: Option<Box<BoundCall>>,
     /// The aggregates inside `aggregate(…)`. Their arguments follow each other in `arguments`.
-    pub parts: Vec<(&'static Step, Place)>,
+    pub parts: Vec<&'static Step>,
     pub side: Side,
     /// The stream that `early` names.
     pub early: Option<syn::Ident>,

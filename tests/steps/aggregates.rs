@@ -142,8 +142,11 @@ fn quantiles_are_within_one_percent_and_means_exact_in_any_order() {
         let run = |values: &[f64]| {
             // Each value is a session of its own at first, so that many states are merged.
             let job = dataflow! {
-                iter(values) -> timestamps(|_| 0) -> window(session(1s), late = drop)
-                    -> aggregate(quantile(fraction, |v| **v), mean(|v| **v)) -> collect
+                iter(values)
+                    -> timestamps(|_| 0)
+                    -> window(session(1s), late = drop)
+                    -> aggregate(quantile(fraction, |v| **v), mean(|v| **v))
+                    -> collect
             };
             job.run().unwrap()[0].1
         };
@@ -162,7 +165,10 @@ fn quantiles_are_within_one_percent_and_means_exact_in_any_order() {
 fn extreme_values() {
     let run = |values: &[f64]| {
         let job = dataflow! {
-            iter(values.to_vec()) -> window(all) -> aggregate(mean(|v| *v), quantile(1.0, |v| *v), top(1, |v| *v)) -> collect
+            iter(values.to_vec())
+                -> window(all)
+                -> aggregate(mean(|v| *v), quantile(1.0, |v| *v), top(1, |v| *v))
+                -> collect
         };
         format!("{:?}", job.run().unwrap())
     };

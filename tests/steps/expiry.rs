@@ -76,8 +76,15 @@ fn expired_keys_are_freed() {
     let job = dataflow! {
         let keys = iter(0..2000) -> timestamps(|time| *time) -> key_by(|time| *time);
         keys -> fold(token.clone(), |token, _| token, ttl = 10ms) -> for_each(drop);
-        keys -> process(token.clone(), |token, _, ctx| ctx.emit(Arc::strong_count(token)), ttl = 10ms)
-            -> window(all) -> max(|copies| *copies) -> collect
+        keys
+            -> process(
+                token.clone(),
+                |token, _, ctx| ctx.emit(Arc::strong_count(token)),
+                ttl = 10ms
+            )
+            -> window(all)
+            -> max(|copies| *copies)
+            -> collect
     };
     assert!(job.batch_limit(5).run().unwrap()[0] < 50);
 }
@@ -85,9 +92,20 @@ fn expired_keys_are_freed() {
 #[test]
 fn a_timer_keeps_its_key() {
     let job = dataflow! {
-        elements((0, 'a'), (50, 'b'), (200, 'b'), (300, 'a')) -> timestamps(|r| r.0) -> key_by(|r| r.1)
-            -> process(0, |seen, r, ctx| { *seen += 1; if r.1 == 'a' { ctx.set_timer(r.0 + 100) } },
-                on_timer = |seen, ctx| ctx.emit((ctx.time(), *seen)), ttl = 10ms)
+        elements((0, 'a'), (50, 'b'), (200, 'b'), (300, 'a'))
+            -> timestamps(|r| r.0)
+            -> key_by(|r| r.1)
+            -> process(
+                0,
+                |seen, r, ctx| {
+                    *seen += 1;
+                    if r.1 == 'a' {
+                        ctx.set_timer(r.0 + 100)
+                    }
+                },
+                on_timer = |seen, ctx| ctx.emit((ctx.time(), *seen)),
+                ttl = 10ms
+            )
             -> collect
     };
     assert_eq!(job.batch_limit(1).run().unwrap(), [(100, 1), (400, 1)]);

@@ -84,8 +84,11 @@ async fn a_silent_second_input_holds_no_time_back() {
     let job = dataflow! {
         let rules = channel(of_rules);
         rules -> for_each(move |rule| results.send(-rule).unwrap());
-        with_latest(channel(of_times), rules, initial = 1) -> timestamps(|(time, _)| *time)
-            -> window(tumbling(1s), late = drop) -> sum(|(_, rule)| *rule) -> for_each(move |(_, sum)| results.send(sum).unwrap())
+        with_latest(channel(of_times), rules, initial = 1)
+            -> timestamps(|(time, _)| *time)
+            -> window(tumbling(1s), late = drop)
+            -> sum(|(_, rule)| *rule)
+            -> for_each(move |(_, sum)| results.send(sum).unwrap())
     };
     let script = async move {
         for time in [0, 500, 1000] {

@@ -47,8 +47,11 @@ fn every_time_is_in_one_local_day() {
         times.extend([i64::MIN, -1, i64::MAX - 1]);
         times.sort();
         let job = dataflow! {
-            iter(times) -> timestamps(|time| *time, max_ahead = any) -> window(calendar(day, zone = zone), late = drop)
-                -> aggregate(count, min(|time| *time), max(|time| *time)) -> collect
+            iter(times)
+                -> timestamps(|time| *time, max_ahead = any)
+                -> window(calendar(day, zone = zone), late = drop)
+                -> aggregate(count, min(|time| *time), max(|time| *time))
+                -> collect
         };
         let days = job.run().unwrap();
         assert_eq!(days.iter().map(|(_, (count, ..))| count).sum::<u64>(), 20_003);
@@ -59,7 +62,9 @@ fn every_time_is_in_one_local_day() {
 
 #[test]
 fn an_unknown_zone_is_refused() {
-    let job = dataflow! { elements(1) -> arrival_time -> window(calendar(day, zone = "Berlin")) -> count -> collect };
+    let job = dataflow! {
+        elements(1) -> arrival_time -> window(calendar(day, zone = "Berlin")) -> count -> collect
+    };
     let error = job.run().unwrap_err();
     assert!(error.to_string().contains("\"Berlin\" is no time zone"), "{error}");
 }
@@ -67,7 +72,9 @@ fn an_unknown_zone_is_refused() {
 #[test]
 fn times_may_be_instants_or_left_to_inference() {
     let job = dataflow! {
-        let instants = elements(UNIX_EPOCH + Duration::from_millis(1500)) -> timestamps(|instant| *instant) -> map(|_| ());
+        let instants = elements(UNIX_EPOCH + Duration::from_millis(1500))
+            -> timestamps(|instant| *instant)
+            -> map(|_| ());
         let parsed = elements("1999") -> timestamps(|text| text.parse().unwrap()) -> map(|_| ());
         instants | parsed -> window(tumbling(1s), late = drop) -> count -> collect
     };

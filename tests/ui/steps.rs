@@ -43,4 +43,24 @@ fn types() {
     //~ `i64` milliseconds or an instant ~ `as i64`
 }
 
+fn no_number() {
+    let _ = dataflow! { stdin -> aggregate(count, quantile(0.5, |line| *line)) -> print };
+    //~ integers or floats, not `String`
+}
+
+fn no_key() {
+    let _ = dataflow! { elements(0.5_f32) -> window(all) -> count_distinct(|n| *n) -> print };
+    //~ cannot tell values of `f32` apart ~ `to_bits()`
+}
+
+fn no_score() {
+    let _ = dataflow! { elements(1_u8) -> window(all) -> top(3, |n| 0..*n) -> print };
+    //~ cannot rank records by
+}
+
+fn no_aggregate() {
+    let _ = dataflow! { elements(1_u8) -> window(all) -> using("sum") -> print };
+    //~ is no aggregate of `u8`
+}
+
 fn main() {}

@@ -30,7 +30,7 @@ impl Expander<'_> {
             return quote!(#plan.#call;);
         }
         let handle = self.operator(id);
-        let hides = node.call.parts.iter().any(|(part, _)| part.hides_arguments);
+        let hides = node.call.parts.iter().any(|part| part.hides_arguments);
         let hiding = (hides || node.call.step.hides_arguments)
             .then(|| quote!(#plan.hide_arguments(#handle);));
         let name = node.call.id.iter();

@@ -1,9 +1,9 @@
 //! Aggregates, and the choice of operator for the window before each.
 
-use proc_macro2::{Ident, Span, TokenStream};
+use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 
-use super::{Expander, code, generated};
+use super::{Expander, code};
 use crate::job::{Bound, BoundCall, Side};
 use crate::steps::{Form, Helper, Role, Step};
 
@@ -97,7 +97,7 @@ impl Expander<'_> {
     /// The aggregate whose arguments node `id` has. It reports its failures to `step`.
     fn aggregate(&self, id: usize, step: &TokenStream) -> TokenStream {
         let (node, span, input) = (self.node(id), self.span(id), self.input(id));
-        let declare = |row: &Step, span: Span, arguments: &[Bound]| {
+        let declare = |row: &Step, arguments: &[Bound]| {
             let helper = match row.helper {
                 Helper::Own => Some(self.owner(id)),
                 Helper::Copy => Some(self.copier(id)),
@@ -109,11 +109,11 @@ impl Expander<'_> {
         };
         let mut rest = &node.call.arguments[..];
         if node.call.parts.is_empty() {
-            return declare(node.written_step(), span, rest);
+            return declare(node.written_step(), rest);
         }
-        let parts = node.call.parts.iter().map(|(row, place)| {
+        let parts = node.call.parts.iter().map(|row| {
             let own = rest.split_off(..row.parameters.len()).unwrap_or_default();
-            declare(row, generated(place.start), own)
+            declare(row, own)
         });
         code!(span=> #input.aggregate(#step, (#(#parts,)*)))
     }

@@ -199,7 +199,7 @@ impl<'c> Binder<'c> {
                 .help("put the rest in an `Aggregate` of your own, and add `using(…)`");
         }
         self.bound.arguments.extend(bind(&call, row, self.context, self.errors)?.arguments);
-        self.bound.parts.push((row, place));
+        self.bound.parts.push(row);
         Some(())
     }
 

@@ -96,4 +96,14 @@ fn record_that_borrows_from_its_line() {
     //~ LineThatNeedsToString ~ StateThatOutlivesTheLine
 }
 
+fn mistake_in_a_combined_aggregate() {
+    let _ = dataflow! { #![parallel] stdin -> window(all) -> mean(|line| line.is_empty()) -> print };
+    //~ integers or floats, not `bool`
+}
+
+fn mistake_in_a_combined_closure() {
+    let _ = dataflow! { #![parallel] stdin -> window(all) -> sum(|line| line.size()) -> print };
+    //~ no method named `size`
+}
+
 fn main() {}

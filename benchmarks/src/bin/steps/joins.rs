@@ -32,6 +32,13 @@ pub const CASES: &[Case] = &[
     )
     .on_millions(FEWER_MILLIONS),
     Case::new(
+        "outer",
+        joined!(interval_join(0s..=2s, late = drop, outer = left)
+            -> map(|(_, a, b)| b.map_or(0, |b| weigh((a.value, b.value))))),
+        within_interval,
+    )
+    .on_millions(FEWER_MILLIONS),
+    Case::new(
         "window_join",
         joined!(window_join(tumbling(2s), late = drop)
             -> map(|(_, _, a, b)| weigh((a.value, b.value)))),

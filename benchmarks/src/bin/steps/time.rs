@@ -45,13 +45,28 @@ pub const CASES: &[Case] = &[
     Case::new("sliding", windowed!(sliding(10s, 5s)), |data| {
         windows(data, 10 * SECOND, 5 * SECOND)
     }),
+    Case::new("calendar", windowed!(calendar(day, zone = "UTC")), |data| {
+        windows(data, 86_400 * SECOND, 86_400 * SECOND)
+    }),
+    Case::new(
+        "early",
+        |data, driver| {
+            summed!(driver:
+                let sums = iter(data.events()) -> timestamps(|e| e.time) -> key_by(|e| e.key)
+                    -> window(tumbling(10s), late = drop, early = so_far) -> sum(|e| e.value);
+                so_far -> for_each(drop);
+                sums -> map(|(key, window, sum)| weigh_window(key, window.start, sum)))
+        },
+        |data| windows(data, 10 * SECOND, 10 * SECOND),
+    ),
     Case::new("session", windowed!(session(2s)), |data| sessions(data, 2 * SECOND))
         .on_millions(FEWER_MILLIONS),
     Case::new(
         "dedup",
         |data, driver| {
             summed!(driver: iter(data.events()) -> timestamps(|e| e.time) -> key_by(|e| e.key)
-                -> dedup(within = 1s, late = drop) -> map(|e| e.value))
+                -> dedup(within = 1s, late = drop) -> window(all) -> sum(|e| e.value)
+                -> map(|(_, sum)| sum))
         },
         |data| {
             let mut until = Map::<i64>::default();

@@ -6,7 +6,7 @@ use std::mem;
 
 use foldhash::fast::RandomState;
 
-use super::{Summarized, Summary};
+use super::{Part, Summarized, Summary};
 use crate::protocol::{Flow, Step, Stream};
 
 #[diagnostic::on_unimplemented(
@@ -26,12 +26,12 @@ impl<T, K> Stream<T, K> {
         self,
         step: Step<'_>,
         value_of: F,
-    ) -> Summarized<Distinct<'_, F>> {
+    ) -> impl Part<T, State = HashSet<V, RandomState>, Output = u64> {
         Summarized(Distinct { step, value_of })
     }
 }
 
-pub struct Distinct<'b, F> {
+struct Distinct<'b, F> {
     step: Step<'b>,
     value_of: F,
 }

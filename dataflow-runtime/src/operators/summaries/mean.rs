@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Real, Summarized, Summary};
+use super::{Part, Real, Summarized, Summary};
 use crate::protocol::{Flow, Step, Stream};
 
 /// Values from this size on are summed apart, divided by [`SCALE`], so that no sum overflows.
@@ -17,12 +17,12 @@ impl<T, K> Stream<T, K> {
         self,
         step: Step<'_>,
         value_of: F,
-    ) -> Summarized<Mean<'_, F>> {
+    ) -> impl Part<T, State = MeanState, Output = f64> {
         Summarized(Mean { step, value_of })
     }
 }
 
-pub struct Mean<'b, F> {
+struct Mean<'b, F> {
     step: Step<'b>,
     value_of: F,
 }

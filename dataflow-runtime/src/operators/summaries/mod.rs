@@ -1,4 +1,6 @@
 //! Aggregates that only look at their records, so that `aggregate(…)` can give each record to several.
+//!
+//! Each is declared as an `impl Part`, so that a wrong type is one error and not one for each use.
 
 mod distinct;
 mod mean;

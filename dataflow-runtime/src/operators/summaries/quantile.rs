@@ -7,7 +7,7 @@ use dataflow_core::{Error, ErrorKind};
 use serde::{Deserialize, Serialize};
 use sketches_ddsketch::{Config, DDSketch};
 
-use super::{Real, Summarized, Summary};
+use super::{Part, Real, Summarized, Summary};
 use crate::protocol::{Flow, Step, Stream};
 
 /// So many values are kept as they are, in less memory than the smallest sketch takes.
@@ -20,17 +20,17 @@ static CONFIG: LazyLock<Config> = LazyLock::new(|| Config::new(0.0099, 1 << 17, 
 impl<T, K> Stream<T, K> {
     /// `quantile`.
     #[inline(always)]
-    pub fn quantile<'b, V: Real, F: FnMut(&T) -> V>(
+    pub fn quantile<V: Real, F: FnMut(&T) -> V>(
         self,
-        step: Step<'b>,
+        step: Step<'_>,
         &fraction: &f64,
         value_of: F,
-    ) -> Summarized<Quantile<'b, F>> {
+    ) -> impl Part<T, State = Distribution, Output = f64> {
         Summarized(Quantile { step, fraction, value_of })
     }
 }
 
-pub struct Quantile<'b, F> {
+struct Quantile<'b, F> {
     step: Step<'b>,
     fraction: f64,
     value_of: F,

@@ -1,6 +1,6 @@
 //! `top`. Of records with equal scores, the one that came first ranks higher.
 
-use super::{Summarized, Summary};
+use super::{Part, Summarized, Summary};
 use crate::protocol::{Flow, Step, Stream};
 
 #[diagnostic::on_unimplemented(
@@ -16,19 +16,19 @@ impl<V: PartialOrd + Clone> Score for V {}
 impl<T, K> Stream<T, K> {
     /// `top`. `keep` makes an owned copy of a record.
     #[inline(always)]
-    pub fn top<'b, O, V: Score, L: Fn(&T) -> O, F: FnMut(&T) -> V>(
+    pub fn top<O: Clone, V: Score, L: Fn(&T) -> O, F: FnMut(&T) -> V>(
         self,
-        step: Step<'b>,
+        step: Step<'_>,
         keep: L,
         &n: &usize,
         score_of: F,
-    ) -> Summarized<Top<'b, L, F>> {
+    ) -> impl Part<T, State = Vec<(V, O)>, Output = Vec<O>> {
         step.sees_order();
         Summarized(Top { step, n, keep, score_of })
     }
 }
 
-pub struct Top<'b, L, F> {
+struct Top<'b, L, F> {
     step: Step<'b>,
     n: usize,
     keep: L,

@@ -2,7 +2,7 @@
 
 use dataflow_core::Aggregate;
 
-use super::{Summarized, Summary};
+use super::{Part, Summarized, Summary};
 use crate::protocol::{Flow, Step, Stream};
 
 impl<T, K> Stream<T, K> {
@@ -12,12 +12,12 @@ impl<T, K> Stream<T, K> {
         self,
         step: Step<'b>,
         aggregate: &'b A,
-    ) -> Summarized<Using<'b, A>> {
+    ) -> impl Part<T, State = A::State, Output = A::Output> {
         Summarized(Using { step, aggregate })
     }
 }
 
-pub struct Using<'b, A> {
+struct Using<'b, A> {
     step: Step<'b>,
     aggregate: &'b A,
 }
