@@ -18,7 +18,8 @@
 //!
 //! | Feature | Adds |
 //! |---|---|
-//! | `csv`, `json` | `csv` and `write_csv`; `json` and `to_json` |
+//! | `csv`, `json` | `csv` and `write_csv`; `json_file`, `json` and `to_json` |
+//! | `compression` | gzip and zstd files, in every source that reads files |
 //! | `dashboard` | [`Job::dashboard`] |
 //! | `parallel` | `#![parallel]`, and clusters |
 //! | `checkpoint` | `#![checkpoint(folder)]` |
@@ -26,6 +27,8 @@
 //! | `full` | all of the above |
 //! | `chrono`, `jiff`, `time` | that crate's instants, in `timestamps` |
 //! | `kafka` | `kafka` and `kafka_sink` |
+//! | `parquet` | `parquet`, and `format = parquet` in `write_files` |
+//! | `postgres` | `postgres` |
 //! | `s3` | `s3://` URLs, for checkpoints and files |
 
 // Hidden but from rustdoc, or an editor would offer to import its `stdin` and `channel`.
@@ -41,6 +44,8 @@ pub use dataflow_core::{Aggregate, Timestamp};
 pub use dataflow_kafka::KafkaMessage;
 #[doc(hidden)]
 pub use dataflow_macros::{expand as __expand, job as __job};
+#[cfg(feature = "parquet")]
+pub use dataflow_parquet::Decimal;
 #[cfg(feature = "parallel")]
 pub use dataflow_runtime::Cluster;
 pub use dataflow_runtime::{
@@ -118,11 +123,25 @@ mod docs {
         Inspection = "../docs/inspection.md",
         Jobs = "../docs/jobs.md",
         Language = "../docs/language.md",
+        Logs = "../docs/logs.md",
         Parallel = "../docs/parallel.md",
         SourcesAndSinks = "../docs/sources-and-sinks.md",
+        WriteFiles = "../docs/write-files.md",
     }
 }
 
 #[cfg(all(doctest, feature = "kafka", feature = "full"))]
 #[doc = include_str!("../docs/kafka.md")]
 struct Kafka;
+
+#[cfg(all(doctest, feature = "parquet", feature = "full"))]
+#[doc = include_str!("../docs/parquet.md")]
+struct Parquet;
+
+#[cfg(all(doctest, feature = "postgres", feature = "full"))]
+#[doc = include_str!("../docs/postgres.md")]
+struct Postgres;
+
+#[cfg(all(doctest, feature = "s3", feature = "full"))]
+#[doc = include_str!("../docs/s3.md")]
+struct S3;

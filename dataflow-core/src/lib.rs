@@ -10,12 +10,15 @@
 
 mod aggregate;
 mod batch;
+mod bucket;
 #[doc(hidden)]
 pub mod calendar;
 mod context;
 mod error;
+mod format;
 mod lines;
 mod objects;
+mod remote;
 mod sink;
 mod source;
 mod text;
@@ -23,11 +26,17 @@ mod timestamp;
 
 pub use aggregate::Aggregate;
 pub use batch::{Batch, Collector, Location, Severity, Stop, Values};
+#[doc(hidden)]
+pub use bucket::{OpenRemote, Ranges, Remote};
 pub use context::{Context, Ending, Host};
 pub use error::{BadRecord, BoxError, Error, ErrorKind};
+#[doc(hidden)]
+pub use format::{Convert, Encode, FileFormat};
 pub use lines::Lines;
 #[doc(hidden)]
 pub use objects::{GiveUp, Objects, OpenUrl};
+#[doc(hidden)]
+pub use remote::{OpenPattern, RemoteBytes, RemoteFile, RemoteFiles};
 pub use sink::{Prepared, Route, Sink, Transaction, Write, Writer};
 pub use source::{Enumerator, Position, Reader, Source, Split, Splits, Status, Volume};
 pub use text::{shorten, warn};

@@ -8,12 +8,12 @@ pub use std::time::Duration;
 // For the signatures in the library's `reference`.
 pub use {crate::text::Line, dataflow_core::shorten, futures_core, tokio::sync::mpsc};
 
-pub use crate::cbor::from_slice as from_cbor;
-#[cfg(feature = "checkpoint")]
-pub use crate::checkpoint::{Contents, Entry, Inspection, Item, SavingStep, TableSummary};
 pub use crate::connectors::setup::*;
 pub use crate::graph::Site;
-pub use crate::job::{Node, Plan, ReadMetrics, Serve, Unblamed};
+#[cfg(feature = "csv")]
+pub use crate::job::csv::{csv, parse_csv};
+
+pub use crate::job::{LineFormat, Node, PickEncoding, Plan, ReadMetrics, Serve, Unblamed};
 pub use crate::operators::setup::*;
 #[cfg(feature = "parallel")]
 pub use crate::parallel::setup::*;
@@ -26,5 +26,10 @@ pub use crate::typing::*;
 pub use crate::{
     __default_error as default_error, __error_source as error_source,
     __error_sources as error_sources, __key as key, __owned as owned, __per_member as per_member,
-    __replayed as replayed, __shared as shared, __show as show,
+    __part_encoding as part_encoding, __replayed as replayed, __shared as shared, __show as show,
+};
+#[cfg(feature = "checkpoint")]
+pub use crate::{
+    cbor::from_slice as from_cbor,
+    checkpoint::{Contents, Entry, Inspection, Item, SavingStep, TableSummary},
 };

@@ -67,5 +67,5 @@ fn an_older_checkpoint_is_no_way_back_for_a_sink_that_commits() {
     let newest = names.rev().find(|path| path.exists()).unwrap();
     fs::write(&newest, "damaged").unwrap();
     let refused = job(mpsc::unbounded_channel().1).run();
-    assert_fails(refused, &[&newest.display().to_string(), "would write again"]);
+    assert_fails(refused, &[newest.file_name().unwrap().to_str().unwrap(), "would write again"]);
 }

@@ -26,6 +26,10 @@ jobs! {
         -> inspect(|o| assert!(o.cents > 0)) -> map(|o| o.customer) -> words -> collect } => Vec<String>;
     { files("*.txt") -> collect; read_from(Numbers) -> collect; stdin -> map(String::from) -> write_to(Nowhere) }
         => (Vec<String>, Vec<u8>);
+    { json_file::<Order>("a", watch = true) | (stdin -> parse_csv::<Order>(quotes = false))
+        -> map(|o| o.customer) -> collect;
+      files("a", watch = true, from = end, multiline = |line| line.is_empty()) -> collect
+    } => (Vec<String>, Vec<String>);
     { connect(elements::<u8>(1, 2), interval(1s)) -> collect } => Vec<Either<u8, u64>>;
     { union(channel(receiver()), stream(futures::stream::iter([1u8])), iter(0..3))
         -> filter_map(|n| n.checked_sub(1)) -> flat_map(|n| [(n, "a")]) -> collect } => Vec<(u8, String)>;
@@ -96,6 +100,7 @@ jobs! {
     { let lines: &str = stdin;
       lines -> print("label"); lines -> eprint; lines -> write("a"); lines -> send_to("localhost", 80);
       lines -> map(|line| (line,)) -> write_csv("b"); lines -> for_each(drop);
+      lines -> write_files("c", path = |line| line.len(), roll = 1s, format = lines);
       lines -> try_for_each(|line| line.parse::<u8>().map(drop));
       lines -> send(sender()); lines -> sink(futures::sink::drain()) } => ();
     { #![parallel(2)] #![checkpoint("state", every = 5s)]
@@ -115,12 +120,12 @@ fn a_job_has_the_type_that_rustc_gives_it_and_no_false_errors() {
     });
 }
 
-/// Kafka's two are left out, since the editor's package would have to compile librdkafka.
+/// Heavy connectors are left out, since the editor's package would have to compile their libraries.
 #[test]
 fn those_jobs_use_all_of_the_reference() {
     let words =
         JOBS.iter().flat_map(|(job, _)| job.split(|c: char| !c.is_alphanumeric() && c != '_'));
-    let used: Vec<_> = words.chain(["kafka", "kafka_sink"]).collect();
+    let used: Vec<_> = words.chain(["kafka", "kafka_sink", "parquet", "postgres"]).collect();
     for section in ["sources", "combiners", "steps", "sinks", "windows", "settings"] {
         for name in documented(section).split_whitespace() {
             assert!(used.contains(&name), "add a job with `{name}` to {}", file!());

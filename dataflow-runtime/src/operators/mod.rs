@@ -46,6 +46,7 @@ mod words;
 mod write;
 #[cfg(feature = "csv")]
 mod write_csv;
+mod write_mapped;
 
 pub use process::Context;
 
@@ -72,5 +73,5 @@ pub(crate) mod setup {
     pub use super::with_latest::with_latest;
     pub use super::write::LineSink;
     #[cfg(feature = "csv")]
-    pub use super::write_csv::RowSink;
+    pub use super::write_csv::{CsvFormat, RowSink};
 }
