@@ -11,35 +11,13 @@ use std::path::{Path, PathBuf};
 
 use dataflow::dataflow;
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
 
 #[derive(Clone)]
 struct Request {
     time: i64,
     endpoint: String,
     status: u16,
-    millis: u32,
-}
-
-#[derive(Clone, Default, Serialize, Deserialize)]
-struct Minute {
-    errors: usize,
-    millis: Vec<u32>,
-}
-
-impl Minute {
-    fn with(mut self, request: Request) -> Self {
-        self.errors += usize::from(request.status >= 500);
-        self.millis.push(request.millis);
-        self
-    }
-
-    fn summary(mut self) -> String {
-        let requests = self.millis.len();
-        let errors = 100.0 * self.errors as f64 / requests as f64;
-        let p95 = *self.millis.select_nth_unstable((requests * 95).div_ceil(100) - 1).1;
-        format!("requests={requests} errors={errors:.1}% p95={:.3}s", f64::from(p95) / 1000.0)
-    }
+    seconds: f64,
 }
 
 fn run(logs: &Path, folder: &Path, watches: bool) -> dataflow::Result<()> {
@@ -50,10 +28,15 @@ fn run(logs: &Path, folder: &Path, watches: bool) -> dataflow::Result<()> {
             -> timestamps(|request| request.time, lag = 10s, idle = 1min, all_idle = wait)
             -> key_by(|request| request.endpoint.clone())
             -> window(tumbling(1min), late = drop)
-            -> fold(Minute::default(), |minute, request| minute.with(request))
-            -> map(|(endpoint, window, minute)|
-                format!("{} {endpoint} {}", utc(window.start), minute.summary())
+            -> aggregate(
+                count,
+                mean(|request| if request.status >= 500 { 100 } else { 0 }),
+                quantile(0.95, |request| request.seconds),
             )
+            -> map(|(endpoint, window, (requests, errors, p95))| {
+                let minute = utc(window.start);
+                format!("{minute} {endpoint} requests={requests} errors={errors:.1}% p95={p95:.3}s")
+            })
             -> write(folder.join("report.txt"));
         bad -> eprint("skipped")
     }
@@ -87,12 +70,11 @@ fn main() -> dataflow::Result<()> {
 fn parse(line: &str) -> Option<Request> {
     let (time, rest) = line.split_once('[')?.1.split_once("] \"")?;
     let (request, rest) = rest.split_once("\" ")?;
-    let seconds: f64 = rest.rsplit(' ').next()?.parse().ok()?;
     Some(Request {
         time: Timestamp::strptime("%d/%b/%Y:%H:%M:%S %z", time).ok()?.as_millisecond(),
         endpoint: request.split([' ', '?']).nth(1)?.to_owned(),
         status: rest.split(' ').next()?.parse().ok()?,
-        millis: (seconds * 1000.0).round() as u32,
+        seconds: rest.rsplit(' ').next()?.parse().ok()?,
     })
 }
 

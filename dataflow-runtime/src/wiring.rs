@@ -25,8 +25,9 @@ pub use crate::state::KeyKind;
 pub use crate::typing::*;
 pub use crate::{
     __default_error as default_error, __error_source as error_source,
-    __error_sources as error_sources, __key as key, __owned as owned, __per_member as per_member,
-    __part_encoding as part_encoding, __replayed as replayed, __shared as shared, __show as show,
+    __error_sources as error_sources, __key as key, __owned as owned,
+    __part_encoding as part_encoding, __per_member as per_member, __replayed as replayed,
+    __shared as shared, __show as show,
 };
 #[cfg(feature = "checkpoint")]
 pub use crate::{
