@@ -23,7 +23,9 @@
 //! | `dashboard` | [`Job::dashboard`] |
 //! | `parallel` | `#![parallel]`, and clusters |
 //! | `checkpoint` | `#![checkpoint(folder)]` |
+//! | `zones` | `calendar` windows |
 //! | `full` | all of the above |
+//! | `chrono`, `jiff`, `time` | that crate's instants, in `timestamps` |
 //! | `kafka` | `kafka` and `kafka_sink` |
 //! | `parquet` | `parquet`, and `format = parquet` in `write_files` |
 //! | `postgres` | `postgres` |
@@ -37,6 +39,7 @@ pub mod connector;
 #[doc(hidden)]
 pub mod wiring;
 
+pub use dataflow_core::{Aggregate, Timestamp};
 #[cfg(feature = "kafka")]
 pub use dataflow_kafka::KafkaMessage;
 #[doc(hidden)]
@@ -109,6 +112,7 @@ mod docs {
 
     pages! {
         Readme = "../README.md",
+        Aggregates = "../docs/aggregates.md",
         Checkpoints = "../docs/checkpoints.md",
         Connectors = "../docs/connectors.md",
         Dashboard = "../docs/dashboard.md",

@@ -8,8 +8,11 @@
 //! A job uses them with `read_from(source)` and `write_to(sink)`. Programs find this crate as
 //! `dataflow::connector`, and the manual's page "Writing a connector" has examples.
 
+mod aggregate;
 mod batch;
 mod bucket;
+#[doc(hidden)]
+pub mod calendar;
 mod context;
 mod error;
 mod format;
@@ -19,7 +22,9 @@ mod remote;
 mod sink;
 mod source;
 mod text;
+mod timestamp;
 
+pub use aggregate::Aggregate;
 pub use batch::{Batch, Collector, Location, Severity, Stop, Values};
 #[doc(hidden)]
 pub use bucket::{OpenRemote, Ranges, Remote};
@@ -35,6 +40,7 @@ pub use remote::{OpenPattern, RemoteBytes, RemoteFile, RemoteFiles};
 pub use sink::{Prepared, Route, Sink, Transaction, Write, Writer};
 pub use source::{Enumerator, Position, Reader, Source, Split, Splits, Status, Volume};
 pub use text::{shorten, warn};
+pub use timestamp::Timestamp;
 
 /// What a connector's methods return, so that `?` takes any client's error.
 ///

@@ -54,6 +54,7 @@ fn context() -> Context {
         ("parallel", cfg!(feature = "parallel")),
         ("parquet", cfg!(feature = "parquet")),
         ("postgres", cfg!(feature = "postgres")),
+        ("zones", cfg!(feature = "zones")),
     ];
     Context {
         features: features.into_iter().filter_map(|(name, is_on)| is_on.then_some(name)).collect(),
