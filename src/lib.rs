@@ -37,13 +37,14 @@ pub mod wiring;
 #[cfg(feature = "kafka")]
 pub use dataflow_kafka::KafkaMessage;
 #[doc(hidden)]
-pub use dataflow_macros::{expand as __expand, job as __job};
+pub use dataflow_macros::{expand as __expand, flow as __flow, job as __job};
 #[cfg(feature = "parallel")]
 pub use dataflow_runtime::Cluster;
 pub use dataflow_runtime::{
     Activity, BadRecord, CheckpointMetrics, Context, DashboardAddress, Either, Error, ErrorKind,
-    EventTime, Failure, Graph, InputMetrics, InputState, Job, JobFuture, JobHandle, JobState,
-    Metrics, Result, Role, StepMetrics, Transformation, Window, WorkerMetrics,
+    EventTime, Failure, FlowCall, Graph, InputMetrics, InputState, Job, JobFuture, JobHandle,
+    JobState, Metrics, Result, Role, StepMetrics, Timed, Transformation, Untimed, Window,
+    WithTimers, WorkerMetrics,
 };
 
 /// Builds a [`Job`] from a graph of sources, steps and sinks.
@@ -76,7 +77,33 @@ macro_rules! dataflow {
     };
 }
 
-/// The code that [`dataflow!`] expands the same body to, formatted, as a `&'static str`.
+/// Defines flows: pipelines that jobs and other flows call by their path, as functions.
+///
+/// A flow's parameters and results of the types `Stream<T>` and `Timed<T>` are streams, the latter
+/// with event time. Its body is a job's body, whose last pipeline is its result.
+///
+/// ```
+/// mod text {
+///     dataflow::flow! {
+///         /// The words of at least so many bytes.
+///         pub fn long_words<'a>(lines: Stream<&'a str>, least: usize) -> Stream<&'a str> {
+///             lines -> words -> filter(move |word| word.len() >= least)
+///         }
+///     }
+/// }
+///
+/// let long = dataflow::dataflow! { elements("to be or not") -> text::long_words(3) -> collect };
+/// assert_eq!(long.run()?, ["not"]);
+/// # Ok::<(), dataflow::Error>(())
+/// ```
+#[macro_export]
+macro_rules! flow {
+    ($($functions:tt)*) => {
+        $crate::__flow! { $crate $($functions)* }
+    };
+}
+
+/// The code that [`dataflow!`] or [`flow!`] expands the same body to, formatted, as a `&'static str`.
 ///
 /// The body is checked as far as `dataflow!` itself checks it. Its Rust is only printed, so the
 /// variables that it names need not exist.

@@ -1,7 +1,7 @@
 //! Compiles the jobs that a command names.
 
 use annotate_snippets::Level;
-use dataflow_compiler::{Context, FEATURES, compile};
+use dataflow_compiler::{Context, FEATURES, compile, compile_flows};
 
 use crate::arguments::Command;
 use crate::find::{self, Call};
@@ -62,7 +62,15 @@ impl Findings {
             line_of: |span| span.start().line as u32,
             ..Context::default()
         };
-        let job = match compile(call.body.clone(), &context) {
+        let flow = match call.function.clone().map(|it| compile_flows(it, &context)).transpose() {
+            Ok(flows) => flows.into_iter().flatten().next(),
+            Err(error) => {
+                return self.fail_at(source, call.range.clone(), &error.to_string(), None);
+            }
+        };
+        let is_expand = matches!(command, Command::Expand { .. });
+        let printed = flow.as_ref().filter(|_| is_expand).map(|flow| flow.print(&context));
+        let job = match flow.map_or_else(|| compile(call.body.clone(), &context), |flow| flow.job) {
             Ok(job) => job,
             Err(failure) => {
                 for mistake in failure.diagnostics {
@@ -75,7 +83,7 @@ impl Findings {
         let text = match command {
             Command::Check { .. } | Command::Fmt(_) | Command::State(_) => return,
             Command::Graph { format, .. } => Ok(graph::draw(&job, &source.name, *format)),
-            Command::Expand { .. } => job.print(&context),
+            Command::Expand { .. } => printed.unwrap_or_else(|| job.print(&context)),
         };
         let location = format!("{}:{}", source.name, call.lines.start());
         match text {

@@ -12,6 +12,8 @@ use crate::tokens::{self, MAX_DEPTH};
 /// One call of the macro.
 pub struct Call {
     pub body: TokenStream,
+    /// If the body is a flow's: all of its function.
+    pub function: Option<TokenStream>,
     pub lines: RangeInclusive<usize>,
     /// The bytes from the macro's name to its closing bracket.
     pub range: Range<usize>,
@@ -35,6 +37,7 @@ impl Call {
     pub fn of_body(text: &str) -> Self {
         Self {
             body: TokenTree::from(Literal::string(text)).into(),
+            function: None,
             lines: 1..=1,
             range: 0..text.len(),
             brackets: 0..text.len(),
@@ -51,6 +54,7 @@ impl Call {
         let literal = syn::parse2::<syn::LitStr>(body.stream()).ok();
         Self {
             body: body.stream(),
+            function: None,
             lines: name.span().start().line..=body.span().end().line,
             range: name.span().byte_range().start..body.span().byte_range().end,
             brackets: body.span().byte_range(),
@@ -64,6 +68,26 @@ impl Call {
                 Offsets::of_literal(&literal.token().to_string(), &literal.value(), start)
             }),
         }
+    }
+
+    /// One for each function in the brackets of a `flow!`.
+    fn of_flows(functions: &Group, scope: Scope, is_expand: bool) -> Vec<Self> {
+        let tokens = Vec::from_iter(functions.stream());
+        let is_body = |tree: &TokenTree| matches!(tree, TokenTree::Group(it) if it.delimiter() == Delimiter::Brace);
+        let calls = tokens.split_inclusive(is_body).filter_map(|function| {
+            let [.., TokenTree::Group(body)] = function else { return None };
+            let keyword = function.iter().find_map(|tree| match tree {
+                TokenTree::Ident(word) if word == "fn" => Some(word),
+                _ => None,
+            });
+            let mut call = Self::new(keyword?, body, scope, is_expand);
+            let function = TokenStream::from_iter(function.iter().cloned());
+            call.is_template = scope.is_template && has_placeholder(function.clone());
+            // `fmt` has no layout for a tuple of results.
+            call.is_skipped |= ends_in_tuple(body);
+            Some(Self { function: Some(function), ..call })
+        });
+        calls.collect()
     }
 
     /// The bytes of the source at which the compiler points.
@@ -93,15 +117,27 @@ pub fn calls(text: &str) -> Result<(TokenStream, Vec<Call>), Mistake> {
     let file = tokens::with_bars(&text, &unions)
         .parse::<TokenStream>()
         .map_err(|error| stray(error.span().byte_range()))?;
-    let mut finder = Finder { names: vec![("dataflow".to_owned(), false)], macros: Vec::new() };
+    let mut finder = Finder {
+        names: vec![("dataflow".to_owned(), false)],
+        macros: Vec::new(),
+        imports_flow: false,
+    };
     finder.search(file.clone(), Scope::default())?;
     let ours = finder.macros.iter().filter_map(|(name, body, scope, is_in_library)| {
+        let has_functions = dataflow_compiler::is_flow(&body.stream());
+        if name == "flow" && has_functions && (*is_in_library || finder.imports_flow) {
+            return Some(Call::of_flows(body, *scope, false));
+        }
         let named = finder.names.iter().find(|(ours, _)| name == ours);
         let is_expand = named.map(|&(_, is_expand)| is_expand);
         let is_expand = is_expand.or((*is_in_library && name == "expand").then_some(true))?;
-        Some(Call::new(name, body, *scope, is_expand))
+        Some(match is_expand && has_functions {
+            true => Call::of_flows(body, *scope, true),
+            false => vec![Call::new(name, body, *scope, is_expand)],
+        })
     });
-    let mut calls: Vec<Call> = ours.collect();
+    let mut calls: Vec<Call> = ours.flatten().collect();
+    calls.sort_by_key(|call| call.range.start);
     for at in unions {
         let earlier = calls.partition_point(|call| call.range.start < at);
         let innermost = calls[..earlier].iter_mut().rfind(|call| call.brackets.contains(&at));
@@ -128,6 +164,7 @@ struct Finder {
     names: Vec<(String, bool)>,
     /// Every call of any macro, and whether `dataflow::` comes before it.
     macros: Vec<(Ident, Group, Scope, bool)>,
+    imports_flow: bool,
 }
 
 /// What surrounds a token.
@@ -158,6 +195,9 @@ impl Finder {
                 is_import: is_in_library(1),
                 ..outer
             };
+            self.imports_flow |= scope.is_import
+                && (matches!(&tokens[end - 1], Ident(name) if name == "flow")
+                    || matches!(&tokens[end - 1], Punct(star) if star.as_char() == '*'));
             match &tokens[..end] {
                 [.., Group(group)] if outer.depth == MAX_DEPTH => {
                     return Err(tokens::too_deep(group.span_open().byte_range()));
@@ -198,6 +238,13 @@ impl Finder {
         }
         Ok(())
     }
+}
+
+fn ends_in_tuple(body: &Group) -> bool {
+    let is = |tree: &TokenTree, mark| matches!(tree, TokenTree::Punct(it) if it.as_char() == mark);
+    let tokens = Vec::from_iter(body.stream());
+    let last = tokens.split(|tree| is(tree, ';')).rfind(|statement| !statement.is_empty());
+    matches!(last, Some([TokenTree::Group(only)]) if only.stream().into_iter().any(|tree| is(&tree, ',')))
 }
 
 /// Whether these are the brackets of `rustfmt::skip` or `rustfmt::skip::macros(dataflow)`, which a

@@ -84,6 +84,11 @@ impl Failure {
     /// An expression that reports every mistake. It has rustc's error type, so nothing that uses
     /// it is reported too.
     pub fn into_compile_errors(self) -> TokenStream {
+        let errors = self.compile_errors();
+        quote!({ #(#errors);* })
+    }
+
+    pub(crate) fn compile_errors(&self) -> Vec<TokenStream> {
         let errors = self.diagnostics.iter().map(|Diagnostic { place, message, help }| {
             let mut message = message.clone();
             if let Some(line) = self.quoted.as_ref().and_then(|quoted| quoted.line(place.line)) {
@@ -95,6 +100,6 @@ impl Failure {
             let arguments = quote_spanned!(place.end=> (#message));
             quote_spanned!(place.start=> ::core::compile_error! #arguments)
         });
-        quote!({ #(#errors);* })
+        errors.collect()
     }
 }

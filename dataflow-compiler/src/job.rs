@@ -7,16 +7,24 @@ use syn::{Expr, Pat, Type};
 
 use crate::diagnostic::Place;
 use crate::steps::{Form, Parameter, Role, Step, TimeRule};
+use crate::syntax::Signature;
 
 /// A job that has no mistakes but those that only rustc can find.
 #[derive(Default)]
 pub struct Job {
-    /// Each comes after its inputs. An index here is the node's id at run time too.
+    /// Each comes after its inputs. An index here is the node's id at run time too, unless
+    /// the job [has flows](Self::has_flows).
     pub(crate) nodes: Vec<Node>,
     /// The setting `#![parallel]`.
     pub(crate) parallel: Option<BoundCall>,
     /// The setting `#![checkpoint]`.
     pub(crate) checkpoint: Option<BoundCall>,
+    /// Its signature, if it is the body of a flow.
+    pub(crate) flow: Option<Signature>,
+    /// Whether it has `#![parallel]`, or is a flow that a job with that setting may call.
+    pub(crate) may_be_parallel: bool,
+    /// The same for `#![checkpoint]`.
+    pub(crate) may_be_checkpointed: bool,
     /// Every identifier in the body, which generated names keep clear of.
     pub(crate) user_names: HashSet<String>,
 }
@@ -33,6 +41,11 @@ pub(crate) struct Node {
     pub declared_types: Vec<Type>,
     pub each: Option<Each>,
     pub time: Time,
+    /// The entry that it has its event time from, if it is not known here whether that has any.
+    pub time_from: Option<usize>,
+    /// For a parameter or a result of this flow: whether it is declared as `Timed`.
+    pub promises_time: bool,
+    pub callee: Option<Callee>,
     pub keyed: bool,
     /// The step that has used up the key of its records, if they have had none since.
     pub key_used_by: Option<&'static str>,
@@ -47,6 +60,13 @@ pub(crate) struct Node {
     pub combines: Option<&'static str>,
     /// For an aggregate that merges such parts: its combiner.
     pub combiner: Option<usize>,
+}
+
+/// The flow that a node calls.
+pub(crate) struct Callee {
+    pub path: syn::Path,
+    /// The arguments that are no streams.
+    pub values: Vec<Expr>,
 }
 
 /// See the runtime's type of this name.
@@ -77,6 +97,8 @@ pub(crate) struct Edge {
 
 /// The loop of a `union(for …)`.
 pub(crate) struct Each {
+    /// Its position, if it is a branch of an `if`. `items` is then its condition.
+    pub branch: Option<usize>,
     pub pattern: Pat,
     pub items: Expr,
     /// Its source and the steps after it.
@@ -128,7 +150,17 @@ pub(crate) enum Time {
 impl Job {
     /// Whether a setting forbids closures to change their captures.
     pub(crate) fn closures_are_pure(&self) -> bool {
-        self.parallel.is_some() || self.checkpoint.is_some()
+        self.has_many_tasks() || self.checkpoint.is_some()
+    }
+
+    /// Whether its state is made for each of several tasks. A flow's always is.
+    pub(crate) fn has_many_tasks(&self) -> bool {
+        self.parallel.is_some() || self.flow.is_some()
+    }
+
+    /// Whether it is a flow or calls one, so that its graph is put together at run time.
+    pub(crate) fn has_flows(&self) -> bool {
+        self.flow.is_some() || self.nodes.iter().any(|node| node.callee.is_some())
     }
 }
 
@@ -178,6 +210,9 @@ impl Node {
             declared_types,
             each: None,
             time: Time::None,
+            time_from: None,
+            promises_time: false,
+            callee: None,
             keyed: false,
             key_used_by: None,
             stage: 0,
@@ -195,6 +230,11 @@ impl Node {
 
     pub fn form(&self) -> Form {
         self.call.step.form
+    }
+
+    /// Whether its inputs must have event time.
+    pub fn asks_for_time(&self) -> bool {
+        self.call.needs_time() || self.promises_time || self.call.given("on_timer").is_some()
     }
 
     pub fn advances(&self) -> bool {

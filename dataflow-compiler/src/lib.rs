@@ -12,6 +12,7 @@ mod diagnostic;
 mod duration;
 mod editor;
 mod expand;
+mod flow;
 mod job;
 pub mod outline;
 mod place;
@@ -21,13 +22,19 @@ mod size;
 mod steps;
 mod syntax;
 
+use std::collections::HashSet;
+
 pub use diagnostic::{Diagnostic, Failure, Place};
 pub use editor::{reference, sketch};
+pub use flow::{Flow, compile_flows, is_flow};
 pub use job::Job;
 use proc_macro2::{Span, TokenStream};
 
 /// Every feature of the library that a job can ask for.
 pub const FEATURES: &[&str] = &["checkpoint", "csv", "json", "kafka", "parallel"];
+
+/// An expansion as text, or why its Rust does not parse.
+pub type Printed = syn::Result<String>;
 
 /// What the compiler needs to know of its caller.
 pub struct Context {
@@ -56,15 +63,35 @@ impl Default for Context {
 /// Checks the body of a `dataflow!`, in either spelling.
 #[allow(clippy::result_large_err, reason = "only where spans carry their locations")]
 pub fn compile(body: TokenStream, context: &Context) -> Result<Job, Failure> {
+    compile_body(body, None, context)
+}
+
+/// `flow` has the signature and the place of the name, if the body is a flow's.
+#[allow(clippy::result_large_err, reason = "only where spans carry their locations")]
+fn compile_body(
+    mut body: TokenStream,
+    flow: Option<(syntax::Signature, Place)>,
+    context: &Context,
+) -> Result<Job, Failure> {
     let mut errors = diagnostic::Diagnostics::default();
+    let mut names = HashSet::new();
+    if let Some((signature, _)) = &flow {
+        // A record's lifetime is that of its batch, which has no name in the body.
+        let elided = syn::Lifetime::new("'_", Span::call_site());
+        body = expand::with_lifetime(body, &signature.batch_lifetimes(), &elided, false);
+        let (generics, values) = (&signature.generics, &signature.values);
+        let records = signature.inputs.iter().map(|(_, ty)| ty).chain(&signature.results);
+        let records = records.map(|ty| &ty.record);
+        names = syntax::identifiers(quote::quote!(#generics #(#values)* #(#records)*));
+    }
     let body = syntax::Body::new(body, context, &mut errors);
-    let tree = syntax::parse(&body.tokens, &mut errors);
-    let mut job = resolve::resolve(tree, context, &mut errors);
+    let tree = syntax::parse(&body.tokens, flow.is_some(), &mut errors);
+    let mut job = resolve::resolve(tree, flow, context, &mut errors);
     check::check(&mut job, &mut errors);
-    if job.parallel.is_some() {
+    if job.may_be_parallel {
         place::place(&mut job);
     }
-    job.user_names = body.identifiers();
+    job.user_names = &body.identifiers() | &names;
     errors.into_failure(body.quoted.filter(|_| context.inside_rustc)).map_or(Ok(job), Err)
 }
 

@@ -39,11 +39,24 @@ pub enum Role {
 }
 
 impl Job {
-    /// The nodes that the job's graph has at run time, in the same order.
+    /// The nodes that the job's graph has at run time, in the same order. The call of a flow is
+    /// one node, and a flow's own parameters and results are sources and sinks.
     pub fn outline(&self) -> Vec<Entry<'_>> {
         let mut entries: Vec<Entry<'_>> = Vec::new();
-        for node in &self.nodes {
-            let inputs: Vec<usize> = node.inputs.iter().map(|edge| edge.from).collect();
+        // For each node, the entry that has its records.
+        let mut indices = Vec::new();
+        for (id, node) in self.nodes.iter().enumerate() {
+            let inputs: Vec<usize> = node.inputs.iter().map(|edge| indices[edge.from]).collect();
+            let is_used = || self.nodes.iter().flat_map(|it| &it.inputs).any(|it| it.from == id);
+            let is_left_out = match node.form() {
+                Form::Entry => !inputs.is_empty(),
+                Form::Exit => is_used(),
+                form => form == Form::OptionalExchange,
+            };
+            indices.push(if is_left_out { inputs[0] } else { entries.len() });
+            if is_left_out {
+                continue;
+            }
             let inherited = inputs.iter().find_map(|&input| entries[input].element_type.clone());
             entries.push(Entry {
                 role: role(node),
@@ -60,6 +73,8 @@ impl Job {
 
 fn role(node: &Node) -> Role {
     match node.role() {
+        _ if node.inputs.is_empty() => Role::Source,
+        _ if node.form() == Form::Exit => Role::Sink,
         steps::Role::Source => Role::Source,
         steps::Role::Union | steps::Role::Pair => Role::Combiner,
         steps::Role::Step => Role::Step,

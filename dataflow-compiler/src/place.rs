@@ -1,21 +1,31 @@
 //! For `#![parallel]`: cuts the graph into stages, with an exchange on each edge between two, and
 //! says which workers run each node.
+//!
+//! Only the runtime has all the graph of a job with flows. Such a job gets an optional exchange
+//! wherever one may be needed, and each node its [`Placement`], by which the runtime decides.
 
 use crate::job::{BoundCall, Edge, Job, Node, Side, Site, Target};
 use crate::steps::{
-    COMBINE, ENCODE, EXCHANGE, Form, Helper, KeyRule, LINE_EXCHANGE, Role, TimeRule,
+    COMBINE, ENCODE, EXCHANGE, Form, Helper, KeyRule, LINE_EXCHANGE, OPTIONAL_EXCHANGE,
+    OPTIONAL_LINE_EXCHANGE, Role, Setup, TimeRule,
 };
 
 pub(crate) fn place(job: &mut Job) {
     let before_take = before_take(&job.nodes);
-    let mut placer = Placer { nodes: Vec::new(), new_ids: Vec::new() };
+    let (has_flows, is_flow) = (job.has_flows(), job.flow.is_some());
+    let mut placer = Placer { nodes: Vec::new(), new_ids: Vec::new(), has_flows };
     for (id, mut node) in std::mem::take(&mut job.nodes).into_iter().enumerate() {
         node.inputs.iter_mut().for_each(|edge| edge.from = placer.new_ids[edge.from]);
         if let Some(each) = &mut node.each {
             each.body = placer.new_ids[each.body.start]..placer.nodes.len();
         }
-        if !before_take[id] {
-            placer.place(&mut node);
+        node.time_from = node
+            .time_from
+            .map(|from| placer.new_ids.get(from).copied().unwrap_or(placer.nodes.len()));
+        match before_take[id] {
+            true => {}
+            false if has_flows => placer.prepare(&mut node, is_flow),
+            false => placer.place(&mut node),
         }
         placer.new_ids.push(placer.nodes.len());
         placer.nodes.push(node);
@@ -33,7 +43,40 @@ fn before_take(nodes: &[Node]) -> Vec<bool> {
     stays
 }
 
+/// Which workers can run a node.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Placement {
+    Anywhere,
+    /// Any in the first stage, and later only worker 0.
+    WhereRead,
+    ByKey,
+    /// Those that have the sink's writers.
+    Writers,
+    OneWorker,
+    /// Worker 0, and so does all that feeds it.
+    WithItsSources,
+}
+
+/// `nodes` has the node's inputs. A source must have its site.
+pub(crate) fn placement(node: &Node, nodes: &[Node]) -> Placement {
+    let step = node.call.step;
+    let is_keyed = node.inputs.iter().all(|edge| nodes[edge.from].keyed);
+    match step.role {
+        Role::Source if node.site == Site::Any => Placement::Anywhere,
+        Role::Source => Placement::OneWorker,
+        _ if node.kind == "take" => Placement::WithItsSources,
+        _ if matches!(step.key, KeyRule::Uses | KeyRule::Needs) && is_keyed => Placement::ByKey,
+        _ if step.is_stateless() || step.form == Form::Through || step.key == KeyRule::Gives => {
+            Placement::Anywhere
+        }
+        _ if step.time == TimeRule::Gives => Placement::WhereRead,
+        Role::Sink if step.is_shared => Placement::Writers,
+        _ => Placement::OneWorker,
+    }
+}
+
 struct Placer {
+    has_flows: bool,
     nodes: Vec<Node>,
     new_ids: Vec<usize>,
 }
@@ -48,18 +91,13 @@ impl Placer {
             return;
         };
         let is_on_one_worker = inputs().all(|input| input.site == Site::Single);
-        let works_by_key =
-            matches!(step.key, KeyRule::Uses | KeyRule::Needs) && inputs().all(|input| input.keyed);
-        let runs_anywhere = step.is_stateless()
-            || step.form == Form::Through
-            || step.key == KeyRule::Gives
-            || step.time == TimeRule::Gives && deepest == 0;
         let target;
-        (node.stage, node.site, target) = match step.role {
-            _ if works_by_key => (deepest + 1, Site::Keyed, Target::Key),
+        (node.stage, node.site, target) = match placement(node, &self.nodes) {
+            Placement::ByKey => (deepest + 1, Site::Keyed, Target::Key),
             _ if is_on_one_worker => (deepest, Site::Single, Target::Here),
-            _ if runs_anywhere => (deepest, Site::Any, Target::Here),
-            Role::Sink if step.is_shared => (deepest + 1, Site::Any, Target::Writer),
+            Placement::Anywhere => (deepest, Site::Any, Target::Here),
+            Placement::WhereRead if deepest == 0 => (deepest, Site::Any, Target::Here),
+            Placement::Writers => (deepest + 1, Site::Any, Target::Writer),
             _ => (deepest + 1, Site::Single, Target::First),
         };
         if deepest == 0 && node.stage > 0 && can_combine(node) {
@@ -75,6 +113,37 @@ impl Placer {
         }
     }
 
+    /// Adds the exchanges that a node of a job with flows may need. Its stage only says whether
+    /// it may be past the first.
+    fn prepare(&mut self, node: &mut Node, is_flow: bool) {
+        let step = node.call.step;
+        let inputs = node.inputs.iter().map(|edge| self.nodes[edge.from].stage);
+        node.stage = inputs.max().unwrap_or(0).max((step.form == Form::Entry).into());
+        if step.role == Role::Source {
+            // Shared, these read ahead, which they must not in a job that is not parallel.
+            let is_lazy = step.setup == Setup::LazySource && node.kind != "csv";
+            node.site =
+                if step.is_shared && !(is_lazy && is_flow) { Site::Any } else { Site::Single };
+            return;
+        }
+        let target = match placement(node, &self.nodes) {
+            _ if matches!(step.form, Form::Entry | Form::Exit | Form::Call) => return,
+            Placement::Anywhere | Placement::WhereRead if node.stage == 0 => return,
+            Placement::Anywhere if node.inputs.len() == 1 => return,
+            Placement::Anywhere => Target::Here,
+            Placement::ByKey => Target::Key,
+            Placement::Writers => Target::Writer,
+            _ => Target::First,
+        };
+        (node.stage, node.site) = (1, if target == Target::Key { Site::Keyed } else { Site::Any });
+        if target == Target::Writer && step.helper == Helper::Message {
+            self.encode_before(node);
+        }
+        for position in 0..node.inputs.len() {
+            node.inputs[position] = self.exchange_before(node, position, target);
+        }
+    }
+
     fn exchange_before(&mut self, node: &Node, position: usize, target: Target) -> Edge {
         let edge = &node.inputs[position];
         let text = match target {
@@ -83,7 +152,12 @@ impl Placer {
             Target::Here => "exchange within each worker",
             Target::Writer => "exchange to the writers",
         };
-        let step = if node.call.step.helper == Helper::Show { &LINE_EXCHANGE } else { &EXCHANGE };
+        let step = match (self.has_flows, node.call.step.helper == Helper::Show) {
+            (false, false) => &EXCHANGE,
+            (false, true) => &LINE_EXCHANGE,
+            (true, false) => &OPTIONAL_EXCHANGE,
+            (true, true) => &OPTIONAL_LINE_EXCHANGE,
+        };
         let place = if matches!(node.role(), Role::Pair | Role::Union) {
             edge.place
         } else {
@@ -121,8 +195,8 @@ impl Placer {
     /// Adds a node that keeps its input's time and key, and returns the edge from it.
     fn insert(&mut self, node: Node) -> Edge {
         let edge = Edge { from: self.nodes.len(), ..node.inputs[0].clone() };
-        let Node { time, keyed, .. } = self.nodes[node.inputs[0].from];
-        self.nodes.push(Node { time, keyed, is_added: true, ..node });
+        let Node { time, time_from, keyed, .. } = self.nodes[node.inputs[0].from];
+        self.nodes.push(Node { time, time_from, keyed, is_added: true, ..node });
         edge
     }
 }

@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use proc_macro2::{Group, Ident, TokenStream, TokenTree};
 use quote::quote;
 
-use crate::{Context, Job};
+use crate::{Context, Flow, Job};
 
 /// Stands for the dot of a method call while the code is laid out. It is ASCII, because rustc
 /// lints every name that a macro makes, even one that it never gets.
@@ -21,21 +21,40 @@ impl Job {
     ///
     /// It fails if the job holds Rust that does not parse, which `expand` leaves to rustc.
     pub fn print(&self, context: &Context) -> syn::Result<String> {
-        let mut expansion = self.expand_with_headings(context);
-        let is_glued = !expansion.to_string().contains(GLUE);
-        if is_glued {
-            expansion = glue_calls(expansion);
-        }
-        let file = syn::parse2(quote!(const _: () = #expansion;))?;
-        // prettyplease panics on syntax that it does not know, and the plain tokens then serve.
-        let Ok(mut item) = catch_unwind(AssertUnwindSafe(|| prettyplease::unparse(&file))) else {
-            return Ok(format!("{}\n", self.expand(context)));
-        };
-        if is_glued {
-            item = item.replace(GLUE, ".");
-        }
-        Ok(with_comments(item.trim_start_matches("const _: () = ").trim_end_matches([';', '\n'])))
+        let expansion = self.expand_with_headings(context);
+        let text = laid_out(quote!(const _: () = #expansion;))?;
+        Ok(text.map_or_else(
+            || format!("{}\n", self.expand(context)),
+            |item| {
+                with_comments(
+                    item.trim_start_matches("const _: () = ").trim_end_matches([';', '\n']),
+                )
+            },
+        ))
     }
+}
+
+impl Flow {
+    /// As [`Job::print`], for the function that this flow becomes. It is empty if that has mistakes.
+    pub fn print(&self, context: &Context) -> syn::Result<String> {
+        let Ok(job) = &self.job else { return Ok(String::new()) };
+        let text = laid_out(job.expand_flow(&self.function, context, true))?;
+        Ok(text.map_or_else(
+            || format!("{}\n", job.expand_flow(&self.function, context, false)),
+            |item| with_comments(item.trim_end()),
+        ))
+    }
+}
+
+/// `None` where prettyplease panics on syntax that it does not know. The plain tokens then serve.
+fn laid_out(mut expansion: TokenStream) -> syn::Result<Option<String>> {
+    let is_glued = !expansion.to_string().contains(GLUE);
+    if is_glued {
+        expansion = glue_calls(expansion);
+    }
+    let file = syn::parse2(expansion)?;
+    let item = catch_unwind(AssertUnwindSafe(|| prettyplease::unparse(&file))).ok();
+    Ok(item.map(|item| if is_glued { item.replace(GLUE, ".") } else { item }))
 }
 
 /// Makes one name of each `variable.method`. prettyplease would break a long call at the dot.

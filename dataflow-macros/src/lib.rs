@@ -1,6 +1,6 @@
 //! The procedural macros of `dataflow-dsl`. Depend on that package, not on this one.
 
-use dataflow_compiler::Context;
+use dataflow_compiler::{Context, Failure, Printed};
 use proc_macro::{Literal, TokenStream, TokenTree};
 
 /// What `dataflow!` expands to. The first token is the library's `$crate`.
@@ -19,16 +19,44 @@ pub fn job(input: TokenStream) -> TokenStream {
     }
 }
 
+/// What `flow!` expands to. The first token is the library's `$crate`.
+#[doc(hidden)]
+#[proc_macro]
+pub fn flow(input: TokenStream) -> TokenStream {
+    let mut tokens = proc_macro2::TokenStream::from(input).into_iter();
+    let context = Context { library: tokens.next().into_iter().collect(), ..context() };
+    match dataflow_compiler::compile_flows(tokens.collect(), &context) {
+        Ok(flows) => {
+            flows.into_iter().map(|flow| TokenStream::from(flow.expand(&context))).collect()
+        }
+        Err(no_functions) => no_functions.into_compile_error().into(),
+    }
+}
+
 /// `dataflow::expand!`.
 #[doc(hidden)]
 #[proc_macro]
 pub fn expand(body: TokenStream) -> TokenStream {
-    let context = context();
-    match dataflow_compiler::compile(body.into(), &context).map(|job| job.print(&context)) {
+    let (context, body) = (context(), body.into());
+    let printed = match dataflow_compiler::is_flow(&body) {
+        true => print_flows(body, &context),
+        false => dataflow_compiler::compile(body, &context).map(|job| job.print(&context)),
+    };
+    match printed {
         Ok(Ok(text)) => TokenTree::from(Literal::string(&text)).into(),
         Ok(Err(not_rust)) => not_rust.into_compile_error().into(),
         Err(failure) => failure.into_compile_errors().into(),
     }
+}
+
+#[allow(clippy::result_large_err, reason = "only where spans carry their locations")]
+fn print_flows(body: proc_macro2::TokenStream, context: &Context) -> Result<Printed, Failure> {
+    let flows = match dataflow_compiler::compile_flows(body, context) {
+        Ok(flows) => flows,
+        Err(no_functions) => return Ok(Err(no_functions)),
+    };
+    let printed = flows.iter().map(|flow| flow.print(context)).collect();
+    flows.into_iter().try_for_each(|flow| flow.job.map(drop)).map(|()| printed)
 }
 
 /// One section of `dataflow::reference`.

@@ -49,12 +49,13 @@ pub mod wiring;
 #[cfg(feature = "parallel")]
 pub use cluster::Cluster;
 pub use dataflow_core::{BadRecord, Error, ErrorKind};
-pub use graph::{Graph, Role, Transformation};
+pub use graph::{FlowCall, Graph, Role, Transformation};
 pub use job::{DashboardAddress, Job, JobFuture, JobHandle};
 pub use metrics::{
     Activity, CheckpointMetrics, EventTime, Failure, InputMetrics, InputState, JobState, Metrics,
     StepMetrics, WorkerMetrics,
 };
 pub use operators::Context;
+pub use operators::setup::{Timed, Untimed, WithTimers};
 pub use protocol::{Either, Result};
 pub use time::Window;

@@ -9,7 +9,8 @@ pub use std::time::Duration;
 pub use {crate::text::Line, dataflow_core::shorten, futures_core, tokio::sync::mpsc};
 
 pub use crate::connectors::setup::*;
-pub use crate::graph::Site;
+pub use crate::graph::{Role, Site};
+pub use crate::job::flows::*;
 pub use crate::job::{Node, Plan, ReadMetrics, Serve, Unblamed};
 pub use crate::operators::setup::*;
 #[cfg(feature = "parallel")]
@@ -22,8 +23,8 @@ pub use crate::state::KeyKind;
 pub use crate::typing::*;
 pub use crate::{
     __default_error as default_error, __error_source as error_source,
-    __error_sources as error_sources, __key as key, __owned as owned, __per_member as per_member,
-    __replayed as replayed, __shared as shared, __show as show,
+    __error_sources as error_sources, __keep as keep, __key as key, __owned as owned,
+    __per_member as per_member, __replayed as replayed, __shared as shared, __show as show,
 };
 #[cfg(feature = "checkpoint")]
 pub use crate::{

@@ -3,13 +3,14 @@
 
 mod checkpoint;
 mod closures;
+mod flows;
 mod tuples;
 
 pub(crate) use closures::uses_try;
 
 use crate::diagnostic::Diagnostics;
 use crate::job::{BoundCall, Job, Node, Side, Time};
-use crate::steps::{KeyRule, Role, TimeRule};
+use crate::steps::{Form, KeyRule, Role, TimeRule};
 
 const GIVE_TIME: &str =
     "`timestamps(|record| millis, lag = 1s)`, or `arrival_time` for the wall clock";
@@ -24,7 +25,10 @@ pub(crate) fn check(job: &mut Job, errors: &mut Diagnostics) {
             (time_of(node, before, errors), is_keyed(node, before, is_needed, errors));
         let key_used_by = key_user(node, before, errors).filter(|_| !keyed);
         check_idleness(&node.call, errors);
+        flows::check(node, before, errors);
+        let time_from = flows::time_from(id, node, before);
         let node = &mut job.nodes[id];
+        node.time_from = time_from;
         (node.time, node.keyed, node.key_used_by) = (time, keyed, key_used_by);
     }
     closures::check(&job.nodes, errors);
@@ -49,10 +53,14 @@ fn check_idleness(call: &BoundCall, errors: &mut Diagnostics) {
 
 /// After a mistake it returns the best time, so that the steps downstream report nothing.
 fn time_of(node: &Node, before: &[Node], errors: &mut Diagnostics) -> Time {
+    if let Some(time) = flows::time_at_end(node, before) {
+        return time;
+    }
     let time = |from: usize| before[from].time;
     let input = node.inputs.iter().map(|edge| time(edge.from)).min().unwrap_or(Time::None);
     let untimed = node.inputs.iter().find(|edge| time(edge.from) == Time::None);
-    let timed = node.inputs.iter().find(|edge| time(edge.from) != Time::None);
+    let is_timed = |from: usize| time(from) != Time::None && before[from].time_from.is_none();
+    let timed = node.inputs.iter().find(|edge| is_timed(edge.from));
     let call = &node.call;
 
     if call.needs_time() {
@@ -179,6 +187,7 @@ fn key_user(node: &Node, before: &[Node], errors: &mut Diagnostics) -> Option<&'
         KeyRule::Drops if node.kind == "late" => {
             inputs().find_map(|owner| owner.key_used_by.or(owner.keyed.then_some(owner.kind)))
         }
+        KeyRule::Drops if node.form() == Form::Exit => earlier.or(is_keyed.then_some("flow")),
         KeyRule::Keeps => earlier,
         _ => None,
     }

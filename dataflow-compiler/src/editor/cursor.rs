@@ -13,6 +13,8 @@ pub(super) struct Cursor<'t> {
 /// `name::<Type>(arguments)`, of which any part may be missing.
 pub(super) struct Call<'t> {
     pub name: Option<Ident>,
+    /// All of a flow's path, which may end in `::`.
+    pub path: Option<TokenStream>,
     pub type_argument: Option<TokenStream>,
     /// With parentheses there is at least one, and after a last comma there is an empty one.
     pub arguments: Vec<Cursor<'t>>,
@@ -50,7 +52,7 @@ impl<'t> Cursor<'t> {
         self.sees(marks) && self.rest.split_off(..marks.len()).is_some()
     }
 
-    fn eat_word(&mut self, word: &str) -> bool {
+    pub fn eat_word(&mut self, word: &str) -> bool {
         self.next_if(|token| token.is_word(word)).is_some()
     }
 
@@ -137,10 +139,50 @@ impl<'t> Cursor<'t> {
         Some((pattern, items, self.group(Delimiter::Brace).unwrap_or(Self::new(&[]))))
     }
 
+    /// Takes `if condition { body }`, or `{ body }`, and returns the two.
+    pub fn branch(&mut self) -> Option<(Option<Self>, Self)> {
+        let ends =
+            |after: &Token| after.is_word("else") || "-|,;".chars().any(|it| after.is_punct(it));
+        let condition = self.eat_word("if").then(|| {
+            self.take_until(|at| {
+                at.sees(";")
+                    || at.rest[0].is_group(Delimiter::Brace) && at.rest.get(1).is_none_or(ends)
+            })
+        });
+        let body = self.group(Delimiter::Brace).or(condition.map(|_| Self::new(&[])))?;
+        Some((condition, body))
+    }
+
+    /// Whether this is a pipeline, and could not be Rust.
+    pub fn has_arrow(self) -> bool {
+        let mut ahead = self;
+        ahead.take_until(|at| at.sees("->"));
+        !ahead.is_at_end() && !self.sees("|")
+    }
+
+    /// Takes a path of several names but for its last, and returns all of it.
+    fn path(&mut self) -> Option<TokenStream> {
+        let start = self.rest;
+        while let mut ahead = *self
+            && ahead.name().is_some()
+            && !ahead.sees("::<")
+            && ahead.eat("::")
+        {
+            *self = ahead;
+        }
+        let (taken, has_last) = (start.len() - self.rest.len(), { *self }.name().is_some());
+        (taken > 0).then(|| Self::new(&start[..taken + usize::from(has_last)]).tokens())
+    }
+
     pub fn call(&mut self) -> Call<'t> {
         let mut call = match self.group(Delimiter::None) {
             Some(mut fragment) => fragment.call(),
-            None => Call { name: self.name(), type_argument: None, arguments: Vec::new() },
+            None => Call {
+                path: self.path(),
+                name: self.name(),
+                type_argument: None,
+                arguments: Vec::new(),
+            },
         };
         if self.eat("::<") || self.eat("<") {
             let (mut depth, mut in_arrow) = (1, false);

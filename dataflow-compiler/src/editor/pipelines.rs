@@ -30,7 +30,13 @@ impl Sketcher<'_> {
         if let Some((pattern, items, body)) = cursor.for_loop() {
             return self.each(pattern, items, body);
         }
+        if let Some(branches) = self.branches(cursor) {
+            return branches;
+        }
         let mut call = cursor.call();
+        if let Some(path) = &call.path {
+            return self.flow(path, &call, None);
+        }
         if let Some(name) = call.name.as_ref().filter(|_| call.arguments.is_empty())
             && let Some(stream) = self.names.stream(name)
         {
@@ -56,6 +62,40 @@ impl Sketcher<'_> {
         inputs.into_iter().fold(first, |all, next| self.union(quote!(#name), all, next))
     }
 
+    fn branches(&mut self, cursor: &mut Cursor<'_>) -> Option<Value> {
+        let (condition, mut body) = cursor.branch()?;
+        let condition = condition.map(|condition| self.expression(condition));
+        let body = self.pipeline(&mut body);
+        let Some(condition) = condition else { return Some(body) };
+        let otherwise = cursor.eat_word("else").then(|| self.branches(cursor)).flatten();
+        let (body, otherwise) = (body.code, otherwise.map_or(self.placeholder(), |it| it.code));
+        Some(Value { code: quote!((if #condition { #body } else { #otherwise })), end: End::Other })
+    }
+
+    /// A call of a flow, as the stream of its first result.
+    fn flow(&mut self, path: &TokenStream, call: &Call<'_>, input: Option<Value>) -> Value {
+        let (mut streams, mut values) = (Vec::from_iter(input.map(|it| it.code)), Vec::new());
+        for mut argument in call.arguments.iter().copied().filter(|it| !it.is_at_end()) {
+            let first = { argument }.call();
+            let is_stream = first.name.filter(|_| first.path.is_none()).is_some_and(|name| {
+                let is_source = steps::find(&name.to_string()).is_some_and(Step::starts_pipeline);
+                if first.arguments.is_empty() {
+                    self.names.is_stream(&name.to_string())
+                } else {
+                    is_source
+                }
+            });
+            if is_stream || argument.has_arrow() {
+                streams.push(self.pipeline(&mut argument).code);
+            } else if { argument }.option_name().is_none() {
+                values.push(self.expression(argument));
+            }
+        }
+        let helpers = &self.helpers;
+        let values = crate::duration::rewrite(quote!(#(#values),*), &|_, _| self.placeholder());
+        Value { code: quote!(#helpers::flow((#(#streams,)*), #path(#values))), end: End::Other }
+    }
+
     fn union(&self, name: TokenStream, first: Value, second: Value) -> Value {
         let library = self.library;
         let union = quote!(#library::reference::combiners::#name);
@@ -78,6 +118,9 @@ impl Sketcher<'_> {
     fn step(&mut self, mut input: Value, call: &Call<'_>) -> Value {
         if matches!(input.end, End::Collect | End::OtherSink) {
             input = self.unknown_stream(&[input.code]);
+        }
+        if let Some(path) = &call.path {
+            return self.flow(path, call, Some(input));
         }
         let step = look_up(call, |step| !step.starts_pipeline());
         let is_known = call.name.as_ref().is_some_and(|name| is_named(step, name));

@@ -76,7 +76,7 @@ impl Expander<'_> {
     }
 
     /// Turns each `10s` in an expression into a `Duration`.
-    fn with_durations(&self, tokens: TokenStream) -> TokenStream {
+    pub(super) fn with_durations(&self, tokens: TokenStream) -> TokenStream {
         let rt = &self.rt;
         duration::rewrite(
             tokens,

@@ -22,6 +22,7 @@ impl Expander<'_> {
         let Expr::Closure(closure) = &bound.value else { return None };
         let place = self.suspect(id, closure);
         let rule = match (&self.job.parallel, &self.job.checkpoint) {
+            _ if self.job.flow.is_some() => "in_flow",
             (Some(_), _) => "shared_by_workers",
             (_, Some(_)) => "not_saved",
             // The job's own closure enforces the other rules too. Nothing else enforces this one.

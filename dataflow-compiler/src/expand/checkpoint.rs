@@ -1,6 +1,6 @@
 //! What `#![checkpoint]` adds: the setting, and a way to each step's state.
 
-use proc_macro2::{Literal, Span, TokenStream};
+use proc_macro2::{Span, TokenStream};
 
 use quote::quote;
 
@@ -29,22 +29,45 @@ impl Expander<'_> {
         self.job.checkpoint.as_ref()?;
         let Self { rt, batch, .. } = self;
         let archive = self.local("archive", Span::mixed_site());
-        let saved = scope.iter().filter(|&&id| self.node(id).call.step.is_saved).map(|&id| {
-            let (archive, number, state) =
-                (self.at(&archive, id), Literal::usize_unsuffixed(id), self.state(id));
-            match &self.node(id).call.migration {
-                Some(migrate) => {
-                    code!(self.span(id)=> #archive.keep_migrating(#number, #state, #migrate)?;)
-                }
-                None => code!(self.span(id)=> #archive.keep(#number, #state)?;),
-            }
-        });
+        let saved = scope.iter().filter_map(|&id| self.saving(id));
+        let is_used = !self.has_flows || scope.iter().any(|&id| self.node(id).call.step.is_saved);
+        let pattern = if is_used { quote!(#archive) } else { quote!(_) };
         let code = code! {Span::mixed_site()=>
-            if let #rt::Some(#archive) = #batch.archive() {
+            if let #rt::Some(#pattern) = #batch.archive() {
                 #(#saved)*
                 return #rt::GO_ON;
             }
         };
         Some(self.section("Save or restore the state.", code))
+    }
+
+    /// The same for a flow, which has a closure for it, and whose state may lack serde.
+    pub(super) fn saving_in_flow(&self, scope: &Scope) -> TokenStream {
+        let Self { rt, batch, .. } = self;
+        let archive = self.local("archive", Span::mixed_site());
+        let saved = scope.iter().filter(|_| self.job.may_be_checkpointed).filter_map(|&id| {
+            let (saving, step, state) = (self.saving(id)?, self.step(id), self.state(id));
+            Some(match self.node(id) {
+                node if node.callee.is_some() => saving,
+                node if node.call.migration.is_some() => {
+                    quote!(if let #rt::Some(#archive) = #batch.archive() { #saving })
+                }
+                _ => code!(self.span(id)=> #rt::keep!(#step, #state)?;),
+            })
+        });
+        saved.collect()
+    }
+
+    /// The statement that shows a node's state to `archive`, if a checkpoint has it.
+    fn saving(&self, id: usize) -> Option<TokenStream> {
+        let (node, span, rt, batch) = (self.node(id), self.span(id), &self.rt, &self.batch);
+        let (archive, number, state) =
+            (self.local("archive", span), self.number(id), self.state(id));
+        Some(match &node.call.migration {
+            _ if node.callee.is_some() => code!(span=> #rt::Archived::archive(#state, #batch)?;),
+            _ if !node.call.step.is_saved => return None,
+            Some(migrate) => code!(span=> #archive.keep_migrating(#number, #state, #migrate)?;),
+            None => code!(span=> #archive.keep(#number, #state)?;),
+        })
     }
 }

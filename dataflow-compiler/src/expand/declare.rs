@@ -15,6 +15,9 @@ impl Expander<'_> {
             (self.step(id), self.operator(id), self.stream(id), self.state(id));
         let mut code = match (node.role(), node.form()) {
             _ if let Some(each) = &node.each => self.declare_loop(id, each),
+            (_, Form::Call) => self.declare_call(id),
+            (_, Form::Entry | Form::Exit) if self.call_of(id).is_none() => self.declare_own_end(id),
+            (_, Form::Entry | Form::Exit) => TokenStream::new(),
             (_, Form::Lines) if matches!(node.call.side, Side::Unsaid) => {
                 code!(span=> let (_, #stream) = #step.lines();)
             }
@@ -47,7 +50,8 @@ impl Expander<'_> {
             code.extend(code!(span=> let #stream = #stream.declared::<#ty, _>();));
         }
         let (rt, choices) = (&self.rt, self.choices(id).into_iter());
-        code!(span=> #(let #choices = #rt::undecided();)* #code)
+        let time_checks = self.time_checks(id);
+        code!(span=> #(let #choices = #rt::undecided();)* #time_checks #code)
     }
 
     /// What an operator does by the traits of its types: see the runtime's `protocol/choices.rs`.
@@ -92,7 +96,12 @@ impl Expander<'_> {
         // An earlier step may have taken over the encoding.
         let is_encoded =
             call.step.helper == Helper::Message && self.operator_arguments(id).is_empty();
-        let method = if is_encoded { Some("write_to") } else { call.step.method };
+        let input = self.node(id).inputs.first().map(|edge| self.node(edge.from).call.step);
+        let method = match input.map(|step| (step.form, step.helper)) {
+            _ if is_encoded => Some("write_to"),
+            Some((Form::OptionalExchange, Helper::Show)) => Some("write_records_or_lines"),
+            _ => call.step.method,
+        };
         let method = Ident::new(method.unwrap_or(call.step.name()), span);
         let generics = call.type_argument.iter();
         let mut arguments = vec![self.step(id)];
@@ -123,6 +132,10 @@ impl Expander<'_> {
                 let message =
                     code!(span=> |#record| #rt::kafka_message(#record, #show, #bytes #(, #parts)*));
                 vec![if helper == Helper::Show { show } else { message }]
+            }
+            Helper::Clock if node.time_from.is_some() && !node.asks_for_time() => {
+                let time = self.time_marker(id, span);
+                vec![quote!(#rt::clock_of(#time))]
             }
             Helper::Clock if node.time == Time::None => vec![quote!(#rt::Untimed)],
             Helper::Clock if node.call.given("on_timer").is_none() => vec![quote!(#rt::Timed)],

@@ -40,12 +40,22 @@ impl Expander<'_> {
         let share = (self.sharing(id) == Sharing::Clones)
             .then(|| code!(self.span(id)=> let #members = #members.share();));
         let variables = self.loop_variables(each);
-        code! {self.span(id)=>
+        let (span, chosen) = (self.span(id), self.local("is_chosen", self.span(id)));
+        let add =
+            code!(span=> #setup #members.push((#(#variables,)* #(#functions,)*), (#(#state,)*)););
+        // The branches of one `if` are set up one after the other.
+        let start = (each.branch == Some(0)).then(|| code!(span=> let #chosen = false;));
+        let adding = match each.branch {
+            None => code!(span=> for #pattern in #items { #add }),
+            Some(_) => code! {span=>
+                #start
+                #[allow(unused_variables)]
+                let #chosen = #chosen || if #items { #add true } else { false };
+            },
+        };
+        code! {span=>
             let mut #members = #rt::Members::default();
-            for #pattern in #items {
-                #setup
-                #members.push((#(#variables,)* #(#functions,)*), (#(#state,)*));
-            }
+            #adding
             #share
         }
     }
@@ -54,7 +64,7 @@ impl Expander<'_> {
     fn setup_member(&self, each: &Each) -> (TokenStream, Vec<Ident>, Vec<Ident>) {
         let (statements, state) = self.setup(&each.body.clone().collect());
         let hoisted: Vec<_> = each.body.clone().flat_map(|id| self.setup_hoisted(id).1).collect();
-        let is_shared = |name: &Ident| self.job.parallel.is_some() && hoisted.contains(name);
+        let is_shared = |name: &Ident| self.job.has_many_tasks() && hoisted.contains(name);
         let (functions, state) = state.into_iter().partition(is_shared);
         (statements, functions, state)
     }

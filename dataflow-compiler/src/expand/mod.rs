@@ -1,20 +1,24 @@
 //! From a checked job to Rust. The runtime's `protocol` module explains the code that results.
 
 mod arguments;
+mod calls;
 mod captures;
 mod checkpoint;
 mod combine;
 mod declare;
 mod each;
+mod flow;
 mod functions;
 mod lifetimes;
 mod names;
 mod outlets;
+mod outline;
 mod parallel;
 mod setup;
 mod window;
 mod wire;
 
+pub(crate) use flow::with_lifetime;
 use names::{fresh, generated};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{quote, quote_spanned};
@@ -48,10 +52,13 @@ struct Expander<'j> {
     /// Whether a closure says `move`, so that the job owns all its captures.
     moves: bool,
     has_headings: bool,
+    /// See [`Job::has_flows`].
+    has_flows: bool,
     rt: Ident,
     plan: Ident,
     batch: Ident,
     port: Ident,
+    layout: Ident,
     record: Ident,
     stamp: Ident,
 }
@@ -66,10 +73,12 @@ impl<'j> Expander<'j> {
                 bound.parameter.kind.is_closure() && matches!(&bound.value, syn::Expr::Closure(closure) if closure.capture.is_some())
             }),
             has_headings: false,
+            has_flows: job.has_flows(),
             rt: local("rt"),
             plan: local("plan"),
             batch: local("batch"),
             port: local("port"),
+            layout: local("layout"),
             record: local("record"),
             stamp: local("stamp"),
         }
@@ -77,15 +86,17 @@ impl<'j> Expander<'j> {
 
     fn job(&self, library: &TokenStream) -> TokenStream {
         let Self { rt, plan, .. } = self;
-        let ids = 0..self.job.nodes.len();
-        let scope: Scope = ids.clone().filter(|&id| !self.is_in_loop(id)).collect();
-
-        let graph = ids.map(|id| self.transformation(id));
-        let graph =
-            self.section("The graph: each node has its text and its line.", quote!(#(#graph)*));
+        let scope = self.outer_scope();
+        let graph = self.section("The graph: each node has its text and its line.", self.graph());
         let (checkpoint, archiving, body) =
             (self.checkpoint_setting(), self.archiving(&scope), self.body(&scope));
-        let body = quote!(#archiving #body);
+        let (layout, port) = (&self.layout, &self.port);
+        let ports =
+            if self.job.parallel.is_some() { quote!(#rt::Some(#port)) } else { quote!(#rt::None) };
+        let prelude = self.has_flows.then(
+            || quote!(#[allow(unused_variables)] let (#layout, #port) = (&*#layout, #ports);),
+        );
+        let body = quote!(#prelude #archiving #body);
         let job = match &self.job.parallel {
             Some(setting) => self.parallel_job(setting, &scope, &body),
             None => self.embedded_job(&scope, &body),
@@ -101,10 +112,26 @@ impl<'j> Expander<'j> {
         }
     }
 
+    fn outer_scope(&self) -> Scope {
+        (0..self.job.nodes.len()).filter(|&id| !self.is_in_loop(id)).collect()
+    }
+
+    fn graph(&self) -> TokenStream {
+        if !self.has_flows {
+            return (0..self.job.nodes.len()).map(|id| self.transformation(id)).collect();
+        }
+        let Self { plan, layout, .. } = self;
+        let (outline, name, handles) =
+            (self.outline(), self.local("outline", Span::mixed_site()), self.handles());
+        let workers = self.job.parallel.iter().map(|setting| self.workers(setting));
+        quote!(#outline #(#plan.set_workers(#workers);)* let #layout = #plan.lay_out(#name); #handles)
+    }
+
     /// `plan.job(…)`, with the statements that make its state.
     fn embedded_job(&self, scope: &Scope, body: &TokenStream) -> TokenStream {
         let plan = &self.plan;
-        let (setup, state) = self.setup(scope);
+        let (setup, mut state) = self.setup(scope);
+        state.extend(self.has_flows.then(|| self.layout.clone()));
         let setup = self.section("Inputs, outputs and state, made once.", setup);
         let run = self.batch_closure(scope, None, &state, body);
         let finish = self.finish(scope, &state, None);
@@ -133,6 +160,27 @@ impl<'j> Expander<'j> {
         let heading =
             (self.has_headings && !statements.is_empty()).then(|| print::heading(heading));
         quote!(#heading #statements)
+    }
+
+    /// As [`Self::finish`], where it is not known in which stage each `collect` is.
+    fn finish_any_stage(&self, scope: &Scope, state: &[Ident]) -> TokenStream {
+        let collects =
+            Vec::from_iter(scope.iter().copied().filter(|&id| self.node(id).kind == "collect"));
+        let gathered = Vec::from_iter(collects.iter().map(|&id| self.state(id)));
+        let results = Vec::from_iter(collects.iter().map(|&id| self.numbered("collected", id)));
+        let parts = state
+            .iter()
+            .map(|name| if gathered.contains(name) { quote!(#name) } else { quote!(_) });
+        let (rt, states) = (&self.rt, self.local("states", Span::mixed_site()));
+        quote! {
+            |#states| {
+                #(let mut #results = ::std::vec::Vec::new();)*
+                for (#(#parts,)*) in #states {
+                    #(#results.append(&mut #rt::collected(#gathered));)*
+                }
+                (#(#results),*)
+            }
+        }
     }
 
     /// The closure that takes what `collect` has gathered out of the state. A parallel job has one

@@ -37,8 +37,14 @@ impl Expander<'_> {
 
     /// `batch.step(id)`.
     pub(super) fn step(&self, id: usize) -> TokenStream {
-        let (batch, number) = (self.at(&self.batch, id), Literal::usize_unsuffixed(id));
+        let (batch, number) = (self.at(&self.batch, id), self.number(id));
         code!(self.span(id)=> #batch.step(#number))
+    }
+
+    /// A node's id at run time.
+    pub(super) fn number(&self, id: usize) -> TokenStream {
+        let (layout, index) = (&self.layout, Literal::usize_unsuffixed(id));
+        if self.has_flows { quote::quote!(#layout.id(#index)) } else { quote::quote!(#index) }
     }
 
     /// A shared local, placed at a node so that errors about it point there.

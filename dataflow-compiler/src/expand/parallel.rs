@@ -18,11 +18,24 @@ pub(super) enum Sharing {
     Copies,
 }
 
+/// The code that makes the state of every task.
+pub(super) struct TaskStates {
+    /// The statements that run once.
+    pub once: TokenStream,
+    /// The expressions for the parts of one task's state, and their names.
+    pub each: Vec<TokenStream>,
+    pub names: Vec<Ident>,
+    /// The names of what all tasks share.
+    pub shared: Vec<Ident>,
+}
+
 impl Expander<'_> {
     pub(super) fn sharing(&self, id: usize) -> Sharing {
         let node = self.node(id);
         match node.call.step.setup {
-            _ if self.job.parallel.is_none() || self.is_in_loop(id) => Sharing::None,
+            _ if !self.job.has_many_tasks() || self.is_in_loop(id) || node.callee.is_some() => {
+                Sharing::None
+            }
             Setup::Operator if node.each.is_none() => Sharing::Copies,
             _ => Sharing::Clones,
         }
@@ -36,6 +49,44 @@ impl Expander<'_> {
         body: &TokenStream,
     ) -> TokenStream {
         let Self { rt, plan, .. } = self;
+        let TaskStates { once, each, names, shared } = self.task_states(scope);
+        let run = self.batch_closure(scope, Some(&shared), &names, body);
+        let states = self.local("states", Span::mixed_site());
+        let values = [quote!((#(#shared,)*)), quote!(#states)];
+        let values = values.map(|value| self.blamed_on_values(scope, value));
+        if self.has_flows {
+            let method = self.job_method("parallel_job_with_flows");
+            let finish = self.finish_any_stage(scope, &names);
+            return code! {Span::mixed_site()=>
+                #once
+                let #states = #plan.for_all_tasks(|#[allow(unused_variables)] #plan| (#(#each,)*));
+                #plan.#method(#(#values,)* #run, #finish)
+            };
+        }
+        let workers = self.workers(setting);
+        let places = self.job.nodes.iter().map(|node| {
+            let (stage, site) = (Literal::usize_unsuffixed(node.stage), variant(node.site));
+            quote!((#stage, #rt::Site::#site))
+        });
+        // The second stage keeps the watermarks of the first, so there is always one.
+        let stages = self.job.nodes.iter().map(|node| node.stage).fold(1, usize::max) + 1;
+        let (finish, stages) =
+            (self.finish(scope, &names, Some(stages)), Literal::usize_unsuffixed(stages));
+        let method = self.job_method("parallel_job");
+        code! {Span::mixed_site()=>
+            #plan.place(&[#(#places),*]);
+            #once
+            let #states = #plan.for_each_task::<_, #stages>(#workers, |#plan| (#(#each,)*));
+            #plan.#method(#(#values,)* #run, #finish)
+        }
+    }
+
+    pub(super) fn workers(&self, setting: &BoundCall) -> TokenStream {
+        let rt = &self.rt;
+        setting.given("workers").map_or(quote!(#rt::None), |count| quote!(#rt::Some(#count)))
+    }
+
+    pub(super) fn task_states(&self, scope: &Scope) -> TaskStates {
         let (mut once, mut each, mut names, mut shared) =
             (TokenStream::new(), Vec::new(), Vec::new(), Vec::new());
         for &id in scope {
@@ -46,7 +97,10 @@ impl Expander<'_> {
                     once.extend(self.evaluate_arguments(id));
                     code!(span=> { #statements #name })
                 }
-
+                _ if self.node(id).callee.is_some() => {
+                    once.extend(statements);
+                    code!(span=> #name.take_one())
+                }
                 _ => {
                     once.extend(statements);
                     code!(span=> ::core::clone::Clone::clone(&#name))
@@ -60,29 +114,12 @@ impl Expander<'_> {
             once.extend(statements);
             shared.extend(functions);
         }
-        let workers = match setting.given("workers") {
-            Some(count) => quote!(#rt::Some(#count)),
-            None => quote!(#rt::None),
-        };
-        let places = self.job.nodes.iter().map(|node| {
-            let (stage, site) = (Literal::usize_unsuffixed(node.stage), variant(node.site));
-            quote!((#stage, #rt::Site::#site))
-        });
-        // The second stage keeps the watermarks of the first, so there is always one.
-        let stages = self.job.nodes.iter().map(|node| node.stage).fold(1, usize::max) + 1;
-        let (finish, stages) =
-            (self.finish(scope, &names, Some(stages)), Literal::usize_unsuffixed(stages));
-        let run = self.batch_closure(scope, Some(&shared), &names, body);
-        let method = self.job_method("parallel_job");
-        let states = self.local("states", Span::mixed_site());
-        let values = [quote!((#(#shared,)*)), quote!(#states)];
-        let values = values.map(|value| self.blamed_on_values(scope, value));
-        code! {Span::mixed_site()=>
-            #plan.place(&[#(#places),*]);
-            #once
-            let #states = #plan.for_each_task::<_, #stages>(#workers, |#plan| (#(#each,)*));
-            #plan.#method(#(#values,)* #run, #finish)
+        if self.has_flows {
+            let layout = &self.layout;
+            each.push(quote!(::core::clone::Clone::clone(&#layout)));
+            names.push(layout.clone());
         }
+        TaskStates { once, each, names, shared }
     }
 
     /// Evaluates the arguments of a step's state once, for every task to copy.
@@ -109,11 +146,17 @@ impl Expander<'_> {
     /// several inputs.
     pub(super) fn declare_exchange(&self, id: usize, target: Target) -> TokenStream {
         let (span, rt, port) = (self.span(id), self.at(&self.rt, id), &self.port);
-        let (input, step, choices) = (self.input(id), self.step(id), self.choices(id));
+        let (input, mut step, choices) = (self.input(id), self.step(id), self.choices(id));
+        let mut for_lines = code!(span=> exchange_lines);
+        if self.has_flows {
+            let (layout, batch, index) = (&self.layout, &self.batch, Literal::usize_unsuffixed(id));
+            step = code!(span=> #layout.exchange(#batch, #index));
+            for_lines = code!(span=> optional_line_exchange);
+        }
         let (method, target) = match target {
             _ if self.node(id).call.step.helper == Helper::Show => {
                 let show = self.helpers(id);
-                return code!(span=> #input.exchange_lines(#step, #port, #(#show)*));
+                return code!(span=> #input.#for_lines(#step, #port, #(#show)*));
             }
             Target::Key => (code!(span=> exchange), code!(span=> Key)),
             Target::Writer => {
@@ -122,19 +165,21 @@ impl Expander<'_> {
             }
             other => (code!(span=> exchange_same), variant(other).into_token_stream()),
         };
+        let method = if self.has_flows { code!(span=> optional_exchange) } else { method };
         code!(span=> #input.#method(#step, #port, #rt::Target::#target, #choices))
     }
 
     /// Keeps an operator from being advanced where it does not run, or before its records have come.
     pub(super) fn when_due(&self, id: usize, advance: TokenStream) -> TokenStream {
-        if self.job.parallel.is_none() {
-            return advance;
+        let (rt, port, batch, node) = (&self.rt, &self.port, &self.batch, self.number(id));
+        match (self.job.may_be_parallel, self.has_flows) {
+            (false, _) => advance,
+            (_, false) => code!(self.span(id)=> if #port.advances(#batch, #node) { #advance }),
+            (_, true) => code!(self.span(id)=> if #rt::advances(#port, #batch, #node) { #advance }),
         }
-        let (port, batch, node) = (&self.port, &self.batch, Literal::usize_unsuffixed(id));
-        code!(self.span(id)=> if #port.advances(#batch, #node) { #advance })
     }
 }
 
-fn variant(value: impl std::fmt::Debug) -> Ident {
+pub(super) fn variant(value: impl std::fmt::Debug) -> Ident {
     Ident::new(&format!("{value:?}"), Span::mixed_site())
 }

@@ -50,6 +50,13 @@ impl Expander<'_> {
         let (node, span, name) = (self.node(id), self.span(id), self.state(id));
         if let Some(each) = &node.each {
             (self.setup_loop(id, each), true)
+        } else if node.form() == Form::Call {
+            let (plan, layout, call) = (&self.plan, &self.layout, self.operator(id));
+            let instances = code!(span=> #plan.build_flow(#call, &#layout));
+            match self.job.has_many_tasks() {
+                true => (code!(span=> let mut #name = #instances;), true),
+                false => (code!(span=> let #name = #instances.take_one();), true),
+            }
         } else if node.form() == Form::Lines {
             let reading = self.state_value(id);
             (code!(span=> #reading;), false)
@@ -79,7 +86,7 @@ impl Expander<'_> {
             Setup::Connector(method) => (method, connector()),
             Setup::LazySource => {
                 let mut source = connector();
-                if node.kind == "iter" && self.job.checkpoint.is_some() && !node.call.is_fleeting {
+                if node.kind == "iter" && self.job.may_be_checkpointed && !node.call.is_fleeting {
                     source = code!(span=> #rt::replayed!(#source));
                 }
                 if node.site == Site::Any {

@@ -3,6 +3,9 @@
 //!
 //! A run of simple steps is one flat segment, not one closure around the next, because rustc's
 //! time grows steeply with the depth of closures.
+//!
+//! Each call of a flow starts a level: what precedes it is wired in its callback. See the runtime's
+//! `job/flows/call.rs`.
 
 use std::collections::VecDeque;
 
@@ -19,31 +22,8 @@ const MAX_WEIGHT: usize = 32;
 const MAX_TOTAL_WEIGHT: usize = 256;
 
 pub(super) fn wire(expander: &Expander<'_>, scope: &Scope) -> TokenStream {
-    let mut wirer = Wirer::new(expander);
-    scope.iter().rev().for_each(|&id| wirer.wire(id));
-    let advances: Vec<_> =
-        scope.iter().filter_map(|&id| expander.advance(id, wirer.may_halt[id])).collect();
-    let arms = wirer.arms.iter().rev().map(|(sources, feed)| {
-        let sources = sources.iter().rev().map(|&id| Literal::usize_unsuffixed(id));
-        quote!(#(#sources)|* => #feed,)
-    });
-    let (rt, batch) = (&expander.rt, &expander.batch);
-    let (port, source) = (&expander.port, expander.local("source", Span::mixed_site()));
-
-    let feed = match scope.iter().any(|&id| expander.node(id).target.is_some()) {
-        true => code! {Span::mixed_site()=>
-            while let #rt::Some(#source) = #port.next_source(#batch)? {
-                match #source { #(#arms)* _ => {} }
-            }
-        },
-        false => code!(Span::mixed_site()=> match #batch.source()? { #(#arms)* _ => {} }),
-    };
-    let sections = [
-        expander.section("Wire them, from sink to source.", wirer.segments),
-        expander.section("Feed the batch in at its source.", feed),
-        expander.section("Let the steps emit what is now due.", quote!(#(#advances)*)),
-    ];
-    code!(Span::mixed_site()=> #(#sections)* #rt::GO_ON)
+    let is_loop = scope.first().is_some_and(|&id| expander.is_in_loop(id));
+    Wirer::new(expander).level(scope, expander.has_flows && !is_loop, expander.job.flow.is_some())
 }
 
 /// Code that takes `record` and `stamp` to the sinks.
@@ -76,10 +56,13 @@ impl<'e> Wirer<'e> {
         let (mut consumers, mut may_halt) =
             (vec![Vec::new(); nodes.len()], vec![false; nodes.len()]);
         for (id, node) in nodes.iter().enumerate().rev() {
-            may_halt[id] |= node.kind == "take";
+            // There may be a `take` on the other side of an exit.
+            may_halt[id] |= node.kind == "take" || node.form() == Form::Exit;
             for (position, edge) in node.inputs.iter().enumerate().rev() {
                 may_halt[edge.from] |= may_halt[id];
-                if node.role() != Role::SideOutput {
+                if node.role() != Role::SideOutput
+                    && !matches!(node.form(), Form::Call | Form::Entry)
+                {
                     consumers[edge.from].insert(0, (id, position));
                 }
             }
@@ -97,6 +80,84 @@ impl<'e> Wirer<'e> {
         }
     }
 
+    /// Wires and advances the nodes after the last call in `scope`, around the code for the rest.
+    /// If it `has_outer` levels, `feed` feeds their sources.
+    fn level(&mut self, scope: &[usize], has_levels: bool, has_outer: bool) -> TokenStream {
+        let e = self.expander;
+        let call = scope.iter().rposition(|&id| e.node(id).form() == Form::Call);
+        let own = &scope[call.map_or(0, |at| at + 1)..];
+        own.iter().rev().for_each(|&id| self.wire(id));
+        let advances: Vec<_> =
+            own.iter().filter_map(|&id| e.advance(id, self.may_halt[id])).collect();
+        let (segments, arms) = (std::mem::take(&mut self.segments), std::mem::take(&mut self.arms));
+
+        let Expander { rt, batch, port, layout, .. } = e;
+        let [source, feed, before] =
+            ["source", "feed", "before"].map(|it| e.local(it, Span::mixed_site()));
+        let arms = arms.iter().rev().map(|(sources, feed)| {
+            let sources = sources.iter().rev().map(|&id| Literal::usize_unsuffixed(id));
+            match e.has_flows {
+                true => quote!(#source if #(#layout.is(#sources, #source))||* => #feed,),
+                false => quote!(#(#sources)|* => #feed,),
+            }
+        });
+        let otherwise = if has_levels && has_outer {
+            quote!(#source => #feed(#source)?,)
+        } else {
+            quote!(_ => {})
+        };
+        let arms = quote!({ #(#arms)* #otherwise });
+        let feeder = code!(Span::mixed_site()=> #[inline(always)] |#source: usize| { match #source #arms #rt::GO_ON });
+
+        let (heading, middle) = match call {
+            Some(at) => {
+                let (id, inner) = (scope[at], self.level(&scope[..at], true, true));
+                let (operator, results) = (e.operator(id), e.entering_lanes(Some(id)));
+                let (way_out, sharing) = (e.way_out(Some(id)), e.sharing_way_out(Some(id)));
+                let run = code! {Span::mixed_site()=>
+                    #operator.run(#results, #feeder, #[inline(always)] |#[allow(unused_variables)] #way_out, #feed| { #sharing #inner })?;
+                };
+                ("Run the flow, which calls back for what precedes it.", run)
+            }
+            None if has_levels && e.job.flow.is_some() => {
+                let (inputs, [entries, own_feed]) = (
+                    e.entering_lanes(None),
+                    ["entries", "own_feed"].map(|it| e.local(it, Span::mixed_site())),
+                );
+                let lanes = e.local("all_inputs", Span::mixed_site());
+                let call = code! {Span::mixed_site()=>
+                    let mut #entries = #lanes.segment(#inputs);
+                    let mut #own_feed = ::core::convert::identity(#feeder);
+                    #before(&mut #entries, &mut #own_feed)?;
+                };
+                ("Have the caller wire what precedes the flow, and feed the batch in.", call)
+            }
+            None => {
+                let next = match e.has_flows {
+                    true => (has_levels && e.job.parallel.is_some())
+                        .then(|| quote!(#rt::next_source(#port, #batch))),
+                    false => scope
+                        .iter()
+                        .any(|&id| e.node(id).target.is_some())
+                        .then(|| code!(Span::mixed_site()=> #port.next_source(#batch))),
+                };
+                let feed = match next {
+                    Some(next) => {
+                        code!(Span::mixed_site()=> while let #rt::Some(#source) = #next? { match #source #arms })
+                    }
+                    None => code!(Span::mixed_site()=> match #batch.source()? #arms),
+                };
+                ("Feed the batch in at its source.", feed)
+            }
+        };
+        let sections = [
+            e.section("Wire them, from sink to source.", segments),
+            e.section(heading, middle),
+            e.section("Let the steps emit what is now due.", quote!(#(#advances)*)),
+        ];
+        code!(Span::mixed_site()=> #(#sections)* #rt::GO_ON)
+    }
+
     fn wire(&mut self, id: usize) {
         let e = self.expander;
         let (node, span, operator) = (e.node(id), e.span(id), e.operator(id));
@@ -111,6 +172,19 @@ impl<'e> Wirer<'e> {
                 let tail = code!(span=> #operator.send(#record, #stamp));
                 self.routes[id] = Route { tail, weight: 1, ..Route::default() };
             }
+            Form::OptionalExchange => {
+                let after = e.after(id);
+                let weight = self.segment(&after, &e.stream(id), route, 2);
+                self.segments.extend(code!(span=> let #after = #rt::RefCell::new(#after);));
+                self.arms
+                    .push((vec![id], code!(span=> #operator.feed(&mut *#after.borrow_mut())?)));
+                let next = code!(span=> #[inline(always)] |#record, #stamp| #after.borrow_mut()(#record, #stamp));
+                let tail = code!(span=> #operator.send(#record, #stamp, #next));
+                self.routes[id] = Route { tail, weight, ..Route::default() };
+            }
+            Form::Entry => _ = self.segment(&e.after(id), &e.stream(id), route, 1),
+            Form::Exit => self.routes[id] = Route { tail: e.leaving(id), ..route },
+            Form::Call => unreachable!("a call is between two levels"),
             Form::Map => self.step(id, code!(span=> let #record = #operator(#record);), route),
             Form::Filter => {
                 self.step(id, code!(span=> let #rt::Some(#record) = #operator(#record) else { return #rt::GO_ON };), route);
@@ -144,14 +218,21 @@ impl<'e> Wirer<'e> {
                 let weight = self.segment(&e.after(id), &e.stream(id), route, callers);
                 let weight = weight + if self.has_side(id) { self.weights[id + 1] } else { 0 };
                 let outlets = e.outlets(id);
+                let mut tail = code!(span=> #operator.push(#record, #stamp, #outlets));
                 if node.site == Site::Keyed && node.call.given("on_timer").is_some() {
                     let port = &e.port;
-                    self.arms.push((
-                        vec![id],
-                        code!(span=> #operator.reach(#port.watermark(), #outlets)?),
-                    ));
+                    let mut reach = code!(span=> #operator.reach(#port.watermark(), #outlets)?);
+                    if e.has_flows {
+                        // The segment after its exchange is alive while the watermark is fed.
+                        let (shared, after) = (e.numbered("shared", id), e.after(id));
+                        let lend =
+                            code!(span=> let (#operator, #after) = &mut *#shared.borrow_mut(););
+                        self.segments.extend(code!(span=> let #shared = #rt::RefCell::new((&mut #operator, &mut #after));));
+                        reach = code!(span=> { #lend #operator.reach(#rt::announced_watermark(#port), #after)? });
+                        tail = code!(span=> { #lend #operator.push(#record, #stamp, #after) });
+                    }
+                    self.arms.push((vec![id], reach));
                 }
-                let tail = code!(span=> #operator.push(#record, #stamp, #outlets));
                 let route = Route { tail, weight, ..Route::default() };
                 if node.role() == Role::Pair {
                     self.entrance(id, route)
@@ -237,13 +318,15 @@ impl<'e> Wirer<'e> {
         consumer: usize,
         Route { statements, tail, weight }: Route,
     ) -> Route {
-        let (step, consumer, statements) =
-            (self.expander.step(id), Literal::usize_unsuffixed(consumer), statements.iter());
-        Route {
-            tail: quote!(#step.branch(#consumer, || { #(#statements)* #tail })),
-            weight,
-            ..Route::default()
-        }
+        let (e, statements) = (self.expander, statements.iter());
+        let (step, layout, batch) = (e.step(id), &e.layout, &e.batch);
+        let [id, consumer] = [id, consumer].map(Literal::usize_unsuffixed);
+        let send = quote!(|| { #(#statements)* #tail });
+        let tail = match e.has_flows {
+            true => quote!(#layout.branch(#batch, #id, #consumer, #send)),
+            false => quote!(#step.branch(#consumer, #send)),
+        };
+        Route { tail, weight, ..Route::default() }
     }
 
     /// Defines a segment that is called from so many places, and returns its weight for each.
@@ -287,15 +370,19 @@ impl<'e> Wirer<'e> {
     /// Whether several segments, alive at once, call a combiner's entrance.
     fn is_shared(&self, id: usize) -> bool {
         let inputs = &self.expander.node(id).inputs;
-        inputs.len() > 1 && !inputs.iter().all(|edge| self.is_in_arm(edge.from))
+        inputs.len() > 1 && !inputs.iter().all(|edge| self.is_in_arm(edge.from, id))
     }
 
-    /// Whether a node's records are sent on by the arm of their source, and not by a segment.
-    fn is_in_arm(&self, mut id: usize) -> bool {
+    /// Whether a node's records are sent on by the arm of their source, and not by a segment, and
+    /// that arm is on the level of `combiner`.
+    fn is_in_arm(&self, mut id: usize, combiner: usize) -> bool {
         loop {
             let node = self.expander.node(id);
             match node.form() {
                 _ if self.consumers[id].len() > 1 => return false,
+                _ if (id..combiner).any(|at| self.expander.node(at).callee.is_some()) => {
+                    return false;
+                }
                 Form::Map | Form::Filter | Form::Stamp => id = node.inputs[0].from,
                 form => {
                     return matches!(form, Form::Lines | Form::Values | Form::Exchange)

@@ -4,6 +4,7 @@
 //! of its own, but adds no nodes.
 
 mod bind;
+mod flows;
 mod look_up;
 mod names;
 mod settings;
@@ -19,21 +20,37 @@ use crate::Context;
 use crate::diagnostic::{Diagnostics, Place};
 use crate::job::{BoundCall, Edge, Job, Node, Side};
 use crate::steps::{Form, Role, SIDE_OUTPUT, Step};
-use crate::syntax::shorten;
 use crate::syntax::tree::{Call, Operand, Pipeline, Statement, Tree};
+use crate::syntax::{Signature, shorten};
 
-pub(crate) fn resolve(tree: Tree, context: &Context, errors: &mut Diagnostics) -> Job {
+pub(crate) fn resolve(
+    tree: Tree,
+    flow: Option<(Signature, Place)>,
+    context: &Context,
+    errors: &mut Diagnostics,
+) -> Job {
     let mut job = Job::default();
     for setting in &tree.settings {
-        settings::apply(setting, &mut job, context, errors);
+        match flow {
+            None => settings::apply(setting, &mut job, context, errors),
+            Some(_) => errors
+                .add(setting.place, "a flow has no settings")
+                .help("remove it: a flow runs with those of the job that calls it"),
+        }
     }
     let names = Names::new(&tree);
     let mut resolver = Resolver { context, errors, names, nodes: Vec::new() };
-    tree.statements.iter().for_each(|statement| resolver.statement(statement));
+    match &flow {
+        Some((signature, name)) => resolver.flow(&tree, signature, *name),
+        None => tree.statements.iter().for_each(|statement| resolver.statement(statement)),
+    }
     if tree.is_whole {
         resolver.names.report_unused(resolver.errors);
     }
-    Job { nodes: resolver.nodes, ..job }
+    let may_be = |feature| flow.is_some() && context.features.contains(&feature);
+    job.may_be_parallel = job.parallel.is_some() || may_be("parallel");
+    job.may_be_checkpointed = job.checkpoint.is_some() || may_be("checkpoint");
+    Job { nodes: resolver.nodes, flow: flow.map(|(signature, _)| signature), ..job }
 }
 
 /// What a pipeline comes to.
@@ -63,7 +80,19 @@ struct Resolver<'c> {
 
 impl Resolver<'_> {
     fn statement(&mut self, Statement { binding, pipeline }: &Statement) {
-        let mut value = pipeline.as_ref().and_then(|pipeline| self.pipeline(pipeline));
+        if let Some(binding) = binding.as_ref().filter(|binding| !binding.others.is_empty()) {
+            let names = Vec::from_iter([&binding.name].into_iter().chain(&binding.others));
+            let streams = pipeline.as_ref().map(|pipeline| self.streams(pipeline, names.len()));
+            let mut streams = streams.into_iter().flatten();
+            for name in names {
+                let id = streams.next().flatten().map(|edge| edge.from);
+                id.inspect(|&id| self.nodes[id].name = Some(name.to_string()));
+                self.names.define(name, binding.place.narrow(name), id.map(Value::Stream));
+            }
+            return;
+        }
+        let results = usize::from(binding.is_some());
+        let mut value = pipeline.as_ref().and_then(|it| self.pipeline_with_results(it, results));
         let Some(binding) = binding else {
             if let (Some(pipeline), Some(Value::Stream(_) | Value::Windowed(_))) = (pipeline, value)
             {
@@ -99,13 +128,27 @@ impl Resolver<'_> {
     }
 
     fn pipeline(&mut self, pipeline: &Pipeline) -> Option<Value> {
+        self.pipeline_with_results(pipeline, 1)
+    }
+
+    /// Only rustc knows how many results a flow has. If one ends the pipeline, it must have so many.
+    fn pipeline_with_results(&mut self, pipeline: &Pipeline, results: usize) -> Option<Value> {
+        let results_after = |steps| if steps == pipeline.steps.len() { results } else { 1 };
         let mut value = match &pipeline.operands[..] {
+            [Operand::Call(call)] if call.path.is_some() => {
+                self.call_flow(call, None, results_after(0))
+            }
             [operand] => self.operand(operand),
             operands => self.union_of(operands),
         };
         let mut place = pipeline.operands[0].place();
-        for step in &pipeline.steps {
-            value = self.step(value, place, step);
+        for (step, count) in pipeline.steps.iter().zip(1..) {
+            value = if step.path.is_some() {
+                let input = self.edge(value, place, String::new());
+                self.call_flow(step, Some(input), results_after(count))
+            } else {
+                self.step(value, place, step)
+            };
             place = step.place;
         }
         value
@@ -140,6 +183,7 @@ impl Resolver<'_> {
         let call = match operand {
             Operand::Parenthesized(pipeline) => return self.pipeline(pipeline),
             Operand::Loop(each) => return self.each(each),
+            Operand::Call(call) if call.path.is_some() => return self.call_flow(call, None, 1),
             Operand::Call(call) => call,
         };
         if call.is_bare_name()

@@ -30,10 +30,17 @@ struct Name {
 impl Names {
     pub fn new(tree: &Tree) -> Self {
         let bindings = tree.statements.iter().filter_map(|statement| statement.binding.as_ref());
-        Self {
-            defined: Vec::new(),
-            written: bindings.map(|binding| binding.name.to_string()).collect(),
-        }
+        let names = bindings.flat_map(|binding| binding.others.iter().chain([&binding.name]));
+        Self { defined: Vec::new(), written: names.map(Ident::to_string).collect() }
+    }
+
+    pub fn has(&self, text: &str) -> bool {
+        self.defined.iter().any(|name| name.text == text)
+    }
+
+    pub fn define_parameter(&mut self, name: &Ident, place: Place, value: Value) {
+        self.written.insert(name.to_string());
+        self.define(name, place, Some(value));
     }
 
     pub fn define(&mut self, name: &Ident, place: Place, value: Option<Value>) {
@@ -151,7 +158,8 @@ impl Names {
                 .add(place, unknown)
                 .help("to read from your own code, use `iter`, `stream` or `channel`"),
             _ => errors.add(place, unknown).help(format_args!(
-                "to call your own function, write `map({name})` or `for_each({name})`"
+                "to call your own function, write `map({name})` or `for_each({name})`; \
+                 to call a flow, give its path, as in `self::{name}`"
             )),
         }
     }

@@ -8,7 +8,10 @@ use crate::syntax::shorten;
 use crate::syntax::tree::{Call, Loop, Operand, Pipeline};
 
 pub(super) fn is_union(call: &Call) -> bool {
-    call.name == "union" && !call.streams.is_empty() && call.type_argument.is_none()
+    call.name == "union"
+        && call.path.is_none()
+        && !call.streams.is_empty()
+        && call.type_argument.is_none()
 }
 
 impl Resolver<'_> {
@@ -56,10 +59,19 @@ impl Resolver<'_> {
     pub(super) fn each(&mut self, each: &Loop) -> Option<Value> {
         let first = self.nodes.len();
         let (last, body) = (self.input(&each.body)?, first..self.nodes.len());
-        let is_source =
-            |operand: &Operand| matches!(operand, Operand::Call(call) if call.streams.is_empty());
+        let is_source = |operand: &Operand| matches!(operand, Operand::Call(call) if call.streams.is_empty() && call.path.is_none());
         let starts_here = self.nodes.get(first).is_some_and(|node| node.role() == Role::Source);
-        if !matches!(&each.body.operands[..], [only] if is_source(only) && starts_here) {
+        let has_source =
+            matches!(&each.body.operands[..], [only] if is_source(only) && starts_here);
+        let is_stateless =
+            self.nodes.iter().skip(first + 1).all(|node| node.call.step.is_stateless());
+        if each.branch.is_some() && !(has_source && is_stateless) {
+            self.errors
+                .add(each.body.place, "expected one source, and then only stateless steps, in a branch")
+                .help("put other steps after the `if`; to turn a named stream off, use `filter(move |_| condition)`");
+            return None;
+        }
+        if !has_source {
             self.errors.add(each.body.place, "expected one source at the start of the loop")
                 .help("write `union(for port in ports { socket(host, port) })`, and union other streams with that");
             return None;
@@ -77,8 +89,15 @@ impl Resolver<'_> {
             return None;
         }
         let call = BoundCall::bare(steps::find("union")?, each.place);
-        let mut node = Node::new(call, format!("union({})", each.header()), vec![last]);
-        node.each = Some(Each { pattern: each.pattern.clone(), items: each.items.clone(), body });
+        let text =
+            if each.branch.is_some() { each.header() } else { format!("union({})", each.header()) };
+        let mut node = Node::new(call, text, vec![last]);
+        node.each = Some(Each {
+            branch: each.branch,
+            pattern: each.pattern.clone(),
+            items: each.items.clone(),
+            body,
+        });
         Some(self.add(node))
     }
 }

@@ -1,5 +1,6 @@
 //! What the language's sources, combiners, steps and sinks are. [`table`] declares each, once.
 
+mod flows;
 mod recipes;
 mod rows;
 mod sections;
@@ -8,6 +9,7 @@ mod sources;
 mod suggest;
 mod table;
 
+pub(crate) use flows::{CALL, ENTRY, EXIT, OPTIONAL_EXCHANGE, OPTIONAL_LINE_EXCHANGE};
 pub(crate) use recipes::recipe;
 pub(crate) use sections::Section;
 pub(crate) use suggest::{is_other_name, nearest, suggest_step};
@@ -110,6 +112,14 @@ pub(crate) enum Form {
     Combine,
     /// It is a sink in one stage and a source in a later one.
     Exchange,
+    /// The same if the runtime finds a need for it, and else records pass straight through.
+    OptionalExchange,
+    /// The call of a flow.
+    Call,
+    /// A parameter of this flow, or a result of a call.
+    Entry,
+    /// A result of this flow, or an argument of a call.
+    Exit,
     Sink,
 }
 

@@ -3,6 +3,7 @@
 mod arguments;
 mod parser;
 mod quoted;
+mod signature;
 mod text;
 mod tokens;
 pub(crate) mod tree;
@@ -10,5 +11,6 @@ pub(crate) mod tree;
 pub(crate) use arguments::bindings;
 pub(crate) use parser::{parse, parse_call};
 pub(crate) use quoted::Quoted;
+pub(crate) use signature::{Function, Signature, StreamType, parse_functions};
 pub(crate) use text::shorten;
 pub(crate) use tokens::{Body, Token, identifiers};

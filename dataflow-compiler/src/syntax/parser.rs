@@ -13,22 +13,26 @@ const UNION: &str = "a union is written `a | b`";
 const RUST_VALUES: &str = "a job holds only streams: define Rust values before the macro, \
                            or make a stream of them with `elements(…)` or `iter(…)`";
 
-pub(crate) fn parse(tokens: &[Token], errors: &mut Diagnostics) -> Tree {
+pub(crate) fn parse(tokens: &[Token], is_flow: bool, errors: &mut Diagnostics) -> Tree {
     let errors_before = errors.count();
-    let (mut settings, mut statements) = (Vec::new(), Vec::new());
-    let Some(first) = tokens.first() else { return Tree { settings, statements, is_whole: false } };
+    let (mut settings, mut statements, mut results) = (Vec::new(), Vec::new(), Vec::new());
+    let Some(first) = tokens.first() else {
+        return Tree { settings, statements, results, is_whole: false };
+    };
     let mut parser = Parser::new(tokens, first.place(), errors);
     while !parser.is_at_end() {
         if parser.eat('#') {
             settings.extend(parser.setting());
+        } else if is_flow && let Some(tuple) = parser.results() {
+            results = tuple;
         } else if !parser.eat(';') {
             statements.push(parser.statement());
         }
     }
-    if statements.is_empty() && parser.errors.count() == errors_before {
+    if statements.is_empty() && results.is_empty() && parser.errors.count() == errors_before {
         parser.expected("a pipeline, such as `stdin -> print`");
     }
-    Tree { settings, statements, is_whole: errors.count() == errors_before }
+    Tree { settings, statements, results, is_whole: errors.count() == errors_before }
 }
 
 /// Parses an argument that is itself written as a call, as the kind of a window is.
@@ -37,6 +41,61 @@ pub(crate) fn parse_call(tokens: TokenStream, place: Place) -> Option<Call> {
     let mut ignored = Diagnostics::default();
     let mut parser = Parser::new(&tokens, place, &mut ignored);
     parser.call("").filter(|_| parser.is_at_end())
+}
+
+/// The patterns of the `let`s in a condition.
+fn let_patterns(condition: &syn::Expr) -> Vec<&syn::Pat> {
+    match condition {
+        syn::Expr::Let(binding) => vec![&binding.pat],
+        syn::Expr::Binary(both) => [let_patterns(&both.left), let_patterns(&both.right)].concat(),
+        _ => Vec::new(),
+    }
+}
+
+/// The parts of a group between its commas. Those inside `::<…>` do not count.
+fn arguments_in(group: &Token) -> impl Iterator<Item = &[Token]> {
+    let (mut depth, mut follows_colon) = (0, false);
+    let parts = group.inner.split(move |token| {
+        depth += i32::from(token.is_punct('<') && (follows_colon || depth > 0));
+        depth -= i32::from(token.is_punct('>') && depth > 0);
+        follows_colon = token.is_punct(':');
+        depth == 0 && token.is_punct(',')
+    });
+    parts.filter(|tokens| !tokens.is_empty())
+}
+
+/// The name that a `let` binds, or those in its brackets.
+fn names_in(pattern: &Token) -> Option<Vec<proc_macro2::Ident>> {
+    let name = |tokens: &[Token]| match tokens {
+        [Token { tree: TokenTree::Ident(name), .. }] => Some(name.clone()),
+        _ => None,
+    };
+    match pattern.is_group(Delimiter::Parenthesis) {
+        true => arguments_in(pattern).map(name).collect(),
+        false => name(std::slice::from_ref(pattern)).map(|name| vec![name]),
+    }
+}
+
+/// Whether an argument of a flow has a `->`, or else is a union of names, sources and combiners.
+fn may_be_pipeline(tokens: &[Token]) -> bool {
+    let is_operand = |tokens: &[Token]| match tokens {
+        [only] if only.is_group(Delimiter::Parenthesis) => {
+            arguments_in(only).count() == 1 && may_be_pipeline(&only.inner)
+        }
+        [Token { tree: TokenTree::Ident(name), .. }, rest @ ..] => match rest {
+            [] => !["true", "false", "move"].iter().any(|word| name == word),
+            [.., last] => {
+                steps::find(&name.to_string()).is_some_and(|step| step.starts_pipeline())
+                    && last.is_group(Delimiter::Parenthesis)
+                    && (rest.len() == 1 || rest.get(2).is_some_and(|token| token.is_punct('<')))
+            }
+        },
+        _ => false,
+    };
+    let is_closure =
+        tokens.first().is_some_and(|first| first.is_punct('|') || first.is_word("move"));
+    let has_arrow = tokens.windows(2).any(|pair| pair[0].is_punct('-') && pair[1].is_punct('>'));
+    !is_closure && (has_arrow || tokens.split(|token| token.is_punct('|')).all(is_operand))
 }
 
 struct Parser<'t, 'e> {
@@ -132,6 +191,19 @@ impl<'t, 'e> Parser<'t, 'e> {
         self.inside(group).call("a setting")
     }
 
+    /// Takes the `(a, b)` that ends a flow.
+    fn results(&mut self) -> Option<Vec<Pipeline>> {
+        let (&group, after) = self.rest.split_last()?;
+        let is_tuple = group.is_group(Delimiter::Parenthesis) && arguments_in(group).count() > 1;
+        if !is_tuple || !after.iter().all(|token| token.is_punct(';')) {
+            return None;
+        }
+        self.rest.clear();
+        let results = arguments_in(group)
+            .filter_map(|tokens| Parser::new(tokens, group.place(), self.errors).whole_pipeline());
+        Some(results.collect())
+    }
+
     fn statement(&mut self) -> Statement {
         let mut statement = Statement { binding: None, pipeline: None };
         if !self.starts_binding() || self.binding(&mut statement.binding).is_some() {
@@ -193,13 +265,15 @@ impl<'t, 'e> Parser<'t, 'e> {
                 .add(keyword.place(), "a stream cannot be `mut`")
                 .help("remove `mut`; a variable that closures change is defined before the macro");
         }
-        let Some(TokenTree::Ident(name)) = self.rest.last().map(|token| &token.tree) else {
+        let mut names =
+            self.rest.last().and_then(|token| names_in(token)).unwrap_or_default().into_iter();
+        let Some(name) = names.next() else {
             self.expected("a name for the stream");
             return None;
         };
-        let place = self.next_if(|_| true)?.place();
-        let binding = binding.insert(Binding { name: name.clone(), place, element_type: None });
-        if self.eat(':') {
+        let (place, others) = (self.next_if(|_| true)?.place(), names.collect());
+        let binding = binding.insert(Binding { name, place, others, element_type: None });
+        if binding.others.is_empty() && self.eat(':') {
             let tokens = self.take_until(|parser| parser.sees("=") || parser.sees(";"));
             binding.element_type = Some(self.rust(syn::Type::parse, tokens)?);
         }
@@ -260,9 +334,50 @@ impl<'t, 'e> Parser<'t, 'e> {
             self.expected(WHAT).help(RUST_VALUES);
             return None;
         }
+        if let Some(keyword) = self.next_if(|token| token.is_word("if")) {
+            return self.conditional(keyword.place());
+        }
         match self.next_if(|token| token.is_word("for")) {
             Some(keyword) => self.for_loop(keyword.place()),
             None => self.call(WHAT).map(Box::new).map(Operand::Call),
+        }
+    }
+
+    /// What follows `if`, as the union of its branches.
+    fn conditional(&mut self, keyword: Place) -> Option<Operand> {
+        let (mut operands, mut has_condition) = (Vec::new(), true);
+        loop {
+            let start = self.previous;
+            // A pattern may have braces too, but no operand ends after those.
+            let condition = self.take_until(|parser| match parser.rest[..] {
+                [.., after, body] if body.is_group(Delimiter::Brace) => {
+                    !has_condition
+                        || after.is_word("else")
+                        || "-|,;".chars().any(|it| after.is_punct(it))
+                }
+                [_, _, ..] => !has_condition || parser.sees(";"),
+                _ => true,
+            });
+            let Some(body) = self.next_if(|token| token.is_group(Delimiter::Brace)) else {
+                self.expected("a pipeline in braces");
+                return None;
+            };
+            let condition = if has_condition { condition } else { quote::quote!(true) };
+            let items = self.rust(syn::Expr::parse, condition)?;
+            let patterns = let_patterns(&items);
+            let pattern = self.rust(syn::Pat::parse_single, quote::quote!((#(#patterns,)*)))?;
+            let (branch, place) = (Some(operands.len()), start.to(body.place()));
+            let body = self.inside(body).whole_pipeline()?;
+            operands.push(Operand::Loop(Box::new(Loop { branch, pattern, items, body, place })));
+            if !has_condition || self.next_if(|token| token.is_word("else")).is_none() {
+                let place = keyword.to(place);
+                return Some(Operand::Parenthesized(Pipeline {
+                    operands,
+                    steps: Vec::new(),
+                    place,
+                }));
+            }
+            has_condition = self.next_if(|token| token.is_word("if")).is_some();
         }
     }
 
@@ -279,6 +394,7 @@ impl<'t, 'e> Parser<'t, 'e> {
             return None;
         };
         Some(Operand::Loop(Box::new(Loop {
+            branch: None,
             pattern: self.rust(syn::Pat::parse_single, pattern)?,
             items: self.rust(syn::Expr::parse, items)?,
             body: self.inside(body).whole_pipeline()?,
@@ -288,6 +404,9 @@ impl<'t, 'e> Parser<'t, 'e> {
 
     fn call(&mut self, what: &str) -> Option<Call> {
         self.open_fragments();
+        if self.sees_path() {
+            return self.flow_call();
+        }
         let Some(TokenTree::Ident(name)) = self.rest.last().map(|token| &token.tree) else {
             self.expected(what);
             return None;
@@ -317,7 +436,43 @@ impl<'t, 'e> Parser<'t, 'e> {
         }
         let (name, has_parentheses, place) =
             (name.clone(), parentheses.is_some(), start.to(self.previous));
-        Some(Call { name, type_argument, streams, arguments, has_parentheses, place })
+        Some(Call { name, path: None, type_argument, streams, arguments, has_parentheses, place })
+    }
+
+    /// Whether a path of several names is next, and not a name with `::<Type>`.
+    fn sees_path(&self) -> bool {
+        let is_name = |token: &Token| matches!(token.tree, TokenTree::Ident(_));
+        let start = usize::from(self.rest.last().is_some_and(|token| is_name(token)));
+        matches!(self.rest[..self.rest.len() - start], [.., name, b, a] if a.is_punct(':') && b.is_punct(':') && is_name(name))
+    }
+
+    fn flow_call(&mut self) -> Option<Call> {
+        let start = self.rest.last()?.place();
+        let (mut depth, mut follows_name) = (0, false);
+        let path = self.take_until(|parser| {
+            let Some(token) = parser.rest.last() else { return true };
+            let is_name = matches!(token.tree, TokenTree::Ident(_));
+            let goes_on =
+                depth > 0 || token.is_punct(':') || token.is_punct('<') || is_name && !follows_name;
+            depth += i32::from(token.is_punct('<')) - i32::from(token.is_punct('>'));
+            follows_name = is_name || token.is_punct('>');
+            !goes_on || token.is_punct(';')
+        });
+        let path = self.rust(syn::ExprPath::parse, path)?.path;
+        let (mut streams, mut arguments) = (Vec::new(), Vec::new());
+        let parentheses = self.next_if(|token| token.is_group(Delimiter::Parenthesis));
+        if let Some(group) = parentheses {
+            let mut taken = 0;
+            for tokens in arguments_in(group).take_while(|tokens| may_be_pipeline(tokens)) {
+                streams.push(Parser::new(tokens, group.place(), self.errors).whole_pipeline()?);
+                taken += tokens.len() + 1;
+            }
+            let rest = group.inner.iter().skip(taken).map(|token| token.tree.clone()).collect();
+            arguments = parse_arguments(self.within_limit(rest)?);
+        }
+        let (name, has_parentheses) = (path.segments.last()?.ident.clone(), parentheses.is_some());
+        let (path, place) = (Some(path), start.to(self.previous));
+        Some(Call { name, path, type_argument: None, streams, arguments, has_parentheses, place })
     }
 
     /// The type after `::<`, and its `>`.

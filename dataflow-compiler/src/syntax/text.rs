@@ -49,10 +49,16 @@ impl Display for Argument {
 }
 
 impl Call {
+    /// Its name, or a flow's path.
+    pub fn name_text(&self) -> String {
+        let Some(path) = &self.path else { return self.name.to_string() };
+        formatted(quote!(const _: () = #path;), "const _: () = ", ";", path)
+    }
+
     /// Its text, with `streams` in place of its streams. A checkpoint knows a step by this, so the
     /// options that help it to are left out.
     pub fn text_with(&self, streams: impl Iterator<Item = String>) -> String {
-        let mut text = self.name.to_string();
+        let mut text = self.name_text();
         if let Some(ty) = &self.type_argument {
             text += &format!("::<{}>", formatted(quote!(type T = #ty;), "type T = ", ";", ty));
         }
@@ -75,8 +81,14 @@ impl Display for Call {
 }
 
 impl Loop {
-    /// `for pattern in items`.
+    /// `for pattern in items`, or what stands before a branch.
     pub fn header(&self) -> String {
+        match self.branch {
+            Some(0) => return format!("if {}", expression(&self.items)),
+            Some(_) if expression(&self.items) == "true" => return "else".to_owned(),
+            Some(_) => return format!("else if {}", expression(&self.items)),
+            None => {}
+        }
         let pattern = &self.pattern;
         let pattern = formatted(quote!(fn f(#pattern: T) {}), "fn f(", ": T) {}", pattern);
         format!("for {pattern} in {}", expression(&self.items))

@@ -8,6 +8,8 @@ use crate::diagnostic::Place;
 pub(crate) struct Tree {
     pub settings: Vec<Call>,
     pub statements: Vec<Statement>,
+    /// The `(a, b)` that ends a flow with several results.
+    pub results: Vec<Pipeline>,
     /// Whether every statement has parsed, so that a name which seems unused is so.
     pub is_whole: bool,
 }
@@ -18,10 +20,11 @@ pub(crate) struct Statement {
     pub pipeline: Option<Pipeline>,
 }
 
-/// `let name: Type =`.
+/// `let name: Type =`, or `let (name, others…) =`.
 pub(crate) struct Binding {
     pub name: Ident,
     pub place: Place,
+    pub others: Vec<Ident>,
     pub element_type: Option<Type>,
 }
 
@@ -40,8 +43,10 @@ pub(crate) enum Operand {
     Loop(Box<Loop>),
 }
 
-/// `for pattern in items { body }`.
+/// `for pattern in items { body }`, or a branch of an `if`, which is a loop of at most one turn.
 pub(crate) struct Loop {
+    /// Its position among the branches. `items` is then its condition, and `pattern` what that binds.
+    pub branch: Option<usize>,
     pub pattern: Pat,
     pub items: Expr,
     pub body: Pipeline,
@@ -51,8 +56,10 @@ pub(crate) struct Loop {
 /// `name::<Type>(streams, arguments)`.
 pub(crate) struct Call {
     pub name: Ident,
+    /// All of a flow's path, of which `name` is the end.
+    pub path: Option<syn::Path>,
     pub type_argument: Option<Type>,
-    /// The leading arguments of a combiner.
+    /// The leading arguments of a combiner, or those of a flow that may be streams.
     pub streams: Vec<Pipeline>,
     pub arguments: Vec<Argument>,
     pub has_parentheses: bool,
@@ -73,7 +80,17 @@ impl Call {
     }
 
     pub fn is_bare_name(&self) -> bool {
-        !self.has_parentheses && self.type_argument.is_none()
+        !self.has_parentheses && self.path.is_none() && self.type_argument.is_none()
+    }
+}
+
+impl Pipeline {
+    pub fn ends_in_flow(&self) -> bool {
+        match (&self.operands[..], self.steps.last()) {
+            (_, Some(call)) => call.path.is_some(),
+            ([Operand::Call(call)], None) => call.path.is_some(),
+            _ => false,
+        }
     }
 }
 

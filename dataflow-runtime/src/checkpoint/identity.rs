@@ -133,7 +133,7 @@ impl<'a> Identities<'a> {
         let upstream = self.trees.iter().map(|trees| self.before(node, trees));
         let sides = self.inputs(node, &self.trees[DEPTH]).filter(|_| own.role == Role::Combiner);
         Identity {
-            name: own.behavior.id.unwrap_or_default().to_owned(),
+            name: own.behavior.id.clone().unwrap_or_default(),
             has_id: own.behavior.id.is_some(),
             kind,
             label: own.input_name(),

@@ -31,7 +31,11 @@ pub(crate) struct Behavior {
     /// Whether the job has `#![checkpoint]`.
     pub is_checkpointed: bool,
     /// Its `id = "…"`.
-    pub id: Option<&'static str>,
+    pub id: Option<String>,
+    /// In a job with flows: why it cannot be in a job with `#![checkpoint]`.
+    pub unfit_for_checkpoints: Option<String>,
+    /// In a job with flows: why this exchange cannot send its records.
+    pub unfit_for_workers: Option<String>,
     /// Whether `#![parallel]` has added it.
     pub is_added: bool,
     /// The values of its durations and counts, on which the processes of a cluster must agree.

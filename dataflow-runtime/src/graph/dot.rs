@@ -1,7 +1,7 @@
 //! The graph in Graphviz's DOT language.
 
 use super::label::visible;
-use super::{Graph, Role};
+use super::{Graph, Grouped, Role};
 
 impl Graph {
     /// The graph for Graphviz: `dot -Tsvg` draws it.
@@ -14,7 +14,20 @@ impl Graph {
         if let Some(name) = &self.name {
             dot += &format!("    graph [label=\"{}\", labelloc=t];\n", escaped(&visible(name)));
         }
-        for node in &self.nodes {
+        for item in self.grouped() {
+            let node = match item {
+                Grouped::Node(node) => node,
+                Grouped::Start(at, call) => {
+                    let name = escaped(call.name);
+                    dot += &format!("    subgraph cluster_{at} {{\n");
+                    dot += &format!("    graph [label=\"{name}\", labeljust=l, style=dashed];\n");
+                    continue;
+                }
+                Grouped::End => {
+                    dot += "    }\n";
+                    continue;
+                }
+            };
             let lines = node.label().into_iter().chain([visible(&node.location())]);
             let label: String = lines.map(|line| escaped(&line) + "\\l").collect();
             let style = match node.role {

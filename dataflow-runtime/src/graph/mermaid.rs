@@ -1,7 +1,7 @@
 //! The graph as a Mermaid flowchart.
 
 use super::label::visible;
-use super::{Graph, Role};
+use super::{Graph, Grouped, Role};
 
 impl Graph {
     /// The graph as a Mermaid flowchart, which GitHub draws from a `mermaid` code block.
@@ -14,7 +14,18 @@ impl Graph {
                 &format!("    subgraph job [\"{}\"]\n    direction TB\n", escaped(&visible(name)));
         }
         let mut roles = Vec::new();
-        for node in &self.nodes {
+        for item in self.grouped() {
+            let node = match item {
+                Grouped::Node(node) => node,
+                Grouped::Start(at, call) => {
+                    chart += &format!("    subgraph flow{at} [\"{}\"]\n", escaped(call.name));
+                    continue;
+                }
+                Grouped::End => {
+                    chart += "    end\n";
+                    continue;
+                }
+            };
             let label: String = node.label().iter().map(|line| escaped(line) + "<br>").collect();
             let location = format!("{}:{}", escaped(&visible(node.file)), node.line);
             let (open, close) = match node.role {
@@ -34,6 +45,11 @@ impl Graph {
         }
         if name.is_some() {
             chart += "    end\n    style job fill:none,stroke:#999\n";
+        }
+        for at in (0..self.flows.len())
+            .filter(|&at| self.nodes.iter().any(|it| self.calls_around(it).contains(&at)))
+        {
+            chart += &format!("    style flow{at} fill:none,stroke:#999,stroke-dasharray:4\n");
         }
         for role in roles {
             let (class, fill) = (role.name(), role.fill());

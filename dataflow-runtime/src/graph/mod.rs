@@ -24,6 +24,21 @@ pub struct Graph {
     pub(crate) name: Option<String>,
     /// Every transformation comes after its inputs.
     pub(crate) nodes: Vec<Transformation>,
+    pub(crate) flows: Vec<FlowCall>,
+}
+
+/// One call of a flow, whose nodes are a group in a [`Graph`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct FlowCall {
+    /// The flow's path as the call has it, such as `logs::events`.
+    pub name: &'static str,
+    /// The file in which the call is written.
+    pub file: &'static str,
+    /// The line on which the call is written.
+    pub line: u32,
+    /// The index in [`Graph::flows`] of the call that it is in, if it is not in the job itself.
+    pub caller: Option<usize>,
 }
 
 /// One node of a [`Graph`]: a source, a union, a step or a sink.
@@ -46,6 +61,8 @@ pub struct Transformation {
     pub line: u32,
     /// The ids of its inputs, one for each edge: a self-union names its input twice.
     pub inputs: Vec<usize>,
+    /// The index in [`Graph::flows`] of the innermost call that it is in.
+    pub flow: Option<usize>,
     /// Its text as pages and metrics show it, without the strings of its Rust code.
     pub(crate) redacted: String,
     pub(crate) behavior: Behavior,
@@ -101,6 +118,34 @@ impl Graph {
         &self.nodes
     }
 
+    /// Every call of a flow, each after its caller.
+    pub fn flows(&self) -> &[FlowCall] {
+        &self.flows
+    }
+
+    /// The calls that a node is in, from the outermost on.
+    pub(crate) fn calls_around(&self, node: &Transformation) -> Vec<usize> {
+        let calls = std::iter::successors(node.flow, |&call| self.flows[call].caller);
+        let mut calls = Vec::from_iter(calls);
+        calls.reverse();
+        calls
+    }
+
+    /// The nodes in order, with the start and the end of each call around its own.
+    fn grouped(&self) -> Vec<Grouped<'_>> {
+        let (mut items, mut open) = (Vec::new(), Vec::new());
+        for node in &self.nodes {
+            let calls = self.calls_around(node);
+            let common = open.iter().zip(&calls).take_while(|(a, b)| a == b).count();
+            items.extend(open[common..].iter().map(|_| Grouped::End));
+            items.extend(calls[common..].iter().map(|&at| Grouped::Start(at, &self.flows[at])));
+            items.push(Grouped::Node(node));
+            open = calls;
+        }
+        items.extend(open.iter().map(|_| Grouped::End));
+        items
+    }
+
     /// Adds a node after its inputs, and returns its id.
     #[doc(hidden)]
     pub fn add(
@@ -123,6 +168,7 @@ impl Graph {
             file,
             line,
             inputs,
+            flow: None,
             behavior: Behavior::default(),
         });
         id
@@ -175,6 +221,12 @@ impl Graph {
         found.dedup();
         found
     }
+}
+
+enum Grouped<'g> {
+    Start(usize, &'g FlowCall),
+    Node(&'g Transformation),
+    End,
 }
 
 impl Transformation {

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::label::visible;
-use super::{Graph, Transformation};
+use super::{Graph, Grouped, Transformation};
 
 /// A longer cell sticks out of its column, so that one long step does not widen every row.
 const MAX_WIDTH: usize = 56;
@@ -18,11 +18,19 @@ impl fmt::Display for Graph {
             let widths = rows.iter().map(|row| row[column].chars().count());
             widths.filter(|&width| width <= MAX_WIDTH).max().unwrap_or(0)
         });
-        for (row, node) in rows.iter().zip(&self.nodes) {
-            for (cell, width) in row.iter().zip(widths) {
-                write!(f, "{cell:width$}  ")?;
+        for item in self.grouped() {
+            match item {
+                Grouped::Start(_, call) => {
+                    writeln!(f, "flow {} at {}:{} {{", call.name, visible(call.file), call.line)?
+                }
+                Grouped::Node(node) => {
+                    for (cell, width) in rows[node.id].iter().zip(widths) {
+                        write!(f, "{cell:width$}  ")?;
+                    }
+                    writeln!(f, "{}", visible(&node.location()))?;
+                }
+                Grouped::End => writeln!(f, "}}")?,
             }
-            writeln!(f, "{}", visible(&node.location()))?;
         }
         Ok(())
     }

@@ -1,5 +1,6 @@
 //! A job, and the ways to run it.
 
+pub(crate) mod flows;
 mod handle;
 #[cfg(feature = "parallel")]
 mod parallel;

@@ -3,8 +3,6 @@
 use std::num::NonZeroUsize;
 use std::thread;
 
-use dataflow_core::{Error, ErrorKind};
-
 use super::plan::{Node, Plan, Unblamed};
 use super::{Job, Program, conclude};
 use crate::cluster::Cluster;
@@ -44,30 +42,35 @@ impl<'a> Plan<'a> {
         node
     }
 
-    /// Makes a state for each stage of each of this process's workers: one worker for each core,
-    /// if no number is given.
+    /// Says how many workers this process runs: one for each core, if no number is given.
+    pub fn set_workers(&mut self, workers: Option<usize>) {
+        let cores =
+            || thread::available_parallelism().map_or(1, NonZeroUsize::get).min(MAX_WORKERS);
+        let workers = workers.unwrap_or_else(cores);
+        if !(1..=MAX_WORKERS).contains(&workers) {
+            self.refuse(format_args!(
+                "`#![parallel]` takes 1 to {MAX_WORKERS} workers, not {workers}"
+            ));
+        }
+        self.workers = Some(workers.clamp(1, MAX_WORKERS));
+    }
+
+    /// Makes a state for each stage of each of this process's workers.
     pub fn for_each_task<S, const STAGES: usize>(
         &mut self,
         workers: Option<usize>,
         mut state: impl FnMut(&mut Self) -> S,
     ) -> Vec<[S; STAGES]> {
-        let cores =
-            || thread::available_parallelism().map_or(1, NonZeroUsize::get).min(MAX_WORKERS);
-        let workers = workers.unwrap_or_else(cores);
-        if !(1..=MAX_WORKERS).contains(&workers) {
-            let message = format!("`#![parallel]` takes 1 to {MAX_WORKERS} workers, not {workers}");
-            self.draft.refusal.get_or_insert(Error::new(ErrorKind::Config, message));
-        }
-        let workers = *self.workers.insert(workers.clamp(1, MAX_WORKERS));
-        (0..workers).map(|_| std::array::from_fn(|_| state(self))).collect()
+        self.set_workers(workers);
+        (0..self.workers.unwrap_or(1)).map(|_| std::array::from_fn(|_| state(self))).collect()
     }
 
     /// Completes a parallel job. Every task calls `run`, with `shared` and a state of its own.
     /// `finish` gets the states of worker 0.
     pub fn parallel_job<H, S, T, F, const STAGES: usize>(
-        mut self,
+        self,
         shared: H,
-        mut states: Vec<[S; STAGES]>,
+        states: Vec<[S; STAGES]>,
         run: F,
         finish: fn(Unblamed<[S; STAGES]>) -> T,
     ) -> Job<'a, T>
@@ -77,18 +80,39 @@ impl<'a> Plan<'a> {
         T: 'a,
         F: for<'b> Fn(&'b Call<'b>, Port<'b>, &'b H, &'b mut S) -> Flow + Send + Sync + 'a,
     {
+        let finish = move |states: Vec<S>| finish(states.try_into().ok().expect("one a stage"));
+        self.parallel_job_with_flows(shared, states.into_flattened(), run, finish)
+    }
+
+    /// As [`Self::parallel_job`], for the states of [`Self::for_all_tasks`].
+    pub fn parallel_job_with_flows<H, S, T, F>(
+        mut self,
+        shared: H,
+        mut states: Vec<S>,
+        run: F,
+        finish: impl FnOnce(Vec<Unblamed<S>>) -> T + Send + 'a,
+    ) -> Job<'a, T>
+    where
+        H: Send + Sync + 'a,
+        S: Send + 'a,
+        T: 'a,
+        F: for<'b> Fn(&'b Call<'b>, Port<'b>, &'b H, &'b mut S) -> Flow + Send + Sync + 'a,
+    {
         self.describe(&mut |call| {
-            Port::unconnected(|port| run(call, port, &shared, &mut states[0][0]))
+            Port::unconnected(|port| run(call, port, &shared, &mut states[0]))
         });
-        Job::new(self, Box::new(Parallel { shared, states, run, finish, cluster: None }))
+        let stages = self.stages();
+        Job::new(self, Box::new(Parallel { shared, states, stages, run, finish, cluster: None }))
     }
 }
 
-struct Parallel<H, S, F, T, const STAGES: usize> {
+struct Parallel<H, S, F, G> {
     shared: H,
-    states: Vec<[S; STAGES]>,
+    /// One for each stage of each worker.
+    states: Vec<S>,
+    stages: usize,
     run: F,
-    finish: fn([S; STAGES]) -> T,
+    finish: G,
     cluster: Option<Cluster>,
 }
 
@@ -96,24 +120,26 @@ struct Parallel<H, S, F, T, const STAGES: usize> {
 #[repr(align(128))]
 struct CachePadded<S>(S);
 
-impl<H: Sync, S: Send, T, F, const STAGES: usize> Program<T> for Parallel<H, S, F, T, STAGES>
+impl<H: Sync, S: Send, T, F, G: FnOnce(Vec<S>) -> T> Program<T> for Parallel<H, S, F, G>
 where
     F: for<'b> Fn(&'b Call<'b>, Port<'b>, &'b H, &'b mut S) -> Flow + Sync,
 {
     fn execute(self: Box<Self>, deployment: Deployment<'_>) -> Result<T> {
-        let Self { shared, states, run, finish, cluster } = *self;
+        let Self { shared, states, stages, run, finish, cluster } = *self;
         let mut states: Vec<_> = states.into_iter().map(CachePadded).collect();
         let (run, shared) = (&run, &shared);
-        let bodies = states.iter_mut().map(|CachePadded(stages)| {
+        let bodies = states.chunks_mut(stages).map(|stages| {
             let bodies = stages.iter_mut();
             bodies
-                .map(|state| -> StageBody<'_> {
+                .map(|CachePadded(state)| -> StageBody<'_> {
                     Box::new(move |call, port| run(call, port, shared, state))
                 })
                 .collect()
         });
         let outcome = run_process(deployment, cluster, bodies.collect());
-        conclude(outcome, states, |mut states| finish(states.swap_remove(0).0))
+        conclude(outcome, states, |states| {
+            finish(states.into_iter().take(stages).map(|padded| padded.0).collect())
+        })
     }
 
     fn join(&mut self, cluster: Cluster) {

@@ -5,7 +5,9 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use dataflow_core::{Batch as Records, Lines, OpenUrl, Position, Reader, Sink, Source};
+use dataflow_core::{
+    Batch as Records, Error, ErrorKind, Lines, OpenUrl, Position, Reader, Sink, Source,
+};
 
 use super::Job;
 use super::watch::Serve;
@@ -30,7 +32,7 @@ pub struct Plan<'a> {
     pub(super) checkpoint: Option<crate::checkpoint::Settings>,
     pub(super) has_checkpoints: bool,
     /// The sources that say `replay = false`.
-    without_replay: HashSet<usize>,
+    pub(super) without_replay: HashSet<usize>,
     /// How many workers this process runs, if the job is parallel.
     pub(super) workers: Option<usize>,
     pub(super) serve: Option<Serve>,
@@ -108,7 +110,7 @@ impl Plan<'_> {
 
     /// `id = "…"`.
     pub fn identify(&mut self, node: Node, id: &'static str) {
-        self.at(node).behavior().id = Some(id);
+        self.at(node).behavior().id = Some(id.to_owned());
     }
 
     /// What a step's state is made with.
@@ -205,6 +207,29 @@ impl<'a> Plan<'a> {
         let _halted = body(&Call::new(&task, Batch::Describe(&graph)));
         self.draft.graph = graph.into_inner();
         self.draft.graph.trace_order();
+        self.refuse_unfit_steps();
+    }
+
+    /// Refuses what the compiler would have, had it known the job that a flow is called in.
+    fn refuse_unfit_steps(&mut self) {
+        for node in (0..self.draft.graph.nodes.len()).map(Node) {
+            let behavior = self.draft.graph.nodes[node.0].behavior.clone();
+            if let Some(cause) = behavior.unfit_for_checkpoints.filter(|_| behavior.is_checkpointed)
+            {
+                self.at(node).refuse(cause);
+            }
+            if let Some(cause) = behavior.unfit_for_workers {
+                // The user has written the step that the exchange is for.
+                let after = &self.draft.graph.nodes[node.0..];
+                let step = after.iter().find(|step| !step.behavior.is_added).map(|step| step.id);
+                self.at(step.map_or(node, Node)).refuse(cause);
+            }
+        }
+    }
+
+    /// Makes the job fail with `cause` before it opens anything.
+    pub(super) fn refuse(&mut self, cause: impl std::fmt::Display) {
+        self.draft.refusal.get_or_insert(Error::new(ErrorKind::Config, cause));
     }
 }
 
@@ -221,7 +246,7 @@ impl<'a> Plan<'a> {
         let place = place.place().map(|place| crate::checkpoint::Place::new(place, self.open_url));
         let memory = memory.map(|bytes| bytes.try_into().unwrap_or(usize::MAX));
         self.has_checkpoints = place.is_some();
-        self.without_replay = without_replay.iter().map(|node| node.0).collect();
+        self.without_replay.extend(without_replay.iter().map(|node| node.0));
         if place.is_some() || memory.is_some() {
             self.checkpoint =
                 Some(crate::checkpoint::Settings { place, every, memory, on_step: |_| {} });

@@ -106,19 +106,19 @@ impl<T, K> Stream<T, K> {
 /// What an exchange needs of its keys and records, as values, so that a type which lacks the traits
 /// gives one error.
 pub struct Methods<'b, T, K, U, L> {
-    mover: Option<Mover<(K, T)>>,
-    codecs: (Codec<'b, K>, Codec<'b, T>),
-    route: fn(&K) -> u64,
-    copy_key: fn(&K) -> K,
-    pass: fn(K, T) -> (L, U),
+    pub(super) mover: Option<Mover<(K, T)>>,
+    pub(super) codecs: (Codec<'b, K>, Codec<'b, T>),
+    pub(super) route: fn(&K) -> u64,
+    pub(super) copy_key: fn(&K) -> K,
+    pub(super) pass: fn(K, T) -> (L, U),
 }
 
 /// The operator of an exchange.
 pub struct Exchange<'b, T, M> {
-    core: ExchangeCore<'b>,
-    target: Target<T>,
+    pub(super) core: ExchangeCore<'b>,
+    pub(super) target: Target<T>,
     /// It returns constants, so calls through them are inlined.
-    methods: M,
+    pub(super) methods: M,
 }
 
 impl<'b, T, K, U, L, M: Fn() -> Methods<'b, T, K, U, L>> Exchange<'b, T, M> {

@@ -28,6 +28,7 @@ mod launch;
 mod message;
 mod moved;
 mod network;
+mod optional;
 mod peers;
 mod pipeline;
 mod port;
@@ -42,5 +43,6 @@ pub(crate) mod setup {
     pub use super::Port;
     pub use super::crossing::{IsDebug, IsSend};
     pub use super::exchange::Target;
-    pub use crate::__transport as transport;
+    pub use super::optional::{IsSerde, advances, announced_watermark, next_source};
+    pub use crate::{__optional_transport as optional_transport, __transport as transport};
 }

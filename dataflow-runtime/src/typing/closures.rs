@@ -100,6 +100,14 @@ rules! {
         note = "for a side effect, use an atomic or a `Mutex`; to use the value, borrow it or `.clone()` it"
     )]
     NotSaved = Fn;
+
+    #[diagnostic::on_unimplemented(
+        message = "this closure changes or gives away a variable that it captures, but a flow's closures may only read",
+        label = "the job may share this among workers, or restart from a checkpoint",
+        note = "keep state in `process`, `fold` or another aggregate",
+        note = "for a side effect, use an atomic or a `Mutex`; to use the value, borrow it or `.clone()` it"
+    )]
+    InFlow = Fn;
 }
 
 // rustc quotes these under each error. From inside the macro it would quote the other messages too.
@@ -129,5 +137,11 @@ pub fn shared_by_workers<A, V>(
 /// Calls a closure in a checkpointed job.
 #[inline(always)]
 pub fn not_saved<A, V>(_: &Signature<A, V>, all: A, mut closure: impl NotSaved<A, V>) -> V {
+    closure.run(all)
+}
+
+/// Calls a closure in a flow.
+#[inline(always)]
+pub fn in_flow<A, V>(_: &Signature<A, V>, all: A, mut closure: impl InFlow<A, V>) -> V {
     closure.run(all)
 }

@@ -4,6 +4,7 @@
 mod checks;
 mod closures;
 mod expected;
+mod lanes;
 mod lifetimes;
 mod majority;
 mod showing;
@@ -11,5 +12,6 @@ mod showing;
 pub use checks::*;
 pub use closures::*;
 pub use expected::*;
+pub use lanes::*;
 pub use lifetimes::{LineThatNeedsToString, StateThatOutlivesTheLine, with_named_lifetimes};
 pub use showing::Show;

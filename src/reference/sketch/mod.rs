@@ -6,6 +6,7 @@ mod owning;
 pub use owning::{own_keys, own_records};
 
 use super::Stream;
+use crate::wiring::{Definition, Lane, Run};
 use crate::{BadRecord, Either, Job};
 
 /// What may follow `->`.
@@ -54,6 +55,14 @@ pub fn job<'a, T>(_result: T) -> Job<'a, T> {
 
 /// The variable of a `union(for …)`.
 pub fn item<I: IntoIterator>(_items: I) -> I::Item {
+    placeholder()
+}
+
+/// The first result of a flow.
+pub fn flow<'b, S, I, T, M, Rest>(
+    _streams: S,
+    _: Definition<'_, impl Run<'b, I, Lane<T, M, Rest>>>,
+) -> Stream<T> {
     placeholder()
 }
 

@@ -1,0 +1,7 @@
+//! Flows and conditional operands.
+
+mod calls;
+mod conditions;
+mod library;
+#[cfg(feature = "parallel")]
+mod settings;
