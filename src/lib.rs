@@ -22,7 +22,9 @@
 //! | `dashboard` | [`Job::dashboard`] |
 //! | `parallel` | `#![parallel]`, and clusters |
 //! | `checkpoint` | `#![checkpoint(folder)]` |
+//! | `zones` | `calendar` windows |
 //! | `full` | all of the above |
+//! | `chrono`, `jiff`, `time` | that crate's instants, in `timestamps` |
 //! | `kafka` | `kafka` and `kafka_sink` |
 //! | `s3` | `s3://` URLs, for checkpoints and files |
 
@@ -31,9 +33,11 @@
 pub mod reference;
 
 pub mod connector;
+pub mod testing;
 #[doc(hidden)]
 pub mod wiring;
 
+pub use dataflow_core::{Aggregate, Timestamp};
 #[cfg(feature = "kafka")]
 pub use dataflow_kafka::KafkaMessage;
 #[doc(hidden)]
@@ -131,11 +135,13 @@ mod docs {
 
     pages! {
         Readme = "../README.md",
+        Aggregates = "../docs/aggregates.md",
         Checkpoints = "../docs/checkpoints.md",
         Connectors = "../docs/connectors.md",
         Dashboard = "../docs/dashboard.md",
         Editor = "../docs/editor.md",
         EventTime = "../docs/event-time.md",
+        Flows = "../docs/flows.md",
         Formats = "../docs/formats.md",
         Formatting = "../docs/formatting.md",
         Inspection = "../docs/inspection.md",

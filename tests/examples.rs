@@ -77,3 +77,8 @@ fn top_urls() {
 ";
     assert_eq!(run("top_urls").0, expected);
 }
+
+#[test]
+fn orders() {
+    assert_eq!(run("orders").0, "order 2 of 900 cents is unpaid\n");
+}

@@ -57,7 +57,7 @@ pub(crate) struct Node {
     /// For an exchange: which worker gets a record.
     pub target: Option<Target>,
     /// For a combiner: the aggregate that it computes parts of.
-    pub combines: Option<&'static str>,
+    pub combines: Option<&'static Step>,
     /// For an aggregate that merges such parts: its combiner.
     pub combiner: Option<usize>,
 }
@@ -114,7 +114,11 @@ pub(crate) struct BoundCall {
     /// In the order of the row. Windows and sides are not among them.
     pub arguments: Vec<Bound>,
     pub window: Option<Box<BoundCall>>,
+    /// The aggregates inside `aggregate(…)`. Their arguments follow each other in `arguments`.
+    pub parts: Vec<(&'static Step, Place)>,
     pub side: Side,
+    /// The stream that `early` names.
+    pub early: Option<syn::Ident>,
     /// Whether it is a source that says `replay = false`.
     pub is_fleeting: bool,
     pub id: Option<syn::LitStr>,
@@ -172,7 +176,9 @@ impl BoundCall {
             type_argument: None,
             arguments: Vec::new(),
             window: None,
+            parts: Vec::new(),
             side: Side::Unsaid,
+            early: None,
             is_fleeting: false,
             id: None,
             migration: None,
@@ -224,6 +230,11 @@ impl Node {
         }
     }
 
+    /// The row of the call that its arguments were written in.
+    pub fn written_step(&self) -> &'static Step {
+        self.combines.unwrap_or(self.call.step)
+    }
+
     pub fn role(&self) -> Role {
         self.call.step.role
     }
@@ -234,10 +245,12 @@ impl Node {
 
     /// Whether its inputs must have event time.
     pub fn asks_for_time(&self) -> bool {
-        self.call.needs_time() || self.promises_time || self.call.given("on_timer").is_some()
+        self.call.needs_time()
+            || self.promises_time
+            || ["on_timer", "ttl"].iter().any(|it| self.call.given(it).is_some())
     }
 
     pub fn advances(&self) -> bool {
-        self.call.step.advances || self.call.window.is_some()
+        self.call.step.advances || self.call.window.is_some() || self.call.given("ttl").is_some()
     }
 }

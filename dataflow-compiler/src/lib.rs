@@ -31,7 +31,7 @@ pub use job::Job;
 use proc_macro2::{Span, TokenStream};
 
 /// Every feature of the library that a job can ask for.
-pub const FEATURES: &[&str] = &["checkpoint", "csv", "json", "kafka", "parallel"];
+pub const FEATURES: &[&str] = &["checkpoint", "csv", "json", "kafka", "parallel", "zones"];
 
 /// An expansion as text, or why its Rust does not parse.
 pub type Printed = syn::Result<String>;

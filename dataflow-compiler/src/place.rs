@@ -65,7 +65,11 @@ pub(crate) fn placement(node: &Node, nodes: &[Node]) -> Placement {
         Role::Source if node.site == Site::Any => Placement::Anywhere,
         Role::Source => Placement::OneWorker,
         _ if node.kind == "take" => Placement::WithItsSources,
-        _ if matches!(step.key, KeyRule::Uses | KeyRule::Needs) && is_keyed => Placement::ByKey,
+        _ if matches!(step.key, KeyRule::Uses | KeyRule::Needs | KeyRule::NeedsAndKeeps)
+            && is_keyed =>
+        {
+            Placement::ByKey
+        }
         _ if step.is_stateless() || step.form == Form::Through || step.key == KeyRule::Gives => {
             Placement::Anywhere
         }
@@ -172,11 +176,12 @@ impl Placer {
         let call = BoundCall {
             arguments: std::mem::take(&mut node.call.arguments),
             window: node.call.window.clone(),
+            parts: node.call.parts.clone(),
             ..BoundCall::bare(&COMBINE, node.call.place)
         };
         let combiner = Node::new(call, format!("combine {}", node.kind), node.inputs.clone());
         node.inputs =
-            vec![self.insert(Node { site: Site::Any, combines: Some(node.kind), ..combiner })];
+            vec![self.insert(Node { site: Site::Any, combines: Some(node.call.step), ..combiner })];
         node.combiner = Some(self.nodes.len() - 1);
     }
 
@@ -205,6 +210,7 @@ impl Placer {
 fn can_combine(node: &Node) -> bool {
     let window = node.call.window.as_ref().map(|window| window.step.name());
     node.form() == (Form::Aggregate { commutes: true })
-        && matches!(window, Some("tumbling" | "sliding" | "all"))
+        && matches!(window, Some("tumbling" | "sliding" | "calendar" | "all"))
+        && node.call.early.is_none()
         && !matches!(node.call.side, Side::Named(_))
 }

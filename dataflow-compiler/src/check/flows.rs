@@ -24,6 +24,7 @@ pub(super) fn time_from(id: usize, node: &Node, before: &[Node]) -> Option<usize
         {
             before[owner.inputs[0].from].time_from
         }
+        Some(first) if node.call.step.time == TimeRule::KeepsFirst => first.time_from,
         Some(first) if !gives(node) && inputs.all(|it| it.time_from.is_some()) => first.time_from,
         _ => None,
     }

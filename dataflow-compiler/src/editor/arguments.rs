@@ -156,6 +156,10 @@ impl Sketcher<'_> {
             all.late = Some(declared);
             return stream;
         }
+        if option.name == "early" {
+            self.statement.early = Some(declared);
+            return stream;
+        }
         quote!(#helpers::bad_records(#stream))
     }
 }

@@ -5,7 +5,7 @@ use quote::quote;
 
 use super::{Expander, code, generated};
 use crate::job::{Edge, Time};
-use crate::steps::{Form, Role};
+use crate::steps::{Form, Role, TimeRule};
 
 impl Expander<'_> {
     /// The call that an entry or an exit belongs to. `None` stands for the flow's own ends.
@@ -54,6 +54,7 @@ impl Expander<'_> {
                 code!(span=> #rt::needs_time(#time);)
             } else if is_combiner
                 && position > 0
+                && node.call.step.time != TimeRule::KeepsFirst
                 && !node.asks_for_time()
                 && node.inputs.iter().any(is_unknown)
             {

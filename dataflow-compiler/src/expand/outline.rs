@@ -59,6 +59,7 @@ impl Expander<'_> {
         let time = match step.time {
             _ if node.asks_for_time() => Some(quote!(Needs)),
             TimeRule::Gives | TimeRule::GivesPunctual => Some(quote!(Gives)),
+            TimeRule::KeepsFirst => Some(quote!(KeepsFirst)),
             _ => None,
         };
         let flags = [

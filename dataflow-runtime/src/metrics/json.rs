@@ -41,6 +41,7 @@ impl ToJson for StepMetrics {
             ("role", &self.role),
             ("element_type", &self.element_type),
             ("location", &self.location),
+            ("flow", &self.flow),
             ("inputs", &self.inputs),
             ("records_in", &self.records_in),
             ("records_out", &self.records_out),

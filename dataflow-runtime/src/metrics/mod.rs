@@ -83,6 +83,8 @@ pub struct StepMetrics {
     pub element_type: String,
     /// The file and line on which it is written.
     pub location: String,
+    /// The path of the innermost flow that it is in.
+    pub flow: Option<&'static str>,
     /// The indices of the steps before it, one for each edge.
     pub inputs: Vec<usize>,
     /// Records that its inputs have yielded.

@@ -95,6 +95,7 @@ fn steps(graph: &Graph, readings: &[Reading], failed: Option<usize>) -> Vec<Step
             role: node.role,
             element_type: node.element_type.clone(),
             location: node.location(),
+            flow: node.flow.map(|call| graph.flows[call].name),
             inputs: node.inputs.clone(),
             records_in: total(|counts| counts.records_in),
             records_out: total(|counts| counts.records_out),

@@ -76,6 +76,16 @@ pub fn unknown_step<T, K, W, U>(input: Stream<T, K, W>, _: impl FnMut(T) -> U) -
     input
 }
 
+/// The same records, with no key and no window.
+pub fn bare<T, K, W>(_input: Stream<T, K, W>) -> Stream<T> {
+    placeholder()
+}
+
+/// One of the records.
+pub fn record_of<T, K, W>(_input: Stream<T, K, W>) -> T {
+    placeholder()
+}
+
 /// States the type of the records.
 pub fn declared<T, K, W>(input: Stream<T, K, W>) -> Stream<T, K, W> {
     input
@@ -86,7 +96,7 @@ pub fn bad_records(errors: Stream<BadRecord>) -> Stream<BadRecord> {
     errors
 }
 
-/// Settles the type of the stream that `late` names, from its step's input.
+/// Settles the type of the stream that `late` names from its step's input, and `early` from its results.
 pub fn late<T, K>(input: Stream<T, K>, _late: Stream<T>) -> Stream<T, K> {
     input
 }

@@ -167,7 +167,7 @@ impl<'j> Plan<'j> {
 }
 
 /// The operator of a call.
-pub struct Caller<'b, R, I, O> {
+pub struct Calling<'b, R, I, O> {
     call: &'b Call<'b>,
     port: Ports<'b>,
     /// The flow borrows it for all of `'b`, which a closure could not lend it for.
@@ -181,15 +181,15 @@ pub fn open_flow<'b, I, O, R: Run<'b, I, O>>(
     call: &'b Call<'b>,
     port: Ports<'b>,
     instance: &'b mut R,
-) -> (Caller<'b, R, I, O>, Stream<I>, Stream<O>) {
+) -> (Calling<'b, R, I, O>, Stream<I>, Stream<O>) {
     if call.is_describing() {
         let _only_notes_what_cannot_be_saved = instance.archive(call);
     }
     let lanes = std::marker::PhantomData;
-    (Caller { call, port, instance: Some(instance), lanes }, Stream::new(), Stream::new())
+    (Calling { call, port, instance: Some(instance), lanes }, Stream::new(), Stream::new())
 }
 
-impl<'b, I, O, R: Run<'b, I, O>> Caller<'b, R, I, O> {
+impl<'b, I, O, R: Run<'b, I, O>> Calling<'b, R, I, O> {
     /// Runs the flow with a [`Link`] of these parts.
     #[inline(always)]
     pub fn run(

@@ -79,6 +79,8 @@ pub enum Placement {
 pub enum TimeRule {
     /// It passes on any that its inputs have.
     Keeps,
+    /// It passes on any that its first input has.
+    KeepsFirst,
     /// It gives event time.
     Gives,
     /// Its inputs must have event time.

@@ -121,6 +121,7 @@ pub fn clock_of<T: Known>(_: T) -> T::Clock {
 pub(super) fn check(plan: &mut Plan<'_>, joined: &[Joined]) {
     let mut has_time: Vec<bool> = Vec::new();
     for Joined { outline, file, inputs, .. } in joined {
+        let inputs = if outline.time == TimeRule::KeepsFirst { &inputs[..1] } else { inputs };
         let timed = inputs.iter().filter(|&&input| has_time[input]).count();
         let problem = match outline.time {
             TimeRule::Needs if timed < inputs.len() => {
