@@ -55,7 +55,7 @@ impl Flow {
         let first = errors.next();
         quote! {
             #[allow(non_upper_case_globals, dead_code)]
-            #visibility const #ident: #first = { #(#errors;)* loop {} };
+            #visibility const #ident: [(); #first] = { #(#errors;)* loop {} };
         }
     }
 }

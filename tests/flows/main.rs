@@ -1,6 +1,9 @@
 //! Flows and conditional operands.
 
 mod calls;
+#[cfg(feature = "parallel")]
+#[path = "../support/cluster.rs"]
+mod cluster;
 mod conditions;
 mod library;
 #[cfg(feature = "parallel")]

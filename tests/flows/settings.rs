@@ -108,7 +108,7 @@ fn steps_keep_their_state_as_they_move_into_a_flow_and_onto_workers() {
     let folder = tempfile::tempdir().unwrap();
     let [log, saved] = ["log", "saved"].map(|name| folder.path().join(name));
     let (sender, seen) = std::sync::mpsc::channel();
-    let [first, second, third] = [(); 3].map(|()| sender.clone());
+    let [first, second, third] = std::array::from_fn(|_| sender.clone());
 
     append(&log, "a\na\n");
     let job = dataflow! {
@@ -148,4 +148,25 @@ fn the_ids_of_calls_keep_those_of_their_steps_apart() {
         self::named(elements("a"), id = "a") | self::named(elements("b"), id = "b") -> collect
     };
     assert_eq!(apart.run().unwrap(), [1, 1]);
+}
+
+#[test]
+fn processes_give_the_results_of_one() {
+    crate::cluster::pass_on_three_processes("settings::in_a_cluster");
+}
+
+#[test]
+#[ignore = "it is one process of `processes_give_the_results_of_one`"]
+fn in_a_cluster() {
+    let folder = tempfile::tempdir().unwrap();
+    let log = folder.path().join("log");
+    std::fs::write(&log, library::log(0..3000)).unwrap();
+    let mut expected = dataflow! { library::totals_of(&log) -> collect }.run().unwrap();
+    let job = dataflow! { #![parallel(2)] library::totals_of(&log) -> collect };
+    let mut totals = job.cluster(dataflow::Cluster::from_env().unwrap()).run().unwrap();
+    if crate::cluster::process() == 0 {
+        expected.sort();
+        totals.sort();
+        assert_eq!(totals, expected);
+    }
 }

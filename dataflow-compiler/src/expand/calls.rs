@@ -118,7 +118,7 @@ impl Expander<'_> {
         code! {span=>
             #[allow(unused_variables)]
             let (#lane, _, #results) = #rt::next_result(#results);
-            let #proof = #rt::result_type(#lane, #stream);
+            let #proof = #rt::result_type(#stream, #lane);
         }
     }
 

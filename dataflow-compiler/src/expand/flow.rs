@@ -81,7 +81,7 @@ impl Expander<'_> {
         code! {Span::mixed_site()=>
             #(#attributes)*
             #[doc = #written]
-            #[allow(clippy::type_complexity)]
+            #[allow(clippy::type_complexity, clippy::multiple_bound_locations)]
             #visibility fn #ident<#job, #(#generics),*>(#(#values),*) -> #wiring::Definition<
                 #job,
                 impl for<#b> #wiring::Run<#b, #inputs, #results> + ::core::marker::Send + #job,

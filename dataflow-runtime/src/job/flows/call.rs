@@ -172,7 +172,7 @@ pub struct Calling<'b, R, I, O> {
     port: Ports<'b>,
     /// The flow borrows it for all of `'b`, which a closure could not lend it for.
     instance: Option<&'b mut R>,
-    lanes: std::marker::PhantomData<fn(I, O) -> (I, O)>,
+    lanes: std::marker::PhantomData<fn(I, O)>,
 }
 
 /// Declares a call. The streams stand for the lanes of its inputs and of its results.
