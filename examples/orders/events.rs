@@ -22,7 +22,10 @@ dataflow::flow! {
 
     /// Reads `millis,order`.
     pub fn payments(lines: Stream<&str>) -> Timed<Payment> {
-        lines -> fields::<(i64, u64)>(b',') -> timestamps(|row| row.0, lag = 5s) -> map(|(_, order)| Payment { order })
+        lines
+            -> fields::<(i64, u64)>(b',')
+            -> timestamps(|row| row.0, lag = 5s)
+            -> map(|(_, order)| Payment { order })
     }
 }
 

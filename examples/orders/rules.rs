@@ -10,7 +10,8 @@ pub struct Rule {
 dataflow::flow! {
     /// The orders that are large enough by the latest rule.
     pub fn worth_a_reminder(orders: Stream<Order>, rules: Stream<Rule>) -> Stream<Order> {
-        with_latest(orders, rules) -> filter_map(|(order, rule)| (order.cents >= rule.least_cents).then_some(order))
+        with_latest(orders, rules)
+            -> filter_map(|(order, rule)| (order.cents >= rule.least_cents).then_some(order))
     }
 }
 
@@ -21,7 +22,9 @@ fn a_new_rule_holds_for_the_orders_after_it() {
     let (orders, rules, reminders) = (Input::new(), Input::new(), Output::new());
     let job = dataflow::dataflow! {
         let changes = testing::untimed(rules.clone());
-        testing::timed(orders.clone()) -> self::worth_a_reminder(changes) -> testing::record(reminders.clone())
+        testing::timed(orders.clone())
+            -> self::worth_a_reminder(changes)
+            -> testing::record(reminders.clone())
     }
     .spawn();
 

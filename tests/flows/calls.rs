@@ -24,7 +24,9 @@ fn flows_give_the_results_of_their_steps_with_a_watermark_for_each_input() {
     .unwrap();
     expected.sort();
     for limit in [1, 1000] {
-        let job = dataflow! { file(&a) | file(&b) -> library::events(3) -> library::totals(10s) -> collect };
+        let job = dataflow! {
+            file(&a) | file(&b) -> library::events(3) -> library::totals(10s) -> collect
+        };
         let mut totals = job.batch_limit(limit).run().unwrap();
         totals.sort();
         assert_eq!(totals, expected);
@@ -77,12 +79,21 @@ dataflow::flow! {
 #[test]
 fn a_stream_passes_on_its_event_time() {
     let counts = dataflow! {
-        elements(1, 2, 3) -> timestamps(|n| *n) -> self::first_two -> window(tumbling(1s), late = drop) -> count -> collect
+        elements(1, 2, 3)
+            -> timestamps(|n| *n)
+            -> self::first_two
+            -> window(tumbling(1s), late = drop)
+            -> count
+            -> collect
     };
     assert_eq!(counts.run().unwrap()[0].1, 2);
 
     let untimed = dataflow! {
-        elements(1, 2, 3) -> self::first_two -> window(tumbling(1s), late = drop) -> count -> collect
+        elements(1, 2, 3)
+            -> self::first_two
+            -> window(tumbling(1s), late = drop)
+            -> count
+            -> collect
     };
     let error = untimed.run().unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Config);

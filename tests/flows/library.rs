@@ -29,7 +29,10 @@ dataflow::flow! {
     }
 
     pub fn totals(events: Timed<Event<'_>>, size: Duration) -> Timed<(String, Window, i64)> {
-        events -> key_by(|event| event.key) -> window(tumbling(size), late = drop) -> sum(|event| event.value)
+        events
+            -> key_by(|event| event.key)
+            -> window(tumbling(size), late = drop)
+            -> sum(|event| event.value)
     }
 
     /// A source, which calls other flows.
@@ -39,24 +42,31 @@ dataflow::flow! {
 
     /// Each key whose events stop for 5s, and when.
     pub fn silences(events: Timed<Event<'_>>) -> Timed<(String, i64)> {
-        events -> key_by(|event| event.key) -> process(
-            0,
-            |last, event, ctx| {
-                *last = event.time;
-                ctx.set_timer(event.time + 5000);
-            },
-            on_timer = |last, ctx| {
-                if ctx.time() == *last + 5000 {
-                    ctx.emit((ctx.key().clone(), *last));
-                }
-            },
-        )
+        events
+            -> key_by(|event| event.key)
+            -> process(
+                0,
+                |last, event, ctx| {
+                    *last = event.time;
+                    ctx.set_timer(event.time + 5000);
+                },
+                on_timer = |last, ctx| {
+                    if ctx.time() == *last + 5000 {
+                        ctx.emit((ctx.key().clone(), *last));
+                    }
+                },
+            )
     }
 
     pub fn matched(left: Timed<Event<'_>>, right: Timed<Event<'_>>) -> Timed<(i64, i64)> {
-        let left = left -> map(|event| (event.key.to_owned(), event.time)) -> key_by(|it| it.0.clone());
-        let right = right -> map(|event| (event.key.to_owned(), event.time)) -> key_by(|it| it.0.clone());
-        interval_join(left, right, 1ms..=1s, late = drop) -> map(|(_, left, right)| (left.1, right.1))
+        let left = left
+            -> map(|event| (event.key.to_owned(), event.time))
+            -> key_by(|it| it.0.clone());
+        let right = right
+            -> map(|event| (event.key.to_owned(), event.time))
+            -> key_by(|it| it.0.clone());
+        interval_join(left, right, 1ms..=1s, late = drop)
+            -> map(|(_, left, right)| (left.1, right.1))
     }
 
     pub fn numbers(lines: Stream<&str>) -> (Stream<i64>, Stream<String>) {
@@ -65,10 +75,11 @@ dataflow::flow! {
     }
 
     pub fn numbered<T>(records: Stream<T>) -> Stream<(u64, T)> {
-        records -> process(0, |seen, record, ctx| {
-            *seen += 1;
-            ctx.emit((*seen, record));
-        })
+        records
+            -> process(0, |seen, record, ctx| {
+                *seen += 1;
+                ctx.emit((*seen, record));
+            })
     }
 
     pub fn first<T>(records: Stream<T>, n: usize) -> Stream<T> {

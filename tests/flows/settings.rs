@@ -55,7 +55,10 @@ struct Opaque;
 
 dataflow::flow! {
     fn opaque(lines: Stream<&str>) -> Stream<usize> {
-        lines -> map(|_| Opaque) -> fold(Vec::new(), |all, one| [all, vec![one]].concat()) -> map(|all| all.len())
+        lines
+            -> map(|_| Opaque)
+            -> fold(Vec::new(), |all, one| [all, vec![one]].concat())
+            -> map(|all| all.len())
     }
 
     fn counted(lines: Stream<&str>) -> Stream<(String, u64)> {
@@ -73,8 +76,14 @@ fn a_type_without_serde_is_refused_only_where_it_is_needed() {
     let [log, saved] = ["log", "saved"].map(|name| folder.path().join(name));
     std::fs::write(&log, "a\nb\n").unwrap();
     assert_eq!(dataflow! { file(&log) -> self::opaque -> collect }.run().unwrap(), [1, 2]);
-    let parallel = dataflow! { #![parallel(2)] file(&log) -> self::opaque -> collect };
-    let checkpointed = dataflow! { #![checkpoint(&saved)] file(&log) -> self::opaque -> collect };
+    let parallel = dataflow! {
+        #![parallel(2)]
+        file(&log) -> self::opaque -> collect
+    };
+    let checkpointed = dataflow! {
+        #![checkpoint(&saved)]
+        file(&log) -> self::opaque -> collect
+    };
     for job in [parallel, checkpointed] {
         let error = job.run().unwrap_err();
         let message = error.to_string();
@@ -113,7 +122,10 @@ fn steps_keep_their_state_as_they_move_into_a_flow_and_onto_workers() {
     append(&log, "a\na\n");
     let job = dataflow! {
         #![checkpoint(&saved)]
-        file(&log, follow = true) -> key_by(|line| *line) -> count -> for_each(move |it| first.send(it).unwrap())
+        file(&log, follow = true)
+            -> key_by(|line| *line)
+            -> count
+            -> for_each(move |it| first.send(it).unwrap())
     };
     assert_eq!(run_until(job, &seen, 2)[1], ("a".to_owned(), 2));
 
@@ -128,7 +140,9 @@ fn steps_keep_their_state_as_they_move_into_a_flow_and_onto_workers() {
     let job = dataflow! {
         #![parallel(2)]
         #![checkpoint(&saved)]
-        file(&log, follow = true) -> self::counted(id = "lines") -> for_each(move |it| third.send(it).unwrap())
+        file(&log, follow = true)
+            -> self::counted(id = "lines")
+            -> for_each(move |it| third.send(it).unwrap())
     };
     assert_eq!(run_until(job, &seen, 1), [("a".to_owned(), 4)]);
 }
@@ -162,7 +176,10 @@ fn in_a_cluster() {
     let log = folder.path().join("log");
     std::fs::write(&log, library::log(0..3000)).unwrap();
     let mut expected = dataflow! { library::totals_of(&log) -> collect }.run().unwrap();
-    let job = dataflow! { #![parallel(2)] library::totals_of(&log) -> collect };
+    let job = dataflow! {
+        #![parallel(2)]
+        library::totals_of(&log) -> collect
+    };
     let mut totals = job.cluster(dataflow::Cluster::from_env().unwrap()).run().unwrap();
     if crate::cluster::process() == 0 {
         expected.sort();
