@@ -34,6 +34,7 @@ files! {
     borrowing = "borrowing.rs",
     closures = "closures.rs",
     event_time = "event_time.rs",
+    flows = "flows.rs",
     habits = "habits.rs",
     names = "names.rs",
     other_names = "other_names.rs",

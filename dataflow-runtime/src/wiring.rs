@@ -13,11 +13,13 @@ pub use crate::checkpoint::{
     Contents, Entry, Inspection, Item, SavingStep, TableSummary, from_cbor,
 };
 pub use crate::connectors::setup::*;
-pub use crate::graph::Site;
+
+pub use crate::graph::{Role, Site};
 #[cfg(feature = "csv")]
 pub use crate::job::csv::{csv, parse_csv};
-
+pub use crate::job::flows::*;
 pub use crate::job::{LineFormat, Node, PickEncoding, Plan, ReadMetrics, Serve, Unblamed};
+
 pub use crate::operators::setup::*;
 #[cfg(feature = "parallel")]
 pub use crate::parallel::setup::*;
@@ -29,7 +31,7 @@ pub use crate::state::KeyKind;
 pub use crate::typing::*;
 pub use crate::{
     __default_error as default_error, __error_source as error_source,
-    __error_sources as error_sources, __key as key, __owned as owned,
+    __error_sources as error_sources, __keep as keep, __key as key, __owned as owned,
     __part_encoding as part_encoding, __per_member as per_member, __replayed as replayed,
     __shared as shared, __show as show,
 };

@@ -157,6 +157,7 @@ function node(timeline, id, corner, isSelected) {
     },
     svg("title", {}, `${step.text}\n${step.element_type}\n${step.location}`),
     svg("rect", { class: "box", width: WIDTH, height: HEIGHT, rx: 8 }),
+    svg("text", { class: "type", x: 4, y: -4 }, shorten(step.flow ?? "", LETTERS)),
     svg("rect", { class: "stripe", x: 0, y: 12, width: 3, height: HEIGHT - 24, rx: 1.5 }),
     ...lines.map((line, index) => svg("text", { class: "code", x: 11, y: top + 15 * index }, line)),
     svg("text", { class: "type", x: 11, y: foot }, svg("tspan", { class: "id" }, `${id} `), type),

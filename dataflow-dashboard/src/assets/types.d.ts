@@ -18,6 +18,7 @@ interface Step {
   role: "source" | "combiner" | "step" | "side_output" | "sink";
   element_type: string;
   location: string;
+  flow: string | null;
   inputs: number[];
   records_in: number;
   records_out: number;

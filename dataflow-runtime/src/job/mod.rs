@@ -2,6 +2,7 @@
 
 #[cfg(feature = "csv")]
 pub(crate) mod csv;
+pub(crate) mod flows;
 mod handle;
 #[cfg(feature = "parallel")]
 mod parallel;
