@@ -13,13 +13,11 @@ pub use crate::checkpoint::{
     Contents, Entry, Inspection, Item, SavingStep, TableSummary, from_cbor,
 };
 pub use crate::connectors::setup::*;
-
 pub use crate::graph::{Role, Site};
 #[cfg(feature = "csv")]
 pub use crate::job::csv::{csv, parse_csv};
 pub use crate::job::flows::*;
 pub use crate::job::{LineFormat, Node, PickEncoding, Plan, ReadMetrics, Serve, Unblamed};
-
 pub use crate::operators::setup::*;
 #[cfg(feature = "parallel")]
 pub use crate::parallel::setup::*;

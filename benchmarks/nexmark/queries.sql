@@ -1,0 +1,115 @@
+-- The questions of src/bin/nexmark-queries/queries.rs, for DuckDB. Times are milliseconds.
+
+CREATE VIEW bid AS FROM 'bids.json';
+CREATE VIEW auction AS FROM 'auctions.json';
+CREATE VIEW person AS FROM 'people.json';
+CREATE MACRO start_of(time, size) AS time // size * size;
+CREATE MACRO rank_of(price) AS 1 + (price >= 10000)::INT + (price >= 1000000)::INT;
+CREATE VIEW ranked_bid AS FROM bid, unnest([0, rank_of(price)]) AS ranks(rank);
+CREATE VIEW winning_bid AS
+SELECT a.id, a.seller, a.category, a.reserve, a.expires, b.bidder, b.price, b.date_time
+FROM auction a JOIN bid b ON a.id = b.auction AND b.date_time BETWEEN a.date_time AND a.expires
+QUALIFY row_number() OVER (PARTITION BY a.id ORDER BY b.price DESC, b.date_time, b.bidder) = 1;
+
+CREATE VIEW q0 AS SELECT auction, bidder, price, date_time, extra FROM bid;
+
+CREATE VIEW q1 AS SELECT auction, bidder, 0.908::DOUBLE * price, date_time FROM bid;
+
+CREATE VIEW q2 AS SELECT auction, price FROM bid WHERE auction % 123 = 0;
+
+CREATE VIEW q3 AS
+SELECT p.name, p.city, p.state, a.id
+FROM person p JOIN auction a ON p.id = a.seller
+WHERE a.category = 10 AND p.state IN ('or', 'id', 'ca');
+
+CREATE VIEW q4 AS SELECT category, avg(price) FROM winning_bid GROUP BY category;
+
+CREATE VIEW q5 AS
+SELECT start_of(date_time, 2000) + ahead AS window_end, auction, count(*) AS bids
+FROM bid, range(2000, 10001, 2000) AS windows(ahead)
+GROUP BY window_end, auction
+QUALIFY bids = max(bids) OVER (PARTITION BY window_end);
+
+CREATE VIEW q6 AS
+SELECT seller, avg(price) OVER (PARTITION BY seller ORDER BY expires, id ROWS 9 PRECEDING)
+FROM winning_bid;
+
+CREATE VIEW q7 AS
+SELECT auction, bidder, price, date_time FROM bid
+QUALIFY price = max(price) OVER (PARTITION BY start_of(date_time, 10000));
+
+CREATE VIEW q8 AS
+SELECT DISTINCT p.id, p.name, start_of(p.date_time, 10000)
+FROM person p JOIN auction a
+ON p.id = a.seller AND start_of(p.date_time, 10000) = start_of(a.date_time, 10000);
+
+CREATE VIEW q9 AS SELECT id, seller, reserve, bidder, price, date_time FROM winning_bid;
+
+CREATE VIEW q10 AS
+SELECT auction, bidder, price, date_time, date_time // 86400000, date_time % 86400000 // 60000
+FROM bid;
+
+CREATE VIEW q11 AS
+WITH gaps AS (
+    SELECT bidder, date_time,
+        date_time - lag(date_time) OVER (PARTITION BY bidder ORDER BY date_time) > 10000 AS is_new
+    FROM bid
+), sessions AS (
+    SELECT *, count(*) FILTER (is_new) OVER (PARTITION BY bidder ORDER BY date_time) AS session
+    FROM gaps
+)
+SELECT bidder, count(*), min(date_time), max(date_time) + 10000 FROM sessions GROUP BY bidder, session;
+
+CREATE VIEW q12 AS SELECT bidder, count(*) FROM bid GROUP BY bidder;
+
+CREATE VIEW q13 AS
+SELECT auction, bidder, price, date_time, label
+FROM bid JOIN read_csv('labels.csv', header = false) AS labels(key, label) ON auction % 10000 = key;
+
+CREATE VIEW q14 AS
+SELECT auction, bidder, 0.908::DOUBLE * price AS euros,
+    CASE WHEN hour(epoch_ms(date_time)) BETWEEN 8 AND 18 THEN 'dayTime'
+        WHEN hour(epoch_ms(date_time)) IN (7, 19) THEN 'otherTime' ELSE 'nightTime' END,
+    date_time, length(extra) - length(replace(extra, 'c', ''))
+FROM bid WHERE euros > 1e6 AND euros < 5e7;
+
+CREATE VIEW q15 AS
+SELECT start_of(date_time, 86400000), rank, count(*), count(DISTINCT bidder), count(DISTINCT auction)
+FROM ranked_bid GROUP BY ALL;
+
+CREATE VIEW q16 AS
+SELECT channel, start_of(date_time, 86400000), rank, max(date_time % 86400000 // 60000),
+    count(*), count(DISTINCT bidder), count(DISTINCT auction)
+FROM ranked_bid GROUP BY ALL;
+
+CREATE VIEW q17 AS
+SELECT auction, start_of(date_time, 86400000), count(*),
+    count(*) FILTER (rank_of(price) = 1), count(*) FILTER (rank_of(price) = 2),
+    count(*) FILTER (rank_of(price) = 3), min(price), max(price), avg(price), sum(price)
+FROM bid GROUP BY ALL;
+
+CREATE VIEW q18 AS
+SELECT bidder, auction, date_time, price FROM bid
+QUALIFY row_number() OVER (PARTITION BY bidder, auction ORDER BY date_time DESC, price DESC) = 1;
+
+CREATE VIEW q19 AS
+SELECT auction, bidder, price, date_time,
+    row_number() OVER (PARTITION BY auction ORDER BY price DESC, date_time DESC, bidder DESC) AS rank
+FROM bid QUALIFY rank <= 10;
+
+CREATE VIEW q20 AS
+SELECT a.id, b.bidder, b.price, b.date_time, a.reserve, a.expires, a.seller
+FROM bid b JOIN auction a ON b.auction = a.id WHERE a.category = 10;
+
+CREATE VIEW q21 AS
+SELECT auction, bidder, price, channel,
+    coalesce(
+        (list_position(['apple', 'google', 'facebook', 'baidu'], lower(channel)) - 1)::VARCHAR,
+        nullif(regexp_extract(url, '(&|^)channel_id=([^&]*)', 2), '')
+    ) AS channel_id
+FROM bid WHERE channel_id IS NOT NULL;
+
+CREATE VIEW q22 AS
+SELECT auction, bidder, price, channel,
+    split_part(url, '/', 4), split_part(url, '/', 5), split_part(url, '/', 6)
+FROM bid;
