@@ -131,3 +131,15 @@ fn expand_prints_flows_and_their_calls() {
     assert!(flow.contains("fn same<'job>()"), "{flow}");
     assert!(dataflow::expand! { stdin -> a::b(1) -> print }.contains("rt::flow(a::b(1))"));
 }
+
+dataflow::flow! {
+    fn stamped(rows: Stream<(&'static str, i64)>) -> Timed<(&'static str, i64)> {
+        rows -> timestamps(|row| row.1)
+    }
+}
+
+#[test]
+fn a_result_may_borrow_for_ever() {
+    let job = dataflow! { elements(("a", 1)) -> self::stamped -> collect };
+    assert_eq!(job.run().unwrap(), [("a".to_owned(), 1)]);
+}

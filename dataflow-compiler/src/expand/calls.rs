@@ -67,6 +67,24 @@ impl Expander<'_> {
         checks.collect()
     }
 
+    /// Whether a node's records reach, as they are, a result of this flow that names `'static`.
+    /// Method resolution ignores lifetimes, and would take them for ones that can be decoded.
+    pub(super) fn is_static_result(&self, id: usize) -> bool {
+        let results = self.job.flow.iter().flat_map(|flow| &flow.results);
+        let mut reaches = vec![false; self.job.nodes.len()];
+        for (ty, exit) in results.zip(self.ends(Form::Exit, None)) {
+            reaches[exit] =
+                quote::ToTokens::to_token_stream(&ty.record).to_string().contains("'static");
+        }
+        for (at, node) in self.job.nodes.iter().enumerate().rev() {
+            let keeps_type = node.role() == Role::Union
+                || matches!(node.form(), Form::Stamp | Form::Exit | Form::OptionalExchange)
+                || matches!(node.kind, "filter" | "inspect" | "take");
+            node.inputs.iter().for_each(|edge| reaches[edge.from] |= keeps_type && reaches[at]);
+        }
+        reaches[id]
+    }
+
     /// Declares a call with its exits and entries.
     pub(super) fn declare_call(&self, id: usize) -> TokenStream {
         let (span, rt, batch, port) =

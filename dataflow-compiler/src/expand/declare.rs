@@ -67,6 +67,9 @@ impl Expander<'_> {
     pub(super) fn choosing(&self, id: usize) -> Option<TokenStream> {
         let (rt, span, choices) = (self.at(&self.rt, id), self.span(id), self.choices(id));
         let chooser = Ident::new(self.node(id).call.step.choices?, span);
+        if self.node(id).form() == Form::OptionalExchange && self.is_static_result(id) {
+            return Some(code!(span=> #rt::#chooser!(#choices, static);));
+        }
         let defaults = self.unnamed_errors(id).into_iter();
         Some(code!(span=> #(#rt::default_error!(#choices #defaults);)* #rt::#chooser!(#choices);))
     }

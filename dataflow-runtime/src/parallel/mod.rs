@@ -41,7 +41,7 @@ pub use port::Port;
 /// What an expansion with `#![parallel]` calls.
 pub(crate) mod setup {
     pub use super::Port;
-    pub use super::crossing::{IsDebug, IsSend};
+    pub use super::crossing::{IsDebug, IsSend, Lacks};
     pub use super::exchange::Target;
     pub use super::optional::{IsSerde, advances, announced_watermark, next_source};
     pub use crate::{__optional_transport as optional_transport, __transport as transport};

@@ -63,7 +63,7 @@ impl<T> IsSerde for Tag<T> {
     type Answer = Lacks;
 }
 
-/// Makes the choices of an optional exchange.
+/// Makes the choices of an optional exchange. `static` records cannot be decoded from a batch.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __optional_transport {
@@ -72,6 +72,12 @@ macro_rules! __optional_transport {
         $crate::__transport!($choices);
         $choices.3.is((&&$choices.3.tag()).dataflow_is_serde());
         $choices.4.is((&&$choices.4.tag()).dataflow_is_serde());
+    }};
+    ($choices:ident, static) => {{
+        use $crate::wiring::IsSerde as _;
+        $crate::__transport!($choices);
+        $choices.3.is((&&$choices.3.tag()).dataflow_is_serde());
+        $choices.4.is($crate::wiring::Lacks);
     }};
 }
 
