@@ -31,7 +31,7 @@ def results(query: str) -> Iterable[object]:
     output = Path(f"{query}.json")
     if query == "q10":
         parts = f"read_csv('{output}/*/*/*', header = false, hive_partitioning = true)"
-        return duckdb.sql(f"FROM {parts}").fetchall()
+        return duckdb.execute(f"FROM {parts}").fetchall()
     rows = [json.loads(line) for line in output.read_text().splitlines()]
     if query == "q12":
         # Its windows follow the wall clock, so only each bidder's total is known.

@@ -66,7 +66,8 @@ pub type Labels = HashMap<u64, String>;
 /// The events span a midnight.
 pub fn generate(count: usize) -> anyhow::Result<()> {
     const MIDNIGHT: u64 = 19_675 * 86_400_000;
-    let config = NexmarkConfig { base_time: MIDNIGHT - count as u64 / 20, ..NexmarkConfig::default() };
+    let config =
+        NexmarkConfig { base_time: MIDNIGHT - count as u64 / 20, ..NexmarkConfig::default() };
     dataflow! {
         let events = iter(EventGenerator::new(config).take(count));
         events -> filter_map(|it| if let Event::Bid(bid) = it { Some(bid) } else { None }) -> to_json -> write("bids.json");

@@ -16,7 +16,9 @@ fn main() -> Result<()> {
         names => names.iter().try_for_each(|name| {
             let number = name.strip_prefix('q').and_then(|number| number.parse::<usize>().ok());
             let query = number.and_then(|number| queries::ALL.get(number));
-            Ok(query.with_context(|| format!("no query is called {name}"))?(&format!("{name}.json"))?)
+            Ok(query.with_context(|| format!("no query is called {name}"))?(&format!(
+                "{name}.json"
+            ))?)
         }),
     }
 }

@@ -8,7 +8,8 @@ use dataflow::{Result, dataflow, flow};
 use crate::events::{self, Auction, Bid, BidWithText, Labels};
 
 pub const ALL: [fn(&str) -> Result<()>; 23] = [
-    q0, q1, q2, q3, q4, q5, q6, q7, q8, q9, q10, q11, q12, q13, q14, q15, q16, q17, q18, q19, q20, q21, q22,
+    q0, q1, q2, q3, q4, q5, q6, q7, q8, q9, q10, q11, q12, q13, q14, q15, q16, q17, q18, q19, q20,
+    q21, q22,
 ];
 
 const HOUR: i64 = 3_600_000;
@@ -230,7 +231,8 @@ fn q20(out: &str) -> Result<()> {
 
 fn channel_id<'a>(bid: &BidWithText<'a>) -> Option<&'a str> {
     let known = [("apple", "0"), ("google", "1"), ("facebook", "2"), ("baidu", "3")];
-    let id = known.iter().find(|(name, _)| bid.channel.eq_ignore_ascii_case(name)).map(|(_, id)| *id);
+    let id =
+        known.iter().find(|(name, _)| bid.channel.eq_ignore_ascii_case(name)).map(|(_, id)| *id);
     id.or_else(|| bid.url.split('&').find_map(|part| part.strip_prefix("channel_id=")))
 }
 
