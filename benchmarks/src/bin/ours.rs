@@ -1,11 +1,12 @@
 //! `dataflow!`, on one worker. By default with its vectorised steps; with `FORM=plain`, with the
 //! closures that the peers use. With `FORM=capture`, `numbers` adds into a captured variable.
+//! With `FORM=flows`, `windows` is cut into three flows.
 
 #![allow(clippy::redundant_closure, reason = "the plain form measures closures")]
 
 use std::path::Path;
 
-use dataflow::{Result, dataflow};
+use dataflow::{Result, dataflow, flow};
 use peers::logic::{is_error, keep, mix, number_ranges, parse_event, words};
 use peers::{Tally, Workload, is_form, plain};
 
@@ -19,6 +20,7 @@ fn main() {
             (Workload::Grep([a, b]), true) => plain_grep(a, b),
             (Workload::Wordcount([a, b]), false) => wordcount(&a, &b),
             (Workload::Wordcount([a, b]), true) => plain_wordcount(&a, &b),
+            (Workload::Windows([a, b]), _) if is_form("flows") => windows_in_flows(&a, &b),
             (Workload::Windows([a, b]), false) => windows(&a, &b),
             (Workload::Windows([a, b]), true) => plain_windows(&a, &b),
             (Workload::Numbers(n), _) if is_form("capture") => numbers_into_capture(n),
@@ -90,6 +92,35 @@ fn windows(a: &Path, b: &Path) -> Result<Tally> {
             -> window(tumbling(10s), late = drop)
             -> sum(|event| event.2)
             -> for_each(|(_key, _window, total)| tally.add(total))
+    }
+    .run()?;
+    Ok(tally)
+}
+
+type Event<'a> = (i64, &'a str, i64);
+
+flow! {
+    fn parsed<'a>(lines: Stream<&'a str>) -> Stream<Event<'a>> {
+        lines -> fields::<Event>(b',')
+    }
+
+    fn timed<'a>(events: Stream<Event<'a>>) -> Timed<Event<'a>> {
+        events -> timestamps(|event| event.0, lag = 1s)
+    }
+
+    fn totals<'a>(events: Timed<Event<'a>>) -> Timed<i64> {
+        events
+            -> key_by(|event| event.1)
+            -> window(tumbling(10s), late = drop)
+            -> sum(|event| event.2)
+            -> map(|(_key, _window, total)| total)
+    }
+}
+
+fn windows_in_flows(a: &Path, b: &Path) -> Result<Tally> {
+    let mut tally = Tally::default();
+    dataflow! {
+        file(a) | file(b) -> self::parsed -> self::timed -> self::totals -> for_each(|total| tally.add(total))
     }
     .run()?;
     Ok(tally)

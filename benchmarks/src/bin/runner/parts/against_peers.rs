@@ -28,6 +28,23 @@ const OVER_TUNED: Column =
 const OVER_FLINK: Column =
     Column::derived("Flink ÷ ours", |row| row.ratio("flink", "ours")).at_least(10.0).on(KEYED);
 
+pub const FLOWS: Part = Part::new(
+    "flows",
+    Method::Compare(Comparison {
+        workloads: &[("windows", Job::Windows(Events))],
+        engines: &[Engine::new("ours", OURS), Engine::in_form("ours-flows", OURS, "flows")],
+        size: 1.0,
+    }),
+    Table::new(
+        "Milliseconds",
+        &[
+            Column::figure("In one piece", "ours"),
+            Column::figure("In three flows", "ours-flows"),
+            Column::derived("Ratio", |row| row.ratio("ours-flows", "ours")).at_most(1.15),
+        ],
+    ),
+);
+
 pub const ONE_CORE: Part = Part::new(
     "one-core",
     Method::Compare(Comparison {

@@ -41,6 +41,7 @@ pub static PARTS: &[Part] = &[
     alone::TRICKLE,
     alone::MEMORY,
     alone::SLIDING,
+    against_peers::FLOWS,
     alone::CHECKPOINTS,
     alone::LARGE_STATE,
     alone::SPILL,
