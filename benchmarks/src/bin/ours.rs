@@ -120,7 +120,11 @@ flow! {
 fn windows_in_flows(a: &Path, b: &Path) -> Result<Tally> {
     let mut tally = Tally::default();
     dataflow! {
-        file(a) | file(b) -> self::parsed -> self::timed -> self::totals -> for_each(|total| tally.add(total))
+        file(a) | file(b)
+            -> self::parsed
+            -> self::timed
+            -> self::totals
+            -> for_each(|total| tally.add(total))
     }
     .run()?;
     Ok(tally)

@@ -33,7 +33,7 @@ pub(crate) struct Scratch {
 impl Scratch {
     pub fn new(memory: usize) -> Self {
         let (names, database, folder) = Default::default();
-        Self { cache_bytes: (memory as u64 / 2).max(1 << 20), names, database, folder }
+        Self { cache_bytes: (memory as u64 / 4).max(1 << 20), names, database, folder }
     }
 
     fn new_name(&self) -> String {

@@ -70,10 +70,21 @@ pub fn generate(count: usize) -> anyhow::Result<()> {
         NexmarkConfig { base_time: MIDNIGHT - count as u64 / 20, ..NexmarkConfig::default() };
     dataflow! {
         let events = iter(EventGenerator::new(config).take(count));
-        events -> filter_map(|it| if let Event::Bid(bid) = it { Some(bid) } else { None }) -> to_json -> write("bids.json");
-        events -> filter_map(|it| if let Event::Auction(auction) = it { Some(auction) } else { None }) -> to_json -> write("auctions.json");
-        events -> filter_map(|it| if let Event::Person(person) = it { Some(person) } else { None }) -> to_json -> write("people.json");
-        iter((0..10_000).step_by(2)) -> map(|key| format!("{key},label-{key}")) -> write("labels.csv");
+        events
+            -> filter_map(|it| if let Event::Bid(bid) = it { Some(bid) } else { None })
+            -> to_json
+            -> write("bids.json");
+        events
+            -> filter_map(|it| if let Event::Auction(auction) = it { Some(auction) } else { None })
+            -> to_json
+            -> write("auctions.json");
+        events
+            -> filter_map(|it| if let Event::Person(person) = it { Some(person) } else { None })
+            -> to_json
+            -> write("people.json");
+        iter((0..10_000).step_by(2))
+            -> map(|key| format!("{key},label-{key}"))
+            -> write("labels.csv");
     }
     .run()?;
     Ok(())

@@ -18,71 +18,110 @@ const DAY: i64 = 24 * HOUR;
 flow! {
     /// Each auction with its highest bid, or the first of those. Every auction ends within a minute.
     fn winning_bids() -> Timed<(Auction, Bid)> {
-        interval_join(events::auctions() -> key_by(|a| a.id), events::bids() -> key_by(|b| b.auction), 0s..=1min, late = drop)
-            -> filter(|(_, a, b)| b.date_time <= a.expires)
-            -> key_by(|(id, ..)| *id)
-            -> window(session(1min), late = drop)
-            -> top(1, |(_, _, b)| (b.price, Reverse((b.date_time, b.bidder))))
-            -> map(|(_, _, best)| (best[0].1, best[0].2))
+        interval_join(
+            events::auctions() -> key_by(|a| a.id),
+            events::bids() -> key_by(|b| b.auction),
+            0s..=1min,
+            late = drop
+        )
+        -> filter(|(_, a, b)| b.date_time <= a.expires)
+        -> key_by(|(id, ..)| *id)
+        -> window(session(1min), late = drop)
+        -> top(1, |(_, _, b)| (b.price, Reverse((b.date_time, b.bidder))))
+        -> map(|(_, _, best)| (best[0].1, best[0].2))
     }
 }
 
 fn q0(out: &str) -> Result<()> {
     dataflow! {
-        file("bids.json") -> json::<BidWithText>
-            -> map(|b| (b.auction, b.bidder, b.price, b.date_time, b.extra)) -> to_json -> write(out)
+        file("bids.json")
+            -> json::<BidWithText>
+            -> map(|b| (b.auction, b.bidder, b.price, b.date_time, b.extra))
+            -> to_json
+            -> write(out)
     }
     .run()
 }
 
 fn q1(out: &str) -> Result<()> {
     dataflow! {
-        events::bids() -> map(|b| (b.auction, b.bidder, 0.908 * b.price as f64, b.date_time)) -> to_json -> write(out)
+        events::bids()
+            -> map(|b| (b.auction, b.bidder, 0.908 * b.price as f64, b.date_time))
+            -> to_json
+            -> write(out)
     }
     .run()
 }
 
 fn q2(out: &str) -> Result<()> {
     dataflow! {
-        events::bids() -> filter(|b| b.auction % 123 == 0) -> map(|b| (b.auction, b.price)) -> to_json -> write(out)
+        events::bids()
+            -> filter(|b| b.auction % 123 == 0)
+            -> map(|b| (b.auction, b.price))
+            -> to_json
+            -> write(out)
     }
     .run()
 }
 
 fn q3(out: &str) -> Result<()> {
     dataflow! {
-        let people = events::people() -> filter(|p| matches!(&*p.state, "or" | "id" | "ca")) -> key_by(|p| p.id);
+        let people = events::people()
+            -> filter(|p| matches!(&*p.state, "or" | "id" | "ca"))
+            -> key_by(|p| p.id);
         let auctions = events::auctions() -> filter(|a| a.category == 10) -> key_by(|a| a.seller);
         interval_join(people, auctions, -365d..=365d, late = drop)
-            -> map(|(_, p, a)| (p.name, p.city, p.state, a.id)) -> to_json -> write(out)
+            -> map(|(_, p, a)| (p.name, p.city, p.state, a.id))
+            -> to_json
+            -> write(out)
     }
     .run()
 }
 
 fn q4(out: &str) -> Result<()> {
     dataflow! {
-        self::winning_bids() -> key_by(|(a, _)| a.category) -> window(all) -> mean(|(_, b)| b.price as f64)
-            -> to_json -> write(out)
+        self::winning_bids()
+            -> key_by(|(a, _)| a.category)
+            -> window(all)
+            -> mean(|(_, b)| b.price as f64)
+            -> to_json
+            -> write(out)
     }
     .run()
 }
 
 fn q5(out: &str) -> Result<()> {
     dataflow! {
-        let counts = events::bids() -> key_by(|b| b.auction) -> window(sliding(10s, 2s), late = drop) -> count;
+        let counts = events::bids()
+            -> key_by(|b| b.auction)
+            -> window(sliding(10s, 2s), late = drop)
+            -> count;
         let most = counts -> window(tumbling(2s)) -> max(|(.., bids)| *bids);
-        window_join(counts -> key_by(|(.., bids)| *bids), most -> key_by(|(_, bids)| *bids), tumbling(2s))
-            -> map(|(bids, window, (auction, ..), _)| (window.end, auction, bids)) -> to_json -> write(out)
+        window_join(
+            counts -> key_by(|(.., bids)| *bids),
+            most -> key_by(|(_, bids)| *bids),
+            tumbling(2s)
+        )
+        -> map(|(bids, window, (auction, ..), _)| (window.end, auction, bids))
+        -> to_json
+        -> write(out)
     }
     .run()
 }
 
 fn q6(out: &str) -> Result<()> {
     dataflow! {
-        self::winning_bids() -> timestamps(|(a, _)| a.expires, lag = 1min) -> key_by(|(a, _)| a.seller)
-            -> window(tumbling(1ms), late = drop) -> top(1000, |(a, _)| Reverse(a.id))
-            -> flat_map(|(.., closed)| closed) -> key_by(|(a, _)| a.seller)
-            -> window(count(10, every = 1)) -> mean(|(_, b)| b.price as f64) -> to_json -> write(out)
+        self::winning_bids()
+            -> timestamps(|(a, _)| a.expires, lag = 1min)
+            -> key_by(|(a, _)| a.seller)
+            -> window(tumbling(1ms), late = drop)
+            -> top(1000, |(a, _)| Reverse(a.id))
+            -> flat_map(|(.., closed)| closed)
+            -> key_by(|(a, _)| a.seller)
+            -> window(count(10, every = 1))
+            -> mean(|(_, b)| b.price as f64)
+            -> to_json
+            -> write(out)
     }
     .run()
 }
@@ -90,60 +129,110 @@ fn q6(out: &str) -> Result<()> {
 fn q7(out: &str) -> Result<()> {
     dataflow! {
         let bids = events::bids();
-        let highest = bids -> window(tumbling(10s), late = drop) -> max(|b| b.price) -> key_by(|(_, price)| *price);
+        let highest = bids
+            -> window(tumbling(10s), late = drop)
+            -> max(|b| b.price)
+            -> key_by(|(_, price)| *price);
         window_join(bids -> key_by(|b| b.price), highest, tumbling(10s), late = drop)
-            -> map(|(.., b, _)| (b.auction, b.bidder, b.price, b.date_time)) -> to_json -> write(out)
+            -> map(|(.., b, _)| (b.auction, b.bidder, b.price, b.date_time))
+            -> to_json
+            -> write(out)
     }
     .run()
 }
 
 fn q8(out: &str) -> Result<()> {
     dataflow! {
-        let sellers = events::auctions() -> key_by(|a| a.seller) -> window(tumbling(10s), late = drop) -> count;
-        window_join(events::people() -> key_by(|p| p.id), sellers -> key_by(|(id, ..)| *id), tumbling(10s), late = drop)
-            -> map(|(id, window, p, _)| (id, p.name, window.start)) -> to_json -> write(out)
+        let sellers = events::auctions()
+            -> key_by(|a| a.seller)
+            -> window(tumbling(10s), late = drop)
+            -> count;
+        window_join(
+            events::people() -> key_by(|p| p.id),
+            sellers -> key_by(|(id, ..)| *id),
+            tumbling(10s),
+            late = drop
+        )
+        -> map(|(id, window, p, _)| (id, p.name, window.start))
+        -> to_json
+        -> write(out)
     }
     .run()
 }
 
 fn q9(out: &str) -> Result<()> {
     dataflow! {
-        self::winning_bids() -> map(|(a, b)| (a.id, a.seller, a.reserve, b.bidder, b.price, b.date_time)) -> to_json -> write(out)
+        self::winning_bids()
+            -> map(|(a, b)| (a.id, a.seller, a.reserve, b.bidder, b.price, b.date_time))
+            -> to_json
+            -> write(out)
     }
     .run()
 }
 
 fn q10(out: &str) -> Result<()> {
     dataflow! {
-        events::bids() -> map(|b| (b.auction, b.bidder, b.price, b.date_time))
-            -> write_files(out, path = |b| format!("day={}/minute={}", b.3 / DAY, b.3 % DAY / 60_000), format = csv)
+        events::bids()
+            -> map(|b| (b.auction, b.bidder, b.price, b.date_time))
+            -> write_files(
+                out,
+                path = |b| format!("day={}/minute={}", b.3 / DAY, b.3 % DAY / 60_000),
+                format = csv
+            )
     }
     .run()
 }
 
 fn q11(out: &str) -> Result<()> {
     dataflow! {
-        events::bids() -> key_by(|b| b.bidder) -> window(session(10s), late = drop) -> count
-            -> map(|(bidder, session, bids)| (bidder, bids, session.start, session.end)) -> to_json -> write(out)
+        events::bids()
+            -> key_by(|b| b.bidder)
+            -> window(session(10s), late = drop)
+            -> count
+            -> map(|(bidder, session, bids)| (bidder, bids, session.start, session.end))
+            -> to_json
+            -> write(out)
     }
     .run()
 }
 
 fn q12(out: &str) -> Result<()> {
     dataflow! {
-        file("bids.json") -> json::<Bid> -> arrival_time -> key_by(|b| b.bidder) -> window(tumbling(10s)) -> count
-            -> map(|(bidder, window, bids)| (bidder, bids, window.start, window.end)) -> to_json -> write(out)
+        file("bids.json")
+            -> json::<Bid>
+            -> arrival_time
+            -> key_by(|b| b.bidder)
+            -> window(tumbling(10s))
+            -> count
+            -> map(|(bidder, window, bids)| (bidder, bids, window.start, window.end))
+            -> to_json
+            -> write(out)
     }
     .run()
 }
 
 fn q13(out: &str) -> Result<()> {
     dataflow! {
-        let labels = file("labels.csv") -> fields::<(u64, String)>(b',') -> window(all)
-            -> fold(Vec::new(), |mut all, label| { all.push(label); all }) -> map(|all| Arc::new(Labels::from_iter(all)));
+        let labels = file("labels.csv")
+            -> fields::<(u64, String)>(b',')
+            -> window(all)
+            -> fold(Vec::new(), |mut all, label| {
+                all.push(label);
+                all
+            })
+            -> map(|all| Arc::new(Labels::from_iter(all)));
         with_latest(events::bids(), labels)
-            -> filter_map(|(b, labels)| Some((b.auction, b.bidder, b.price, b.date_time, labels.get(&(b.auction % 10_000))?.clone())))
-            -> to_json -> write(out)
+            -> filter_map(|(b, labels)|
+                Some((
+                    b.auction,
+                    b.bidder,
+                    b.price,
+                    b.date_time,
+                    labels.get(&(b.auction % 10_000))?.clone()
+                ))
+            )
+            -> to_json
+            -> write(out)
     }
     .run()
 }
@@ -155,10 +244,22 @@ fn q14(out: &str) -> Result<()> {
         _ => "otherTime",
     };
     dataflow! {
-        file("bids.json") -> json::<BidWithText> -> map(|b| (0.908 * b.price as f64, b))
+        file("bids.json")
+            -> json::<BidWithText>
+            -> map(|b| (0.908 * b.price as f64, b))
             -> filter(|(euros, _)| 1e6 < *euros && *euros < 5e7)
-            -> map(|(euros, b)| (b.auction, b.bidder, euros, part_of_day(b.date_time), b.date_time, b.extra.matches('c').count()))
-            -> to_json -> write(out)
+            -> map(|(euros, b)|
+                (
+                    b.auction,
+                    b.bidder,
+                    euros,
+                    part_of_day(b.date_time),
+                    b.date_time,
+                    b.extra.matches('c').count()
+                )
+            )
+            -> to_json
+            -> write(out)
     }
     .run()
 }
@@ -170,22 +271,43 @@ fn rank_of(price: u64) -> u8 {
 
 fn q15(out: &str) -> Result<()> {
     dataflow! {
-        events::bids() -> flat_map(|b| [(0, b), (rank_of(b.price), b)]) -> key_by(|(rank, _)| *rank)
+        events::bids()
+            -> flat_map(|b| [(0, b), (rank_of(b.price), b)])
+            -> key_by(|(rank, _)| *rank)
             -> window(tumbling(1d), late = drop)
-            -> aggregate(count, count_distinct(|(_, b)| b.bidder), count_distinct(|(_, b)| b.auction))
-            -> map(|(rank, day, (bids, bidders, auctions))| (day.start, rank, bids, bidders, auctions)) -> to_json -> write(out)
+            -> aggregate(
+                count,
+                count_distinct(|(_, b)| b.bidder),
+                count_distinct(|(_, b)| b.auction)
+            )
+            -> map(|(rank, day, (bids, bidders, auctions))|
+                (day.start, rank, bids, bidders, auctions)
+            )
+            -> to_json
+            -> write(out)
     }
     .run()
 }
 
 fn q16(out: &str) -> Result<()> {
     dataflow! {
-        file("bids.json") -> json::<BidWithText> -> timestamps(|b| b.date_time)
-            -> flat_map(|b| [(0, b.clone()), (rank_of(b.price), b)]) -> key_by(|(rank, b)| (b.channel, *rank))
+        file("bids.json")
+            -> json::<BidWithText>
+            -> timestamps(|b| b.date_time)
+            -> flat_map(|b| [(0, b.clone()), (rank_of(b.price), b)])
+            -> key_by(|(rank, b)| (b.channel, *rank))
             -> window(tumbling(1d), late = drop)
-            -> aggregate(max(|(_, b)| b.date_time % DAY / 60_000), count, count_distinct(|(_, b)| b.bidder), count_distinct(|(_, b)| b.auction))
-            -> map(|((channel, rank), day, (minute, bids, bidders, auctions))| (channel, day.start, rank, minute, bids, bidders, auctions))
-            -> to_json -> write(out)
+            -> aggregate(
+                max(|(_, b)| b.date_time % DAY / 60_000),
+                count,
+                count_distinct(|(_, b)| b.bidder),
+                count_distinct(|(_, b)| b.auction)
+            )
+            -> map(|((channel, rank), day, (minute, bids, bidders, auctions))|
+                (channel, day.start, rank, minute, bids, bidders, auctions)
+            )
+            -> to_json
+            -> write(out)
     }
     .run()
 }
@@ -193,29 +315,48 @@ fn q16(out: &str) -> Result<()> {
 fn q17(out: &str) -> Result<()> {
     let of_rank = |bid: &Bid, rank| u64::from(rank_of(bid.price) == rank);
     dataflow! {
-        events::bids() -> key_by(|b| b.auction) -> window(tumbling(1d), late = drop)
+        events::bids()
+            -> key_by(|b| b.auction)
+            -> window(tumbling(1d), late = drop)
             -> aggregate(
-                count, sum(|b| of_rank(b, 1)), sum(|b| of_rank(b, 2)), sum(|b| of_rank(b, 3)),
-                min(|b| b.price), max(|b| b.price), mean(|b| b.price as f64), sum(|b| b.price),
+                count,
+                sum(|b| of_rank(b, 1)),
+                sum(|b| of_rank(b, 2)),
+                sum(|b| of_rank(b, 3)),
+                min(|b| b.price),
+                max(|b| b.price),
+                mean(|b| b.price as f64),
+                sum(|b| b.price),
             )
-            -> map(|(auction, day, figures)| (auction, day.start, figures)) -> to_json -> write(out)
+            -> map(|(auction, day, figures)| (auction, day.start, figures))
+            -> to_json
+            -> write(out)
     }
     .run()
 }
 
 fn q18(out: &str) -> Result<()> {
     dataflow! {
-        events::bids() -> key_by(|b| (b.bidder, b.auction)) -> window(all) -> max(|b| (b.date_time, b.price))
-            -> to_json -> write(out)
+        events::bids()
+            -> key_by(|b| (b.bidder, b.auction))
+            -> window(all)
+            -> max(|b| (b.date_time, b.price))
+            -> to_json
+            -> write(out)
     }
     .run()
 }
 
 fn q19(out: &str) -> Result<()> {
     dataflow! {
-        events::bids() -> key_by(|b| b.auction) -> window(all) -> top(10, |b| (b.price, b.date_time, b.bidder))
+        events::bids()
+            -> key_by(|b| b.auction)
+            -> window(all)
+            -> top(10, |b| (b.price, b.date_time, b.bidder))
             -> flat_map(|(_, bids)| bids.into_iter().zip(1..))
-            -> map(|(b, rank)| (b.auction, b.bidder, b.price, b.date_time, rank)) -> to_json -> write(out)
+            -> map(|(b, rank)| (b.auction, b.bidder, b.price, b.date_time, rank))
+            -> to_json
+            -> write(out)
     }
     .run()
 }
@@ -224,7 +365,11 @@ fn q20(out: &str) -> Result<()> {
     dataflow! {
         let auctions = events::auctions() -> filter(|a| a.category == 10) -> key_by(|a| a.id);
         interval_join(auctions, events::bids() -> key_by(|b| b.auction), -365d..=365d, late = drop)
-            -> map(|(id, a, b)| (id, b.bidder, b.price, b.date_time, a.reserve, a.expires, a.seller)) -> to_json -> write(out)
+            -> map(|(id, a, b)|
+                (id, b.bidder, b.price, b.date_time, a.reserve, a.expires, a.seller)
+            )
+            -> to_json
+            -> write(out)
     }
     .run()
 }
@@ -238,17 +383,30 @@ fn channel_id<'a>(bid: &BidWithText<'a>) -> Option<&'a str> {
 
 fn q21(out: &str) -> Result<()> {
     dataflow! {
-        file("bids.json") -> json::<BidWithText>
-            -> filter_map(|b| Some((b.auction, b.bidder, b.price, b.channel, channel_id(&b)?))) -> to_json -> write(out)
+        file("bids.json")
+            -> json::<BidWithText>
+            -> filter_map(|b| Some((b.auction, b.bidder, b.price, b.channel, channel_id(&b)?)))
+            -> to_json
+            -> write(out)
     }
     .run()
 }
 
 fn q22(out: &str) -> Result<()> {
     dataflow! {
-        file("bids.json") -> json::<BidWithText>
-            -> map(|b| (b.auction, b.bidder, b.price, b.channel, [3, 4, 5].map(|nth| b.url.split('/').nth(nth))))
-            -> to_json -> write(out)
+        file("bids.json")
+            -> json::<BidWithText>
+            -> map(|b|
+                (
+                    b.auction,
+                    b.bidder,
+                    b.price,
+                    b.channel,
+                    [3, 4, 5].map(|nth| b.url.split('/').nth(nth))
+                )
+            )
+            -> to_json
+            -> write(out)
     }
     .run()
 }
