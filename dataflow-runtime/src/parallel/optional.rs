@@ -183,14 +183,16 @@ impl<'b, T, K, M: Fn() -> Methods<'b, T, K, T, K>> Optional<Exchange<'b, T, M>> 
         next: impl FnOnce(T, Stamp<'_, K>) -> Flow,
     ) -> Flow {
         match &self.0 {
-            Some(exchange) => Self::cross(exchange, record, stamp),
+            Some(exchange) => Self::cross(exchange, (record, stamp)),
             None => next(record, stamp),
         }
     }
 
-    /// Kept out of the loop of a job that is not parallel.
+    /// Kept out of the loop of a job that is not parallel. Its one argument is a copy, so that the
+    /// record and its stamp can stay in registers there.
+    #[cold]
     #[inline(never)]
-    fn cross(exchange: &Exchange<'b, T, M>, record: T, stamp: Stamp<'_, K>) -> Flow {
+    fn cross(exchange: &Exchange<'b, T, M>, (record, stamp): (T, Stamp<'_, K>)) -> Flow {
         exchange.send(record, stamp)
     }
 
