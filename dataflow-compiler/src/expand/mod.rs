@@ -166,6 +166,9 @@ impl<'j> Expander<'j> {
     fn finish_any_stage(&self, scope: &Scope, state: &[Ident]) -> TokenStream {
         let collects =
             Vec::from_iter(scope.iter().copied().filter(|&id| self.node(id).kind == "collect"));
+        if collects.is_empty() {
+            return quote!(|_| ());
+        }
         let gathered = Vec::from_iter(collects.iter().map(|&id| self.state(id)));
         let results = Vec::from_iter(collects.iter().map(|&id| self.numbered("collected", id)));
         let parts = state

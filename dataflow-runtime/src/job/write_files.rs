@@ -127,9 +127,9 @@ impl<T: Display> Encoding<T, LineFormat> for ByDisplay {
     }
 }
 
-/// Picks the [`Encoding`] by method resolution, as in `protocol/owning.rs`.
+/// Picks the `Encoding` by method resolution, as in `protocol/owning.rs`.
 pub trait PickEncoding {
-    /// An [`Encoding`].
+    /// An `Encoding`.
     type Way: Default;
 
     /// The way.
