@@ -1,10 +1,10 @@
 //! Flows and conditional operands.
 
 mod calls;
-#[cfg(feature = "parallel")]
+#[cfg(all(feature = "checkpoint", feature = "parallel"))]
 #[path = "../support/cluster.rs"]
 mod cluster;
 mod conditions;
 mod library;
-#[cfg(feature = "parallel")]
+#[cfg(all(feature = "checkpoint", feature = "parallel"))]
 mod settings;
