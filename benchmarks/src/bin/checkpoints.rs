@@ -113,7 +113,7 @@ impl LargeState {
         let job = dataflow! {
             #![checkpoint(place)]
             iter((0..if is_resumed { 0 } else { keys }).chain(changes), replay = false)
-                -> map(|n| name_of(n))
+                -> map(name_of)
                 -> key_by(|name| str::from_utf8(name).unwrap())
                 -> max(|name| name[11])
                 -> for_each(drop)
@@ -146,7 +146,7 @@ impl LargeState {
         dataflow! {
             #![checkpoint(FOLDER, every = 1h)]
             iter(0..self.keys)
-                -> map(|n| name_of(n))
+                -> map(name_of)
                 -> key_by(|name| str::from_utf8(name).unwrap())
                 -> max(|name| name[11])
                 -> for_each(drop)
