@@ -25,8 +25,9 @@ impl Expander<'_> {
             Expr::Path(path) => path.qself.is_none() && path.path.get_ident().is_some_and(is_local),
             _ => true,
         };
-        // The parts of an `aggregate` may have parameters of one name.
-        let arguments = self.node(id).call.arguments.iter();
+        // A window and the parts of an `aggregate` may have parameters of one name.
+        let call = &self.node(id).call;
+        let arguments = call.window.iter().flat_map(|it| &it.arguments).chain(&call.arguments);
         let before = arguments.take_while(|other| !std::ptr::eq(*other, bound));
         let name = bound.parameter.name;
         let mark = "_next".repeat(before.filter(|other| other.parameter.name == name).count());

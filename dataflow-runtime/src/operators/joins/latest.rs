@@ -68,6 +68,8 @@ impl<A, B, K: Key> Stream<Either<A, B>, K> {
         own_left: F,
         own_right: G,
     ) -> (LatestJoin<'b, Either<A, B>, K, X, Y, F, G>, Stream<(K::Owned, X, Option<Y>)>) {
+        // Of a key's right records with one time, the last counts.
+        step.sees_order();
         let owners = Owners(own_left, own_right);
         (
             LatestJoin { step, emitted: step.tally(), state, owners, records: PhantomData },
