@@ -56,12 +56,13 @@ fn a_job_rides_out_an_outage_and_is_killed_in_another() {
         server.link.cut();
         wait_until(|| server.link.refused() > refused + 2);
         if is_killed {
-            job.kill().and_then(|()| job.wait()).unwrap();
+            job.kill().unwrap();
         }
         server.link.restore();
         if !is_killed {
             CALM.assert_same(&desk, &watch(&mut job).unwrap(), false);
         }
+        job.wait().unwrap();
     }
 }
 
