@@ -83,18 +83,18 @@ fn sliding_windows_with_a_negative_offset() {
 #[test]
 fn sessions_merge() {
     for case in cases() {
-        let (mut records, mut expected) = (crate::case::punctual(&case.a), Vec::new());
+        // A late record may still join an open session, and one just after the watermark may touch
+        // a session that has fired. The model has neither, so the job drops them.
+        let late = case.a.iter().filter(|e| e.record.0 <= e.watermark + 1);
+        let late = BTreeSet::from_iter(late.map(|e| &e.record));
+        let kept = case.a.iter().map(|e| e.record.clone()).filter(|record| !late.contains(record));
+        let (mut records, mut expected) = (Vec::from_iter(kept), Vec::new());
         records.sort_by_key(|r| (r.1.clone(), r.0));
         for session in records.chunk_by(|a, b| a.1 == b.1 && b.0 - a.0 <= 15) {
             let window = Window { start: session[0].0, end: session[session.len() - 1].0 + 15 };
             expected.push((session[0].1.clone(), window, summary(session)));
         }
-        let punctual = BTreeSet::from_iter(records);
-        // The model has no late records, which may still join an open session. So the job drops them.
-        let late = BTreeSet::from_iter(
-            case.a.iter().filter(|e| e.record.0 <= e.watermark).map(|e| &e.record),
-        );
-        assert!(late.iter().all(|record| !punctual.contains(*record)));
+
         check_summary!(case, expected,
             -> filter(|r| !late.contains(&(r.0, r.1.to_owned(), r.2))) -> window(session(15ms), late = drop));
     }

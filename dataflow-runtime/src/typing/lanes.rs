@@ -119,9 +119,9 @@ impl<T> InputType<T> for T {
 }
 
 /// Checks an argument against its lane. Its records pass through the proof that it returns, so if
-/// they do not fit, nothing else is an error. A function pointer would not be inlined.
+/// they do not fit, nothing else is an error.
 #[inline(always)]
-pub fn input_type<D, T: InputType<D>, K>(_: Stream<D>, _: Stream<T, K>) -> impl Fn(T) -> D + Copy {
+pub fn input_type<D, T: InputType<D>, K>(_: Stream<D>, _: Stream<T, K>) -> fn(T) -> D {
     T::same
 }
 
@@ -146,9 +146,6 @@ impl<T> ResultType<T> for T {
 
 /// As [`input_type`], for a result. The stream comes first, or rustc would take its type for `D`.
 #[inline(always)]
-pub fn result_type<D: ResultType<T>, T, K>(
-    _: Stream<T, K>,
-    _: Stream<D>,
-) -> impl Fn(T) -> D + Copy {
+pub fn result_type<D: ResultType<T>, T, K>(_: Stream<T, K>, _: Stream<D>) -> fn(T) -> D {
     D::same
 }
