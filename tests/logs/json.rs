@@ -76,7 +76,7 @@ fn an_error_names_the_file_and_the_line_within_the_value() {
     assert_mentions(job.run().unwrap_err(), &["a.json, line 3", "invalid type"]);
 }
 
-#[cfg(all(feature = "compression", feature = "parallel"))]
+#[cfg(all(feature = "checkpoint", feature = "compression", feature = "parallel"))]
 #[test]
 fn a_stopped_job_goes_on_within_an_array() {
     let (folder, numbers) = (Folder::new(), Vec::from_iter(0..3000));

@@ -1,6 +1,6 @@
 //! Files as they are in service: watched, rotated, compressed, and changed between runs.
 
-#[cfg(feature = "parallel")]
+#[cfg(all(feature = "checkpoint", feature = "parallel"))]
 #[path = "../support/cluster.rs"]
 #[allow(dead_code, reason = "it needs only some of it")]
 mod cluster;

@@ -50,7 +50,7 @@ fn a_quiet_record_is_let_go() {
     job.expect_no_more();
 }
 
-#[cfg(feature = "parallel")]
+#[cfg(all(feature = "checkpoint", feature = "parallel"))]
 #[test]
 fn a_stop_splits_no_record() {
     let (folder, records) =

@@ -227,13 +227,13 @@ fn a_url_names_the_feature_that_it_needs() {
     assert_fails(dataflow! { files("s3://bucket/logs") -> print }.run(), &["--features s3"]);
 }
 
-#[cfg(feature = "parallel")]
+#[cfg(all(feature = "checkpoint", feature = "parallel"))]
 #[test]
 fn a_cluster_watches_in_its_first_process() {
     crate::cluster::pass_on_three_processes("watching::in_a_cluster");
 }
 
-#[cfg(feature = "parallel")]
+#[cfg(all(feature = "checkpoint", feature = "parallel"))]
 #[test]
 #[ignore = "a process of a cluster"]
 fn in_a_cluster() {
