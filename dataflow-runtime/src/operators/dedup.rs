@@ -3,25 +3,22 @@
 use std::marker::PhantomData;
 use std::time::Duration;
 
-use crate::graph::Timing;
 use crate::metrics::Tally;
-use crate::operators::clock::Clock;
 use crate::operators::expiry::Expiry;
 use crate::operators::firing::Firing;
+use crate::operators::in_time_order::{Sorter, in_time_order};
 use crate::protocol::{Flow, Next, Rejects, Setup, Stamp, Step, Stream};
-use crate::state::{AsIs, Key, Outcome, Persist, ReorderBuffer, Saved, SavedKey, StateVisitor};
+use crate::state::{Key, Outcome, Persist, Saved, SavedKey, StateVisitor};
 use crate::time::has_passed;
 
 /// The records that wait for the watermark, and when each key was last kept.
 pub fn dedup<K, O>(mut setup: Setup<'_>, within: Duration) -> Kept<K, O> {
-    setup.timing(Timing::Originates);
     let kept = Expiry::lasting(setup.millis("`within`", within));
-    Kept { clock: Clock::default(), buffer: ReorderBuffer::default(), kept }
+    Kept { sorter: in_time_order(setup), kept }
 }
 
 pub struct Kept<K, O> {
-    clock: Clock,
-    buffer: ReorderBuffer<K, O>,
+    sorter: Sorter<K, O>,
     kept: Expiry<K>,
 }
 
@@ -61,17 +58,12 @@ impl<T, K: Key, O, F: Fn(T) -> O> Dedup<'_, T, K, O, F> {
         _next: &mut N,
         late: &mut impl Next<T>,
     ) -> Flow {
-        let Kept { clock, buffer, .. } = self.state;
-        if clock.has_passed(stamp.watermark, stamp.time) {
-            return self.step.late(record, stamp, late);
-        }
-        buffer.push(stamp.time, false, stamp.origin, stamp.key.clone(), (self.own)(record));
-        Ok(())
+        self.state.sorter.hold(self.step, record, stamp, &self.own, late)
     }
 
     #[inline]
     pub fn advance(&mut self, next: &mut impl Next<O, K>, _late: &mut impl Next<T>) -> Flow {
-        let Kept { clock, buffer, kept } = self.state;
+        let Kept { sorter: Sorter { clock, buffer }, kept } = self.state;
         let (watermark, firing) = (clock.advance(self.step), Firing::of(self.step));
         let mut ties = Vec::new();
         while let Some(held) = buffer.pop_if(|time| has_passed(watermark, time)) {
@@ -89,16 +81,14 @@ impl<T, K: Key, O, F: Fn(T) -> O> Dedup<'_, T, K, O, F> {
             }
         }
         kept.sweep(watermark, |_| true);
-        clock.publish(self.step, buffer.earliest(), true);
-        self.step.holds_until(buffer.latest().map(|time| time.saturating_add(1)));
+        self.state.sorter.publish(self.step);
         Ok(())
     }
 }
 
 impl<K: SavedKey, O: Saved> Persist for Kept<K, O> {
     fn persist(&mut self, visitor: &mut StateVisitor<'_>) -> Outcome {
-        self.clock.persist(visitor)?;
-        self.buffer.persist::<AsIs>(visitor, "records", |_| {})?;
+        self.sorter.persist(visitor)?;
         self.kept.persist(visitor)
     }
 }

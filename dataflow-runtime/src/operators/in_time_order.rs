@@ -18,8 +18,34 @@ pub fn in_time_order<K, O>(mut setup: Setup<'_>) -> Sorter<K, O> {
 }
 
 pub struct Sorter<K, O> {
-    clock: Clock,
-    buffer: ReorderBuffer<K, O>,
+    pub(super) clock: Clock,
+    pub(super) buffer: ReorderBuffer<K, O>,
+}
+
+impl<K: Key, O> Sorter<K, O> {
+    /// Keeps a record until the watermark has passed it, unless it is late.
+    #[inline(always)]
+    pub(super) fn hold<T>(
+        &mut self,
+        step: Step<'_>,
+        record: T,
+        stamp: Stamp<'_, K>,
+        own: impl Fn(T) -> O,
+        late: &mut impl Next<T>,
+    ) -> Flow {
+        if self.clock.has_passed(stamp.watermark, stamp.time) {
+            return step.late(record, stamp, late);
+        }
+        self.buffer.push(stamp.time, false, stamp.origin, stamp.key.clone(), own(record));
+        Ok(())
+    }
+
+    /// Tells the steps downstream how far the records that are still held let time go.
+    #[inline]
+    pub(super) fn publish(&mut self, step: Step<'_>) {
+        self.clock.publish(step, self.buffer.earliest(), true);
+        step.holds_until(self.buffer.latest().map(|time| time.saturating_add(1)));
+    }
 }
 
 impl<T, K> Stream<T, K> {
@@ -59,12 +85,7 @@ impl<T, K: Key, O, F: Fn(T) -> O> InTimeOrder<'_, T, K, O, F> {
         _next: &mut N,
         late: &mut impl Next<T>,
     ) -> Flow {
-        if self.state.clock.has_passed(stamp.watermark, stamp.time) {
-            return self.step.late(record, stamp, late);
-        }
-        let (key, record) = (stamp.key.clone(), (self.own)(record));
-        self.state.buffer.push(stamp.time, false, stamp.origin, key, record);
-        Ok(())
+        self.state.hold(self.step, record, stamp, &self.own, late)
     }
 
     #[inline]
@@ -75,8 +96,7 @@ impl<T, K: Key, O, F: Fn(T) -> O> InTimeOrder<'_, T, K, O, F> {
             self.emitted.add(1);
             next(held.value, Stamp::on_time(held.time, self.step.id).with_key(&held.key))?;
         }
-        clock.publish(self.step, buffer.earliest(), true);
-        self.step.holds_until(buffer.latest().map(|time| time.saturating_add(1)));
+        self.state.publish(self.step);
         Ok(())
     }
 }
