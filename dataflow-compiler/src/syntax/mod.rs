@@ -1,6 +1,7 @@
 //! From the body of a `dataflow!` to a tree.
 
 mod arguments;
+mod cursor;
 mod parser;
 mod quoted;
 mod signature;
