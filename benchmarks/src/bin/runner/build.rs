@@ -52,8 +52,8 @@ pub fn binary(bench: &Bench, binary: Binary, allocator: Allocator) -> Result<Pat
     }
     run_to_success(&mut cargo)?;
 
-    // The build with the other allocator overwrites cargo's own copy.
-    let kept_dir = bench.target_dir.join("engines").join(allocator.name());
+    // A build with other features overwrites cargo's own copy.
+    let kept_dir = bench.target_dir.join("engines").join(allocator.name()).join(binary.features);
     fs::create_dir_all(&kept_dir)?;
     let kept = kept_dir.join(binary.name);
     fs::copy(bench.target_dir.join("release").join(binary.name), &kept)

@@ -6,11 +6,11 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use peers::statistics::median;
 
-use crate::Bench;
 use crate::build::{self, Allocator, package_dir};
 use crate::engine::{Engine, Program};
 use crate::results::Row;
 use crate::workload::{Job, Prepared};
+use crate::{Bench, python};
 
 /// Engines, and the workloads that they are compared on.
 pub struct Comparison {
@@ -52,12 +52,16 @@ impl Comparison {
 
 fn variants(bench: &Bench, engine: &'static Engine) -> Result<Vec<Variant>> {
     match engine.program {
-        Program::Rust { binary, form } => {
+        Program::Rust { binary, form, allocators } => {
             let with = |allocator: Allocator| {
                 let program = build::binary(bench, binary, allocator)?;
                 Ok(Variant { engine, name: allocator.name(), program, form })
             };
-            [Allocator::System, Allocator::Mimalloc].into_iter().map(with).collect()
+            allocators.iter().copied().map(with).collect()
+        }
+        Program::Python => {
+            let program = python::interpreter(bench)?;
+            Ok(vec![Variant { engine, name: "Python", program, form: engine.name }])
         }
         Program::Flink => {
             let program = package_dir().join("flink/run.sh");
@@ -74,6 +78,11 @@ impl Variant {
     fn command(&self, bench: &Bench) -> Command {
         let mut command = match self.engine.program {
             Program::Rust { .. } => bench.cores.on_last(self.engine.workers, &self.program),
+            Program::Python => {
+                let mut command = bench.cores.on_last(self.engine.workers, &self.program);
+                command.arg(python::file("run.py"));
+                command
+            }
             // The JVM compiles and collects garbage beside the job.
             Program::Flink => bench.cores.on_all(&self.program),
         };

@@ -1,6 +1,6 @@
 //! The engines that can be compared.
 
-use crate::build::Binary;
+use crate::build::{Allocator, Binary};
 
 pub struct Engine {
     pub name: &'static str,
@@ -15,7 +15,10 @@ pub enum Program {
     Rust {
         binary: Binary,
         form: &'static str,
+        allocators: &'static [Allocator],
     },
+    /// The engine of this name in `python/`.
+    Python,
     Flink,
 }
 
@@ -27,14 +30,28 @@ pub const RENOIR: Binary = Binary { name: "peer-renoir", features: "renoir" };
 pub const TIMELY: Binary = Binary { name: "peer-timely", features: "timely" };
 
 impl Engine {
-    pub const FLINK: Self = Self { name: "flink", program: Program::Flink, workers: 1, only: &[] };
+    pub const FLINK: Self = Self::of("flink", Program::Flink);
 
     pub const fn new(name: &'static str, binary: Binary) -> Self {
         Self::in_form(name, binary, "")
     }
 
     pub const fn in_form(name: &'static str, binary: Binary, form: &'static str) -> Self {
-        Self { name, program: Program::Rust { binary, form }, workers: 1, only: &[] }
+        let allocators = &[Allocator::System, Allocator::Mimalloc];
+        Self::of(name, Program::Rust { binary, form, allocators })
+    }
+
+    /// With the system allocator alone, as cargo builds a new program.
+    pub const fn as_it_comes(name: &'static str, binary: Binary) -> Self {
+        Self::of(name, Program::Rust { binary, form: "", allocators: &[Allocator::System] })
+    }
+
+    pub const fn python(name: &'static str) -> Self {
+        Self::of(name, Program::Python)
+    }
+
+    const fn of(name: &'static str, program: Program) -> Self {
+        Self { name, program, workers: 1, only: &[] }
     }
 
     pub const fn on_two_workers(self) -> Self {

@@ -10,6 +10,7 @@ mod options;
 mod parts;
 mod probes;
 mod process;
+mod python;
 mod report;
 mod results;
 mod server;

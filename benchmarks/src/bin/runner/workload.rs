@@ -1,7 +1,9 @@
 //! The jobs that engines are compared on, and the inputs that each needs while it runs.
 
 use std::ffi::OsString;
+use std::fs;
 use std::io::{self, Read};
+use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Result, ensure};
@@ -21,6 +23,7 @@ pub enum Job {
     Wordcount(Dataset),
     Windows(Dataset),
     Nexmark(&'static str),
+    Records(&'static str),
 }
 
 /// A job whose inputs are ready, for any engine to run any number of times.
@@ -29,6 +32,8 @@ pub struct Prepared {
     arguments: Vec<OsString>,
     /// The lines that a printing job must print.
     expected_lines: Option<LineChecksum>,
+    /// The file that the job writes.
+    output: Option<PathBuf>,
     pub served_bytes: u64,
     _servers: Vec<FileServer>,
 }
@@ -55,20 +60,36 @@ impl Prepared {
             Job::Nexmark(query) => {
                 Self::of(query, [millions(1.0, scale), bench.options.seed].map(|n| n.to_string()))
             }
+            Job::Records(job) => Self::of_folder(bench, job, data::folders::records(bench, scale)?),
         })
+    }
+
+    fn of_folder(bench: &Bench, name: &'static str, folder: PathBuf) -> Self {
+        let output = bench.target_dir.join("output");
+        Self { output: Some(output.clone()), ..Self::of(name, [folder, output]) }
     }
 
     fn of(name: &'static str, arguments: impl IntoIterator<Item: Into<OsString>>) -> Self {
         let arguments = arguments.into_iter().map(Into::into).collect();
-        Self { name, arguments, expected_lines: None, served_bytes: 0, _servers: Vec::new() }
+        Self {
+            name,
+            arguments,
+            expected_lines: None,
+            output: None,
+            served_bytes: 0,
+            _servers: Vec::new(),
+        }
     }
 
     pub fn run(&self, mut engine: Command, workers: usize) -> Result<Outcome> {
         engine.args([self.name, &workers.to_string()]).args(&self.arguments);
-        match self.expected_lines {
+        let outcome = match self.expected_lines {
             Some(expected) => run_printing(engine, expected),
             None => Running::start(&mut engine)?.finish(),
-        }
+        }?;
+        // Otherwise the next engine would spend time on emptying it.
+        self.output.iter().try_for_each(fs::remove_file)?;
+        Ok(outcome)
     }
 }
 

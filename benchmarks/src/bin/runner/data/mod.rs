@@ -1,8 +1,10 @@
 //! Generates the input files, the same ones for the same seed and scale, and caches them.
 
+pub mod folders;
 mod lines;
 mod rng;
 mod vocabulary;
+mod web_events;
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
@@ -31,7 +33,7 @@ pub enum Dataset {
 
 /// The two inputs of a union, in the page cache.
 pub fn files(target_dir: &Path, dataset: Dataset, seed: u64, scale: f64) -> Result<[PathBuf; 2]> {
-    let dir = target_dir.join(format!("data/seed-{seed}-scale-{scale}"));
+    let dir = cache_dir(target_dir, seed, scale);
     let name = format!("{dataset:?}").to_lowercase();
     let paths = ["a", "b"].map(|side| dir.join(format!("{name}-{side}.txt")));
     if !paths.iter().all(|path| path.exists()) {
@@ -44,6 +46,10 @@ pub fn files(target_dir: &Path, dataset: Dataset, seed: u64, scale: f64) -> Resu
         io::copy(&mut File::open(path)?, &mut io::sink())?;
     }
     Ok(paths)
+}
+
+fn cache_dir(target_dir: &Path, seed: u64, scale: f64) -> PathBuf {
+    target_dir.join(format!("data/seed-{seed}-scale-{scale}"))
 }
 
 fn generate(dataset: Dataset, rng: &mut Rng, scale: f64, paths: &[PathBuf]) -> io::Result<()> {

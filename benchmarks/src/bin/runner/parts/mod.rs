@@ -2,6 +2,7 @@
 
 mod against_peers;
 mod alone;
+mod real_records;
 mod scale;
 
 use anyhow::Result;
@@ -30,6 +31,8 @@ pub enum Method {
 }
 
 pub static PARTS: &[Part] = &[
+    real_records::ONE_CORE,
+    real_records::TWO_CORES,
     against_peers::ONE_CORE,
     against_peers::TWO_WORKERS,
     scale::SPEED_UPS,
