@@ -50,7 +50,7 @@ def main(program: Path, events: str) -> bool:
         subprocess.run([program, "generate", events], check=True)
         duckdb.execute(sql)
         for query in (f"q{number}" for number in range(23)):
-            subprocess.run([program, query], check=True)
+            subprocess.run([program, query, "1", ".", f"{query}.json"], check=True)
             found, expected = counted(results(query)), counted(duckdb.table(query).fetchall())
             agree = found == expected and expected.total() > 0
             print(f"{query}: {expected.total()} rows, {'the same' if agree else 'DIFFERENT'}")

@@ -1,15 +1,28 @@
 -- The questions of src/bin/nexmark-queries/queries.rs, for DuckDB. Times are milliseconds.
 
-CREATE VIEW bid AS FROM 'bids.json';
-CREATE VIEW auction AS FROM 'auctions.json';
-CREATE VIEW person AS FROM 'people.json';
+CREATE VIEW bid AS FROM read_ndjson('bids.json', columns = {
+    auction: BIGINT, bidder: BIGINT, price: BIGINT, date_time: BIGINT,
+    channel: VARCHAR, url: VARCHAR, extra: VARCHAR
+});
+CREATE VIEW auction AS FROM read_ndjson('auctions.json', columns = {
+    id: BIGINT, seller: BIGINT, category: BIGINT, reserve: BIGINT, date_time: BIGINT, expires: BIGINT
+});
+CREATE VIEW person AS FROM read_ndjson('people.json', columns = {
+    id: BIGINT, name: VARCHAR, city: VARCHAR, state: VARCHAR, date_time: BIGINT
+});
+CREATE VIEW labels AS
+FROM read_csv('labels.csv', auto_detect = false, header = false, columns = {key: BIGINT, label: VARCHAR});
 CREATE MACRO start_of(time, size) AS time // size * size;
 CREATE MACRO rank_of(price) AS 1 + (price >= 10000)::INT + (price >= 1000000)::INT;
 CREATE VIEW ranked_bid AS FROM bid, unnest([0, rank_of(price)]) AS ranks(rank);
 CREATE VIEW winning_bid AS
-SELECT a.id, a.seller, a.category, a.reserve, a.expires, b.bidder, b.price, b.date_time
-FROM auction a JOIN bid b ON a.id = b.auction AND b.date_time BETWEEN a.date_time AND a.expires
-QUALIFY row_number() OVER (PARTITION BY a.id ORDER BY b.price DESC, b.date_time, b.bidder) = 1;
+SELECT id, seller, category, reserve, expires, best.bidder, -best.rank AS price, best.date_time
+FROM (
+    SELECT a.id, a.seller, a.category, a.reserve, a.expires,
+        min({rank: -b.price, date_time: b.date_time, bidder: b.bidder}) AS best
+    FROM auction a JOIN bid b ON a.id = b.auction AND b.date_time BETWEEN a.date_time AND a.expires
+    GROUP BY ALL
+);
 
 CREATE VIEW q0 AS SELECT auction, bidder, price, date_time, extra FROM bid;
 
@@ -25,8 +38,9 @@ WHERE a.category = 10 AND p.state IN ('or', 'id', 'ca');
 CREATE VIEW q4 AS SELECT category, avg(price) FROM winning_bid GROUP BY category;
 
 CREATE VIEW q5 AS
-SELECT start_of(date_time, 2000) + ahead AS window_end, auction, count(*) AS bids
-FROM bid, range(2000, 10001, 2000) AS windows(ahead)
+WITH panes AS (SELECT start_of(date_time, 2000) AS pane, auction, count(*) AS n FROM bid GROUP BY ALL)
+SELECT pane + ahead AS window_end, auction, sum(n)::BIGINT AS bids
+FROM panes, range(2000, 10001, 2000) AS windows(ahead)
 GROUP BY window_end, auction
 QUALIFY bids = max(bids) OVER (PARTITION BY window_end);
 
@@ -35,8 +49,10 @@ SELECT seller, avg(price) OVER (PARTITION BY seller ORDER BY expires, id ROWS 9 
 FROM winning_bid;
 
 CREATE VIEW q7 AS
-SELECT auction, bidder, price, date_time FROM bid
-QUALIFY price = max(price) OVER (PARTITION BY start_of(date_time, 10000));
+WITH bids AS MATERIALIZED (SELECT auction, bidder, price, date_time FROM bid)
+FROM bids WHERE (start_of(date_time, 10000), price) IN (
+    SELECT start_of(date_time, 10000), max(price) FROM bids GROUP BY ALL
+);
 
 CREATE VIEW q8 AS
 SELECT DISTINCT p.id, p.name, start_of(p.date_time, 10000)
@@ -46,7 +62,7 @@ ON p.id = a.seller AND start_of(p.date_time, 10000) = start_of(a.date_time, 1000
 CREATE VIEW q9 AS SELECT id, seller, reserve, bidder, price, date_time FROM winning_bid;
 
 CREATE VIEW q10 AS
-SELECT auction, bidder, price, date_time, date_time // 86400000, date_time % 86400000 // 60000
+SELECT auction, bidder, price, date_time, date_time // 86400000 AS day, date_time % 86400000 // 60000 AS minute
 FROM bid;
 
 CREATE VIEW q11 AS
@@ -64,7 +80,7 @@ CREATE VIEW q12 AS SELECT bidder, count(*) FROM bid GROUP BY bidder;
 
 CREATE VIEW q13 AS
 SELECT auction, bidder, price, date_time, label
-FROM bid JOIN read_csv('labels.csv', header = false) AS labels(key, label) ON auction % 10000 = key;
+FROM bid JOIN labels ON auction % 10000 = key;
 
 CREATE VIEW q14 AS
 SELECT auction, bidder, 0.908::DOUBLE * price AS euros,
@@ -89,8 +105,7 @@ SELECT auction, start_of(date_time, 86400000), count(*),
 FROM bid GROUP BY ALL;
 
 CREATE VIEW q18 AS
-SELECT bidder, auction, date_time, price FROM bid
-QUALIFY row_number() OVER (PARTITION BY bidder, auction ORDER BY date_time DESC, price DESC) = 1;
+SELECT bidder, auction, unnest(max({date_time: date_time, price: price})) FROM bid GROUP BY bidder, auction;
 
 CREATE VIEW q19 AS
 SELECT auction, bidder, price, date_time,

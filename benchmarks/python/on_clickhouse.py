@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from chdb.session import Session
-from sql import quoted
+from common import Run, is_nexmark, quoted
+from nexmark_clickhouse import QUERIES
 
 REQUEST = "ts Int64, page String, status UInt16, bytes UInt64"
 ACTION = "ts Int64, user String, kind String, page String, title String"
@@ -32,15 +33,37 @@ def records(folder: Path) -> dict[str, str]:
     }
 
 
-class Engine:
-    def __init__(self, threads: int) -> None:
-        self.session = Session()
-        self.session.query(f"""SET max_threads = {threads}, max_parsing_threads = {threads},
-            input_format_parallel_parsing = {int(threads > 1)},
-            output_format_parallel_formatting = {int(threads > 1)},
-            output_format_json_quote_64bit_integers = 0,
-            output_format_json_escape_forward_slashes = 0""")
+def nexmark_tables(folder: Path) -> dict[str, str]:
+    def table(name: str, numbers: str, texts: str = "") -> str:
+        columns = [f"{it} Int64" for it in numbers.split()]
+        return file(folder / name, ", ".join(columns + [f"{it} String" for it in texts.split()]))
 
-    def run(self, job: str, folder: Path, output: Path) -> None:
-        query = records(folder)[job]
-        self.session.query(f"{query} INTO OUTFILE {quoted(output)} TRUNCATE FORMAT JSONEachRow")
+    return {
+        "bid": table("bids.json", "auction bidder price date_time", "channel url extra"),
+        "auction": table("auctions.json", "id seller category reserve date_time expires"),
+        "person": table("people.json", "id date_time", "name city state"),
+        "labels": file(folder / "labels.csv", "key Int64, label String", "CSV"),
+    }
+
+
+def prepare(job: str, threads: int) -> Run:
+    session = Session()
+    session.query(f"""SET max_threads = {threads}, max_parsing_threads = {threads},
+        input_format_parallel_parsing = {int(threads > 1)},
+        output_format_parallel_formatting = {int(threads > 1)},
+        output_format_json_quote_64bit_integers = 0,
+        output_format_json_escape_forward_slashes = 0""")
+
+    def run(folder: Path, output: Path) -> None:
+        into = f"INTO OUTFILE {quoted(output)} TRUNCATE FORMAT"
+        if not is_nexmark(job):
+            session.query(f"{records(folder)[job]} {into} JSONEachRow")
+            return
+        query = QUERIES[job].format_map(nexmark_tables(folder))
+        if job == "q10":
+            parts = f"file({quoted(output / '{_partition_id}' / 'part.csv')}, CSV)"
+            session.query(f"INSERT INTO FUNCTION {parts} {query}")
+        else:
+            session.query(f"{query} {into} CSV")
+
+    return run

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import duckdb
-from sql import quoted
+from common import NEXMARK, Run, is_nexmark, quoted
 
 REQUEST = "ts: 'BIGINT', page: 'VARCHAR', status: 'SMALLINT', bytes: 'BIGINT'"
 ACTION = "ts: 'BIGINT', user: 'VARCHAR', kind: 'VARCHAR', page: 'VARCHAR', title: 'VARCHAR'"
@@ -48,9 +48,18 @@ def records(folder: Path) -> dict[str, str]:
     }
 
 
-class Engine:
-    def __init__(self, threads: int) -> None:
-        self.database = connect(threads)
+def prepare(job: str, threads: int) -> Run:
+    database = connect(threads)
+    if is_nexmark(job):
+        # Its views read the current folder.
+        database.execute((NEXMARK / "queries.sql").read_text())
 
-    def run(self, job: str, folder: Path, output: Path) -> None:
-        self.database.execute(f"COPY ({records(folder)[job]}) TO {quoted(output)} (FORMAT json)")
+    def run(folder: Path, output: Path) -> None:
+        if is_nexmark(job):
+            parts = ", PARTITION_BY (day, minute)" if job == "q10" else ""
+            query, options = f"FROM {job}", f"FORMAT csv, HEADER false{parts}"
+        else:
+            query, options = records(folder)[job], "FORMAT json"
+        database.execute(f"COPY ({query}) TO {quoted(output)} ({options})")
+
+    return run

@@ -3,6 +3,8 @@
 from pathlib import Path
 
 import polars as pl
+from common import Run, is_nexmark
+from nexmark_polars import query
 
 REQUEST = pl.Schema({"ts": pl.Int64, "page": pl.String, "status": pl.Int16, "bytes": pl.Int64})
 ACTION = pl.Schema({"ts": pl.Int64} | dict.fromkeys(["user", "kind", "page", "title"], pl.String))
@@ -36,9 +38,20 @@ def records(job: str, folder: Path) -> pl.LazyFrame:
     raise ValueError(f"no job is called {job}")
 
 
-class Engine:
-    def __init__(self, threads: int) -> None:
-        assert pl.thread_pool_size() == threads
+def prepare(job: str, threads: int) -> Run:
+    assert pl.thread_pool_size() == threads
 
-    def run(self, job: str, folder: Path, output: Path) -> None:
-        records(job, folder).sink_ndjson(output, maintain_order=False, engine="streaming")
+    def run(folder: Path, output: Path) -> None:
+        if not is_nexmark(job):
+            records(job, folder).sink_ndjson(output, maintain_order=False, engine="streaming")
+            return
+        parts = pl.PartitionBy(output, key=["day", "minute"], include_key=False)
+        query(job).sink_csv(
+            parts if job == "q10" else output,
+            include_header=False,
+            maintain_order=False,
+            mkdir=True,
+            engine="streaming",
+        )
+
+    return run

@@ -6,10 +6,12 @@ The job first runs on the folder's `sample`, so that the engine has started befo
 import importlib
 import os
 import sys
+import tempfile
 import time
 import zlib
-from collections.abc import Callable
 from pathlib import Path
+
+from common import Run, is_nexmark
 
 
 def checksum(output: Path) -> str:
@@ -22,14 +24,17 @@ def main(job: str, workers: int, folder: Path, output: Path) -> None:
     # Polars reads this as it is imported.
     os.environ["POLARS_MAX_THREADS"] = str(workers)
     engine = importlib.import_module(f"on_{os.environ['FORM']}")
-    run: Callable[[str, Path, Path], None] = engine.Engine(workers).run
+    os.chdir(folder / "sample")
+    run: Run = engine.prepare(job, workers)
+    with tempfile.TemporaryDirectory() as scratch:
+        run(folder / "sample", Path(scratch, "output"))
 
-    run(job, folder / "sample", output)
-    output.unlink()
+    os.chdir(folder)
     start = time.perf_counter()
-    run(job, folder, output)
+    run(folder, output)
     millis = (time.perf_counter() - start) * 1e3
-    print(f"RESULT {checksum(output)} {millis:.3f}", file=sys.stderr)
+    # Whoever reads the output of a Nexmark query computes its checksum.
+    print(f"RESULT {'-' if is_nexmark(job) else checksum(output)} {millis:.3f}", file=sys.stderr)
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ pub mod statistics;
 mod tally;
 
 pub use cli::{Workload, is_form, plain, report, run, run_or_print, unbuffered_stdout};
-pub use tally::Tally;
+pub use tally::{Tally, fingerprint};
 
 #[cfg(feature = "mimalloc")]
 #[global_allocator]

@@ -1,4 +1,4 @@
-//! Order statistics of samples, of which there must be at least one.
+//! Statistics of samples. An order statistic needs at least one.
 
 pub fn median(mut samples: Vec<f64>) -> f64 {
     samples.sort_by(f64::total_cmp);
@@ -9,6 +9,13 @@ pub fn median(mut samples: Vec<f64>) -> f64 {
 pub fn percentile(samples: &mut [f64], percent: usize) -> f64 {
     samples.sort_by(f64::total_cmp);
     samples[(samples.len() * percent).div_ceil(100).saturating_sub(1)]
+}
+
+/// `None` if there are no values, or one is missing.
+pub fn geometric_mean(values: impl ExactSizeIterator<Item = Option<f64>>) -> Option<f64> {
+    let count = values.len();
+    let logarithms: f64 = values.map(|value| value.map(f64::ln)).sum::<Option<_>>()?;
+    (count > 0).then(|| (logarithms / count as f64).exp())
 }
 
 #[cfg(test)]

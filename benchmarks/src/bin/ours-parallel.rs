@@ -1,6 +1,5 @@
 //! `dataflow!` with `#![parallel]`. The workers are threads; with `FORM=processes` each is a process,
-//! connected on loopback, and the time includes their start and handshake. With `FORM=serial`, the
-//! same jobs run without the setting.
+//! connected on loopback, and the time includes their start and handshake.
 
 use std::env;
 use std::net::TcpListener;
@@ -10,20 +9,11 @@ use std::sync::Mutex;
 
 use anyhow::{Result, bail, ensure};
 use dataflow::{Cluster, Job, dataflow};
-use peers::logic::{keep, mix, number_ranges};
+use peers::logic::{keep, mix, number_ranges, window_of};
 use peers::{Tally, Workload, is_form};
 
 /// It guards nothing but generated data, on loopback.
 const SECRET: &str = "a secret for the benchmarks alone";
-
-macro_rules! job {
-    ($workers:ident: $($body:tt)*) => {
-        match is_form("serial") {
-            true => dataflow! { $($body)* },
-            false => dataflow! { #![parallel($workers)] $($body)* },
-        }
-    };
-}
 
 fn main() {
     peers::run(|workload, workers| run(workload, workers).expect("the job failed"));
@@ -72,35 +62,35 @@ fn join_cluster(processes: usize) -> Result<(Cluster, Vec<Child>)> {
 }
 
 fn wordcount<'a>(a: &Path, b: &Path, workers: usize, tally: &'a Mutex<Tally>) -> Job<'a, ()> {
-    job! {
-        workers:
+    dataflow! {
+        #![parallel(workers)]
         file(a) | file(b)
             -> words
             -> key_by(|word| *word)
             -> window(all)
             -> count
-            -> for_each(move |(_word, n)| tally.lock().unwrap().add(n as i64))
+            -> for_each(move |(word, n)| tally.lock().unwrap().add_keyed(&word, 0, n as i64))
     }
 }
 
 fn windows<'a>(a: &Path, b: &Path, workers: usize, tally: &'a Mutex<Tally>) -> Job<'a, ()> {
-    job! {
-        workers:
+    dataflow! {
+        #![parallel(workers)]
         file(a) | file(b)
             -> fields::<(i64, &str, i64)>(b',')
             -> timestamps(|event| event.0, lag = 1s)
             -> key_by(|event| event.1)
             -> window(tumbling(10s), late = drop)
             -> sum(|event| event.2)
-            -> for_each(move |(_key, _window, total)| tally.lock().unwrap().add(total))
+            -> for_each(move |(key, window, total)| tally.lock().unwrap().add_keyed(&key, window_of(window.start), total))
     }
 }
 
 /// A `fold` cannot be split among workers, so this sums exactly and wraps afterwards.
 fn numbers(n: u64, workers: usize, tally: &Mutex<Tally>) -> Job<'_, ()> {
     let [a, b] = number_ranges(n);
-    job! {
-        workers:
+    dataflow! {
+        #![parallel(workers)]
         iter(a) | iter(b)
             -> map(mix)
             -> filter(|y| keep(*y))

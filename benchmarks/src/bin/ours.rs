@@ -6,8 +6,8 @@
 
 use std::path::Path;
 
-use dataflow::{Result, dataflow, flow};
-use peers::logic::{is_error, keep, mix, number_ranges, parse_event, words};
+use dataflow::{Result, Window, dataflow, flow};
+use peers::logic::{is_error, keep, mix, number_ranges, parse_event, window_of, words};
 use peers::{Tally, Workload, is_form, plain};
 
 const HOST: &str = "127.0.0.1";
@@ -62,7 +62,7 @@ fn wordcount(a: &Path, b: &Path) -> Result<Tally> {
             -> key_by(|word| *word)
             -> window(all)
             -> count
-            -> for_each(|(_word, n)| tally.add(n as i64))
+            -> for_each(|(word, n)| tally.add_keyed(&word, 0, n as i64))
     }
     .run()?;
     Ok(tally)
@@ -76,7 +76,7 @@ fn plain_wordcount(a: &Path, b: &Path) -> Result<Tally> {
             -> key_by(|word| *word)
             -> window(all)
             -> count
-            -> for_each(|(_word, n)| tally.add(n as i64))
+            -> for_each(|(word, n)| tally.add_keyed(&word, 0, n as i64))
     }
     .run()?;
     Ok(tally)
@@ -91,7 +91,7 @@ fn windows(a: &Path, b: &Path) -> Result<Tally> {
             -> key_by(|event| event.1)
             -> window(tumbling(10s), late = drop)
             -> sum(|event| event.2)
-            -> for_each(|(_key, _window, total)| tally.add(total))
+            -> for_each(|(key, window, total)| tally.add_keyed(&key, window_of(window.start), total))
     }
     .run()?;
     Ok(tally)
@@ -108,12 +108,11 @@ flow! {
         events -> timestamps(|event| event.0, lag = 1s)
     }
 
-    fn totals<'a>(events: Timed<Event<'a>>) -> Timed<i64> {
+    fn totals<'a>(events: Timed<Event<'a>>) -> Timed<(String, Window, i64)> {
         events
             -> key_by(|event| event.1)
             -> window(tumbling(10s), late = drop)
             -> sum(|event| event.2)
-            -> map(|(_key, _window, total)| total)
     }
 }
 
@@ -124,7 +123,7 @@ fn windows_in_flows(a: &Path, b: &Path) -> Result<Tally> {
             -> self::parsed
             -> self::timed
             -> self::totals
-            -> for_each(|total| tally.add(total))
+            -> for_each(|(key, window, total)| tally.add_keyed(&key, window_of(window.start), total))
     }
     .run()?;
     Ok(tally)
@@ -139,7 +138,7 @@ fn plain_windows(a: &Path, b: &Path) -> Result<Tally> {
             -> key_by(|event| event.1)
             -> window(tumbling(10s), late = drop)
             -> sum(|event| event.2)
-            -> for_each(|(_key, _window, total)| tally.add(total))
+            -> for_each(|(key, window, total)| tally.add_keyed(&key, window_of(window.start), total))
     }
     .run()?;
     Ok(tally)

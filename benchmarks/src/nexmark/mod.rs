@@ -3,7 +3,6 @@
 pub mod logic;
 pub mod state;
 
-use std::hash::{BuildHasher, Hash};
 use std::time::Instant;
 
 use nexmark::EventGenerator;
@@ -11,6 +10,7 @@ use nexmark::config::NexmarkConfig;
 pub use nexmark::event::Event;
 
 use crate::Tally;
+pub use crate::fingerprint;
 
 /// Every engine borrows the events, so none pays for copying or freeing them.
 pub type Events = &'static [Event];
@@ -39,12 +39,6 @@ pub fn run(engine: impl FnOnce(Query, Events) -> Tally) {
     let Tally { count, sum } = engine(query, events);
     let elapsed = start.elapsed();
     crate::report(&format!("{count}:{sum}"), elapsed);
-}
-
-/// What a result adds to the checksum.
-#[inline]
-pub fn fingerprint(row: impl Hash) -> i64 {
-    foldhash::fast::FixedState::default().hash_one(row) as i64
 }
 
 /// The generator has no seed: it draws each event from its id, so the seed picks the first id.

@@ -23,6 +23,7 @@ pub enum Program {
 }
 
 pub const OURS: Binary = Binary::ours("ours");
+pub const NEXMARK_QUERIES: Binary = Binary::ours("nexmark-queries");
 pub const BY_HAND: Binary = Binary { name: "by-hand", features: "" };
 pub const DFIR: Binary = Binary { name: "peer-dfir", features: "dfir" };
 pub const FUTURES: Binary = Binary { name: "peer-futures", features: "" };
@@ -41,9 +42,9 @@ impl Engine {
         Self::of(name, Program::Rust { binary, form, allocators })
     }
 
-    /// With the system allocator alone, as cargo builds a new program.
+    /// With the system allocator alone, as cargo builds a new program. Its name is its form.
     pub const fn as_it_comes(name: &'static str, binary: Binary) -> Self {
-        Self::of(name, Program::Rust { binary, form: "", allocators: &[Allocator::System] })
+        Self::of(name, Program::Rust { binary, form: name, allocators: &[Allocator::System] })
     }
 
     pub const fn python(name: &'static str) -> Self {

@@ -13,6 +13,7 @@ mod process;
 mod python;
 mod report;
 mod results;
+mod row_checksum;
 mod server;
 mod workload;
 

@@ -3,16 +3,17 @@
 use std::ffi::OsString;
 use std::fs;
 use std::io::{self, Read};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Result, ensure};
 use peers::figures::millions;
 
 use crate::Bench;
-use crate::data::{self, Dataset};
+use crate::data::{self, Awkward, Dataset};
 use crate::line_checksum::LineChecksum;
 use crate::process::{Outcome, Running};
+use crate::row_checksum;
 use crate::server::FileServer;
 
 #[derive(Clone, Copy)]
@@ -23,7 +24,9 @@ pub enum Job {
     Wordcount(Dataset),
     Windows(Dataset),
     Nexmark(&'static str),
+    NexmarkFiles(&'static str),
     Records(&'static str),
+    Awkward(Awkward),
 }
 
 /// A job whose inputs are ready, for any engine to run any number of times.
@@ -32,7 +35,7 @@ pub struct Prepared {
     arguments: Vec<OsString>,
     /// The lines that a printing job must print.
     expected_lines: Option<LineChecksum>,
-    /// The file that the job writes.
+    /// The file or folder that the job writes.
     output: Option<PathBuf>,
     pub served_bytes: u64,
     _servers: Vec<FileServer>,
@@ -60,12 +63,16 @@ impl Prepared {
             Job::Nexmark(query) => {
                 Self::of(query, [millions(1.0, scale), bench.options.seed].map(|n| n.to_string()))
             }
+            Job::NexmarkFiles(query) => {
+                Self::of_folder(bench, query, data::folders::nexmark(bench, scale)?)
+            }
+            Job::Awkward(kind) => Self::of(kind.format(), files(Dataset::Awkward(kind))?),
             Job::Records(job) => Self::of_folder(bench, job, data::folders::records(bench, scale)?),
         })
     }
 
     fn of_folder(bench: &Bench, name: &'static str, folder: PathBuf) -> Self {
-        let output = bench.target_dir.join("output");
+        let output = bench.target_dir.join("scratch/output");
         Self { output: Some(output.clone()), ..Self::of(name, [folder, output]) }
     }
 
@@ -83,12 +90,24 @@ impl Prepared {
 
     pub fn run(&self, mut engine: Command, workers: usize) -> Result<Outcome> {
         engine.args([self.name, &workers.to_string()]).args(&self.arguments);
-        let outcome = match self.expected_lines {
-            Some(expected) => run_printing(engine, expected),
-            None => Running::start(&mut engine)?.finish(),
-        }?;
-        // Otherwise the next engine would spend time on emptying it.
-        self.output.iter().try_for_each(fs::remove_file)?;
+        match (self.expected_lines, &self.output) {
+            (Some(expected), _) => run_printing(engine, expected),
+            (None, Some(output)) => self.run_writing(engine, output),
+            (None, None) => Running::start(&mut engine)?.finish(),
+        }
+    }
+
+    fn run_writing(&self, mut engine: Command, output: &Path) -> Result<Outcome> {
+        // No engine spends time on removing what another has written.
+        let folder = output.parent().expect("the output is in a folder");
+        if folder.exists() {
+            fs::remove_dir_all(folder)?;
+        }
+        fs::create_dir(folder)?;
+        let mut outcome = Running::start(&mut engine)?.finish()?;
+        if outcome.checksum == "-" {
+            outcome.checksum = row_checksum::of_output(self.name, output)?;
+        }
         Ok(outcome)
     }
 }

@@ -5,6 +5,7 @@ use std::io::{BufWriter, Write};
 
 use anyhow::Result;
 use dataflow::dataflow;
+use peers::input::BUFFER_BYTES;
 use peers::logic::parse_event;
 use peers::summed;
 
@@ -41,8 +42,9 @@ pub const CASES: &[Case] = &[
             summed!(driver: csv::<Order>(data.path("orders.csv")) -> map(|order| order.checksum()))
         },
         |data| {
-            let orders = csv::Reader::from_path(data.path("orders.csv"))?.into_deserialize::<Order>();
-            orders.map(|order| Ok(order?.checksum())).sum()
+            let mut reader = csv::ReaderBuilder::new();
+            let reader = reader.buffer_capacity(BUFFER_BYTES).from_path(data.path("orders.csv"))?;
+            reader.into_deserialize::<Order>().map(|order| Ok(order?.checksum())).sum()
         },
     )
     .on_millions(FEWER_MILLIONS),
@@ -52,7 +54,7 @@ pub const CASES: &[Case] = &[
             driver.write(dataflow!(iter(&data.orders) -> write_csv(data.path("output"))))
         },
         |data| {
-            let mut rows = csv::Writer::from_path(data.path("output"))?;
+            let mut rows = csv::WriterBuilder::new().buffer_capacity(BUFFER_BYTES).from_path(data.path("output"))?;
             data.orders.iter().try_for_each(|order| rows.serialize(order))?;
             rows.flush()?;
             Ok(0)
@@ -77,7 +79,7 @@ pub const CASES: &[Case] = &[
             driver.write(dataflow!(iter(&data.orders) -> to_json -> write(data.path("output"))))
         },
         |data| {
-            let mut file = BufWriter::new(File::create(data.path("output"))?);
+            let mut file = BufWriter::with_capacity(BUFFER_BYTES, File::create(data.path("output"))?);
             for order in &data.orders {
                 serde_json::to_writer(&mut file, order)?;
                 file.write_all(b"\n")?;

@@ -1,7 +1,7 @@
 //! What the loops share, and the other ends of the jobs' sockets and standard streams.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
+use std::io::{self, BufWriter, Read, Write};
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::path::PathBuf;
@@ -9,9 +9,9 @@ use std::thread;
 
 use anyhow::Result;
 use peers::cases::runtime;
-use peers::input::BUFFER_BYTES;
+use peers::input::{BUFFER_BYTES, Blocks, lines};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-use tokio::io::AsyncBufReadExt;
+use tokio::io::AsyncReadExt;
 use tokio::sync::mpsc;
 
 pub const CHANNEL_CAPACITY: usize = 1024;
@@ -31,14 +31,14 @@ pub fn length(text: &str) -> u64 {
     text.len() as u64
 }
 
-/// Reads each line into one reused string.
+/// Reads blocks, and borrows each line from its block.
 #[inline]
 pub fn sum_lines(input: impl Read, mut weigh: impl FnMut(&str) -> Result<u64>) -> Result<u64> {
-    let mut input = BufReader::with_capacity(BUFFER_BYTES, input);
-    let (mut line, mut sum) = (String::new(), 0u64);
-    while input.read_line(&mut line)? > 0 {
-        sum = sum.wrapping_add(weigh(line.trim_end_matches('\n'))?);
-        line.clear();
+    let (mut blocks, mut sum) = (Blocks::new(input), 0u64);
+    while let Some(block) = blocks.next_block() {
+        for line in lines(block) {
+            sum = sum.wrapping_add(weigh(line)?);
+        }
     }
     Ok(sum)
 }
@@ -47,11 +47,13 @@ pub fn sum_lengths(input: impl Read) -> Result<u64> {
     sum_lines(input, |line| Ok(length(line)))
 }
 
-pub async fn sum_lengths_async(socket: tokio::net::TcpStream) -> io::Result<u64> {
-    let (mut input, mut line, mut sum) = (tokio::io::BufReader::new(socket), String::new(), 0);
-    while input.read_line(&mut line).await? > 0 {
-        sum += length(&line) - 1;
-        line.clear();
+pub async fn sum_lengths_async(mut socket: tokio::net::TcpStream) -> io::Result<u64> {
+    let (mut buffer, mut sum) = (Vec::with_capacity(BUFFER_BYTES), 0);
+    while socket.read_buf(&mut buffer).await? > 0 {
+        let whole = memchr::memrchr(b'\n', &buffer).map_or(0, |end| end + 1);
+        let block = simdutf8::basic::from_utf8(&buffer[..whole]).map_err(io::Error::other)?;
+        sum += lines(block).map(length).sum::<u64>();
+        buffer.drain(..whole);
     }
     Ok(sum)
 }

@@ -8,7 +8,8 @@ use anyhow::{Context, Result};
 use peers::figures::millions;
 
 use super::{cache_dir, web_events};
-use crate::build::run_to_success;
+use crate::build::{self, Allocator, run_to_success};
+use crate::engine::NEXMARK_QUERIES;
 use crate::{Bench, python};
 
 const SAMPLE_EVENTS: u64 = 5_000;
@@ -22,6 +23,15 @@ pub fn records(bench: &Bench, scale: f64) -> Result<PathBuf> {
         let mut convert = bench.cores.on_all(python::interpreter(bench)?);
         convert.arg(python::file("to_parquet.py")).args(["events.json", "events.parquet"]);
         run_to_success(convert.current_dir(folder))
+    })
+}
+
+/// `bids.json`, `auctions.json`, `people.json` and `labels.csv`. They do not depend on the seed.
+pub fn nexmark(bench: &Bench, scale: f64) -> Result<PathBuf> {
+    cached(bench, "nexmark", scale, millions(1.0, scale), |folder, events| {
+        let program = build::binary(bench, NEXMARK_QUERIES, Allocator::System)?;
+        let mut generate = bench.cores.on_all(program);
+        run_to_success(generate.args(["generate", &events.to_string()]).current_dir(folder))
     })
 }
 

@@ -1,5 +1,6 @@
 //! Generates the input files, the same ones for the same seed and scale, and caches them.
 
+mod awkward;
 pub mod folders;
 mod lines;
 mod rng;
@@ -13,6 +14,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use peers::figures::millions;
 
+pub use self::awkward::Awkward;
 use self::lines::{event_line, log_line, user_ids_line, words_line};
 use self::rng::Rng;
 use self::vocabulary::Vocabulary;
@@ -29,12 +31,13 @@ pub enum Dataset {
     LongWords,
     ChineseWords,
     DistinctWords,
+    Awkward(Awkward),
 }
 
 /// The two inputs of a union, in the page cache.
 pub fn files(target_dir: &Path, dataset: Dataset, seed: u64, scale: f64) -> Result<[PathBuf; 2]> {
     let dir = cache_dir(target_dir, seed, scale);
-    let name = format!("{dataset:?}").to_lowercase();
+    let name = format!("{dataset:?}").to_lowercase().replace('(', "-").replace(')', "");
     let paths = ["a", "b"].map(|side| dir.join(format!("{name}-{side}.txt")));
     if !paths.iter().all(|path| path.exists()) {
         eprintln!("generating {name} at scale {scale}");
@@ -75,6 +78,10 @@ fn generate(dataset: Dataset, rng: &mut Rng, scale: f64, paths: &[PathBuf]) -> i
         Dataset::LongWords => text(Vocabulary::long(rng), 10, rng),
         Dataset::ChineseWords => text(Vocabulary::chinese(rng), 10, rng),
         Dataset::DistinctWords => distinct_words(rng, millions(5.0, scale), paths),
+        Dataset::Awkward(kind) => {
+            let (words, lines) = (Vocabulary::short(rng), millions(0.2, scale));
+            write_lines(paths, lines, |i, line| *line = kind.line(rng, &words, i))
+        }
     }
 }
 

@@ -98,8 +98,7 @@ pub const ONE_CORE: Part = Part::new(
         ],
     )
     .turned(),
-)
-.charted("One core");
+);
 
 pub const TWO_WORKERS: Part = Part::new(
     "two-workers",
@@ -111,7 +110,7 @@ pub const TWO_WORKERS: Part = Part::new(
             ("numbers", Job::Numbers),
         ],
         engines: &[
-            Engine::in_form("ours-serial", OURS_PARALLEL, "serial"),
+            Engine::new("ours-one-worker", OURS),
             Engine::new("ours", OURS_PARALLEL).on_two_workers(),
             Engine::in_form("ours-processes", OURS_PARALLEL, "processes").on_two_workers(),
             Engine::new("by-hand", BY_HAND).on_two_workers(),
@@ -125,7 +124,7 @@ pub const TWO_WORKERS: Part = Part::new(
     Table::new(
         "Milliseconds",
         &[
-            Column::figure("Ours, without `#![parallel]`", "ours-serial"),
+            Column::figure("Ours, fastest form on one worker", "ours-one-worker"),
             Column::figure("Ours", "ours"),
             Column::figure("Ours, as two processes", "ours-processes"),
             Column::figure("By hand", "by-hand"),
@@ -133,7 +132,7 @@ pub const TWO_WORKERS: Part = Part::new(
             Column::figure("timely", "timely"),
             Column::figure("Renoir", "renoir"),
             Column::figure("Flink", "flink"),
-            Column::derived("One worker ÷ two", |row| row.ratio("ours-serial", "ours"))
+            Column::derived("One worker ÷ two", |row| row.ratio("ours-one-worker", "ours"))
                 .at_least(1.7),
             SPEED_UP.on(KEYED),
             OVER_TUNED,
@@ -141,8 +140,7 @@ pub const TWO_WORKERS: Part = Part::new(
         ],
     )
     .turned(),
-)
-.charted("Two workers");
+);
 
 pub const SHAPES: Part = Part::new(
     "shapes",
@@ -174,8 +172,7 @@ pub const SHAPES: Part = Part::new(
             SPEED_UP,
         ],
     ),
-)
-.charted("Other shapes, one core");
+);
 
 const fn query(name: &'static str) -> (&'static str, Job) {
     (name, Job::Nexmark(name))
@@ -210,8 +207,7 @@ pub const NEXMARK: Part = Part::new(
             SPEED_UP,
         ],
     ),
-)
-.charted("Nexmark, one core");
+);
 
 pub const BUILDS: Part = Part::new(
     "builds",

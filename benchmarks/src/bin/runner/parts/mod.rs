@@ -8,6 +8,7 @@ mod scale;
 use anyhow::Result;
 
 pub use self::against_peers::speed_up;
+pub use self::real_records::over_best_peer;
 use crate::Bench;
 use crate::build::Binary;
 use crate::compare::Comparison;
@@ -19,8 +20,6 @@ pub struct Part {
     pub name: &'static str,
     pub method: Method,
     pub table: Table,
-    /// The title of its panel, if the chart shows it.
-    pub chart_title: Option<&'static str>,
 }
 
 pub enum Method {
@@ -33,6 +32,8 @@ pub enum Method {
 pub static PARTS: &[Part] = &[
     real_records::ONE_CORE,
     real_records::TWO_CORES,
+    real_records::NEXMARK,
+    real_records::AWKWARD,
     against_peers::ONE_CORE,
     against_peers::TWO_WORKERS,
     scale::SPEED_UPS,
@@ -54,11 +55,7 @@ pub static PARTS: &[Part] = &[
 
 impl Part {
     const fn new(name: &'static str, method: Method, table: Table) -> Self {
-        Self { name, method, table, chart_title: None }
-    }
-
-    const fn charted(self, title: &'static str) -> Self {
-        Self { chart_title: Some(title), ..self }
+        Self { name, method, table }
     }
 
     /// Measures the rows that are named, or all if none is.

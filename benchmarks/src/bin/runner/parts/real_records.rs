@@ -1,10 +1,11 @@
-//! The parts that compare `dataflow!` with DuckDB, Polars and ClickHouse, and their targets.
+//! The parts that read JSON, CSV and Parquet, mostly beside DuckDB, Polars and ClickHouse.
 
 use super::{Method, Part};
 use crate::build::Binary;
 use crate::compare::Comparison;
-use crate::engine::Engine;
-use crate::report::{Column, Table};
+use crate::data::Awkward::*;
+use crate::engine::{Engine, NEXMARK_QUERIES};
+use crate::report::{Column, MEAN, Table};
 use crate::results::Row;
 use crate::workload::Job;
 
@@ -67,4 +68,66 @@ pub const TWO_CORES: Part = Part::new(
         size: 1.0,
     }),
     TABLE,
+);
+
+macro_rules! queries {
+    ($($name:ident)*) => { &[$((stringify!($name), Job::NexmarkFiles(stringify!($name)))),*] };
+}
+
+pub const NEXMARK: Part = Part::new(
+    "nexmark-files",
+    Method::Compare(Comparison {
+        workloads: queries!(
+            q0 q1 q2 q3 q4 q5 q6 q7 q8 q9 q10 q11 q12 q13 q14 q15 q16 q17 q18 q19 q20 q21 q22
+        ),
+        engines: &[
+            Engine::as_it_comes("ours", NEXMARK_QUERIES),
+            Engine::python("duckdb"),
+            Engine::python("polars"),
+            Engine::python("clickhouse"),
+        ],
+        size: 1.0,
+    }),
+    Table::new(
+        "Milliseconds",
+        &[
+            Column::figure("Ours", "ours"),
+            Column::figure("DuckDB", "duckdb"),
+            Column::figure("Polars", "polars"),
+            Column::figure("ClickHouse", "clickhouse"),
+            Column::derived("DuckDB ÷ ours", |row| row.ratio("duckdb", "ours"))
+                .at_least(2.0)
+                .on(&[MEAN]),
+            Column::derived("Best peer ÷ ours", over_best_peer).at_least(1.0),
+        ],
+    )
+    .with_mean(),
+);
+
+pub const AWKWARD: Part = Part::new(
+    "awkward",
+    Method::Compare(Comparison {
+        workloads: &[
+            ("json-many-shapes", Job::Awkward(ManyShapes)),
+            ("json-shuffled-keys", Job::Awkward(ShuffledKeys)),
+            ("json-optional-keys", Job::Awkward(OptionalKeys)),
+            ("json-long-arrays", Job::Awkward(LongArrays)),
+            ("json-escapes", Job::Awkward(Escapes)),
+            ("csv-quoted-breaks", Job::Awkward(QuotedBreaks)),
+            ("csv-all-quoted", Job::Awkward(AllQuoted)),
+        ],
+        engines: &[
+            Engine::as_it_comes("ours", Binary::ours("awkward")),
+            Engine::as_it_comes("by-hand", Binary::ours("awkward")),
+        ],
+        size: 1.0,
+    }),
+    Table::new(
+        "Milliseconds",
+        &[
+            Column::figure("Ours", "ours"),
+            Column::figure("serde_json or csv", "by-hand"),
+            Column::derived("The loop ÷ ours", |row| row.ratio("by-hand", "ours")).at_least(1.0),
+        ],
+    ),
 );

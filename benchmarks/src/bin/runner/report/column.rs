@@ -6,7 +6,7 @@ pub struct Column {
     title: &'static str,
     source: Source,
     target: Option<Target>,
-    /// The rows that the target is for, or none for all.
+    /// The rows that the target is for, or none for all. In the others, the ratio must not be a loss.
     judged: &'static [&'static str],
 }
 
@@ -57,12 +57,14 @@ impl Column {
         }
     }
 
-    /// `None` if the row has no target, or no figure.
-    pub fn is_met(&self, row: &Row) -> Option<bool> {
-        let is_judged = self.judged.is_empty() || self.judged.contains(&row.name.as_str());
-        Some(match self.target.filter(|_| is_judged)? {
-            Target::AtLeast(bound) => self.value(row)? >= bound,
-            Target::AtMost(bound) => self.value(row)? <= bound,
-        })
+    /// `None` if the value has no target, and is no loss either.
+    pub fn is_met(&self, row: &str, value: f64) -> Option<bool> {
+        let is_judged = self.judged.is_empty() || self.judged.contains(&row);
+        match self.target? {
+            Target::AtLeast(bound) if is_judged => Some(value >= bound),
+            Target::AtMost(bound) if is_judged => Some(value <= bound),
+            Target::AtLeast(_) => (value < 1.0).then_some(false),
+            Target::AtMost(_) => (value > 1.0).then_some(false),
+        }
     }
 }

@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 
 pub use self::column::Column;
-pub use self::table::Table;
+pub use self::table::{MEAN, Table};
 use crate::build::package_dir;
 use crate::parts::PARTS;
 use crate::results::{Results, Row};
