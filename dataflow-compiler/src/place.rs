@@ -104,8 +104,14 @@ impl Placer {
             Placement::Writers => (deepest + 1, Site::Any, Target::Writer),
             _ => (deepest + 1, Site::Single, Target::First),
         };
-        if deepest == 0 && node.stage > 0 && can_combine(node) {
-            self.combine_before(node);
+        // A time window's combiner follows the watermark of one input, which only the first stage has.
+        let has_no_time =
+            node.call.window.as_ref().is_some_and(|window| window.step.name() == "all");
+        if node.stage > deepest
+            && (deepest == 0 || has_no_time && !is_on_one_worker)
+            && can_combine(node)
+        {
+            self.combine_before(node, deepest);
         }
         if target == Target::Writer && step.helper == Helper::Message {
             self.encode_before(node);
@@ -172,7 +178,7 @@ impl Placer {
     }
 
     /// Moves an aggregate's closure to a combiner before it, and leaves it the merging.
-    fn combine_before(&mut self, node: &mut Node) {
+    fn combine_before(&mut self, node: &mut Node, stage: usize) {
         let call = BoundCall {
             arguments: std::mem::take(&mut node.call.arguments),
             window: node.call.window.clone(),
@@ -180,8 +186,12 @@ impl Placer {
             ..BoundCall::bare(&COMBINE, node.call.place)
         };
         let combiner = Node::new(call, format!("combine {}", node.kind), node.inputs.clone());
-        node.inputs =
-            vec![self.insert(Node { site: Site::Any, combines: Some(node.call.step), ..combiner })];
+        node.inputs = vec![self.insert(Node {
+            stage,
+            site: Site::Any,
+            combines: Some(node.call.step),
+            ..combiner
+        })];
         node.combiner = Some(self.nodes.len() - 1);
     }
 

@@ -18,6 +18,8 @@ mod error;
 mod format;
 mod lines;
 mod objects;
+#[doc(hidden)]
+pub mod record;
 mod remote;
 mod sink;
 mod source;

@@ -95,7 +95,7 @@ impl Lines {
 }
 
 fn count_lines(bytes: &[u8]) -> usize {
-    memchr::memchr_iter(b'\n', bytes).count()
+    bytecount::count(bytes, b'\n')
 }
 
 impl Batch for Lines {

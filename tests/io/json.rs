@@ -100,3 +100,75 @@ fn nan_and_infinities_are_bad_wherever_they_stand() {
     assert_eq!(texts, [r#"{"One":null}"#, r#"{"Many":{"values":[2.2250738585072014e-308]}}"#]);
     assert_mentions(format!("{failures:?}"), &["no NaN", "no inf", "no -inf", "`None`"]);
 }
+
+#[test]
+fn to_json_writes_what_serde_json_does() {
+    #[derive(Clone, serde::Serialize)]
+    enum Kind {
+        Plain,
+        Sized(u8),
+    }
+    #[derive(Clone, serde::Serialize)]
+    struct Wide {
+        text: String,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        letter: Option<char>,
+        numbers: (i8, u64, i128, f32, f64),
+        lists: Vec<Vec<String>>,
+        flag: Option<bool>,
+        kind: Kind,
+    }
+    let mut rng = fastrand::Rng::with_seed(1);
+    let mut wide = || {
+        let pieces = ["a", ",", "é", "\"", "\\", "\n", "\r\t", "/", "\u{7f}", "0123456789abcde"];
+        let mut text =
+            String::from_iter((0..rng.usize(..8)).map(|_| pieces[rng.usize(..pieces.len())]));
+        text.extend((rng.u8(..) < 4).then(|| rng.char(..' ')));
+        let float = (rng.f64() - 0.5) * 10f64.powi(rng.i32(-30..30));
+        Wide {
+            lists: vec![vec![text.clone(); rng.usize(..3)]; rng.usize(..3)],
+            text,
+            letter: rng.bool().then(|| rng.char(' '..'\u{100}')),
+            numbers: (rng.i8(..), rng.u64(..), rng.i128(..), float as f32, float),
+            flag: rng.bool().then(|| rng.bool()),
+            kind: if rng.u8(..) < 4 { Kind::Sized(1) } else { Kind::Plain },
+        }
+    };
+    let records = Vec::from_iter((0..3000).map(|_| wide()));
+    let expected =
+        Vec::from_iter(records.iter().map(|record| serde_json::to_string(record).unwrap()));
+    assert_eq!(dataflow! { iter(records) -> to_json -> collect }.run().unwrap(), expected);
+}
+
+/// The keys that a struct has met must not make it take a later line differently.
+#[test]
+fn lines_of_many_shapes_are_read_as_serde_json_reads_each() {
+    #[derive(Debug, PartialEq, serde::Deserialize)]
+    struct Visit {
+        id: Option<u64>,
+        page: Option<String>,
+    }
+    let members = [
+        r#""id":7"#,
+        r#""id": 12345678901"#,
+        r#""page":"/a\"b""#,
+        r#""page":null"#,
+        r#""idle":[1,{"id":2}]"#,
+        r#""a_key_that_is_longer_than_any_that_is_learnt":1.5"#,
+        r#""pag":"x""#,
+        r#""note":01"#,
+        r#""note":"#,
+    ];
+    let mut rng = fastrand::Rng::with_seed(1);
+    let mut line = || {
+        let mut members = Vec::from_iter(members.into_iter().filter(|_| rng.u8(..) < 80));
+        rng.shuffle(&mut members);
+        format!("{{{}}}\n", members.join(if rng.bool() { "," } else { ", " }))
+    };
+    let text = String::from_iter((0..20_000).map(|_| line()));
+    let (_folder, path) = crate::support::saved("visits.json", &text);
+    let visits = dataflow! { file(path) -> json::<Visit>(errors = drop) -> collect }.run().unwrap();
+    let expected =
+        Vec::from_iter(text.lines().filter_map(|line| serde_json::from_str::<Visit>(line).ok()));
+    assert!(visits.len() > 5000 && visits == expected);
+}

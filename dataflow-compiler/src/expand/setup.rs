@@ -134,8 +134,8 @@ impl Expander<'_> {
                     .iter()
                     .any(|parameter| parameter.presence == Presence::Many);
                 match call.step.setup {
-                    // This leaves the lifetimes in `ty` open: see the runtime's `RecordType`.
-                    Setup::Connector("poll") => quote!(::<fn(&()) -> #ty>),
+                    // This leaves the lifetimes in `ty` open: see the core's `RecordType`.
+                    Setup::Connector(_) => quote!(::<fn(&()) -> #ty>),
                     _ if is_array => quote!(::<#ty, _>),
                     _ => quote!(::<#ty>),
                 }

@@ -309,7 +309,7 @@ impl Connection {
     }
 
     fn receive(&self, opener: Opener, inbox: Inbox) {
-        crate::sys::scheduling::wait_for_a_free_core();
+        crate::sys::hints::wait_for_a_free_core();
         // The socket is closed within the scope, which frees a thread that is sending an answer.
         thread::scope(|scope| self.conclude(self.receive_until_failure(opener, inbox, scope)));
     }

@@ -29,7 +29,7 @@ use timely::communication::allocator::zero_copy::initialize::initialize_networki
 use timely::communication::{Allocator, AllocatorBuilder, Hooks};
 use timely::worker::Worker;
 
-use crate::sys::scheduling::wait_for_a_free_core;
+use crate::sys::hints::wait_for_a_free_core;
 
 /// How often a process that waits for its peers looks for a cancel or a failure.
 const POLL: Duration = Duration::from_millis(20);

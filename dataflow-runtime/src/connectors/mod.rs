@@ -22,7 +22,6 @@ mod output;
 #[cfg(unix)]
 mod pipe;
 mod reader;
-mod record;
 mod remote;
 mod replayed;
 mod send;

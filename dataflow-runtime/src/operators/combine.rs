@@ -22,6 +22,11 @@ use crate::time::Motion;
 /// `window(all)` sends its partial results on when it has taken so many keys.
 const MAX_KEYS: usize = 1 << 18;
 
+/// If it has so many keys, and has hardly seen one twice, combining costs more than it saves.
+const SAMPLED_KEYS: usize = 1 << 16;
+/// So many records then go on as they are, before it tries again.
+const PAUSE: u64 = 1 << 22;
+
 /// The aggregate of so many records.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Partial<S> {
@@ -87,10 +92,16 @@ pub struct Partials<K, S> {
 pub fn combine_all<K, S>(mut setup: Setup<'_>) -> PartialTotals<K, S> {
     setup.timing(Timing::Relays);
     setup.behavior().yields_state = true;
-    PartialTotals(Totals::default())
+    PartialTotals { totals: Totals::default(), records: 0, pause: 0 }
 }
 
-pub struct PartialTotals<K, S>(Totals<K, S>);
+pub struct PartialTotals<K, S> {
+    totals: Totals<K, S>,
+    /// How many records they hold.
+    records: u64,
+    /// How many more records go on as they are.
+    pause: u64,
+}
 
 impl<T, K: Key> Stream<T, K> {
     /// Declares the combiner of time windows.
@@ -112,8 +123,23 @@ impl<T, K: Key> Stream<T, K> {
         state: &'b mut PartialTotals<K, A::State>,
         aggregate: A,
     ) -> (CombineAll<'b, T, K, A>, Stream<Partial<A::State>, K>) {
-        let totals = state.0.open(|| aggregate.empty());
-        (CombineAll { combiner: Combiner::new(step, aggregate), totals }, step.yields())
+        let PartialTotals { totals, records, pause } = state;
+        let keeps_order = A::KEEPS_ORDER || Firing::of(step).is_ordered::<K>();
+        // A later stage takes the chunks of many workers at once, and their order would be lost.
+        if keeps_order && step.task().graph().nodes[step.id].behavior.stage > 0 {
+            *pause = u64::MAX;
+        }
+        let totals = totals.open(|| aggregate.empty());
+        (
+            CombineAll {
+                combiner: Combiner::new(step, aggregate),
+                totals,
+                records,
+                pause,
+                keeps_order,
+            },
+            step.yields(),
+        )
     }
 }
 
@@ -172,6 +198,10 @@ impl<T, K: Key, A: Merge<T>> Combine<'_, T, K, A> {
 pub struct CombineAll<'b, T, K, A: Merge<T>> {
     combiner: Combiner<'b, T, A>,
     totals: OpenTotals<'b, K, A::State>,
+    records: &'b mut u64,
+    pause: &'b mut u64,
+    /// If the order of records, or that in which keys first came, is seen, they cannot wait for later chunks.
+    keeps_order: bool,
 }
 
 impl<T, K: Key, A: Merge<T>> CombineAll<'_, T, K, A> {
@@ -185,6 +215,11 @@ impl<T, K: Key, A: Merge<T>> CombineAll<'_, T, K, A> {
         if !A::IS_EXACT {
             return self.combiner.pass(record, stamp, next);
         }
+        if (K::ABSENT.is_none() || A::KEEPS_ORDER) && *self.pause > 0 {
+            *self.pause -= 1;
+            return self.combiner.pass(record, stamp, next);
+        }
+        *self.records += u64::from(K::ABSENT.is_none());
         self.totals.add(stamp.key, &mut self.combiner.aggregate, record);
         Ok(())
     }
@@ -194,10 +229,15 @@ impl<T, K: Key, A: Merge<T>> CombineAll<'_, T, K, A> {
         let step = self.combiner.step;
         let progress = step.input_progress();
         step.publish(progress);
-        // If the order of records, or that in which keys first came, is seen, they cannot wait for later chunks.
-        let keeps_order = A::KEEPS_ORDER || Firing::of(step).is_ordered::<K>();
-        let is_due = progress.motion == Motion::Ended || step.task().is_saving() || keeps_order;
-        if A::IS_EXACT && (is_due || self.totals.keys() > MAX_KEYS) {
+        let is_due =
+            progress.motion == Motion::Ended || step.task().is_saving() || self.keeps_order;
+        let keys = self.totals.keys();
+        let is_in_vain = keys > SAMPLED_KEYS && *self.records < (keys + keys / 10) as u64;
+        if A::IS_EXACT && (is_due || is_in_vain || keys > MAX_KEYS) {
+            *self.records = 0;
+            if is_in_vain {
+                *self.pause = PAUSE;
+            }
             for (key, state) in self.totals.drain() {
                 let stamp = Stamp::untimed(step.id).with_key(&key);
                 self.combiner.emit(Partial { state, records: 0 }, stamp, next)?;

@@ -1,15 +1,21 @@
 //! `json` and `to_json`: one JSON text a record. They keep order, time and key.
 
 mod finite;
+mod writer;
+
+use std::marker::PhantomData;
 
 use dataflow_core::BadRecord;
 use finite::Finite;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use writer::JsonWriter;
 
 use super::convert::{Convert, not_a};
+use crate::metrics::Tally;
 use crate::protocol::{Flow, Next, Rejects, Stamp, Step, Stream};
-use crate::text::Line;
+use crate::text::json_reader::JsonReader;
+use crate::text::{Line, Surroundings};
 
 /// A line from which a `U` can be read. Only a borrowed line can be borrowed from.
 #[diagnostic::on_unimplemented(
@@ -18,14 +24,14 @@ use crate::text::Line;
     note = "a type that borrows needs a stream of `&str`"
 )]
 pub trait Json<U>: Line {
-    fn read(&self) -> serde_json::Result<U>;
+    fn read(&self, reader: &mut JsonReader, batch: Surroundings<'_>) -> serde_json::Result<U>;
 }
 
 #[diagnostic::do_not_recommend]
 impl<'a, U: Deserialize<'a>> Json<U> for &'a str {
     #[inline(always)]
-    fn read(&self) -> serde_json::Result<U> {
-        serde_json::from_str(self)
+    fn read(&self, reader: &mut JsonReader, batch: Surroundings<'_>) -> serde_json::Result<U> {
+        reader.read(self, batch)
     }
 }
 
@@ -34,8 +40,8 @@ macro_rules! json {
         #[diagnostic::do_not_recommend]
         impl<'a, U: DeserializeOwned> Json<U> for $line {
             #[inline(always)]
-            fn read(&self) -> serde_json::Result<U> {
-                serde_json::from_str(self)
+            fn read(&self, reader: &mut JsonReader, batch: Surroundings<'_>) -> serde_json::Result<U> {
+                reader.read(self, batch)
             }
         }
     )*};
@@ -47,17 +53,12 @@ json!(std::rc::Rc<str>, std::sync::Arc<str>);
 impl<T, K> Stream<T, K> {
     /// Declares `json`.
     #[inline(always)]
-    pub fn json<U>(
-        self,
-        step: Step<'_>,
-    ) -> (SkipBlank<'_, impl FnMut(T) -> Result<U, BadRecord>>, Stream<U, K>)
+    pub fn json<U>(self, step: Step<'_>) -> (ReadJson<'_, T, U>, Stream<U, K>)
     where
         T: Json<U>,
     {
-        let (convert, stream) = self.convert(step, move |line| {
-            line.read().map_err(|error| step.bad_text(line.text(), explain::<U>(&error)))
-        });
-        (SkipBlank(convert), stream)
+        let (reader, batch, types) = (JsonReader::new(), step.surroundings(), PhantomData);
+        (ReadJson { step, values: step.tally(), reader, batch, types }, step.yields())
     }
 
     /// Declares `to_json`.
@@ -69,7 +70,16 @@ impl<T, K> Stream<T, K> {
     where
         T: Serialize,
     {
+        let mut writer = Some(JsonWriter { text: String::new(), batch: step.surroundings() });
         self.convert(step, move |record| {
+            if let Some(writer) = &mut writer {
+                writer.text.clear();
+                if record.serialize(&mut *writer).is_ok() {
+                    return Ok(writer.text.clone());
+                }
+            }
+            // The other records of the batch are likely alike.
+            writer = None;
             serde_json::to_string(&Finite(&record)).map_err(|error| {
                 step.call.bad_record(format_args!("cannot write the record as JSON ({error})"))
             })
@@ -94,15 +104,21 @@ fn explain<U>(error: &serde_json::Error) -> String {
     not_a::<U>(cause)
 }
 
-pub struct SkipBlank<'b, F>(Convert<'b, F>);
+pub struct ReadJson<'b, T, U> {
+    step: Step<'b>,
+    values: Tally<'b>,
+    reader: JsonReader,
+    batch: Surroundings<'b>,
+    types: PhantomData<fn(T) -> U>,
+}
 
-impl<F> Rejects for SkipBlank<'_, F> {
+impl<T, U> Rejects for ReadJson<'_, T, U> {
     type Rejected = BadRecord;
 }
 
-impl<F> SkipBlank<'_, F> {
+impl<T, U> ReadJson<'_, T, U> {
     #[inline(always)]
-    pub fn push<T: Line, U, K>(
+    pub fn push<K>(
         &mut self,
         line: T,
         stamp: Stamp<'_, K>,
@@ -110,11 +126,24 @@ impl<F> SkipBlank<'_, F> {
         errors: &mut impl Next<BadRecord>,
     ) -> Flow
     where
-        F: FnMut(T) -> Result<U, BadRecord>,
+        T: Json<U>,
     {
         if line.text().trim_ascii_start().is_empty() {
             return Ok(());
         }
-        self.0.push(line, stamp, next, errors)
+        match self.step.call(
+            #[inline(always)]
+            || line.read(&mut self.reader, self.batch),
+        ) {
+            Ok(value) => {
+                self.values.add(1);
+                next(value, stamp)
+            }
+            Err(error) => self.step.reject(
+                self.step.bad_text(line.text(), explain::<U>(&error)),
+                stamp,
+                errors,
+            ),
+        }
     }
 }

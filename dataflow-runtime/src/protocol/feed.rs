@@ -6,7 +6,11 @@ use super::call::Numbering;
 use super::prefilter::next_stretch;
 use super::{Call, Erased, Flow, Keyed, Next, Rejects, Stamp, Step, Stream, TypeKey, proceed};
 use crate::metrics::Tally;
-use crate::text::{Surroundings, positions, without_cr};
+use crate::text::vectors::{Level, LineBreaks, Positions};
+use crate::text::{Surroundings, without_cr};
+
+/// Line breaks are listed for so many bytes at a time, which are then still in the nearest cache.
+const LISTED_AT_ONCE: usize = 8192;
 
 /// A source's batch, without its type.
 pub(crate) trait AnyBatch: Erased + Send {
@@ -182,11 +186,17 @@ impl<R, N: Next<R>, E: Next<BadRecord>> Collector<R> for Segments<'_, '_, N, E> 
         let (mut start, mut number) = (0, lines_before.unwrap_or(0));
         cursor.numbering.set(lines_before.map_or(Numbering::None, |_| Numbering::Line));
         cursor.counted.set(prefilter.map(|_| (0, number + 1)));
-        while start < text.len() {
-            let stretch = next_stretch(text.as_bytes(), start, prefilter);
-            start = stretch.start;
-            let (offset, lines) = (start, &text.as_bytes()[stretch]);
-            for end in positions(b'\n', lines, Surroundings::new(text)) {
+        let (level, mut line_breaks, mut stretch) = (Level::widest(), Positions::default(), 0..0);
+        while stretch.start < text.len() {
+            if stretch.is_empty() {
+                stretch = next_stretch(text.as_bytes(), stretch.end, prefilter);
+                start = stretch.start;
+            }
+            let offset = stretch.start;
+            stretch.start = stretch.end.min(offset + LISTED_AT_ONCE);
+            let part = &text.as_bytes()[offset..stretch.start];
+            for &end in line_breaks.of::<LineBreaks>(part, Surroundings::new(text), level) {
+                let end = usize::from(end);
                 number += 1;
                 cursor.number.set(number);
                 cursor.line_start.set(start);

@@ -10,6 +10,7 @@ use std::hint::black_box;
 use foldhash::fast::RandomState;
 
 use super::tracker::Slots;
+use crate::sys::hints::use_huge_pages;
 
 /// So many keys are asked of memory at once.
 pub(super) const FETCHED_TOGETHER: usize = 64;
@@ -187,6 +188,9 @@ impl<K: Hash + Eq + Clone, V> Table<K, V> {
     fn index(&mut self, size: usize) {
         assert_addressable(size);
         self.slots = Vec::new();
+        self.slots.reserve_exact(size);
+        use_huge_pages(&self.slots);
+        use_huge_pages(&self.entries);
         self.slots.resize(size, EMPTY);
         for first in (0..self.len()).step_by(FETCHED_TOGETHER) {
             let probes = self.fetch_slots(self.entries[first..].iter().map(|(key, _)| key));

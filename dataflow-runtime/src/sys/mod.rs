@@ -1,8 +1,7 @@
-//! Small helpers for locks and files.
+//! Small helpers for locks, files and memory.
 
+pub(crate) mod hints;
 mod paths;
-#[cfg(feature = "parallel")]
-pub(crate) mod scheduling;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

@@ -2,7 +2,7 @@
 
 use wide::u8x16;
 
-pub(super) const BLOCK: usize = 64;
+pub(crate) const BLOCK: usize = 64;
 
 /// The text of the batch. A record that lies in it can be loaded in whole blocks, past its own
 /// end, with no copy and no `unsafe`.
@@ -12,7 +12,12 @@ pub struct Surroundings<'b>(&'b [u8]);
 impl<'b> Surroundings<'b> {
     #[inline(always)]
     pub(crate) fn new(batch: &'b str) -> Self {
-        Self(batch.as_bytes())
+        Self::of_bytes(batch.as_bytes())
+    }
+
+    #[inline(always)]
+    pub(crate) fn of_bytes(batch: &'b [u8]) -> Self {
+        Self(batch)
     }
 
     #[inline(always)]
@@ -78,7 +83,7 @@ impl Block {
 
 /// Removes the lowest bit of a mask, and returns its index: 64 if it has none.
 #[inline(always)]
-pub(super) fn pop_bit(mask: &mut u64) -> usize {
+pub(crate) fn pop_bit(mask: &mut u64) -> usize {
     let index = mask.trailing_zeros();
     *mask &= mask.wrapping_sub(1);
     index as usize

@@ -1,12 +1,15 @@
 //! Text: scanning it 64 bytes at a time, reading values from it, and writing it safely.
 
-mod blocks;
+pub(crate) mod blocks;
 mod digits;
 pub(crate) mod json;
+#[cfg(feature = "json")]
+pub(crate) mod json_reader;
 mod line;
-
 pub(crate) mod secrets;
 mod values;
+#[allow(dead_code, reason = "each format uses a part")]
+pub(crate) mod vectors;
 mod words;
 
 pub(crate) use blocks::{Surroundings, positions};

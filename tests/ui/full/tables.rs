@@ -22,7 +22,7 @@ fn an_unknown_format() {
 
 fn a_row_that_cannot_be_read() {
     let _ = dataflow! { parquet::<Opaque>("in") -> for_each(drop) }.run();
-    //~ cannot read the rows of a Parquet file as `Opaque`
+    //~ cannot read `Opaque` from a file
 }
 
 fn a_value_that_is_no_parameter() {

@@ -32,13 +32,13 @@ struct Traffic {
 
 /// The bytes that each page has served in each minute.
 macro_rules! traffic {
-    ($workers:ident, $output:ident, |$request:ident| $page:expr, $($requests:tt)*) => {
+    ($workers:ident, $output:ident, $($requests:tt)*) => {
         run_on! {
             $workers:
             $($requests)*
                 -> filter(|request| request.status == 200)
                 -> timestamps(|request| request.ts, lag = 1s)
-                -> key_by(|$request| $page)
+                -> key_by(|request| request.page)
                 -> window(tumbling(1min), late = drop)
                 -> sum(|request| request.bytes)
                 -> map(|(page, window, total)| Traffic { page, minute: window.start, total })
@@ -49,24 +49,16 @@ macro_rules! traffic {
 }
 
 pub fn json_traffic(workers: usize, input: &Path, output: &Path) -> Result<()> {
-    traffic!(workers, output, |request| request.page, file(input) -> json::<Request>)
+    traffic!(workers, output, file(input) -> json::<Request>)
 }
 
 pub fn csv_traffic(workers: usize, input: &Path, output: &Path) -> Result<()> {
-    traffic!(workers, output, |request| request.page, csv::<Request>(input))
+    traffic!(workers, output, csv::<Request>(input))
 }
 
 #[cfg(feature = "parquet")]
 pub fn parquet_traffic(workers: usize, input: &Path, output: &Path) -> Result<()> {
-    /// A row of Parquet owns its text.
-    #[derive(Deserialize)]
-    struct Request {
-        ts: i64,
-        page: String,
-        status: u16,
-        bytes: u64,
-    }
-    traffic!(workers, output, |request| request.page.clone(), parquet::<Request>(input))
+    traffic!(workers, output, parquet::<Request>(input))
 }
 
 /// How many users have one event, how many two, and so on.

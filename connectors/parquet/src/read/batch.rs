@@ -7,10 +7,11 @@ use std::sync::Arc;
 
 use dataflow_core::{BadRecord, Batch, Collector, Severity, Stop};
 
-use super::FromRow;
 use super::columns::Column;
 use super::deserializer::{Cursors, Value};
 use super::schema::Layout;
+use dataflow_core::record::{Record, RecordType};
+use serde::Deserialize;
 
 pub struct Rows<T> {
     layout: Option<Arc<Layout>>,
@@ -32,8 +33,8 @@ impl<T> Rows<T> {
     }
 }
 
-impl<T: FromRow> Batch for Rows<T> {
-    type Record<'b> = T;
+impl<T: RecordType + 'static> Batch for Rows<T> {
+    type Record<'b> = Record<'b, T>;
 
     fn clear(&mut self) {
         *self = Self::default();
@@ -48,14 +49,14 @@ impl<T: FromRow> Batch for Rows<T> {
         let mut cursors = Cursors::new(&self.columns, layout);
         for row in self.rows.clone() {
             cursors.start_row();
-            match T::deserialize(Value { node: &layout.root, cursors: &mut cursors }) {
+            match Record::<T>::deserialize(Value { node: &layout.root, cursors: &mut cursors }) {
                 Ok(record) => collector.collect(record)?,
                 Err(error) => {
                     cursors.skip_row();
                     // Dropping every row of a file for its types would lose them in silence.
                     let severity =
                         if error.is_of_schema() { Severity::Fatal } else { Severity::Error };
-                    let cause = error.explain(type_name::<T>(), &layout.names);
+                    let cause = error.explain(type_name::<Record<T>>(), &layout.names);
                     collector.reject(
                         BadRecord::new(format_args!("row {}: {cause}", row + 1)),
                         severity,

@@ -3,14 +3,14 @@
 use std::cell::Cell;
 
 use serde::de::{
-    DeserializeOwned, DeserializeSeed, Deserializer, Error as _, IntoDeserializer, MapAccess,
-    SeqAccess, Unexpected, Visitor,
+    Deserialize, DeserializeSeed, Deserializer, Error as _, IntoDeserializer, MapAccess, SeqAccess,
+    Unexpected, Visitor,
 };
 use serde::forward_to_deserialize_any;
 
-use super::columns::Column;
+use super::columns::{Column, Values};
 use super::error::Error;
-use super::leaf::Wanted;
+use super::leaf::{Leaf, Wanted};
 use super::schema::{Kind, Layout, Node};
 
 type Outcome<T> = Result<T, Error>;
@@ -77,7 +77,23 @@ pub(super) struct Value<'c, 'de> {
 }
 
 impl<'de> Value<'_, 'de> {
-    #[inline]
+    /// Passes the value if it is one of a column, and `convert` takes it. It is the little of
+    /// [`Self::visit`] that most values need, and that is worth inlining.
+    #[inline(always)]
+    fn take<T>(
+        &mut self,
+        convert: impl FnOnce(&Leaf, &'de Values, usize) -> Option<T>,
+    ) -> Option<T> {
+        let Kind::Leaf(leaf) = &self.node.kind else { return None };
+        let index = self.node.columns.start;
+        let (column, next) = (&self.cursors.columns[index], &mut self.cursors.next[index]);
+        if column.definitions.get(next.0).is_some_and(|&level| level < self.node.definition) {
+            return None;
+        }
+        convert(leaf, &column.values, next.1).inspect(|_| *next = (next.0 + 1, next.1 + 1))
+    }
+
+    #[inline(never)]
     fn visit<V: Visitor<'de>>(self, wanted: Wanted, visitor: V) -> Outcome<V::Value> {
         let Self { node, cursors } = self;
         let outcome = match &node.kind {
@@ -133,11 +149,34 @@ fn all_taken<T>(value: Outcome<T>, is_all: bool) -> Outcome<T> {
     )
 }
 
+#[inline(always)]
+fn integer(leaf: &Leaf, values: &Values, index: usize) -> Option<i64> {
+    match (leaf, values) {
+        (Leaf::Plain(_), Values::I64(values)) => values.get(index).copied(),
+        (Leaf::Plain(_), Values::I32(values)) => values.get(index).map(|&value| value.into()),
+        _ => None,
+    }
+}
+
+#[inline(always)]
+fn float(_: &Leaf, values: &Values, index: usize) -> Option<f64> {
+    if let Values::F64(values) = values { values.get(index).copied() } else { None }
+}
+
+#[inline(always)]
+fn text<'de>(leaf: &Leaf, values: &'de Values, index: usize) -> Option<&'de str> {
+    let (Leaf::Text, Values::Bytes(values)) = (leaf, values) else { return None };
+    str::from_utf8(values.get(index)?.data()).ok()
+}
+
 macro_rules! scalars {
-    ($($wanted:ident: $($method:ident)*;)*) => {$($(
-        #[inline]
-        fn $method<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
-            self.or_only_column().visit(Wanted::$wanted, visitor)
+    ($($wanted:ident, $convert:ident, $visit:ident: $($method:ident)*;)*) => {$($(
+        #[inline(always)]
+        fn $method<V: Visitor<'de>>(mut self, visitor: V) -> Outcome<V::Value> {
+            match self.take($convert) {
+                Some(value) => visitor.$visit(value).map_err(|error: Error| error.within(self.node)),
+                None => self.or_only_column().visit(Wanted::$wanted, visitor),
+            }
         }
     )*)*};
 }
@@ -146,11 +185,11 @@ impl<'de> Deserializer<'de> for Value<'_, 'de> {
     type Error = Error;
 
     scalars! {
-        Integer: deserialize_i8 deserialize_i16 deserialize_i32 deserialize_i64 deserialize_i128
-            deserialize_u8 deserialize_u16 deserialize_u32 deserialize_u64 deserialize_u128;
-        Float: deserialize_f32 deserialize_f64;
-        Any: deserialize_bool deserialize_char deserialize_str deserialize_string deserialize_bytes
-            deserialize_byte_buf;
+        Integer, integer, visit_i64: deserialize_i8 deserialize_i16 deserialize_i32 deserialize_i64
+            deserialize_i128 deserialize_u8 deserialize_u16 deserialize_u32 deserialize_u64 deserialize_u128;
+        Float, float, visit_f64: deserialize_f32 deserialize_f64;
+        Any, text, visit_borrowed_str: deserialize_bool deserialize_char deserialize_str deserialize_string
+            deserialize_bytes deserialize_byte_buf;
     }
 
     forward_to_deserialize_any!(unit unit_struct map identifier);
@@ -208,8 +247,16 @@ impl<'de> Deserializer<'de> for Value<'_, 'de> {
         _: &[&str],
         visitor: V,
     ) -> Outcome<V::Value> {
-        match self.node.kind {
+        match &self.node.kind {
             _ if name == "SystemTime" => self.or_only_column().visit(Wanted::SystemTime, visitor),
+            Kind::Struct(fields) if self.node.definition == 0 => {
+                let mut access = Fields { fields, cursors: self.cursors };
+                let mut value = visitor.visit_map(&mut access);
+                if value.is_err() || !access.fields.is_empty() {
+                    value = all_taken(value, false).map_err(|error| error.within(self.node));
+                }
+                value
+            }
             // A derived struct would take the items as its fields.
             Kind::List(_) => Err(Error::invalid_type(Unexpected::Seq, &visitor).within(self.node)),
             _ => self.visit(Wanted::Any, visitor),
@@ -310,7 +357,7 @@ fn read<'de, S: DeserializeSeed<'de>>(
 }
 
 /// The names that `T` reads, if it is a struct that states them.
-pub(super) fn fields_of<T: DeserializeOwned>() -> Option<&'static [&'static str]> {
+pub(super) fn fields_of<'de, T: Deserialize<'de>>() -> Option<&'static [&'static str]> {
     let fields = Cell::new(None);
     let _always_fails = T::deserialize(Probe(&fields));
     fields.get()

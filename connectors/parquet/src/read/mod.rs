@@ -16,15 +16,15 @@ use std::marker::PhantomData;
 use std::path::Path;
 use std::sync::Arc;
 
+use dataflow_core::record::RecordType;
 use dataflow_core::{
     Context, Enumerator, Error, ErrorKind, OpenRemote, Result, Source, Splits, Status,
 };
-use serde::de::DeserializeOwned;
 
 use files::Files;
 use reader::{FileReader, Position, Slots};
 
-/// The rows of the files that a pattern names, as records of type `T`.
+/// The rows of the files that a pattern names, as records of the [`RecordType`] `T`.
 pub struct ParquetSource<T> {
     files: io::Result<Arc<Files>>,
     slots: Slots,
@@ -48,18 +48,7 @@ impl<T> ParquetSource<T> {
     }
 }
 
-/// What a row can be read as.
-#[diagnostic::on_unimplemented(
-    message = "cannot read the rows of a Parquet file as `{Self}`",
-    label = "expected a type that implements `serde::Deserialize` and does not borrow",
-    note = "add `#[derive(serde::Deserialize)]` to the type, and use `String` for text"
-)]
-pub trait FromRow: DeserializeOwned + 'static {}
-
-#[diagnostic::do_not_recommend]
-impl<T: DeserializeOwned + 'static> FromRow for T {}
-
-impl<T: FromRow> Source for ParquetSource<T> {
+impl<T: RecordType + 'static> Source for ParquetSource<T> {
     type Reader = FileReader<T>;
 
     const ACKNOWLEDGES: bool = false;

@@ -4,6 +4,7 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
+use dataflow_core::record::{Record, RecordType};
 use dataflow_core::{Context, Ranges, Reader, Result, Status, Volume};
 use parquet::column::reader::{ColumnReader, get_column_reader};
 use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
@@ -14,7 +15,7 @@ use super::batch::Rows;
 use super::files::Files;
 use super::pages::Pages;
 use super::schema::Layout;
-use super::{FromRow, columns, deserializer};
+use super::{columns, deserializer};
 
 /// How many files a source has open at once. Each holds a few pages of every column.
 const OPEN_FILES: usize = 16;
@@ -67,7 +68,7 @@ struct OpenFile {
     _slot: Slot,
 }
 
-impl<T: FromRow> FileReader<T> {
+impl<T: RecordType + 'static> FileReader<T> {
     pub(super) fn new(files: Arc<Files>, name: &str, at: Option<Position>, slots: Slots) -> Self {
         let (name, position) = (name.to_owned(), at.unwrap_or_default());
         Self { files, name, position, slots, open: None, record: PhantomData }
@@ -84,7 +85,7 @@ impl<T: FromRow> FileReader<T> {
         }
         self.position.extent = (file.size(), rows);
         let schema = metadata.file_metadata().schema_descr();
-        let layout = Arc::new(Layout::new(schema, deserializer::fields_of::<T>())?);
+        let layout = Arc::new(Layout::new(schema, deserializer::fields_of::<Record<T>>())?);
         Ok(OpenFile { file, metadata, layout, readers: Vec::new(), left: 0, _slot: slot })
     }
 }
@@ -117,7 +118,7 @@ impl OpenFile {
     }
 }
 
-impl<T: FromRow> Reader for FileReader<T> {
+impl<T: RecordType + 'static> Reader for FileReader<T> {
     type Batch = Rows<T>;
     type Position = Position;
 

@@ -6,11 +6,13 @@ use std::sync::Arc;
 
 use dataflow_core::{BadRecord, Batch, Collector, Lines, Location, Severity, Stop};
 
-use super::cells::Cells;
-use super::split::Row;
+use super::cells::{Cells, RowCells};
+use super::runs::{Run, Runs};
+use super::split::{Dialect, Row};
 use super::table::{Fault, Read, Table};
-use crate::connectors::record::{Record, RecordType};
+use super::untyped::Forms;
 use crate::text::Surroundings;
+use dataflow_core::record::{Record, RecordType};
 
 pub struct CsvRows<R> {
     pub(super) lines: Lines,
@@ -25,10 +27,15 @@ pub(super) struct SplitRows {
     /// One for each row. Those of earlier batches stay, for their memory.
     cells: Vec<Cells>,
     count: usize,
+    runs: Runs,
+    /// How many more rows the runs have than entries.
+    more_rows: usize,
 }
 
 enum Entry {
     Row(u64, Text),
+    /// With the number of its first line.
+    Run(u64, Run),
     Bad(Box<BadRecord>, Severity),
 }
 
@@ -52,6 +59,22 @@ impl SplitRows {
         }
         self.cells[self.count].copy_from(cells);
         self.count += 1;
+    }
+
+    /// Takes the run that starts at `start` of `lines`, on line `number`, if there is one. Returns
+    /// where it ends, and how many lines it has.
+    pub fn push_run(
+        &mut self,
+        lines: &str,
+        start: usize,
+        number: u64,
+        dialect: Dialect,
+    ) -> Option<(usize, u64)> {
+        let run = self.runs.mark(lines, start, dialect)?;
+        let taken = (run.text.end, run.lines as u64);
+        self.more_rows += run.rows - 1;
+        self.entries.push(Entry::Run(number, run));
+        Some(taken)
     }
 
     pub fn reject(&mut self, bad: BadRecord, severity: Severity) {
@@ -88,37 +111,47 @@ impl<R: RecordType> Batch for CsvRows<R> {
     fn clear(&mut self) {
         self.lines.clear();
         self.rows.entries.clear();
-        (self.rows.count, self.table) = (0, None);
+        self.rows.runs.clear();
+        (self.rows.count, self.rows.more_rows, self.table) = (0, 0, None);
     }
 
     fn len(&self) -> usize {
-        self.rows.entries.len()
+        self.rows.entries.len() + self.rows.more_rows
     }
 
     fn feed<'b>(&'b self, collector: &mut impl Collector<Self::Record<'b>>) -> Result<(), Stop> {
         let mut forms = self.table.as_ref().map(|table| table.forms.clone()).unwrap_or_default();
         let mut cells = self.rows.cells.iter();
+        let table = || self.table.as_deref().expect("rows come with their table");
         for entry in &self.rows.entries {
-            let (number, start, text) = match entry {
-                Entry::Row(number, Text::InLines(range)) => {
-                    (*number, range.start, &self.text()[range.clone()])
+            match entry {
+                Entry::Row(number, text) => {
+                    let (start, text) = match text {
+                        Text::InLines(range) => (range.start, &self.text()[range.clone()]),
+                        Text::Own(text) => (usize::MAX, &**text),
+                    };
+                    let cells = Ok(cells.next().expect("a row has cells"));
+                    let row = Row { text, number: *number, cells };
+                    feed_row::<R>(table(), row, start, &mut forms, collector)?;
                 }
-                Entry::Row(number, Text::Own(text)) => (*number, usize::MAX, &**text),
-                Entry::Bad(bad, severity) => {
-                    collector.reject((**bad).clone(), *severity)?;
-                    continue;
+                Entry::Run(number, run) => {
+                    let (table, mut number) = (table(), *number);
+                    self.rows.runs.for_each_row(
+                        run,
+                        self.text(),
+                        #[inline(always)]
+                        |start, text, cells| {
+                            let row = Row { text, number, cells: Ok(cells) };
+                            number += 1;
+                            if run.lines > run.rows {
+                                number +=
+                                    memchr::memchr_iter(b'\n', text.as_bytes()).count() as u64;
+                            }
+                            feed_row::<R>(table, row, start, &mut forms, collector)
+                        },
+                    )?;
                 }
-            };
-            let (table, cells) = self.table.as_ref().zip(cells.next()).expect("a row has both");
-            collector.locate(Location::Line(number, start));
-            match table.read::<R>(Row { text, number, cells: Ok(cells) }, &mut forms) {
-                Ok(Read::Record(record)) => collector.collect(record)?,
-                Ok(Read::Nothing) => {}
-                Ok(Read::RepeatOfHeader) => table.warn_of_repeat(number, text),
-                Err(fault) => {
-                    let (bad, severity) = fault.into_bad_record();
-                    collector.reject(bad, severity)?;
-                }
+                Entry::Bad(bad, severity) => collector.reject((**bad).clone(), *severity)?,
             }
         }
         Ok(())
@@ -128,8 +161,35 @@ impl<R: RecordType> Batch for CsvRows<R> {
         self.lines.text()
     }
 
-    /// The cells are a copy of the lines.
+    /// The cells, or where they are, take about as much as the lines.
     fn bytes(&self) -> usize {
         2 * self.lines.bytes()
     }
+}
+
+/// `start` is where the row stands in the text of its batch.
+#[inline(always)]
+fn feed_row<'b, R: RecordType>(
+    table: &'b Table,
+    row: Row<'b, impl RowCells<'b>>,
+    start: usize,
+    forms: &mut Forms,
+    collector: &mut impl Collector<Record<'b, R>>,
+) -> Result<(), Stop> {
+    collector.locate(Location::Line(row.number, start));
+    match table.read::<R, _>(
+        row,
+        forms,
+        #[inline(always)]
+        |record| collector.collect(record),
+    ) {
+        Ok(Read::Record(flow)) => flow?,
+        Ok(Read::Nothing) => {}
+        Ok(Read::RepeatOfHeader) => table.warn_of_repeat(row.number, row.text),
+        Err(fault) => {
+            let (bad, severity) = fault.into_bad_record();
+            collector.reject(bad, severity)?;
+        }
+    }
+    Ok(())
 }

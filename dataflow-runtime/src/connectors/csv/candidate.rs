@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use super::cells::{Cells, is_filled};
+use super::cells::{Cells, RowCells, is_filled};
 use super::deserializer::Key;
 use super::shape::Shape;
 use super::split::{Dialect, HeldLine, Split, Splitter, without_break};

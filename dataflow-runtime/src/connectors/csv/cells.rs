@@ -2,7 +2,35 @@
 
 use std::ops::Range;
 
-/// No two cells start at the same address, even if they are empty.
+use crate::text::Surroundings;
+
+/// The cells of a row, wherever they are kept. No two start at the same address, even if they are empty.
+pub(super) trait RowCells<'r>: Copy {
+    fn len(self) -> usize;
+
+    /// A cell that the row leaves out is empty.
+    fn get(self, column: usize) -> &'r str;
+
+    /// The text in which most of them lie.
+    fn surroundings(self) -> Surroundings<'r>;
+
+    #[inline]
+    fn iter(self) -> impl DoubleEndedIterator<Item = &'r str> {
+        (0..self.len()).map(move |column| self.get(column))
+    }
+
+    /// How many cells have content.
+    fn filled(self) -> usize {
+        self.iter().filter(|cell| is_filled(cell)).count()
+    }
+
+    /// The number of cells up to the last that has content.
+    fn filled_width(self) -> usize {
+        self.len() - self.iter().rev().take_while(|cell| !is_filled(cell)).count()
+    }
+}
+
+/// Copies of the cells of a row.
 #[derive(Clone, Default)]
 pub(super) struct Cells {
     text: String,
@@ -41,31 +69,22 @@ impl Cells {
         let start = self.store(cell);
         self.mark(start, cell.len());
     }
+}
 
+impl<'r> RowCells<'r> for &'r Cells {
     #[inline]
-    pub fn len(&self) -> usize {
+    fn len(self) -> usize {
         self.spans.len()
     }
 
-    /// A cell that the row leaves out is empty.
     #[inline]
-    pub fn get(&self, column: usize) -> &str {
+    fn get(self, column: usize) -> &'r str {
         self.spans.get(column).map_or("", |span| &self.text[span.clone()])
     }
 
     #[inline]
-    pub fn iter(&self) -> impl DoubleEndedIterator<Item = &str> {
-        self.spans.iter().map(|span| &self.text[span.clone()])
-    }
-
-    /// How many cells have content.
-    pub fn filled(&self) -> usize {
-        self.iter().filter(|cell| is_filled(cell)).count()
-    }
-
-    /// The number of cells up to the last that has content.
-    pub fn filled_width(&self) -> usize {
-        self.len() - self.iter().rev().take_while(|cell| !is_filled(cell)).count()
+    fn surroundings(self) -> Surroundings<'r> {
+        Surroundings::new(&self.text)
     }
 }
 

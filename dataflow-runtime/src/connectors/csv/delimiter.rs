@@ -4,6 +4,7 @@
 //! job names, or else a comma.
 
 use super::candidate::Candidate;
+use super::cells::RowCells;
 use super::shape::Shape;
 use super::split::Dialect;
 use super::table::Fault;

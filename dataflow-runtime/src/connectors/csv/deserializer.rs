@@ -1,15 +1,17 @@
 //! Hands the cells of one row to serde, by name or by position.
 
+use std::fmt::Display;
+
 use serde::de::value::BorrowedStrDeserializer;
 use serde::de::{
     Deserialize, DeserializeSeed, Deserializer, Error as _, MapAccess, SeqAccess, Visitor,
 };
 
-use super::cells::Cells;
+use super::cells::{Cells, RowCells};
 use super::error::{Error, Kind};
 use super::untyped::{Forms, with_point};
-use crate::connectors::record::{Record, RecordType};
-use crate::text::{boolean, float, integer};
+use crate::text::{boolean, float, integer, read_digits};
+use dataflow_core::record::{Record, RecordType};
 
 /// A column that has a name.
 #[derive(Clone)]
@@ -19,8 +21,8 @@ pub(super) struct Key {
     pub column: usize,
 }
 
-pub(super) struct RowReader<'r, 'f> {
-    pub cells: &'r Cells,
+pub(super) struct RowReader<'r, 'f, C> {
+    pub cells: C,
     /// In the order of their columns. `None` if cells are taken by position.
     pub keys: Option<&'r [Key]>,
     pub forms: &'f Forms,
@@ -29,7 +31,7 @@ pub(super) struct RowReader<'r, 'f> {
     pub end: usize,
 }
 
-impl<'r> RowReader<'r, '_> {
+impl RowReader<'_, '_, &Cells> {
     /// Tries to read every cell that has a key.
     pub fn by_name<R: RecordType>(
         cells: &Cells,
@@ -47,8 +49,10 @@ impl<'r> RowReader<'r, '_> {
             .map(drop)
         })
     }
+}
 
-    #[inline]
+impl<'r, C: RowCells<'r>> RowReader<'r, '_, C> {
+    #[inline(always)]
     fn cell(&mut self) -> Result<&'r str, Error> {
         if self.next >= self.end {
             return Err(Error::new(Kind::TooFewCells, "the cell is missing"));
@@ -58,28 +62,47 @@ impl<'r> RowReader<'r, '_> {
     }
 }
 
-macro_rules! numbers {
-    ($parse:ident: $($method:ident $visit:ident),*) => {$(
-        #[inline]
+/// Reads a number that is more than digits.
+fn parse<N, E: Display>(
+    cell: &str,
+    forms: &Forms,
+    parse: impl Fn(&str) -> Result<N, E>,
+) -> Result<N, Error> {
+    let number = if forms.has_decimal_comma { parse(&with_point(cell)) } else { parse(cell) };
+    number.map_err(|cause| Error::new(Kind::NotANumber, cause))
+}
+
+macro_rules! integers {
+    ($($method:ident $visit:ident),*) => {$(
+        #[inline(always)]
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
             let cell = self.cell()?;
-            let number = match self.forms.has_decimal_comma {
-                true => $parse(&with_point(cell)),
-                false => $parse(cell),
-            };
-            visitor.$visit(number.map_err(|cause| Error::new(Kind::NotANumber, cause))?)
+            let digits = read_digits(cell.as_bytes(), self.cells.surroundings());
+            match digits.and_then(|number| number.try_into().ok()) {
+                Some(number) => visitor.$visit(number),
+                None => visitor.$visit(parse(cell, self.forms, integer)?),
+            }
         }
     )*};
 }
 
-impl<'de> Deserializer<'de> for &mut RowReader<'de, '_> {
+macro_rules! floats {
+    ($($method:ident $visit:ident),*) => {$(
+        #[inline]
+        fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+            visitor.$visit(parse(self.cell()?, self.forms, float)?)
+        }
+    )*};
+}
+
+impl<'de, C: RowCells<'de>> Deserializer<'de> for &mut RowReader<'de, '_, C> {
     type Error = Error;
 
-    numbers!(integer: deserialize_i8 visit_i8, deserialize_i16 visit_i16, deserialize_i32 visit_i32);
-    numbers!(integer: deserialize_u8 visit_u8, deserialize_u16 visit_u16, deserialize_u32 visit_u32);
-    numbers!(integer: deserialize_i64 visit_i64, deserialize_i128 visit_i128);
-    numbers!(integer: deserialize_u64 visit_u64, deserialize_u128 visit_u128);
-    numbers!(float: deserialize_f32 visit_f32, deserialize_f64 visit_f64);
+    integers!(deserialize_i8 visit_i8, deserialize_i16 visit_i16, deserialize_i32 visit_i32);
+    integers!(deserialize_u8 visit_u8, deserialize_u16 visit_u16, deserialize_u32 visit_u32);
+    integers!(deserialize_i64 visit_i64, deserialize_i128 visit_i128);
+    integers!(deserialize_u64 visit_u64, deserialize_u128 visit_u128);
+    floats!( deserialize_f32 visit_f32, deserialize_f64 visit_f64);
 
     #[inline]
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
@@ -205,13 +228,13 @@ impl<'de> Deserializer<'de> for &mut RowReader<'de, '_> {
     }
 }
 
-struct ByPosition<'a, 'r, 'f> {
-    row: &'a mut RowReader<'r, 'f>,
+struct ByPosition<'a, 'r, 'f, C> {
+    row: &'a mut RowReader<'r, 'f, C>,
     /// How many more elements the type has, where it says so.
     expected: usize,
 }
 
-impl<'de> SeqAccess<'de> for ByPosition<'_, 'de, '_> {
+impl<'de, C: RowCells<'de>> SeqAccess<'de> for ByPosition<'_, 'de, '_, C> {
     type Error = Error;
 
     #[inline]
@@ -233,16 +256,16 @@ impl<'de> SeqAccess<'de> for ByPosition<'_, 'de, '_> {
     }
 }
 
-struct ByName<'a, 'r, 'f> {
-    row: &'a mut RowReader<'r, 'f>,
+struct ByName<'a, 'r, 'f, C> {
+    row: &'a mut RowReader<'r, 'f, C>,
     keys: &'r [Key],
     end: usize,
 }
 
-impl<'de> MapAccess<'de> for ByName<'_, 'de, '_> {
+impl<'de, C: RowCells<'de>> MapAccess<'de> for ByName<'_, 'de, '_, C> {
     type Error = Error;
 
-    #[inline]
+    #[inline(always)]
     fn next_key_seed<S: DeserializeSeed<'de>>(
         &mut self,
         seed: S,
@@ -252,6 +275,13 @@ impl<'de> MapAccess<'de> for ByName<'_, 'de, '_> {
         };
         (self.row.next, self.row.end) = (key.column, key.column + 1);
         seed.deserialize(BorrowedStrDeserializer::new(&key.name)).map(Some)
+    }
+
+    /// As serde's own, but inlined.
+    #[inline(always)]
+    fn next_value<V: Deserialize<'de>>(&mut self) -> Result<V, Error> {
+        let column = self.row.next;
+        V::deserialize(&mut *self.row).map_err(|error| error.in_column(column))
     }
 
     #[inline]

@@ -5,7 +5,7 @@ use super::cells::Cells;
 use super::deserializer::{Key, RowReader};
 use super::error::Kind;
 use super::untyped::Forms;
-use crate::connectors::record::RecordType;
+use dataflow_core::record::RecordType;
 
 /// Spells each key as its field, as far as reading `cells` shows how.
 #[cold]

@@ -5,12 +5,12 @@ use std::mem;
 
 use super::Options;
 use super::candidate::Candidate;
-use super::cells::is_filled;
+use super::cells::{RowCells, is_filled};
 use super::delimiter::{self, DELIMITERS};
-use super::shape::Shape;
+use super::shape::{Shape, ignores};
 use super::split::{Dialect, HeldLine, Line, Row, Rows, without_break};
 use super::table::{EMPTY_CELL, Fault, Header, Table};
-use crate::connectors::record::RecordType;
+use dataflow_core::record::RecordType;
 
 /// The header starts within so many lines.
 const MAX_LINES: usize = 100;
@@ -92,7 +92,11 @@ impl Search {
             _ => delimiter::header_of_any_names(&rows, usual)?,
         };
         let header = header.ok_or_else(|| no_header(first, shape))?;
-        let table = self.table(Some(header.to_header(shape)?), shape);
+        let mut named = header.to_header(shape)?;
+        if let (Shape::Fields(_), Some(keys)) = (shape, &mut named.keys) {
+            keys.retain(|key| shape.fields().contains(&&*key.name) || !ignores::<R>(&key.name));
+        }
+        let table = self.table(Some(named), shape);
         refuse_data_above::<R>(header, &rows, shape.fields(), table.clone())?;
         let above = self.rows_above(header, &rows);
         Ok(Some(self.found(header.dialect, table, above, header.lines.end)))

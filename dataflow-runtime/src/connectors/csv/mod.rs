@@ -1,7 +1,8 @@
 //! `csv::<R>(path)`: rows, through serde.
 //!
-//! A [`LineReader`] reads and decodes the lines. [`split`] cuts them into cells, and [`header`] finds
-//! the header among the first of them. As the [`batch`] is fed, a [`table`] turns the cells into a `T`.
+//! A [`LineReader`] reads and decodes the lines, and [`header`] finds the header among the first.
+//! [`runs`] finds the cells of ordinary rows, and [`split`] those of any row. As the [`batch`] is fed,
+//! a [`table`] turns the cells into a `T`.
 
 mod batch;
 mod candidate;
@@ -12,6 +13,7 @@ mod error;
 mod flattened;
 mod header;
 mod needed;
+mod runs;
 mod shape;
 mod single;
 mod split;
@@ -31,9 +33,8 @@ use table::{Fault, Table};
 
 use super::files::{Files, file_or_files};
 use super::lines::{Bookmark, LineReader};
-use super::record::RecordType;
 use super::text::{Format, Input, LineSource};
-use crate::text::{Surroundings, positions};
+use dataflow_core::record::RecordType;
 
 /// Whether more rows can be trusted.
 type Flow<T = ()> = Result<T, Stop>;
@@ -197,7 +198,14 @@ enum Stage {
 impl<R: RecordType> Parser<R> {
     fn take_all(&mut self, lines: &Lines, out: &mut Output<'_>) -> Flow {
         let (text, mut start, mut number) = (lines.text(), 0, lines.lines_before().unwrap_or(0));
-        for end in positions(b'\n', text.as_bytes(), Surroundings::new(text)) {
+        while let Some(length) = memchr::memchr(b'\n', &text.as_bytes()[start..]) {
+            if let Some(dialect) = self.dialect_of_run(number + 1)
+                && let Some((end, lines)) = out.rows.push_run(text, start, number + 1, dialect)
+            {
+                (start, number, out.is_muted) = (end, number + lines, false);
+                continue;
+            }
+            let end = start + length;
             number += 1;
             let text = &text[std::mem::replace(&mut start, end + 1)..=end];
             self.take(Line { text, number, is_damaged: false }, out)?;
@@ -218,6 +226,13 @@ impl<R: RecordType> Parser<R> {
             out.rows.reject(bad.clone(), *severity);
         }
         Ok(())
+    }
+
+    /// The dialect, if a run of ordinary rows may start at this line.
+    fn dialect_of_run(&self, number: u64) -> Option<split::Dialect> {
+        let Stage::Reading(rows, table) = &self.stage else { return None };
+        rows.between_rows()
+            .filter(|_| table.has_records && !self.ends_at_cr && number > self.resumes_after)
     }
 
     /// Takes a line as the reader cuts it.

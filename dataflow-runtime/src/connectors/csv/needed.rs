@@ -8,7 +8,7 @@ use super::deserializer::{Key, RowReader};
 use super::error::Kind;
 use super::flattened::respell_as;
 use super::untyped::Forms;
-use crate::connectors::record::RecordType;
+use dataflow_core::record::RecordType;
 
 /// Tried in turn for each column.
 const SAMPLES: [&str; 9] = [

@@ -1,8 +1,10 @@
 //! Asks a type which columns it wants.
 
-use crate::connectors::record::{Record, RecordType};
-use serde::de::value::Error;
-use serde::de::{Deserialize, DeserializeSeed, Deserializer, Error as _, MapAccess, Visitor};
+use dataflow_core::record::{Record, RecordType};
+use serde::de::value::{Error, MapDeserializer};
+use serde::de::{
+    Deserialize, DeserializeSeed, Deserializer, Error as _, IntoDeserializer, MapAccess, Visitor,
+};
 
 #[derive(Clone, Copy)]
 pub(super) enum Shape {
@@ -126,5 +128,42 @@ impl<'de> MapAccess<'de> for Probe<'_> {
 
     fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, Error> {
         seed.deserialize(Probe(self.0))
+    }
+}
+
+/// Whether the type has no use for a column of this name, so that it need not be offered.
+pub(super) fn ignores<R: RecordType>(name: &str) -> bool {
+    let mut is_ignored = false;
+    let column = MapDeserializer::new([(name, Offer(&mut is_ignored))].into_iter());
+    let _lacks_the_other_columns = Record::<R>::deserialize(column);
+    is_ignored
+}
+
+/// A cell that notes whether it is ignored.
+struct Offer<'o>(&'o mut bool);
+
+impl<'de> IntoDeserializer<'de> for Offer<'_> {
+    type Deserializer = Self;
+
+    fn into_deserializer(self) -> Self {
+        self
+    }
+}
+
+impl<'de> Deserializer<'de> for Offer<'_> {
+    type Error = Error;
+
+    fn deserialize_any<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Error> {
+        Err(Error::custom("a probe has no value"))
+    }
+
+    fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        *self.0 = true;
+        visitor.visit_unit()
+    }
+
+    serde::forward_to_deserialize_any! {
+        bool i8 i16 i32 i64 i128 u8 u16 u32 u64 u128 f32 f64 char str string bytes byte_buf option
+        unit unit_struct newtype_struct seq tuple tuple_struct map struct enum identifier
     }
 }

@@ -48,7 +48,7 @@ impl<T: DeserializeOwned> RowParser<T> {
             table.learn_from::<fn(&()) -> T>(row).map_err(Fault::into_bad_record)?;
         }
         let mut forms = std::mem::take(&mut table.forms);
-        let read = table.read::<fn(&()) -> T>(row, &mut forms);
+        let read = table.read::<fn(&()) -> T, _>(row, &mut forms, |record| record);
         table.forms = forms;
         Ok(match read.map_err(Fault::into_bad_record)? {
             Read::Record(record) => Some(record),

@@ -39,12 +39,12 @@ impl HeldLine {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Row<'r> {
+pub(super) struct Row<'r, C = &'r Cells> {
     /// Without its last line break.
     pub text: &'r str,
     /// The line on which it starts.
     pub number: u64,
-    pub cells: Result<&'r Cells, &'static str>,
+    pub cells: Result<C, &'static str>,
 }
 
 const NEVER_CLOSED: &str = "a quote opens a cell, and none closes it";
@@ -55,11 +55,12 @@ const AFTER_QUOTE: &str =
 /// A line may end in several CRs, if CR LF has been written in text mode.
 #[inline]
 pub(super) fn without_break(line: &str) -> &str {
-    let mut line = line.strip_suffix('\n').unwrap_or(line);
-    while let Some(shorter) = line.strip_suffix('\r') {
-        line = shorter;
+    let bytes = line.as_bytes();
+    let mut end = bytes.len() - usize::from(bytes.last() == Some(&b'\n'));
+    while bytes[..end].last() == Some(&b'\r') {
+        end -= 1;
     }
-    line
+    &line[..end]
 }
 
 /// Whether a CR stands outside quotes and before other text.
@@ -198,6 +199,11 @@ impl Rows {
             }
             split => self.emit(line, (split != Split::Whole).then_some(AFTER_QUOTE), emit),
         }
+    }
+
+    /// The dialect, unless the next line would go on with a row.
+    pub fn between_rows(&self) -> Option<Dialect> {
+        self.open.is_empty().then_some(self.splitter.dialect)
     }
 
     /// Splits a line that must be a whole row.

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde::Deserialize;
 
-use super::cells::{Cells, is_filled};
+use super::cells::{Cells, RowCells, is_filled};
 use super::delimiter::DELIMITERS;
 use super::deserializer::{Key, RowReader};
 use super::error::{Error, Kind};
@@ -15,10 +15,12 @@ use super::needed::missing_column;
 use super::shape::Shape;
 use super::split::Row;
 use super::untyped::Forms;
-use crate::connectors::record::{Record, RecordType};
+use dataflow_core::record::{Record, RecordType};
 
 /// How a table of one column writes an empty cell, to tell it from a blank line.
 pub(super) const EMPTY_CELL: &str = "\"\"";
+
+const BOM_LENGTH: usize = '\u{feff}'.len_utf8();
 
 /// What is wrong with a row, or with the file.
 pub(super) struct Fault {
@@ -29,7 +31,7 @@ pub(super) struct Fault {
     pub is_fatal: bool,
 }
 
-impl Row<'_> {
+impl<C> Row<'_, C> {
     #[cold]
     pub fn bad(&self, cause: impl Into<String>) -> Fault {
         Fault {
@@ -103,32 +105,41 @@ impl Table {
             respell::<R>(keys, cells, &self.forms);
         }
         let mut forms = mem::take(&mut self.forms);
-        let is_record = self.read::<R>(row, &mut forms).map(|it| matches!(it, Read::Record(_)));
+        let is_record =
+            self.read::<R, _>(row, &mut forms, drop).map(|it| matches!(it, Read::Record(_)));
         (self.forms, self.has_records) = (forms, matches!(is_record, Ok(true)));
         is_record
     }
 
-    #[inline]
-    pub fn read<'r, R: RecordType>(
+    /// The record goes to `take`, since each move of a value that was just written costs a stall.
+    #[inline(always)]
+    pub fn read<'r, R: RecordType, T>(
         &'r self,
-        row: Row<'r>,
+        row: Row<'r, impl RowCells<'r>>,
         forms: &mut Forms,
-    ) -> Result<Read<Record<'r, R>>, Fault> {
+        take: impl FnOnce(Record<'r, R>) -> T,
+    ) -> Result<Read<T>, Fault> {
         let cells = row.cells.map_err(|cause| row.bad(cause))?;
-        if !cells.iter().any(is_filled) && (self.width > 1 || row.text != EMPTY_CELL) {
+        if !is_filled(cells.get(0))
+            && !cells.iter().any(is_filled)
+            && (self.width > 1 || row.text != EMPTY_CELL)
+        {
             return Ok(Read::Nothing);
         }
         if let Some(header) = &self.header
+            && matches!(row.text.len().checked_sub(header.text.len()), Some(0 | BOM_LENGTH))
             && row.text.strip_prefix('\u{feff}').unwrap_or(row.text) == header.text
             && (self.width > 1 || row.text != header.text)
         {
-            return self.repeated_header::<R>(&row, cells, forms).map(|()| Read::RepeatOfHeader);
+            return self.repeated_header::<R>(row, cells, forms).map(|()| Read::RepeatOfHeader);
         }
         if cells.len() != self.width {
-            self.check_width(&row, cells)?;
+            self.check_width(row, cells)?;
         }
-        let record = self.deserialize::<R>(cells, forms);
-        record.map(Read::Record).map_err(|error| self.explain(error, &row, cells, forms))
+        match self.deserialize::<R>(cells, forms) {
+            Ok(record) => Ok(Read::Record(take(record))),
+            Err(error) => Err(self.explain(error, row, cells, forms)),
+        }
     }
 
     /// Checks the header, unless a record has shown that it suits the type.
@@ -146,10 +157,10 @@ impl Table {
 
     /// Files that were joined repeat their header. It is skipped only if it cannot be a record.
     #[cold]
-    fn repeated_header<R: RecordType>(
-        &self,
-        row: &Row<'_>,
-        cells: &Cells,
+    fn repeated_header<'r, R: RecordType>(
+        &'r self,
+        row: Row<'_, impl Sized>,
+        cells: impl RowCells<'r>,
         forms: &mut Forms,
     ) -> Result<(), Fault> {
         if !row.text.starts_with('\u{feff}') && self.deserialize::<R>(cells, forms).is_ok() {
@@ -161,7 +172,7 @@ impl Table {
     #[cold]
     pub fn warn_of_repeat(&self, number: u64, text: &str) {
         if !self.has_repeated_header.swap(true, Ordering::Relaxed) {
-            let row = Row { text, number, cells: Err("") };
+            let row: Row<'_> = Row { text, number, cells: Err("") };
             let (mut bad, _) =
                 row.bad("skipping this and later repeats of the header").into_bad_record();
             bad.input = Some(self.input.clone());
@@ -170,7 +181,11 @@ impl Table {
     }
 
     /// A row may leave out its last cells, or end in one more delimiter than the header.
-    fn check_width(&self, row: &Row<'_>, cells: &Cells) -> Result<(), Fault> {
+    fn check_width<'r>(
+        &self,
+        row: Row<'_, impl Sized>,
+        cells: impl RowCells<'r>,
+    ) -> Result<(), Fault> {
         let found = cells.len();
         if let Some(expected) = self.header.as_ref().map(|header| header.names.len())
             && (found > expected + 1 || is_filled(cells.get(expected)))
@@ -189,10 +204,10 @@ impl Table {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn deserialize<'r, R: RecordType>(
         &'r self,
-        cells: &'r Cells,
+        cells: impl RowCells<'r>,
         forms: &mut Forms,
     ) -> Result<Record<'r, R>, Error> {
         let keys = self.header.as_ref().and_then(|header| header.keys.as_deref());
@@ -202,18 +217,31 @@ impl Table {
             Shape::Map | Shape::Sequence => self.width,
             _ => self.width.min(cells.len()),
         };
-        forms.settle(cells, |forms| {
-            let mut reader = RowReader { cells, keys, forms, next: 0, end };
-            let record = Record::<'r, R>::deserialize(&mut reader)?;
-            if keys.is_none() && (reader.next..end).any(|column| is_filled(cells.get(column))) {
-                return Err(Error::new(Kind::TooManyCells, "the row has too many cells"));
-            }
-            Ok(record)
-        })
+        forms.settle(
+            cells,
+            #[inline(always)]
+            |forms| {
+                let mut reader = RowReader { cells, keys, forms, next: 0, end };
+                let mut record = Record::<'r, R>::deserialize(&mut reader);
+                if keys.is_none()
+                    && record.is_ok()
+                    && (reader.next..end).any(|column| is_filled(cells.get(column)))
+                {
+                    record = Err(Error::new(Kind::TooManyCells, "the row has too many cells"));
+                }
+                record
+            },
+        )
     }
 
     #[cold]
-    fn explain(&self, error: Error, row: &Row<'_>, cells: &Cells, forms: &Forms) -> Fault {
+    fn explain<'r>(
+        &self,
+        error: Error,
+        row: Row<'_, impl Sized>,
+        cells: impl RowCells<'r>,
+        forms: &Forms,
+    ) -> Fault {
         let by_name = self.header.as_ref().filter(|header| header.keys.is_some());
         let column = match (error.0.kind, by_name, error.0.column) {
             (Kind::MissingField(field), Some(_), None) if cells.len() < self.width => {

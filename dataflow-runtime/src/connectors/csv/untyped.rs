@@ -9,7 +9,7 @@ use std::cell::Cell;
 
 use serde::de::{Expected, Unexpected, Visitor};
 
-use super::cells::{Cells, is_filled};
+use super::cells::{RowCells, is_filled};
 use super::error::{Error, Kind};
 use crate::text::{boolean, float, integer};
 
@@ -185,24 +185,24 @@ impl Forms {
     }
 
     /// Calls `read` until it refuses nothing, or no other form is left to try.
-    #[inline]
-    pub fn settle<T>(
+    #[inline(always)]
+    pub fn settle<'r, T>(
         &mut self,
-        cells: &Cells,
+        cells: impl RowCells<'r>,
         read: impl Fn(&Self) -> Result<T, Error>,
     ) -> Result<T, Error> {
         MENDABLE.set(None);
-        let outcome = read(self);
-        if outcome.is_ok() && MENDABLE.get().is_none() {
-            return outcome;
+        let mut outcome = read(self);
+        if outcome.is_err() || MENDABLE.get().is_some() {
+            outcome = self.retry(cells, &{ read }, outcome);
         }
-        self.retry(cells, &read, outcome)
+        outcome
     }
 
     #[cold]
-    fn retry<T>(
+    fn retry<'r, T>(
         &mut self,
-        cells: &Cells,
+        cells: impl RowCells<'r>,
         read: &dyn Fn(&Self) -> Result<T, Error>,
         mut outcome: Result<T, Error>,
     ) -> Result<T, Error> {
@@ -235,10 +235,10 @@ impl Forms {
         outcome.or_else(|error| last_record.ok_or(error))
     }
 
-    fn refused_column<T>(
+    fn refused_column<'r, T>(
         &mut self,
         value: Value,
-        cells: &Cells,
+        cells: impl RowCells<'r>,
         read: &dyn Fn(&Self) -> Result<T, Error>,
     ) -> Option<usize> {
         (0..cells.len()).find(|&column| {

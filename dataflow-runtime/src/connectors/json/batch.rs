@@ -6,7 +6,9 @@ use dataflow_core::{BadRecord, Batch, Collector, Stop};
 use serde::de::{self, Deserialize, Deserializer, Visitor};
 
 use crate::connectors::lines::{Texts, quoted};
-use crate::connectors::record::{Record, RecordType};
+use crate::text::Surroundings;
+use crate::text::json_reader::JsonReader;
+use dataflow_core::record::{Record, RecordType};
 
 pub struct JsonValues<R>(pub(super) Texts, pub(super) PhantomData<fn() -> R>);
 
@@ -31,8 +33,9 @@ impl<R: RecordType> Batch for JsonValues<R> {
     }
 
     fn feed<'b>(&'b self, collector: &mut impl Collector<Self::Record<'b>>) -> Result<(), Stop> {
+        let (mut reader, batch) = (JsonReader::new(), Surroundings::new(self.text()));
         self.0.feed_as(collector, |line, text| {
-            serde_json::from_str(text).map_err(|error| explain(&error, line, text))
+            reader.read(text, batch).map_err(|error| explain(&error, line, text))
         })
     }
 

@@ -17,8 +17,8 @@ use scanner::{Scanner, Value};
 
 use super::files::{Files, file_or_files};
 use super::lines::{Bookmark, Read, Texts, loss, not_text, quoted};
-use super::record::RecordType;
 use super::text::{Format, Input, LineSource};
+use dataflow_core::record::RecordType;
 
 /// The values of JSON files.
 pub fn json_file<R>(pattern: &(impl AsRef<Path> + ?Sized)) -> LineSource<Files, Json<R>> {

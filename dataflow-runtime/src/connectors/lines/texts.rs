@@ -33,7 +33,7 @@ impl Texts {
     pub(in crate::connectors) fn feed_as<'b, T>(
         &'b self,
         collector: &mut impl Collector<T>,
-        convert: impl Fn(u64, &'b str) -> Result<T, BadRecord>,
+        mut convert: impl FnMut(u64, &'b str) -> Result<T, BadRecord>,
     ) -> Result<(), Stop> {
         let mut start = 0;
         for entry in &self.entries {

@@ -1,4 +1,4 @@
-//! The type of the records of `csv` and `json_file`, which may borrow from their batch.
+//! The type of the records of `csv`, `json_file` and `parquet`, which may borrow from their batch.
 //!
 //! A source outlives its batches, so it cannot name `Row<'b>`. The expansion names
 //! `fn(&()) -> Row` instead, in which lifetime elision makes `Row` generic over its lifetime.

@@ -1,0 +1,346 @@
+//! Finds the cells of many rows at once, 64 bytes at a time, where every quote is in its place.
+//!
+//! The reader only marks a run of such rows, so that a worker can find their cells while another
+//! reads on. The cells stay where they were read. Any other row is left to [`super::split`].
+
+use std::cell::RefCell;
+use std::mem;
+use std::ops::Range;
+
+use bumpalo::Bump;
+
+use super::cells::RowCells;
+use super::split::{Dialect, without_break};
+use crate::text::blocks::{BLOCK, Surroundings, pop_bit};
+use crate::text::vectors::{Level, MAX_LISTED, Positions, Scan, Vectors, advance};
+
+/// Whole rows, one after another.
+pub(super) struct Run {
+    /// Where they are in the text of the batch.
+    pub text: Range<usize>,
+    pub rows: usize,
+    pub lines: usize,
+    /// Where its blocks start in [`Runs::blocks`].
+    first_block: usize,
+    dialect: Dialect,
+}
+
+/// The delimiters and line breaks of one block that are not inside quotes.
+#[derive(Clone, Copy, Default)]
+struct Block {
+    cell_ends: u64,
+    row_ends: u64,
+}
+
+/// What the runs of one batch share.
+#[derive(Default)]
+pub(super) struct Runs {
+    blocks: Vec<Block>,
+    /// How many of them are in use.
+    marked: usize,
+    bounds: RefCell<Bounds>,
+    /// The cells that differ from their text in the file. Records borrow from it.
+    unquoted: Bump,
+}
+
+/// Those of the run that is being fed.
+#[derive(Default)]
+struct Bounds {
+    /// Where each cell ends, from the start of the run.
+    ends: Positions,
+    /// For each row, how many cells it and those before it have. It has spare room at its end.
+    counts: Vec<u16>,
+}
+
+impl Runs {
+    pub fn clear(&mut self) {
+        self.marked = 0;
+        self.unquoted.reset();
+    }
+
+    /// Marks the rows from `start` on, as far as they make a run.
+    pub fn mark(&mut self, text: &str, start: usize, dialect: Dialect) -> Option<Run> {
+        if dialect.is_padded {
+            return None;
+        }
+        let (first_block, bytes) =
+            (self.marked, &text.as_bytes()[start..text.len().min(start + MAX_LISTED)]);
+        self.blocks
+            .resize(self.blocks.len().max(first_block + bytes.len() / BLOCK + 1), Block::default());
+        let blocks = &mut self.blocks[first_block..];
+        let Whole { length, rows, lines } = Level::widest().run(Marking { bytes, dialect, blocks });
+        self.marked += length.div_ceil(BLOCK);
+        (rows > 0).then_some(Run { text: start..start + length, rows, lines, first_block, dialect })
+    }
+
+    /// Gives `each` the rows of `run`: where each starts in `text`, its text and its cells.
+    #[inline(always)]
+    pub fn for_each_row<'b, E>(
+        &'b self,
+        run: &Run,
+        text: &'b str,
+        mut each: impl FnMut(usize, &'b str, &InPlace<'b, '_>) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let (text, Bounds { ends, counts }) =
+            (&text[run.text.clone()], &mut *self.bounds.borrow_mut());
+        let blocks = &self.blocks[run.first_block..][..text.len().div_ceil(BLOCK)];
+        counts.resize(counts.len().max(run.rows + 1), 0);
+        let ends = Level::widest().run(Listing { blocks, ends, counts });
+        let quoted =
+            Quoted { dialect: run.dialect, memory: &self.unquoted, last: RefCell::default() };
+        let (mut first, mut start) = (0, 0);
+        for &count in &counts[..run.rows] {
+            let ends = &ends[mem::replace(&mut first, count.into())..count.into()];
+            let next = usize::from(ends[ends.len() - 1]) + 1;
+            let row = without_break(&text[start..next]);
+            each(
+                run.text.start + start,
+                row,
+                &InPlace { text, start, end: start + row.len(), ends, quoted: &quoted },
+            )?;
+            start = next;
+        }
+        Ok(())
+    }
+}
+
+struct Marking<'a> {
+    /// They start at a row.
+    bytes: &'a [u8],
+    dialect: Dialect,
+    /// There is room for them, and one more.
+    blocks: &'a mut [Block],
+}
+
+/// The rows that end before the first quote that is out of place.
+struct Whole {
+    length: usize,
+    rows: usize,
+    lines: usize,
+}
+
+impl Scan for Marking<'_> {
+    type Output = Whole;
+
+    #[inline(always)]
+    fn run(self, vectors: impl Vectors) -> Whole {
+        let Self { bytes, dialect, blocks } = self;
+        let surroundings = Surroundings::of_bytes(bytes);
+        let has_quotes = u64::from(dialect.has_quotes).wrapping_neg();
+        let (mut in_quotes, mut after_break, mut after_close, mut after_cr) = (0, 1, 0, 0);
+        let (mut rows, mut quoted_breaks) = (0, 0);
+        let (whole_blocks, rest) = bytes.as_chunks();
+        let last = surroundings.load(rest, |block| *block);
+        let mut count = 0;
+        for (number, marks) in blocks.iter_mut().enumerate().take(whole_blocks.len() + 1) {
+            let block = whole_blocks.get(number).unwrap_or(&last);
+            let quotes = vectors.equal(block, b'"') & has_quotes;
+            let delimiters = vectors.equal(block, dialect.delimiter);
+            let (line_breaks, crs) = (vectors.equal(block, b'\n'), vectors.equal(block, b'\r'));
+            let opened = vectors.parity(quotes) ^ in_quotes;
+            in_quotes = (opened as i64 >> 63) as u64;
+            let (opens, closes) = (quotes & opened, quotes & !opened);
+            let cell_ends = (delimiters | line_breaks) & !opened;
+
+            // A quote that is written twice closes the cell and opens it again.
+            let closed = advance(closes, &mut after_close);
+            let faults = opens & !(advance(cell_ends, &mut after_break) | closed)
+                | closed & !(cell_ends | opens | crs)
+                | advance(closed & crs, &mut after_cr) & !line_breaks;
+            let row_ends = line_breaks & !opened & !faults & faults.wrapping_sub(1);
+            (*marks, count) = (Block { cell_ends, row_ends }, number + 1);
+            rows += row_ends.count_ones() as usize;
+            quoted_breaks |= line_breaks & opened;
+            if faults != 0 {
+                break;
+            }
+        }
+        let last = blocks[..count].iter().enumerate().rfind(|(_, it)| it.row_ends != 0);
+        let length = last.map_or(0, |(at, it)| at * BLOCK + it.row_ends.ilog2() as usize + 1);
+        let count_lines = || memchr::memchr_iter(b'\n', &bytes[..length]).count();
+        Whole { length, rows, lines: if quoted_breaks == 0 { rows } else { count_lines() } }
+    }
+}
+
+/// Fills [`Bounds`].
+struct Listing<'a, 'e> {
+    blocks: &'a [Block],
+    ends: &'e mut Positions,
+    counts: &'a mut [u16],
+}
+
+impl<'e> Scan for Listing<'_, 'e> {
+    type Output = &'e [u16];
+
+    #[inline(always)]
+    fn run(self, vectors: impl Vectors) -> &'e [u16] {
+        let (mut ends, mut rows) = (self.ends.list(self.blocks.len() * BLOCK), 0);
+        for &Block { cell_ends, mut row_ends } in self.blocks {
+            // It writes a count even if no row ends here, which spares a branch that is hard to predict.
+            loop {
+                let (has_row, at) = (row_ends != 0, pop_bit(&mut row_ends) % BLOCK);
+                self.counts[rows] =
+                    ends.count as u16 + (cell_ends << (63 - at)).count_ones() as u16;
+                rows += usize::from(has_row);
+                if row_ends == 0 {
+                    break;
+                }
+            }
+            ends.add_block(vectors, cell_ends);
+        }
+        ends.finish()
+    }
+}
+
+/// The cells of one row of a run.
+pub(super) struct InPlace<'b, 'r> {
+    /// That of the run.
+    text: &'b str,
+    /// Where the row is, without its line break.
+    start: usize,
+    end: usize,
+    /// As in [`Bounds`].
+    ends: &'r [u16],
+    quoted: &'r Quoted<'b>,
+}
+
+impl<'b> RowCells<'b> for &InPlace<'b, '_> {
+    #[inline(always)]
+    fn len(self) -> usize {
+        self.ends.len()
+    }
+
+    #[inline(always)]
+    fn get(self, column: usize) -> &'b str {
+        let Some(&end) = self.ends.get(column) else { return "" };
+        let start = if column == 0 { self.start } else { usize::from(self.ends[column - 1]) + 1 };
+        let cell = &self.text[start..self.end.min(end.into())];
+        if cell.as_bytes().first() == Some(&b'"') {
+            self.quoted.unquote(cell, column)
+        } else {
+            cell
+        }
+    }
+
+    #[inline(always)]
+    fn surroundings(self) -> Surroundings<'b> {
+        Surroundings::new(self.text)
+    }
+}
+
+struct Quoted<'b> {
+    dialect: Dialect,
+    memory: &'b Bump,
+    /// For each column, the cell that was copied last, and its copy. A cell must keep its address.
+    last: RefCell<Vec<(&'b str, &'b str)>>,
+}
+
+impl<'b> Quoted<'b> {
+    fn unquote(&self, cell: &'b str, column: usize) -> &'b str {
+        if !self.dialect.has_quotes {
+            return cell;
+        }
+        let mut rest = &cell[1..cell.len() - 1];
+        let line_break = if self.dialect.keeps_cr { b'"' } else { b'\n' };
+        let next_special = |text: &str| memchr::memchr2(b'"', line_break, text.as_bytes());
+        let Some(mut at) = next_special(rest) else { return rest };
+        let mut last = self.last.borrow_mut();
+        if last.len() <= column {
+            last.resize(column + 1, ("", ""));
+        }
+        if !std::ptr::eq(last[column].0, cell) {
+            let mut copy = bumpalo::collections::String::with_capacity_in(rest.len(), self.memory);
+            loop {
+                let is_quote = rest.as_bytes()[at] == b'"';
+                copy.push_str(if is_quote { &rest[..at] } else { without_break(&rest[..=at]) });
+                copy.push(if is_quote { '"' } else { '\n' });
+                rest = &rest[at + 1 + usize::from(is_quote)..];
+                let Some(next) = next_special(rest) else { break };
+                at = next;
+            }
+            copy.push_str(rest);
+            last[column] = (cell, copy.into_bump_str());
+        }
+        last[column].1
+    }
+}
+
+/// Holds runs to [`Rows`](super::split::Rows), on generated texts and on damaged ones. `ROUNDS` says
+/// how many, and `SEED` which.
+#[cfg(test)]
+mod tests {
+    use fastrand::Rng;
+
+    use super::super::split::{Line, Row, Rows};
+    use super::*;
+
+    fn generated(rng: &mut Rng) -> String {
+        let plain = ["", "a", "7", "é", " ", "\r", "0123456789012345678901234567890123456789"];
+        let special = [",", ";", "\"\"", "\n", "\r\n", "\r\r\n"];
+        let mut text = String::new();
+        for _ in 0..rng.usize(1..40) {
+            let quote = if rng.bool() { "\"" } else { "" };
+            text += quote;
+            for _ in 0..rng.usize(..4) {
+                let pieces = if quote.is_empty() || rng.bool() { &plain[..] } else { &special };
+                text += rng.choice(pieces).unwrap();
+            }
+            text += quote;
+            text += rng.choice([",", ",", ",", ";", "\n", "\r\n"]).unwrap();
+        }
+        for _ in 0..rng.usize(..3) {
+            text.insert(
+                text.floor_char_boundary(rng.usize(..text.len())),
+                rng.choice(['"', ' ', '\r', '\n']).unwrap(),
+            );
+        }
+        text + "\n"
+    }
+
+    fn shown<'r>(text: &str, cells: Result<impl RowCells<'r>, &str>) -> String {
+        format!("{text:?} {:?}", cells.map(|cells| Vec::from_iter(cells.iter())))
+    }
+
+    #[test]
+    fn a_run_has_the_rows_that_the_splitter_finds() {
+        let setting =
+            |name, usual| std::env::var(name).map_or(usual, |value| value.parse().unwrap());
+        let (rounds, mut rng) = (10 * setting("ROUNDS", 300), Rng::with_seed(setting("SEED", 1)));
+        let (mut runs, mut in_runs) = (Runs::default(), 0);
+        for _ in 0..rounds {
+            let (text, delimiter) = (generated(&mut rng), rng.choice(*b",,,; ").unwrap());
+            let dialect = Dialect {
+                delimiter,
+                has_quotes: rng.u8(..) > 30,
+                is_padded: false,
+                keeps_cr: rng.bool(),
+            };
+            runs.clear();
+            let Some(run) = runs.mark(&text, 0, dialect) else { continue };
+            let (mut found, mut expected, mut rows) =
+                (Vec::new(), Vec::new(), Rows::new(dialect, usize::MAX));
+            let Ok(()) =
+                runs.for_each_row::<std::convert::Infallible>(&run, &text, |start, row, cells| {
+                    assert!(text[start..].starts_with(row));
+                    found.push(shown(row, Ok(cells)));
+                    Ok(())
+                });
+            let lines = Vec::from_iter(text[run.text.clone()].split_inclusive('\n'));
+            for &text in &lines {
+                let mut emit = |row: Row<'_>| {
+                    expected.push(shown(row.text, row.cells));
+                    Ok(())
+                };
+                assert!(rows.take(Line { text, number: 0, is_damaged: false }, &mut emit).is_ok());
+            }
+            assert_eq!(
+                (&found, run.rows, run.lines),
+                (&expected, expected.len(), lines.len()),
+                "{text:?}"
+            );
+            assert!(rows.between_rows().is_some(), "{text:?}");
+            in_runs += run.rows as u64;
+        }
+        assert!(in_runs > rounds / 2, "only {in_runs} rows were in runs");
+    }
+}

@@ -1,0 +1,159 @@
+//! Hands the items of an array or an object to serde.
+
+use std::mem;
+
+use serde::de::{
+    Deserialize, DeserializeSeed, Deserializer, EnumAccess, MapAccess, SeqAccess, VariantAccess,
+    Visitor,
+};
+use serde_json::{Error, Result};
+
+use super::deserializer::{Name, Values, forward};
+
+pub(super) struct Items<'v, 'de, 'i> {
+    values: &'v mut Values<'de, 'i>,
+    is_first: bool,
+}
+
+impl<'v, 'de, 'i> Items<'v, 'de, 'i> {
+    /// `values` has passed the opening bracket.
+    #[inline(always)]
+    pub fn new(values: &'v mut Values<'de, 'i>) -> Self {
+        Self { values, is_first: true }
+    }
+
+    /// Whether an item comes before the closing `bracket`.
+    #[inline(always)]
+    fn has_item(&mut self, bracket: u8) -> Result<bool> {
+        let cursor = &mut self.values.cursor;
+        let has_item = cursor.has_item(bracket, mem::take(&mut self.is_first));
+        if has_item || cursor.sees(bracket) { Ok(has_item) } else { self.values.give_up() }
+    }
+
+    /// The value after a key.
+    #[inline(always)]
+    fn value(&mut self) -> Result<&mut Values<'de, 'i>> {
+        self.values.pass(|cursor| cursor.eat(b':'))?;
+        Ok(self.values)
+    }
+}
+
+impl<'de> SeqAccess<'de> for Items<'_, 'de, '_> {
+    type Error = Error;
+
+    #[inline(always)]
+    fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>> {
+        if self.has_item(b']')? { seed.deserialize(&mut *self.values).map(Some) } else { Ok(None) }
+    }
+}
+
+impl<'de> MapAccess<'de> for Items<'_, 'de, '_> {
+    type Error = Error;
+
+    #[inline(always)]
+    fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>> {
+        if self.has_item(b'}')? {
+            seed.deserialize(Key::at(self.values)?).map(Some)
+        } else {
+            Ok(None)
+        }
+    }
+
+    #[inline(always)]
+    fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value> {
+        seed.deserialize(self.value()?)
+    }
+}
+
+impl<'de> EnumAccess<'de> for Items<'_, 'de, '_> {
+    type Error = Error;
+    type Variant = Self;
+
+    #[inline(always)]
+    fn variant_seed<S: DeserializeSeed<'de>>(mut self, seed: S) -> Result<(S::Value, Self)> {
+        let variant = seed.deserialize(Key::at(self.values)?)?;
+        self.value()?;
+        Ok((variant, self))
+    }
+}
+
+impl<'de> VariantAccess<'de> for Items<'_, 'de, '_> {
+    type Error = Error;
+
+    fn unit_variant(self) -> Result<()> {
+        Deserialize::deserialize(self.values)
+    }
+
+    #[inline(always)]
+    fn newtype_variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> Result<S::Value> {
+        seed.deserialize(self.values)
+    }
+
+    fn tuple_variant<V: Visitor<'de>>(self, _: usize, visitor: V) -> Result<V::Value> {
+        self.values.deserialize_seq(visitor)
+    }
+
+    fn struct_variant<V: Visitor<'de>>(
+        self,
+        fields: &'static [Name],
+        visitor: V,
+    ) -> Result<V::Value> {
+        self.values.deserialize_struct("", fields, visitor)
+    }
+}
+
+/// A key that is read as text. One that is to be a number, say, is left to serde_json.
+pub(super) struct Key<'v, 'de, 'i>(&'v mut Values<'de, 'i>);
+
+impl<'v, 'de, 'i> Key<'v, 'de, 'i> {
+    #[inline(always)]
+    pub fn at(values: &'v mut Values<'de, 'i>) -> Result<Self> {
+        if values.cursor.sees(b'"') { Ok(Self(values)) } else { values.give_up() }
+    }
+}
+
+impl<'de> Deserializer<'de> for Key<'_, 'de, '_> {
+    type Error = Error;
+
+    fn deserialize_bool<V: Visitor<'de>>(self, _: V) -> Result<V::Value> {
+        self.0.give_up()
+    }
+
+    #[inline(always)]
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
+        self.0.string(visitor)
+    }
+
+    fn deserialize_enum<V: Visitor<'de>>(
+        self,
+        name: Name,
+        variants: &'static [Name],
+        visitor: V,
+    ) -> Result<V::Value> {
+        self.0.deserialize_enum(name, variants, visitor)
+    }
+
+    forward! {
+        deserialize_i8() => deserialize_bool;
+        deserialize_i16() => deserialize_bool;
+        deserialize_i32() => deserialize_bool;
+        deserialize_i64() => deserialize_bool;
+        deserialize_i128() => deserialize_bool;
+        deserialize_u8() => deserialize_bool;
+        deserialize_u16() => deserialize_bool;
+        deserialize_u32() => deserialize_bool;
+        deserialize_u64() => deserialize_bool;
+        deserialize_u128() => deserialize_bool;
+        deserialize_f32() => deserialize_bool;
+        deserialize_f64() => deserialize_bool;
+        deserialize_bytes() => deserialize_bool;
+        deserialize_byte_buf() => deserialize_bool;
+        deserialize_option() => deserialize_bool;
+        deserialize_newtype_struct(Name) => deserialize_bool;
+        deserialize_identifier() => deserialize_any;
+    }
+
+    serde::forward_to_deserialize_any! {
+        char str string unit unit_struct seq tuple tuple_struct map struct ignored_any
+    }
+}

@@ -1,0 +1,232 @@
+//! Predicts the keys of a struct's objects from those before, and skips the members that it ignores.
+
+use std::any::type_name;
+use std::cell::Cell;
+use std::mem;
+
+use serde::de::value::BorrowedStrDeserializer;
+use serde::de::{Deserialize, DeserializeSeed, MapAccess};
+use serde_json::{Error, Result};
+use wide::u8x16;
+
+use super::cursor::AHEAD;
+use super::deserializer::{Name, Values};
+use super::items::Key;
+
+/// The keys that one struct has met.
+pub(super) struct Shape {
+    /// The name of the struct's visitor, and its fields. They are compared by address.
+    owner: (Name, &'static [Name]),
+    /// What a visitor that serde has not derived does with a key is not known, so it gets them all.
+    is_derived: bool,
+    /// The first stands for the opening brace.
+    keys: Vec<KnownKey>,
+    /// The index of a key by its [`hash`], for when the keys come in another order.
+    by_hash: [u8; 256],
+}
+
+struct KnownKey {
+    /// From after the comma up to the value.
+    text: [u8x16; 2],
+    /// The bits of the bytes of `text` that count.
+    mask: [u16; 2],
+    length: u16,
+    stops: u16,
+    /// The index of the key that has last followed it.
+    next: Cell<u8>,
+    /// `None` if the struct ignores it.
+    field: Option<Name>,
+}
+
+impl KnownKey {
+    fn new(text: &[u8; AHEAD], length: usize, stops: usize, field: Option<Name>) -> Self {
+        Self {
+            text: [0, 1].map(|at| u8x16::from_array(text.as_chunks().0[at])),
+            mask: [0, 16].map(|shift| (u32::MAX >> (AHEAD - length) >> shift) as u16),
+            length: length as u16,
+            stops: stops as u16,
+            next: Cell::new(0),
+            field,
+        }
+    }
+
+    #[inline(always)]
+    fn starts(&self, bytes: &[u8; AHEAD]) -> bool {
+        let same = |at: usize| {
+            u8x16::from_array(bytes.as_chunks().0[at]).simd_eq(self.text[at]).to_bitmask()
+        };
+        !same(0) as u16 & self.mask[0] == 0
+            && (self.mask[1] == 0 || !same(1) as u16 & self.mask[1] == 0)
+    }
+}
+
+impl Shape {
+    /// The index in `shapes` of that of the visitor `V`, if it is a derived one.
+    #[inline(always)]
+    pub fn find<V>(shapes: &mut Vec<Self>, fields: &'static [Name]) -> Option<usize> {
+        let visitor = type_name::<V>();
+        let is_own =
+            |it: &Self| std::ptr::eq(it.owner.0, visitor) && std::ptr::eq(it.owner.1, fields);
+        let index =
+            shapes.iter().position(is_own).unwrap_or_else(|| Self::add(shapes, (visitor, fields)));
+        shapes[index].is_derived.then_some(index)
+    }
+
+    #[cold]
+    fn add(shapes: &mut Vec<Self>, owner: (Name, &'static [Name])) -> usize {
+        let mut depth = 0;
+        let without_generics = owner.0.trim_end_matches(|c| {
+            depth += i32::from(c == '>') - i32::from(c == '<');
+            depth > 0 || c == '<'
+        });
+        // No text has this byte.
+        let keys = vec![KnownKey::new(&[0xff; AHEAD], 1, 0, None)];
+        shapes.push(Self {
+            owner,
+            is_derived: without_generics.ends_with("::__Visitor"),
+            keys,
+            by_hash: [0; 256],
+        });
+        shapes.len() - 1
+    }
+
+    /// The index of the key at `cursor`, if that is known. It is from now on expected after `last`.
+    #[inline(never)]
+    fn search(&self, ahead: &[u8; AHEAD], length: usize, last: &KnownKey) -> Option<u8> {
+        let index = self.by_hash[hash(ahead.get(..length)?)];
+        self.keys[usize::from(index)].starts(ahead).then(|| last.next.set(index)).map(|()| index)
+    }
+}
+
+/// The members of an object that a derived struct reads.
+pub(super) struct Members<'v, 'de, 'i> {
+    values: &'v mut Values<'de, 'i>,
+    shape: usize,
+    /// The index of the last key that was known.
+    last: u8,
+    is_first: bool,
+    /// Where a key starts that was not known, until its value is asked for.
+    unknown: Option<(usize, usize)>,
+}
+
+enum Found {
+    /// The cursor is at its value.
+    Field(Name),
+    /// The cursor is before it.
+    UnknownKey,
+    End,
+}
+
+impl<'v, 'de, 'i> Members<'v, 'de, 'i> {
+    /// `values` has passed the opening brace.
+    #[inline(always)]
+    pub fn new(values: &'v mut Values<'de, 'i>, shape: usize) -> Self {
+        Self { values, shape, last: 0, is_first: true, unknown: None }
+    }
+
+    /// Passes the members that are known to be ignored.
+    #[inline(always)]
+    fn find(&mut self) -> Option<Found> {
+        let (mut cursor, shape) = (self.values.cursor, &self.values.shapes[self.shape]);
+        let mut has_item = cursor.has_item(b'}', mem::take(&mut self.is_first));
+        let mut last = shape.keys.get(usize::from(self.last))?;
+        let found = loop {
+            if !has_item {
+                break Found::End;
+            }
+            let Some(ahead) = cursor.ahead() else { break Found::UnknownKey };
+            let mut index = last.next.get();
+            if !shape.keys.get(usize::from(index))?.starts(ahead) {
+                std::hint::cold_path();
+                let length = cursor.string_end().and_then(|end| end.checked_sub(cursor.at));
+                let Some(known) = length.and_then(|length| shape.search(ahead, length, last))
+                else {
+                    break Found::UnknownKey;
+                };
+                index = known;
+            }
+            (self.last, last) = (index, shape.keys.get(usize::from(index))?);
+            cursor.at += usize::from(last.length);
+            cursor.stop += usize::from(last.stops);
+            if let Some(field) = last.field {
+                break Found::Field(field);
+            }
+            cursor.skip()?;
+            has_item = cursor.eat(b',').is_some();
+        };
+        (self.values.cursor.at, self.values.cursor.stop) = (cursor.at, cursor.stop);
+        Some(found)
+    }
+
+    #[inline(always)]
+    fn value(&mut self) -> Result<&mut Values<'de, 'i>> {
+        if let Some(start) = self.unknown.take() {
+            self.values.pass(|cursor| cursor.eat(b':'))?;
+            self.last = learn(self.values, self.shape, self.last, start).unwrap_or(self.last);
+        }
+        Ok(self.values)
+    }
+}
+
+fn hash(key: &[u8]) -> usize {
+    let sum = key.iter().fold(0u32, |sum, &byte| sum.wrapping_mul(31).wrapping_add(byte.into()));
+    (sum.wrapping_mul(0x9e37_79b1) >> 24) as usize
+}
+
+/// Adds the key that the cursor has just passed, and that the struct has not refused. Returns its index.
+#[inline(never)]
+fn learn(
+    values: &mut Values<'_, '_>,
+    shape: usize,
+    last: u8,
+    (at, stop): (usize, usize),
+) -> Option<u8> {
+    let (end, shape) = (values.cursor, &mut values.shapes[shape]);
+    let index = u8::try_from(shape.keys.len()).ok().filter(|_| end.at - at < AHEAD)?;
+    let mut start = end;
+    (start.at, start.stop) = (at, stop);
+    let (ahead, hash) = (start.ahead()?, hash(start.bytes.get(at..start.string_end()?)?));
+    let name = start.peek().and_then(|_| start.plain_string())?;
+    let field = shape.owner.1.iter().copied().find(|&field| field == name);
+    let length = end.at - at + usize::from(ahead[end.at - at] == b' ');
+    shape.keys.push(KnownKey::new(ahead, length, end.stop - stop, field));
+    shape.keys[usize::from(last)].next.set(index);
+    shape.by_hash[hash] = index;
+    Some(index)
+}
+
+impl<'de> MapAccess<'de> for Members<'_, 'de, '_> {
+    type Error = Error;
+
+    #[inline(always)]
+    fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>> {
+        match self.find() {
+            Some(Found::Field(field)) => {
+                seed.deserialize(BorrowedStrDeserializer::new(field)).map(Some)
+            }
+            Some(Found::UnknownKey) => {
+                self.unknown = Some((self.values.cursor.at, self.values.cursor.stop));
+                seed.deserialize(Key::at(self.values)?).map(Some)
+            }
+            Some(Found::End) => Ok(None),
+            None => self.values.give_up(),
+        }
+    }
+
+    #[inline(always)]
+    fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value> {
+        seed.deserialize(self.value()?)
+    }
+
+    // These two are as serde's own, but inlined.
+
+    #[inline(always)]
+    fn next_key<K: Deserialize<'de>>(&mut self) -> Result<Option<K>> {
+        self.next_key_seed(std::marker::PhantomData)
+    }
+
+    #[inline(always)]
+    fn next_value<V: Deserialize<'de>>(&mut self) -> Result<V> {
+        V::deserialize(self.value()?)
+    }
+}

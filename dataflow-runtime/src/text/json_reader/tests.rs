@@ -1,0 +1,248 @@
+//! Holds the reader to serde_json, on generated texts and on damaged copies of them.
+//! `ROUNDS` says how many, and `SEED` which.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::fmt::Debug;
+
+use fastrand::Rng;
+use serde::de::{Deserializer, IgnoredAny};
+use serde_json::Value;
+
+use super::*;
+
+#[derive(Debug, Deserialize)]
+#[expect(dead_code, reason = "compared by `Debug`")]
+struct Event<'a> {
+    #[serde(alias = "é")]
+    id: Option<i64>,
+    small: Option<u8>,
+    wide: Option<i128>,
+    double: Option<f64>,
+    single: Option<f32>,
+    flag: Option<bool>,
+    name: Option<&'a str>,
+    #[serde(borrow, default)]
+    text: Cow<'a, str>,
+    list: Option<Vec<f64>>,
+    pair: Option<(u64, String)>,
+    inner: Option<Box<Event<'a>>>,
+    kind: Option<Kind>,
+    any: Option<Value>,
+    by_number: Option<BTreeMap<i32, IgnoredAny>>,
+    #[serde(default, deserialize_with = "swallowing")]
+    lenient: Option<(u8, u8)>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[expect(dead_code, reason = "compared by `Debug`")]
+enum Kind {
+    Name,
+    Id(i64),
+    Pair(u64, String),
+    Inner { flag: bool },
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[expect(dead_code, reason = "compared by `Debug`")]
+struct Strict {
+    id: i64,
+}
+
+#[derive(Debug, Deserialize)]
+#[expect(dead_code, reason = "compared by `Debug`")]
+struct Flattened {
+    id: Option<i64>,
+    #[serde(flatten)]
+    rest: BTreeMap<String, Value>,
+}
+
+fn swallowing<'de, D: Deserializer<'de>>(value: D) -> Result<Option<(u8, u8)>, D::Error> {
+    Ok(Deserialize::deserialize(value).ok())
+}
+
+const KEYS: &str = "id small wide double single flag name text list pair inner kind any by_number \
+                    lenient other é \\u0069d 7";
+
+struct Writer {
+    rng: Rng,
+    text: String,
+    has_spaces: bool,
+}
+
+impl Writer {
+    fn put(&mut self, token: &str) {
+        let spaces = if self.has_spaces { [0, 0, 1, 1, 2, 70][self.rng.usize(..6)] } else { 0 };
+        self.text += &[" ", " ", "\t", "\r\n"][self.rng.usize(..4)].repeat(spaces);
+        self.text += token;
+    }
+
+    fn pick(&mut self, words: &'static str) -> &'static str {
+        self.rng.choice(Vec::from_iter(words.split(' '))).unwrap()
+    }
+
+    fn digits(&mut self) -> String {
+        (self.rng.u128(..) >> self.rng.u32(50..128)).to_string()
+    }
+
+    fn string(&mut self, has_escapes: bool) {
+        let plain = "a bc é 東 { } [ ] : , 0 true 0123456789abcdefghijklmnopqrstuvwxyz";
+        let escapes = r#"a \" \\ \\\" \/ \n \u00e9 \ud83d\ude00 \\\\ \ud800"#;
+        let pieces =
+            (0..self.rng.usize(..8)).map(|_| self.pick(if has_escapes { escapes } else { plain }));
+        let string = format!("\"{}\"", pieces.collect::<String>());
+        self.put(&string);
+    }
+
+    fn brackets(&mut self, open: &str, close: &str, items: &[&'static str], depth: u32) {
+        self.put(open);
+        for (number, &key) in items.iter().enumerate() {
+            if number > 0 {
+                self.put(",");
+            }
+            if open == "{" {
+                self.put(&format!("\"{key}\""));
+                self.put(":");
+            }
+            self.value(key, depth + 1);
+        }
+        self.put(close);
+    }
+
+    /// Mostly one that the field `key` takes.
+    fn value(&mut self, key: &'static str, depth: u32) {
+        let key = if self.rng.u8(..) < 8 { self.pick(KEYS) } else { key };
+        let scalar = match key {
+            _ if depth > 4 => "null".into(),
+            "id" | "wide" | "é" | "\\u0069d" => format!("{}{}", self.pick("  -"), self.digits()),
+            "small" => self.rng.u16(..260).to_string(),
+            "double" | "single" => {
+                let (sign, whole, fraction) = (self.pick(" -"), self.digits(), self.digits());
+                format!("{sign}{whole}.{fraction}{}", self.pick("    e5 E-3 e+20 e-40 e-330 e300"))
+            }
+            "flag" => self.pick("true false null").into(),
+            "name" | "text" => return self.string(key == "text"),
+            "list" => {
+                let items =
+                    Vec::from_iter((0..self.rng.usize(..9)).map(|_| self.pick("id double")));
+                return self.brackets("[", "]", &items, depth);
+            }
+            "pair" => return self.brackets("[", "]", &["small", "text"], depth),
+            "lenient" => return self.brackets("[", "]", &["small", "small"], depth),
+            "by_number" => return self.brackets("{", "}", &["7"], depth),
+            "kind" if self.rng.bool() => "\"name\"".into(),
+            "kind" => {
+                let variant = self.pick("id pair inner");
+                return self.brackets("{", "}", &[variant], depth);
+            }
+            _ => {
+                let mut keys = Vec::from_iter(KEYS.split(' '));
+                self.rng.shuffle(&mut keys);
+                keys.truncate(self.rng.usize(..7));
+                let is_object = key == "inner" || self.rng.bool();
+                let (open, close) = if is_object { ("{", "}") } else { ("[", "]") };
+                return self.brackets(open, close, &keys, depth);
+            }
+        };
+        self.put(&scalar);
+    }
+
+    /// Inserts, replaces or removes a character or two.
+    fn damage(&mut self) {
+        for _ in 0..self.rng.usize(1..3) {
+            let at = self.text.floor_char_boundary(self.rng.usize(..=self.text.len()));
+            let end = self.text.ceil_char_boundary(at + self.rng.usize(..2));
+            let new =
+                self.pick("  \" \\ { } [ ] : , 0 1 - + . e E x u \t \n \0 \x0c \"a\" \"a\": null");
+            self.text.replace_range(at..end, if self.rng.u8(..) < 16 { " " } else { new });
+        }
+    }
+}
+
+/// Returns whether it needed no help from serde_json.
+fn agrees<'t, T: Deserialize<'t> + Debug>(
+    reader: &mut JsonReader,
+    text: &'t str,
+    batch: &str,
+) -> bool {
+    let mut is_read = false;
+    let value = reader.read_by_stops::<T>(text, Surroundings::new(batch), &mut is_read);
+    if is_read {
+        assert_eq!(
+            format!("{value:?}"),
+            format!("{:?}", serde_json::from_str::<T>(text)),
+            "{text}"
+        );
+    }
+    is_read
+}
+
+#[test]
+fn it_reads_what_serde_json_reads_and_nothing_else() {
+    let setting = |name, usual| std::env::var(name).map_or(usual, |value| value.parse().unwrap());
+    let (rounds, mut rng) = (10 * setting("ROUNDS", 300), Rng::with_seed(setting("SEED", 1)));
+    let mut readers =
+        Vec::from_iter(Level::all().map(|level| JsonReader { level, ..JsonReader::new() }));
+    let mut events = 0;
+    for round in 0..rounds {
+        let mut writer =
+            Writer { rng: rng.fork(), text: String::new(), has_spaces: rng.u8(..) < 64 };
+        writer.value("inner", 0);
+
+        if round % 2 == 1 {
+            writer.damage();
+        }
+        // What follows a text in its batch must not matter.
+        let after = writer.pick("\"\\ 0 ]} e").repeat(rng.usize(..99));
+        let batch = format!("{}{after}", writer.text);
+        let text = &batch[..writer.text.len()];
+        let reader = rng.choice(&mut readers).unwrap();
+
+        // A lone number may be left to serde_json, if digits follow it in the batch.
+        let may_pass = |is_read: bool| is_read || text.ends_with(|c: char| c.is_ascii_digit());
+        assert!(
+            may_pass(agrees::<IgnoredAny>(reader, text, &batch))
+                || serde_json::from_str::<IgnoredAny>(text).is_err(),
+            "{text}"
+        );
+        assert!(
+            may_pass(agrees::<Value>(reader, text, &batch))
+                || serde_json::from_str::<Value>(text).is_err(),
+            "{text}"
+        );
+        events += u64::from(agrees::<Event>(reader, text, &batch));
+        agrees::<Kind>(reader, text, &batch);
+        agrees::<Strict>(reader, text, &batch);
+        agrees::<Flattened>(reader, text, &batch);
+    }
+    assert!(events > rounds / 8, "only {events} of {rounds} texts made an `Event`");
+}
+
+/// Every arrangement of a few tokens, also across the edge of a block.
+#[test]
+fn it_knows_the_grammar() {
+    const TOKENS: [&str; 9] = ["{", "}", "[", "]", ":", ",", "\"a\"", "1", " "];
+    let (mut reader, mut valid) = (JsonReader::new(), 0);
+    let length = if std::env::var_os("THOROUGH").is_some() { 6 } else { 4 };
+    for number in 0..TOKENS.len().pow(length) {
+        let tokens = (0..length).map(|at| TOKENS[number / TOKENS.len().pow(at) % TOKENS.len()]);
+        let (middle, spaces) = (tokens.collect::<String>(), " ".repeat(56 + number % 8));
+        for text in [format!("[{spaces}{middle}]"), format!("{{{spaces}{middle}}}")] {
+            let is_json = serde_json::from_str::<IgnoredAny>(&text).is_ok();
+            assert_eq!(agrees::<Value>(&mut reader, &text, ""), is_json, "{text}");
+            valid += usize::from(is_json);
+        }
+    }
+    assert!(valid > 50);
+}
+
+#[test]
+fn deep_nesting_is_left_to_serde_json() {
+    for depth in [98, 99, 100, 101, 127, 128, 200] {
+        let text = "[".repeat(depth) + &"]".repeat(depth);
+        let read = JsonReader::new().read::<Value>(&text, Surroundings::new(""));
+        assert_eq!(read.ok(), serde_json::from_str(&text).ok());
+    }
+}

@@ -1,0 +1,94 @@
+//! Lists where a text has bytes of some class. A loop over such a list has no branch that depends
+//! on how far apart they are.
+
+use std::marker::PhantomData;
+
+use super::{Level, Scan, Vectors};
+use crate::text::blocks::{BLOCK, Surroundings};
+
+/// Memory for a list of places in a text.
+#[derive(Default)]
+pub(crate) struct Positions(Vec<u16>);
+
+impl Positions {
+    /// Starts the list anew, for a text of this length.
+    #[inline(always)]
+    pub fn list(&mut self, length: usize) -> Listing<'_> {
+        if self.0.len() < length + BLOCK {
+            std::hint::cold_path();
+            self.0.resize((length + BLOCK).next_power_of_two(), 0);
+        }
+        Listing { out: &mut self.0, count: 0, base: 0 }
+    }
+
+    /// Where `bytes` has those of a class.
+    #[inline(always)]
+    pub fn of<C: Class>(
+        &mut self,
+        bytes: &[u8],
+        surroundings: Surroundings<'_>,
+        level: Level,
+    ) -> &[u16] {
+        level.run(Search { bytes, surroundings, class: PhantomData::<C>, positions: self })
+    }
+}
+
+/// The bytes that are searched for.
+pub(crate) trait Class {
+    /// It must be `#[inline(always)]`.
+    fn mask(vectors: impl Vectors, block: &[u8; BLOCK]) -> u64;
+}
+
+pub(crate) struct LineBreaks;
+
+impl Class for LineBreaks {
+    #[inline(always)]
+    fn mask(vectors: impl Vectors, block: &[u8; BLOCK]) -> u64 {
+        vectors.equal(block, b'\n')
+    }
+}
+
+struct Search<'a, 'p, C> {
+    bytes: &'a [u8],
+    surroundings: Surroundings<'a>,
+    class: PhantomData<C>,
+    positions: &'p mut Positions,
+}
+
+impl<'p, C: Class> Scan for Search<'_, 'p, C> {
+    type Output = &'p [u16];
+
+    #[inline(always)]
+    fn run(self, vectors: impl Vectors) -> &'p [u16] {
+        let ((blocks, rest), mut found) =
+            (self.bytes.as_chunks(), self.positions.list(self.bytes.len()));
+        for block in blocks {
+            found.add_block(vectors, C::mask(vectors, block));
+        }
+        let last = self.surroundings.load(rest, |block| *block);
+        found.add_block(vectors, C::mask(vectors, &last) & !(u64::MAX << rest.len()));
+        found.finish()
+    }
+}
+
+pub(crate) struct Listing<'p> {
+    out: &'p mut [u16],
+    pub count: usize,
+    base: u16,
+}
+
+impl<'p> Listing<'p> {
+    /// Adds the bytes that `mask` marks in the text's next block.
+    #[inline(always)]
+    pub fn add_block(&mut self, vectors: impl Vectors, mask: u64) {
+        let out = &mut self.out[self.count..self.count + BLOCK];
+        vectors.list(mask, self.base, out.try_into().expect("it is a block"));
+        self.count += mask.count_ones() as usize;
+        self.base += BLOCK as u16;
+    }
+
+    #[inline(always)]
+    pub fn finish(self) -> &'p [u16] {
+        &self.out[..self.count]
+    }
+}
