@@ -87,3 +87,25 @@ fn a_large_part_has_several_row_groups() {
         .unwrap();
     assert!(read::<u32>(&folder).unwrap().into_iter().eq(0..300_000));
 }
+
+#[test]
+fn a_row_may_borrow_its_text() {
+    #[derive(Serialize, Deserialize)]
+    struct Visit<'a> {
+        page: &'a str,
+        note: Option<&'a str>,
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let visit =
+        |n: usize| Visit { page: ["/", "/pay"][n % 2], note: n.is_multiple_of(3).then_some("é") };
+    dataflow! { iter(0..6000) -> map(visit) -> write_files(folder.path(), format = parquet) }
+        .run()
+        .unwrap();
+    let job = dataflow! {
+        #![parallel(2)]
+        parquet::<Visit>(folder.path()) -> filter(|visit| visit.note == Some("é")) -> key_by(|visit| visit.page) -> window(all) -> count -> collect
+    };
+    let mut counts = job.run().unwrap();
+    counts.sort();
+    assert_eq!(counts, [("/".to_owned(), 1000), ("/pay".to_owned(), 1000)]);
+}

@@ -11,8 +11,8 @@ pub(super) trait RowCells<'r>: Copy {
     /// A cell that the row leaves out is empty.
     fn get(self, column: usize) -> &'r str;
 
-    /// The text in which most of them lie.
-    fn surroundings(self) -> Surroundings<'r>;
+    /// The cell's bytes, perhaps with its quotes, and the text in which they lie. That is quicker to get.
+    fn raw(self, column: usize) -> (&'r [u8], Surroundings<'r>);
 
     #[inline]
     fn iter(self) -> impl DoubleEndedIterator<Item = &'r str> {
@@ -83,8 +83,8 @@ impl<'r> RowCells<'r> for &'r Cells {
     }
 
     #[inline]
-    fn surroundings(self) -> Surroundings<'r> {
-        Surroundings::new(&self.text)
+    fn raw(self, column: usize) -> (&'r [u8], Surroundings<'r>) {
+        (self.get(column).as_bytes(), Surroundings::new(&self.text))
     }
 }
 

@@ -60,27 +60,28 @@ impl<'r, C: RowCells<'r>> RowReader<'r, '_, C> {
         self.next += 1;
         Ok(self.cells.get(self.next - 1))
     }
-}
 
-/// Reads a number that is more than digits.
-fn parse<N, E: Display>(
-    cell: &str,
-    forms: &Forms,
-    parse: impl Fn(&str) -> Result<N, E>,
-) -> Result<N, Error> {
-    let number = if forms.has_decimal_comma { parse(&with_point(cell)) } else { parse(cell) };
-    number.map_err(|cause| Error::new(Kind::NotANumber, cause))
+    /// Reads a number that may be more than digits.
+    #[inline(never)]
+    fn parse<N, E: Display>(&mut self, parse: impl Fn(&str) -> Result<N, E>) -> Result<N, Error> {
+        let cell = self.cell()?;
+        let number =
+            if self.forms.has_decimal_comma { parse(&with_point(cell)) } else { parse(cell) };
+        number.map_err(|cause| Error::new(Kind::NotANumber, cause))
+    }
 }
 
 macro_rules! integers {
     ($($method:ident $visit:ident),*) => {$(
         #[inline(always)]
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-            let cell = self.cell()?;
-            let digits = read_digits(cell.as_bytes(), self.cells.surroundings());
-            match digits.and_then(|number| number.try_into().ok()) {
-                Some(number) => visitor.$visit(number),
-                None => visitor.$visit(parse(cell, self.forms, integer)?),
+            let (digits, surroundings) = self.cells.raw(self.next);
+            match read_digits(digits, surroundings).and_then(|number| number.try_into().ok()) {
+                Some(number) if self.next < self.end => {
+                    self.next += 1;
+                    visitor.$visit(number)
+                }
+                _ => visitor.$visit(self.parse(integer)?),
             }
         }
     )*};
@@ -90,7 +91,7 @@ macro_rules! floats {
     ($($method:ident $visit:ident),*) => {$(
         #[inline]
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-            visitor.$visit(parse(self.cell()?, self.forms, float)?)
+            visitor.$visit(self.parse(float)?)
         }
     )*};
 }

@@ -204,6 +204,14 @@ pub(super) struct InPlace<'b, 'r> {
     quoted: &'r Quoted<'b>,
 }
 
+impl InPlace<'_, '_> {
+    #[inline(always)]
+    fn span(&self, column: usize) -> Option<Range<usize>> {
+        let end = self.end.min((*self.ends.get(column)?).into());
+        Some(if column == 0 { self.start } else { usize::from(self.ends[column - 1]) + 1 }..end)
+    }
+}
+
 impl<'b> RowCells<'b> for &InPlace<'b, '_> {
     #[inline(always)]
     fn len(self) -> usize {
@@ -212,9 +220,8 @@ impl<'b> RowCells<'b> for &InPlace<'b, '_> {
 
     #[inline(always)]
     fn get(self, column: usize) -> &'b str {
-        let Some(&end) = self.ends.get(column) else { return "" };
-        let start = if column == 0 { self.start } else { usize::from(self.ends[column - 1]) + 1 };
-        let cell = &self.text[start..self.end.min(end.into())];
+        let Some(span) = self.span(column) else { return "" };
+        let cell = &self.text[span];
         if cell.as_bytes().first() == Some(&b'"') {
             self.quoted.unquote(cell, column)
         } else {
@@ -223,8 +230,9 @@ impl<'b> RowCells<'b> for &InPlace<'b, '_> {
     }
 
     #[inline(always)]
-    fn surroundings(self) -> Surroundings<'b> {
-        Surroundings::new(self.text)
+    fn raw(self, column: usize) -> (&'b [u8], Surroundings<'b>) {
+        let bytes = self.span(column).and_then(|span| self.text.as_bytes().get(span));
+        (bytes.unwrap_or_default(), Surroundings::new(self.text))
     }
 }
 

@@ -120,7 +120,8 @@ impl Table {
         take: impl FnOnce(Record<'r, R>) -> T,
     ) -> Result<Read<T>, Fault> {
         let cells = row.cells.map_err(|cause| row.bad(cause))?;
-        if !is_filled(cells.get(0))
+        // Most rows show with their first byte that they have content.
+        if !matches!(cells.raw(0).0.first(), Some(b'#'..=b'~'))
             && !cells.iter().any(is_filled)
             && (self.width > 1 || row.text != EMPTY_CELL)
         {
