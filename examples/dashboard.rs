@@ -15,6 +15,15 @@ use dataflow::dataflow;
 
 const PRODUCTS: [&str; 4] = ["tea", "coffee", "cocoa", "juice"];
 
+dataflow::flow! {
+    /// Each order's time, product and cents.
+    fn orders<'a>(lines: Stream<&'a str>) -> Timed<(i64, &'a str, u64)> {
+        lines
+            -> fields::<(i64, &str, u64)>(b',', errors = drop)
+            -> timestamps(|order| order.0, lag = 1s)
+    }
+}
+
 fn main() -> dataflow::Result<()> {
     let address = std::env::args().nth(1).unwrap_or_else(|| "127.0.0.1:8081".to_owned());
     let (north, south, harbour) = (open_shop(0)?, open_shop(300)?, open_shop(4200)?);
@@ -22,8 +31,7 @@ fn main() -> dataflow::Result<()> {
         let orders = socket("127.0.0.1", north)
             | socket("127.0.0.1", south)
             | socket("127.0.0.1", harbour)
-            -> fields::<(i64, &str, u64)>(b',', errors = drop)
-            -> timestamps(|order| order.0, lag = 1s);
+            -> self::orders();
         orders
             -> key_by(|order| order.1)
             -> window(tumbling(5s), late = drop)

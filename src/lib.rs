@@ -51,9 +51,9 @@ pub use dataflow_parquet::Decimal;
 pub use dataflow_runtime::Cluster;
 pub use dataflow_runtime::{
     Activity, BadRecord, CheckpointMetrics, Context, DashboardAddress, Either, Error, ErrorKind,
-    EventTime, Failure, FlowCall, Graph, InputMetrics, InputState, Job, JobFuture, JobHandle,
-    JobState, Metrics, Result, Role, StepMetrics, Timed, Transformation, Untimed, Window,
-    WithTimers, WorkerMetrics,
+    EventTime, Failure, FlowCall, Graph, InputMetrics, InputState, InputTime, Job, JobFuture,
+    JobHandle, JobState, Metrics, ProcessMetrics, Result, Role, StateSize, StepMetrics, Timed,
+    Transformation, Untimed, Window, WithTimers, WorkerMetrics,
 };
 
 /// Builds a [`Job`] from a graph of sources, steps and sinks.

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::response::sse::Event;
-use dataflow_runtime::wiring::ReadMetrics;
+use dataflow_runtime::wiring::{MetricsScope, ReadMetrics};
 use dataflow_runtime::{JobState, Metrics, Role, StepMetrics};
 use futures_util::{Stream, StreamExt, stream};
 use tokio::sync::{Mutex, watch};
@@ -38,8 +38,8 @@ impl Feed {
         Self { metrics, has_ended, history: Arc::default() }
     }
 
-    pub fn metrics(&self) -> Metrics {
-        (self.metrics)()
+    pub fn metrics(&self, scope: MetricsScope) -> Metrics {
+        (self.metrics)(scope)
     }
 
     pub async fn ended(mut self) {
@@ -64,7 +64,7 @@ impl Feed {
             if !self.tick().await {
                 return;
             }
-            sample = Sample::of(&self.metrics());
+            sample = Sample::of(&self.metrics(MetricsScope::Cluster));
         }
     }
 
@@ -78,7 +78,7 @@ impl Feed {
             if !is_first {
                 feed.tick().await;
             }
-            let metrics = feed.metrics();
+            let metrics = feed.metrics(MetricsScope::Cluster);
             let event = Event::default().event("metrics").data(metrics.to_json());
             Some((event, (metrics.state == JobState::Running).then_some((feed, false))))
         });

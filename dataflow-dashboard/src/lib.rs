@@ -13,7 +13,7 @@ use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
-use dataflow_runtime::wiring::ReadMetrics;
+use dataflow_runtime::wiring::{MetricsScope, ReadMetrics};
 use dataflow_runtime::{Error, Result};
 use feed::Feed;
 use host::Hosts;
@@ -47,7 +47,7 @@ impl Dashboard {
             let message = format!("cannot serve the dashboard at {address}: {error}{advice}");
             Error::from(error).with_message(message)
         })?;
-        let (host, id) = (reachable(dashboard.address), metrics().id);
+        let (host, id) = (reachable(dashboard.address), metrics(MetricsScope::Process).id);
         let line = format!("dataflow: the dashboard is at http://{host}/#/job/{id}/overview\n");
         let _nowhere_to_report = io::stderr().write_all(line.as_bytes());
         Ok(dashboard)

@@ -9,6 +9,7 @@ use axum::http::{HeaderName, StatusCode};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response, Sse};
 use axum::routing::get;
+use dataflow_runtime::wiring::MetricsScope;
 
 use super::{Feed, Hosts};
 
@@ -23,8 +24,10 @@ const ASSETS: &[(&str, &str, &str)] = assets! {
     "text/html; charset=utf-8": "index.html";
     "text/css; charset=utf-8": "style.css", "graph.css", "tables.css";
     "image/svg+xml": "icon.svg";
-    "text/javascript; charset=utf-8": "main.js", "answers.js", "chart.js", "dom.js", "format.js",
-        "geometry.js", "graph.js", "layout.js", "tables.js", "timeline.js";
+    "text/javascript; charset=utf-8": "main.js", "answers.js", "chart.js", "connection.js", "dom.js",
+        "format.js", "frame.js", "geometry.js", "graph.js", "header.js", "inputs.js", "layout.js",
+        "nodes.js", "outline.js", "phrases.js", "relay.js", "steps.js", "tables.js", "theme.js", "timeline.js",
+        "waiting.js";
 };
 
 /// The page runs no script but its own and fetches nothing from elsewhere, whatever text it shows.
@@ -38,7 +41,8 @@ pub(super) fn router(feed: Feed, hosts: Hosts) -> Router {
     let mut router = Router::new()
         .route("/events", get(events))
         .route("/metrics", get(prometheus))
-        .route("/metrics.json", get(json));
+        .route("/metrics.json", get(|feed| json(feed, MetricsScope::Process)))
+        .route("/cluster.json", get(|feed| json(feed, MetricsScope::Cluster)));
     for &(path, media_type, text) in ASSETS {
         let path = path.trim_end_matches("index.html");
         router = router.route(path, get(async move || ([(CONTENT_TYPE, media_type)], text)));
@@ -59,10 +63,12 @@ async fn events(State(feed): State<Feed>) -> impl IntoResponse {
     Sse::new(feed.events().await)
 }
 
+/// Each process answers for itself, so that a sum over all of them counts nothing twice.
 async fn prometheus(State(feed): State<Feed>) -> impl IntoResponse {
-    ([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], feed.metrics().to_prometheus())
+    let text = feed.metrics(MetricsScope::Process).to_prometheus();
+    ([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], text)
 }
 
-async fn json(State(feed): State<Feed>) -> impl IntoResponse {
-    ([(CONTENT_TYPE, "application/json")], feed.metrics().to_json())
+async fn json(State(feed): State<Feed>, scope: MetricsScope) -> impl IntoResponse {
+    ([(CONTENT_TYPE, "application/json")], feed.metrics(scope).to_json())
 }

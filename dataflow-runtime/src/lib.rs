@@ -52,8 +52,8 @@ pub use dataflow_core::{BadRecord, Error, ErrorKind};
 pub use graph::{FlowCall, Graph, Role, Transformation};
 pub use job::{DashboardAddress, Job, JobFuture, JobHandle};
 pub use metrics::{
-    Activity, CheckpointMetrics, EventTime, Failure, InputMetrics, InputState, JobState, Metrics,
-    StepMetrics, WorkerMetrics,
+    Activity, CheckpointMetrics, EventTime, Failure, InputMetrics, InputState, InputTime, JobState,
+    Metrics, ProcessMetrics, StateSize, StepMetrics, WorkerMetrics,
 };
 pub use operators::Context;
 pub use operators::setup::{Timed, Untimed, WithTimers};

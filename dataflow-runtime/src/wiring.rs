@@ -18,6 +18,7 @@ pub use crate::graph::{Role, Site};
 pub use crate::job::csv::{csv, parse_csv};
 pub use crate::job::flows::*;
 pub use crate::job::{LineFormat, Node, PickEncoding, Plan, ReadMetrics, Serve, Unblamed};
+pub use crate::metrics::Scope as MetricsScope;
 pub use crate::operators::setup::*;
 #[cfg(feature = "parallel")]
 pub use crate::parallel::setup::*;

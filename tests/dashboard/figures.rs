@@ -4,7 +4,7 @@ use std::io::Write;
 use std::net::TcpStream;
 use std::time::Duration;
 
-use dataflow::{Activity, EventTime, InputState, JobState, Metrics, dataflow};
+use dataflow::{Activity, EventTime, InputMetrics, InputState, JobState, Metrics, dataflow};
 use tokio::sync::mpsc;
 
 use crate::support::{Server, eventually, last_figures, once};
@@ -75,6 +75,46 @@ fn a_window_names_the_input_that_holds_it_back() {
     assert_eq!((time.held_by, time.behind), (Some(a.address()), Some(Duration::from_secs(1))));
     job.cancel();
     once(&job, |metrics| metrics.state == JobState::Cancelled);
+}
+
+#[test]
+fn an_input_lags_behind_those_that_it_meets_and_no_others() {
+    let [(a, first), (b, second), (c, third)] = [(); 3].map(|()| mpsc::channel::<i64>(1));
+    let job = dataflow! {
+        let early = channel(first) -> timestamps(|time| *time);
+        let later = channel(second) -> timestamps(|time| *time);
+        early | later -> window(tumbling(1h), late = drop) -> count -> for_each(drop);
+        channel(third) -> timestamps(|time| *time) -> for_each(drop);
+    }
+    .spawn();
+    for (sender, time) in [(&a, 1000), (&b, 8000), (&c, 90_000)] {
+        sender.try_send(time).unwrap();
+    }
+    let lags = eventually(|| {
+        let inputs = job.metrics().inputs;
+        inputs.iter().map(|it| Some(it.event_time?.lag?.as_secs())).collect::<Option<Vec<_>>>()
+    });
+    assert_eq!(lags, [7, 0, 0]);
+    job.cancel();
+}
+
+#[test]
+fn of_many_splits_the_slowest_are_listed() {
+    let folder = tempfile::tempdir().unwrap();
+    for n in 1..=120 {
+        std::fs::write(folder.path().join(format!("{n}.log")), format!("{n}000\n")).unwrap();
+    }
+    let path = folder.path().to_owned();
+    let job = dataflow! {
+        files(path, watch = true) -> parse::<i64> -> timestamps(|time| *time) -> for_each(drop)
+    }
+    .spawn();
+    let lag = |input: &InputMetrics| Some(input.event_time?.lag?.as_secs());
+    let input = once(&job, |metrics| lag(&metrics.inputs[0]) == Some(119)).inputs.remove(0);
+    assert_eq!(input.open_splits, Some(120));
+    assert!(input.splits.iter().map(lag).eq((20..120).rev().map(Some)));
+    assert!(input.splits[0].name.ends_with("1.log"), "{}", input.splits[0].name);
+    job.cancel();
 }
 
 #[test]

@@ -51,7 +51,7 @@ fn on_loopback_a_foreign_host_is_refused() {
         assert_eq!(ask(address, "GET /metrics", host).0, 200, "{host}");
     }
     for host in ["example.org", "localhost.example.org:80", "127.0.0.1.example.org", ""] {
-        for path in ["/", "/main.js", "/metrics", "/metrics.json", "/events"] {
+        for path in ["/", "/main.js", "/metrics", "/metrics.json", "/cluster.json", "/events"] {
             assert_eq!(ask(address, &format!("GET {path}"), host).0, 403, "{host}{path}");
         }
     }

@@ -45,7 +45,11 @@ fn member() {
         #![parallel(2)]
         iter(0..600) -> key_by(|n| *n) -> count -> for_each(drop)
     };
-    let metrics = last_figures(&job.cluster(cluster).spawn());
+    let job = job.cluster(cluster).spawn();
+    let (metrics, whole) = (last_figures(&job), job.cluster_metrics());
+    if process() == 0 {
+        assert_eq!((whole.workers.len(), step(&whole, "count").records_in), (6, 600));
+    }
     assert_eq!((metrics.state, metrics.workers.len()), (dataflow::JobState::Finished, 2));
     let shares = &step(&metrics, "count").records_by_worker;
     assert!(shares.iter().all(|share| (50..150).contains(share)), "{shares:?}");
@@ -116,4 +120,23 @@ fn a_window_is_due_whichever_worker_has_its_key() {
         drop(sender);
         job.join().unwrap();
     }
+}
+
+#[test]
+fn the_wall_clock_moves_the_watermark_while_the_workers_sleep() {
+    let (_open, receiver) = tokio::sync::mpsc::channel::<u8>(1);
+    let job = dataflow! {
+        #![parallel(2)]
+        channel(receiver)
+            -> arrival_time
+            -> key_by(|n| *n)
+            -> window(session(1h))
+            -> count
+            -> for_each(drop)
+    }
+    .spawn();
+    let watermark = || step(&job.metrics(), "count").event_time.as_ref()?.watermark;
+    let first = eventually(watermark);
+    eventually(|| watermark().filter(|&later| later > first + 200));
+    job.cancel();
 }

@@ -1,8 +1,10 @@
 // What is slow, why a window has not fired, and what was dropped.
 
 import { byId, html, meter, show } from "./dom.js";
-import { count, counted, duration, eventTime, percent, shorten } from "./format.js";
+import { count, counted, percent } from "./format.js";
+import { code, detail, named, subject, terms, verdict } from "./phrases.js";
 import { sum } from "./timeline.js";
+import { whyNotFired } from "./waiting.js";
 
 /** @typedef {import("./timeline.js").Timeline} Timeline */
 /** @typedef {import("./dom.js").Child} Child */
@@ -10,48 +12,50 @@ import { sum } from "./timeline.js";
 /** How many steps or inputs an answer names. The tables have them all. */
 const NAMED = 3;
 
-/** @type {(text: string, limit?: number) => HTMLElement} */
-export const code = (text, limit = 40) => html("code", { title: text }, shorten(text, limit));
-/** @type {(...children: Child[]) => HTMLElement} */
-const verdict = (...children) => html("p", { class: "verdict" }, ...children);
-/** @type {(...children: Child[]) => HTMLElement} */
-const detail = (...children) => html("p", { class: "detail" }, ...children);
 /** @type {(all: unknown[]) => Child} */
 const more = (all) => all.length > NAMED && detail(`And ${all.length - NAMED} more, listed below.`);
 
-/** @param {[Child, Child][]} pairs */
-export const terms = (pairs) =>
-  pairs.map(([term, value]) => html("div", {}, html("dt", {}, term), html("dd", {}, value)));
-
 /** @param {Timeline} timeline */
 export function showAnswers(timeline) {
+  show(byId("slow"), ...slow(timeline));
+  show(byId("time"), ...whyNotFired(timeline));
+  show(byId("dropped"), ...dropped(timeline.now));
+}
+
+/** @param {Timeline} timeline */
+function slow(timeline) {
+  if (timeline.isRunning && !timeline.isLive) {
+    return [verdict("Not known"), detail("The job sends no figures.")];
+  }
   const shares = timeline.shares();
   const legend = shares.map(([name, share]) =>
     html("li", { class: name }, html("strong", {}, percent(share)), ` ${name}`),
   );
   const [[most]] = shares.toSorted((a, b) => b[1] - a[1]);
   const causes = { waiting, computing, blocked };
-  show(
-    byId("slow"),
-    ...causes[most](timeline),
-    meter(shares),
-    html("ul", { class: "legend" }, ...legend),
-  );
-  show(byId("time"), ...heldBack(timeline));
-  show(byId("dropped"), ...dropped(timeline.now.steps));
+  return [...causes[most](timeline), meter(shares), html("ul", { class: "legend" }, ...legend)];
 }
 
 /** @param {Timeline} timeline */
 function waiting({ now, isRunning }) {
   if (!isRunning) return [verdict("It mostly waited on its sources")];
-  const stalled = now.inputs.find((input) => input.state === "connecting");
+  if (now.workers[0].process > 0) return [verdict("Waiting on its sources or the other processes")];
+  const absent = now.processes.find((process) => process.age === null);
+  if (absent)
+    return [verdict("Waiting for the cluster"), detail(code(absent.address), " has not joined.")];
   const open = now.inputs.filter((input) => input.state !== "ended");
   return [
-    verdict("Waiting on ", open.length === 1 ? code(open[0].name) : "its sources"),
-    stalled
-      ? detail(code(stalled.name), " is not connected.")
-      : detail("The job keeps up with all that arrives."),
+    verdict("Waiting on ", open.length === 1 ? named(open[0].name) : "its sources"),
+    why(open),
   ];
+}
+
+/** @param {Input[]} open */
+function why(open) {
+  const stalled = open.find((input) => input.state === "connecting");
+  if (stalled) return detail(named(stalled.name), " is not connected.");
+  const isDeserted = open.length > 0 && open.every((input) => input.clients === 0);
+  return detail(isDeserted ? "No client is connected." : "The job keeps up with all that arrives.");
 }
 
 /** @param {Timeline} timeline */
@@ -77,62 +81,8 @@ function blocked(timeline) {
   ];
 }
 
-/**
- * The text of a step; of a window, without its aggregate.
- * @param {Step} step
- */
-const subject = ({ text }) => (text.startsWith("window(") ? text.split(" -> ")[0] : text);
-
-/** @param {Timeline} timeline */
-function heldBack({ now }) {
-  if (now.state === "finished")
-    return [verdict("Nothing is waiting"), detail("The job has finished.")];
-  const clocks = now.steps
-    .filter((step) => !["timestamps", "arrival_time"].includes(step.kind))
-    .flatMap((step) => (step.event_time ? [{ step, ...step.event_time }] : []))
-    .map((clock) => ({ ...clock, delay: clock.held_by === null ? -1 : (clock.behind ?? Infinity) }))
-    .sort((a, b) => b.delay - a.delay || Number(b.due !== null) - Number(a.due !== null));
-  if (clocks.length === 0) {
-    const atEnd = now.steps.find((step) => step.text.startsWith("window("));
-    return [
-      verdict("No step waits for event time"),
-      atEnd ? detail(code(subject(atEnd)), " fires by count, or when its input ends.") : null,
-    ];
-  }
-  const [{ step, watermark, due, held_by, behind }] = clocks;
-  /** @type {[Child, Child][]} */
-  const facts = [["Watermark", watermark === null ? "none yet" : eventTime(watermark)]];
-  if (due !== null) facts.push(["Next due", eventTime(due)]);
-  if (due !== null && watermark !== null) facts.push(["To go", duration((due - watermark) / 1000)]);
-  const waiter = code(subject(step), 60);
-  return [...holder(waiter, held_by, behind), html("dl", { class: "rows" }, ...terms(facts))];
-}
-
-/** @type {(waiter: Child, input: string | null, behind: number | null) => Child[]} */
-function holder(waiter, input, behind) {
-  if (input === null) {
-    return [verdict("No input holds time back"), detail(waiter, " goes by the wall clock.")];
-  }
-  if (behind === null) {
-    return [
-      verdict(code(input), " has given no time yet"),
-      detail(waiter, " waits for its first record, unless timestamps has ", code("idle"), "."),
-    ];
-  }
-  if (behind === 0) {
-    return [
-      verdict("Time has come no further"),
-      detail(waiter, " needs later records from ", code(input), "."),
-    ];
-  }
-  return [
-    verdict(code(input), ` is ${duration(behind)} behind`),
-    detail("Other inputs are ahead, but ", waiter, " waits for the slowest."),
-  ];
-}
-
-/** @param {Step[]} steps */
-function dropped(steps) {
+/** @param {Metrics} metrics */
+function dropped({ steps, is_resumed }) {
   const total = sum(steps.map((step) => step.dropped));
   const refusing = steps.filter((step) => step.late + step.bad > 0);
   refusing.sort((a, b) => b.dropped - a.dropped);
@@ -144,10 +94,11 @@ function dropped(steps) {
     return [code(subject(step)), what + fate];
   });
   return [
-    verdict(total > 0 ? counted(total, "record") : "Nothing"),
+    verdict(total > 0 ? counted(total, "record") : "Nothing", is_resumed && " in this run"),
     rows.length > 0
       ? html("dl", { class: "rows" }, ...terms(rows))
-      : detail("No record has been late or bad."),
+      : !is_resumed && detail("No record has been late or bad."),
+    is_resumed && detail("A checkpoint does not say what earlier runs have dropped."),
     more(refusing),
   ];
 }

@@ -8,14 +8,15 @@ const SERIES = /** @type {const} */ (["read", "written"]);
 
 /** @param {import("./timeline.js").Timeline} timeline */
 export function showThroughput(timeline) {
-  const figures = SERIES.map((series) =>
-    html(
+  const figures = SERIES.map((series) => {
+    const perSecond = timeline.current((metrics) => sample(metrics)[series]);
+    return html(
       "p",
       { class: `figure ${series}` },
-      html("strong", {}, compact(timeline.rate((metrics) => sample(metrics)[series]))),
+      html("strong", {}, perSecond === null ? "–" : compact(perSecond)),
       html("span", {}, ` ${series}/s${timeline.isRunning ? "" : ", mean"}`),
-    ),
-  );
+    );
+  });
   show(
     byId("throughput"),
     html("div", { class: "figures" }, ...figures),

@@ -9,8 +9,8 @@ export const count = (n) => whole.format(n);
 /** @param {number} n */
 export const compact = (n) => brief.format(n < 10 ? Math.round(n * 10) / 10 : Math.round(n));
 
-/** @param {number} perSecond */
-export const rate = (perSecond) => `${compact(perSecond)}/s`;
+/** @param {number | null} perSecond */
+export const rate = (perSecond) => (perSecond === null ? "–" : `${compact(perSecond)}/s`);
 
 /** @param {number} share */
 export const percent = (share) => `${Math.round(100 * share)}%`;
@@ -55,3 +55,22 @@ export function shorten(text, limit) {
   const letters = [...text.replace(/\s+/g, " ")];
   return letters.length > limit ? `${letters.slice(0, limit - 1).join("")}…` : letters.join("");
 }
+
+/**
+ * Keeps the end, where the file's name is.
+ * @type {(path: string, limit: number) => string}
+ */
+export function shortenPath(path, limit) {
+  const letters = [...path];
+  if (letters.length <= limit) return path;
+  return `…${letters
+    .slice(1 - limit)
+    .join("")
+    .replace(/^[^/\\]+(?=[/\\])/, "")}`;
+}
+
+/**
+ * What every part of the page calls an input or a split. It fits in a box of the graph.
+ * @param {string} name
+ */
+export const inputName = (name) => (/[/\\]/.test(name) ? shortenPath : shorten)(name, 29);

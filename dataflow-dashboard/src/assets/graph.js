@@ -1,17 +1,17 @@
 // The picture of the steps.
 
 import { byId, show, svg } from "./dom.js";
-import { compact, percent, rate, shorten } from "./format.js";
-import { arrange, HEIGHT, MARGIN, WIDTH } from "./geometry.js";
+import { compact, rate } from "./format.js";
+import { centre } from "./frame.js";
+import { arrange, MARGIN } from "./geometry.js";
+import { node, openFlow } from "./nodes.js";
+import { holders } from "./waiting.js";
 
 /** @typedef {import("./timeline.js").Timeline} Timeline */
 /** @typedef {ReturnType<typeof arrange>} Arrangement */
 
-/** How many letters fit on a line of a node. */
-const LETTERS = 29;
-/** The least scale at which text is easy to read, and that at which it can be read at all. */
-const COMFORTABLE = 0.8;
-const LEGIBLE = 0.6;
+/** The least scale at which the smallest text has 10 pixels. */
+const LEGIBLE = 0.92;
 const LARGEST = 1.25;
 /** Room is always left for one, or its coming and going would change the scale. */
 const SCROLL_BAR = 16;
@@ -20,11 +20,16 @@ export class Picture {
   /** A scale; or as much of the picture as stays legible, or all. @type {number | "legible" | "all"} */
   #zoom = "legible";
   #scale = 1;
+  /** Both ways to draw it, and the flows that are folded in them. @type {{folded: string, ways: Arrangement[]} | null} */
+  #arranged = null;
 
-  /** @param {Step[]} steps */
-  constructor(steps) {
-    this.downwards = arrange(steps, false);
-    this.sideways = arrange(steps, true);
+  /**
+   * @param {Step[]} steps
+   * @param {import("./outline.js").Outline} outline
+   */
+  constructor(steps, outline) {
+    this.steps = steps;
+    this.outline = outline;
   }
 
   /** @param {number | null} factor or `null`, to fit */
@@ -32,12 +37,10 @@ export class Picture {
     this.#zoom = factor ? Math.min(2, Math.max(0.1, this.#scale * factor)) : "all";
   }
 
-  /**
-   * @param {Timeline} timeline
-   * @param {number | null} selected
-   */
-  show(timeline, selected) {
-    const { corners, edges, width, height, isSideways } = this.#fit();
+  /** @param {Timeline} timeline */
+  show(timeline) {
+    const [{ outline }, isNew, slow] = [this, !this.#arranged, holders(timeline.now)];
+    const { boxes, edges, width, height, isSideways } = this.#fit();
     const arrow = svg(
       "marker",
       {
@@ -52,7 +55,10 @@ export class Picture {
       },
       svg("path", { d: "M0,0 8,4 0,8Z" }),
     );
-    const drawn = edges.map((each) => edge(timeline, each, isSideways, selected));
+    const drawn = edges.map((each) => edge(timeline, each, isSideways, outline.selected));
+    const flows = boxes.flatMap(({ member, isOpen, corner, size }) =>
+      typeof member === "object" && isOpen ? [openFlow(timeline.now, member, corner, size)] : [],
+    );
     const picture = svg(
       "svg",
       {
@@ -60,30 +66,40 @@ export class Picture {
         width: Math.floor(width * this.#scale),
         height: Math.floor(height * this.#scale),
         role: "img",
-        "aria-label": `${corners.length} steps and ${edges.length} edges, as in the table of steps`,
+        "aria-label": `${boxes.length} boxes and ${edges.length} edges, as in the table of steps`,
       },
       arrow,
+      ...flows.map(([frame]) => frame),
       ...drawn.map(({ line }) => line),
+      ...flows.map(([, heading]) => heading),
       ...drawn.map(({ label }) => label),
-      ...corners.map((corner, id) => node(timeline, id, corner, id === selected)),
+      ...boxes.filter((box) => !box.isOpen).map((box) => node(timeline, outline, box, slow)),
     );
-    const frame = byId("graph");
-    const isNew = !frame.hasChildNodes();
-    show(frame, picture);
-    if (isNew && !isSideways) frame.scrollLeft = (frame.scrollWidth - frame.clientWidth) / 2;
+    show(byId("graph"), picture);
+    if (isNew) centre(byId("graph").querySelector(".node"));
+  }
+
+  #ways() {
+    const folded = [...this.outline.folded].join();
+    if (this.#arranged?.folded !== folded) {
+      const ways = [false, true].map((isSideways) => arrange(this.steps, this.outline, isSideways));
+      this.#arranged = { folded, ways };
+    }
+    return this.#arranged.ways;
   }
 
   /** Takes the page's whole width if it needs that, and the direction in which it is largest. */
   #fit() {
     const [main, frame] = [byId("main"), byId("graph")];
-    main.classList.toggle("wide", this.downwards.width * COMFORTABLE > main.clientWidth - 440);
+    const [downwards, sideways] = this.#ways();
+    main.classList.toggle("wide", downwards.width * LEGIBLE > main.clientWidth - 440);
     /** @param {Arrangement} arrangement */
     const fitting = ({ width }) => Math.min(LARGEST, (frame.offsetWidth - SCROLL_BAR) / width);
-    const turns = fitting(this.downwards) < Math.min(COMFORTABLE, fitting(this.sideways));
-    const chosen = turns ? this.sideways : this.downwards;
+    const turns = fitting(downwards) < Math.min(LEGIBLE, fitting(sideways));
+    const chosen = turns ? sideways : downwards;
     const tallest = (0.8 * window.innerHeight) / chosen.height;
     const scales = {
-      legible: Math.max(LEGIBLE, Math.min(Math.max(COMFORTABLE, tallest), fitting(chosen))),
+      legible: Math.max(LEGIBLE, Math.min(tallest, fitting(chosen))),
       all: Math.min(tallest, fitting(chosen)),
     };
     this.#scale = typeof this.#zoom === "number" ? this.#zoom : scales[this.#zoom];
@@ -102,11 +118,11 @@ function edge(timeline, { from, to, path, label: [x, y] }, isSideways, selected)
   /** @param {Metrics} metrics */
   const carried = ({ steps }) =>
     steps[to].inputs.length === 1 ? steps[to].records_in : steps[from].records_out;
-  const [total, perSecond] = [compact(carried(timeline.now)), timeline.rate(carried)];
+  const [total, perSecond] = [compact(carried(timeline.now)), timeline.current(carried)];
   const classes = [
     "edge",
     isSide && "side",
-    timeline.isRunning && perSecond > 0 && "flowing",
+    timeline.isLive && perSecond && "flowing",
     (from === selected || to === selected) && "selected",
   ];
   const line = svg("path", {
@@ -121,63 +137,4 @@ function edge(timeline, { from, to, path, label: [x, y] }, isSideways, selected)
       ]
     : [svg("tspan", { dy: 4 }, total), svg("tspan", { class: "rate" }, ` · ${rate(perSecond)}`)];
   return { line, label: svg("text", { class: "flow", x, y }, ...words) };
-}
-
-/**
- * The one thing about a step that most needs to be seen, and its class.
- * @type {(timeline: Timeline, id: number) => [string, string]}
- */
-function flag(timeline, id) {
-  const { steps, inputs, failure } = timeline.now;
-  const { late, bad } = steps[id];
-  if (failure?.step === id) return ["failed", "failed"];
-  if (timeline.blockedBy(id) >= 0.1)
-    return [`blocks ${percent(timeline.blockedBy(id))}`, "blocked"];
-  if (late > 0) return [`${compact(late)} late`, "trouble"];
-  if (bad > 0) return [`${compact(bad)} bad`, "trouble"];
-  const states = inputs.filter((input) => input.step === id).map((input) => input.state);
-  const order = /** @type {const} */ (["connecting", "reading", "idle", "ended"]);
-  const state = order.find((each) => states.includes(each)) ?? "";
-  return [state, state];
-}
-
-/** @type {(timeline: Timeline, id: number, corner: number[], isSelected: boolean) => SVGElement} */
-function node(timeline, id, corner, isSelected) {
-  const step = timeline.now.steps[id];
-  const [words, mood] = flag(timeline, id);
-  const lines = wrap(step.text);
-  const [top, foot] = lines.length > 1 ? [18, 50] : [25, 43];
-  const type = shorten(step.element_type, LETTERS - `${id}`.length - words.length);
-  return svg(
-    "g",
-    {
-      class: `node ${step.role} ${mood} ${isSelected ? "selected" : ""}`,
-      transform: `translate(${corner})`,
-      "data-step": id,
-    },
-    svg("title", {}, `${step.text}\n${step.element_type}\n${step.location}`),
-    svg("rect", { class: "box", width: WIDTH, height: HEIGHT, rx: 8 }),
-    svg("text", { class: "type", x: 4, y: -4 }, shorten(step.flow ?? "", LETTERS)),
-    svg("rect", { class: "stripe", x: 0, y: 12, width: 3, height: HEIGHT - 24, rx: 1.5 }),
-    ...lines.map((line, index) => svg("text", { class: "code", x: 11, y: top + 15 * index }, line)),
-    svg("text", { class: "type", x: 11, y: foot }, svg("tspan", { class: "id" }, `${id} `), type),
-    svg("text", { class: "flag", x: WIDTH - 9, y: foot }, words),
-  );
-}
-
-/**
- * At most two lines, broken after a space or bracket where there is one.
- * @param {string} text
- */
-function wrap(text) {
-  const letters = [...text.replace(/\s+/g, " ")];
-  if (letters.length <= LETTERS) return [letters.join("")];
-  const arrow = letters
-    .slice(0, LETTERS + 3)
-    .join("")
-    .lastIndexOf(" -> ");
-  const space =
-    arrow > 0 ? arrow : letters.slice(0, LETTERS).findLastIndex((letter) => " (".includes(letter));
-  const cut = arrow > 0 || space >= LETTERS / 2 ? space + 1 : LETTERS;
-  return [letters.slice(0, cut).join(""), shorten(letters.slice(cut).join("").trim(), LETTERS)];
 }

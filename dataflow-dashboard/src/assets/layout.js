@@ -10,17 +10,18 @@
  * @typedef {{from: number, to: number, slots: Slot[], route: number[]}} Edge
  */
 
-const GAP = 20;
+export const GAP = 20;
 const SWEEPS = 8;
 /** How many nodes are sorted in all, over every order that is tried. */
 const SEARCH_BUDGET = 4000;
 
 /**
- * @param {number[][]} inputs for each node, the earlier nodes that feed it
- * @param {number} nodeWidth
+ * @param {number[][]} inputs for each node, the nodes that feed it
+ * @param {number[]} widths
+ * @param {number[]} layerOf for each node, a later layer than those of its inputs
  */
-export function layOut(inputs, nodeWidth) {
-  const nodes = assignLayers(inputs).map((layer) => slot(layer, nodeWidth));
+export function layOut(inputs, widths, layerOf = assignLayers(inputs)) {
+  const nodes = layerOf.map((layer, id) => slot(layer, widths[id]));
   const edges = inputs.flatMap((froms, to) => froms.map((from) => connect(nodes, from, to)));
   const layers = order(nodes);
   straighten(layers);
@@ -29,7 +30,7 @@ export function layOut(inputs, nodeWidth) {
   for (const each of all) each.x -= left;
   const width = all.reduce((x, each) => Math.max(x, each.x + each.width / 2), 0);
   for (const edge of edges) edge.route = edge.slots.map((each) => each.x);
-  spreadEnds(edges, nodeWidth);
+  spreadEnds(edges, widths);
   return { nodes, edges, width, depth: layers.length };
 }
 
@@ -40,7 +41,7 @@ const slot = (layer, width) => ({ layer, x: 0, width, above: [], below: [] });
  * Each node as early as it can be; then as late, where that shortens more edges than it stretches.
  * @param {number[][]} inputs
  */
-function assignLayers(inputs) {
+export function assignLayers(inputs) {
   /** @type {number[]} */
   const layers = [];
   for (const froms of inputs) layers.push(Math.max(-1, ...froms.map((from) => layers[from])) + 1);
@@ -191,9 +192,9 @@ function straighten(layers) {
 
 /**
  * Gives each edge its own place on a node's side, so that a self-union shows as two.
- * @type {(edges: Edge[], nodeWidth: number) => void}
+ * @type {(edges: Edge[], widths: number[]) => void}
  */
-function spreadEnds(edges, nodeWidth) {
+function spreadEnds(edges, widths) {
   for (const end of /** @type {const} */ (["from", "to"])) {
     for (const node of new Set(edges.map((edge) => edge[end]))) {
       const group = edges.filter((edge) => edge[end] === node);
@@ -202,7 +203,7 @@ function spreadEnds(edges, nodeWidth) {
       group.sort((a, b) => towards(a) - towards(b));
       for (const [index, { route }] of group.entries()) {
         route[end === "from" ? 0 : route.length - 1] +=
-          nodeWidth * ((index + 0.5) / group.length - 0.5);
+          widths[node] * ((index + 0.5) / group.length - 0.5);
       }
     }
   }

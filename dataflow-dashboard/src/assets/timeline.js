@@ -4,6 +4,8 @@
 export const SMOOTHING = 3;
 /** How many seconds the chart spans at most. */
 export const SPAN = 120;
+/** After how many seconds without news figures count as stale. */
+export const STALE_AFTER = 3;
 
 /** @type {(numbers: number[]) => number} */
 export const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
@@ -20,13 +22,20 @@ export class Timeline {
   /** @type {Metrics[]} */
   #recent = [];
 
-  /** @param {Sample[]} samples what happened before the page was opened */
-  constructor(samples) {
-    this.samples = samples;
-  }
+  /** @type {Sample[]} */
+  samples = [];
+  #heardAt = 0;
+  #isLost = false;
 
-  /** @param {Metrics} metrics */
-  add(metrics) {
+  /**
+   * @param {Metrics} metrics
+   * @param {Sample[] | null} history all samples before these figures, on a new connection
+   */
+  add(metrics, history) {
+    [this.#heardAt, this.#isLost] = [Date.now(), false];
+    // Tabs that listen for themselves also hear each other.
+    if (metrics.elapsed < this.now?.elapsed) return;
+    this.samples = history ?? this.samples;
     this.#recent.push(metrics);
     while (metrics.elapsed - this.#recent[1]?.elapsed >= SMOOTHING) this.#recent.shift();
     this.samples.push(sample(metrics));
@@ -41,11 +50,43 @@ export class Timeline {
     return this.now.state === "running";
   }
 
+  /** Notes that its connection has closed. */
+  lose() {
+    this.#isLost = true;
+  }
+
+  /** Seconds since its last figures came. */
+  get silence() {
+    return (Date.now() - this.#heardAt) / 1000;
+  }
+
+  get state() {
+    if (!this.isRunning) return this.now.is_suspended ? "stopped" : this.now.state;
+    if (this.#isLost) return "unreachable";
+    return this.silence > STALE_AFTER ? "stale" : "running";
+  }
+
+  /** Whether the figures are those of now. */
+  get isLive() {
+    return this.state === "running";
+  }
+
+  /**
+   * The rate to show for a total, or `null` if a running job's is not known.
+   * @param {(metrics: Metrics) => number} total
+   */
+  current(total) {
+    const then = this.#recent[0];
+    const isKnown =
+      this.isLive && this.now.elapsed - then.elapsed > 0.25 && !Number.isNaN(total(then));
+    return isKnown || !this.isRunning ? this.#rate(total) : null;
+  }
+
   /**
    * How much a total has lately grown each second; once the job has ended, over its whole run.
    * @param {(metrics: Metrics) => number} total
    */
-  rate(total) {
+  #rate(total) {
     const [then, now] = [this.#recent[0], this.now];
     if (!this.isRunning || then === now) return total(now) / now.elapsed || 0;
     return Math.max(0, total(now) - total(then)) / (now.elapsed - then.elapsed) || 0;
@@ -58,9 +99,10 @@ export class Timeline {
    */
   shares(worker) {
     /** @param {Metrics} metrics */
-    const chosen = ({ workers }) => (worker === undefined ? workers : [workers[worker]]);
+    const chosen = ({ workers }) =>
+      worker === undefined ? workers : workers.slice(worker, worker + 1);
     const activities = /** @type {const} */ (["computing", "blocked", "waiting"]);
-    const times = activities.map((name) => this.rate((m) => sum(chosen(m).map((w) => w[name]))));
+    const times = activities.map((name) => this.#rate((m) => sum(chosen(m).map((w) => w[name]))));
     return activities.map((name, index) => [name, times[index] / sum(times) || 0]);
   }
 
@@ -69,6 +111,6 @@ export class Timeline {
    * @param {number} id
    */
   blockedBy(id) {
-    return this.rate((metrics) => metrics.steps[id].blocked) / this.now.workers.length;
+    return this.#rate((metrics) => metrics.steps[id].blocked) / this.now.workers.length;
   }
 }

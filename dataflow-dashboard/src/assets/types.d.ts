@@ -4,12 +4,17 @@ interface Metrics {
   id: string;
   name: string | null;
   state: "running" | "finished" | "cancelled" | "failed";
+  is_resumed: boolean;
+  is_suspended: boolean;
   failure: { step: number | null; message: string } | null;
   elapsed: number;
   steps: Step[];
+  flows: { name: string; file: string; line: number; caller: number | null }[];
   inputs: Input[];
   workers: WorkerTime[];
-  checkpoint: { age: number; bytes: number; duration: number } | null;
+  processes: Process[];
+  checkpoint: Checkpoint | null;
+  checkpoints: Checkpoint[];
 }
 
 interface Step {
@@ -19,6 +24,7 @@ interface Step {
   element_type: string;
   location: string;
   flow: string | null;
+  flow_call: number | null;
   inputs: number[];
   records_in: number;
   records_out: number;
@@ -28,13 +34,17 @@ interface Step {
   dropped: number;
   blocked: number;
   event_time: EventTime | null;
+  state: { entries: number; bytes: number } | null;
 }
 
 interface EventTime {
   watermark: number | null;
   due: number | null;
   held_by: string | null;
+  held_by_input: number | null;
   behind: number | null;
+  follows_clock: boolean;
+  is_idle: boolean;
 }
 
 interface Input {
@@ -42,18 +52,40 @@ interface Input {
   name: string;
   state: "connecting" | "reading" | "idle" | "ended";
   records: number;
+  earlier_records: number;
   bytes: number | null;
   size: number | null;
   clients: number | null;
+  event_time: { watermark: number | null; lag: number | null; is_idle: boolean } | null;
+  open_splits: number | null;
+  splits: Input[];
 }
 
 interface WorkerTime {
+  number: number;
+  process: number;
   activity: "waiting" | "computing" | "blocked";
   blocked_by: number | null;
   waiting: number;
   computing: number;
   blocked: number;
 }
+
+interface Process {
+  address: string;
+  age: number | null;
+}
+
+interface Checkpoint {
+  number: number;
+  age: number;
+  bytes: number;
+  written: number;
+  duration: number;
+}
+
+/** What a tab is told: figures, with the history on a new connection; or `null`, if that is lost. */
+type News = { metrics: Metrics; samples: Sample[] | null } | null;
 
 /** What the sources had yielded and the sinks had taken at one time. */
 interface Sample {

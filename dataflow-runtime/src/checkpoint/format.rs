@@ -98,6 +98,12 @@ impl Checkpoint {
 }
 
 impl SavedStep {
+    /// The size of its state.
+    pub fn bytes(&self) -> u64 {
+        let whole = self.values.iter().chain(self.format_1.iter().flat_map(|old| &old.parts));
+        whole.map(|it| it.len() as u64).chain(self.tables.iter().map(|it| it.bytes())).sum()
+    }
+
     /// Whether anything would be lost with it.
     pub fn is_worth_keeping(&self) -> bool {
         self.has_results || self.tables.iter().any(|table| table.entries > 0)

@@ -95,15 +95,12 @@ impl Inspection {
     pub fn contents(&self) -> Contents {
         let bytes = |value: &AnyValue| value.to_bytes().unwrap_or_default();
         let steps = self.checkpoint.steps.iter().map(|step| {
-            let whole = step.values.iter().chain(step.format_1.iter().flat_map(|old| &old.parts));
-            let sizes =
-                whole.map(|it| it.len() as u64).chain(step.tables.iter().map(|it| it.bytes()));
             let tables = step
                 .tables
                 .iter()
                 .map(|it| TableSummary { name: it.name.clone(), entries: it.entries });
             let tables = step.format_1.is_none().then(|| tables.collect());
-            Item { bytes: sizes.sum(), tables, ..item("step", &step.identity) }
+            Item { bytes: step.bytes(), tables, ..item("step", &step.identity) }
         });
         let inputs = self.checkpoint.inputs.iter().map(|input| {
             let own = (String::new(), input.has_ended, input.position.as_ref().map(bytes));

@@ -118,6 +118,11 @@ impl Cluster {
         Self { deadline, ..self }
     }
 
+    /// This process's index, and the address of each.
+    pub(crate) fn members(&self) -> (usize, &[String]) {
+        (self.process, &self.hosts)
+    }
+
     pub(super) fn name(&self, process: usize) -> String {
         format!("process {process} ({})", self.hosts[process])
     }

@@ -10,6 +10,7 @@ use std::net::{Shutdown, TcpStream};
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle};
+use std::time::Duration;
 
 use timely::communication::allocator::zero_copy::initialize::CommsGuard;
 
@@ -23,6 +24,11 @@ use crate::sys::lock;
 
 /// How many heartbeats in a row a peer must miss to be given up.
 const HEARTBEATS: u32 = 6;
+/// How often process 0 is sent figures. Rates over a few seconds are then smooth.
+const BETWEEN_FIGURES: Duration = Duration::from_millis(100);
+
+/// Encodes this process's figures as of now.
+type Figures = Arc<dyn Fn() -> Vec<u8> + Send + Sync>;
 
 /// This process's connections. Drop the workers first: the link waits for them.
 pub(crate) struct Link {
@@ -55,6 +61,7 @@ struct State {
     serving: Option<Answer>,
     /// Its answer to this process's request, until that is taken.
     answer: Option<Vec<u8>>,
+    figures: Option<Figures>,
 }
 
 /// How far the orderly end of one connection has come.
@@ -122,6 +129,11 @@ impl Link {
 
     pub fn requests(&self) -> Arc<dyn Requests> {
         Arc::new(Asker { shared: self.shared.clone(), first: Mutex::new(self.first.clone()) })
+    }
+
+    /// Has process 0 given an [`Event::Figures`] with each heartbeat, and a last one before the goodbye.
+    pub fn send_figures(&self, figures: Figures) {
+        self.shared.state().figures = Some(figures);
     }
 
     /// Gives every peer an [`Event::StopRequested`], without waiting for the network.
@@ -284,6 +296,7 @@ impl Connection {
                 && !state.owes_goodbye(*process)
         };
         let interval = shared.cluster.patience / HEARTBEATS;
+        let interval = if *process == 0 { interval.min(BETWEEN_FIGURES) } else { interval };
         loop {
             let waited =
                 shared.changed.wait_timeout_while(shared.state(), interval, nothing_to_say);
@@ -300,8 +313,14 @@ impl Connection {
                 break;
             }
             let goodbye = state.owes_goodbye(*process);
+            let wants_figures = *process == 0 && !state.closings[0].said;
+            let figures = state.figures.clone().filter(|_| wants_figures);
             state.closings[*process].said |= goodbye;
             drop(state);
+            if let Some(encoded) = figures.map(|figures| figures()) {
+                let pieces = encoded.chunks(MAX_PAYLOAD).chain([&[][..]]);
+                pieces.for_each(|piece| self.send(Kind::FIGURES, piece));
+            }
             self.send(if goodbye { Kind::GOODBYE } else { Kind::HEARTBEAT }, &[]);
         }
         // Closing both ways now could reset the connection, and destroy the last frames.
@@ -341,7 +360,7 @@ impl Connection {
         mut inbox: Inbox,
         scope: &'s thread::Scope<'s, '_>,
     ) -> io::Result<Failure> {
-        let mut pieces = Vec::new();
+        let (mut pieces, mut figures) = (Vec::new(), Vec::new());
         let mut socket = BufReader::new(&self.socket);
         let mut buffer = vec![0; u16::MAX.into()];
         loop {
@@ -361,6 +380,11 @@ impl Connection {
                 Kind::ANSWER => {
                     self.shared.update(|state| state.answer = Some(std::mem::take(&mut pieces)));
                 }
+                Kind::FIGURES if payload.is_empty() => {
+                    let whole = std::mem::take(&mut figures);
+                    (self.shared.on_event)(Event::Figures(self.process, whole));
+                }
+                Kind::FIGURES => figures.extend(payload),
                 Kind::STOP => (self.shared.on_event)(Event::StopRequested),
 
                 Kind::GOODBYE => {

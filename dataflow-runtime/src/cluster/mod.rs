@@ -42,6 +42,8 @@ pub(crate) enum Event {
     Failed(Failure),
     /// Another process has called [`Link::request_stop`], possibly before [`connect`] returns.
     StopRequested,
+    /// The process with this index has sent its figures: see [`Link::send_figures`].
+    Figures(usize, Vec<u8>),
 }
 
 /// Why a cluster cannot go on.

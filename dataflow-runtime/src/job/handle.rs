@@ -10,7 +10,7 @@ use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 
 use super::{Job, cannot_start, joined};
-use crate::metrics::Metrics;
+use crate::metrics::{Metrics, Scope};
 use crate::protocol::{Control, Result};
 use crate::worker::{with_subscriber, worker_thread};
 
@@ -70,6 +70,11 @@ impl<T> JobHandle<T> {
     /// The job's figures, as of its last batch. They stay as they are once it has ended.
     pub fn metrics(&self) -> Metrics {
         self.control.metrics()
+    }
+
+    /// As [`Self::metrics`], but in process 0 of a cluster they cover the workers of every process.
+    pub fn cluster_metrics(&self) -> Metrics {
+        self.control.registry.read(&self.control.graph, Scope::Cluster)
     }
 
     /// Where the job's [dashboard](Job::dashboard) was bound, which tells the port chosen for 0.

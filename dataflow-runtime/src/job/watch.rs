@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 use std::sync::Arc;
 
-use crate::metrics::{JobState, Metrics};
+use crate::metrics::{JobState, Metrics, Scope};
 use crate::protocol::{Control, Result};
 
 /// Where [`Job::dashboard`](crate::Job::dashboard) serves: `"127.0.0.1:8081"`, or a `SocketAddr`.
@@ -20,7 +20,7 @@ pub trait DashboardAddress: ToString {}
 impl<A: std::fmt::Display> DashboardAddress for A {}
 
 /// Gives a job's figures as of now.
-pub type ReadMetrics = Arc<dyn Fn() -> Metrics + Send + Sync>;
+pub type ReadMetrics = Arc<dyn Fn(Scope) -> Metrics + Send + Sync>;
 
 /// Starts a dashboard at an address. It returns where that is bound, and what serves until dropped.
 pub type Serve = fn(&str, ReadMetrics) -> Result<(SocketAddr, Box<dyn Send>)>;
@@ -34,9 +34,9 @@ pub(super) struct Watch {
 impl Watch {
     /// Starts the dashboard, if the job has an address for one.
     pub fn start(control: Arc<Control>, dashboard: Option<(Serve, String)>) -> Self {
-        let read = Arc::clone(&control);
-        let dashboard =
-            dashboard.map(|(serve, address)| serve(&address, Arc::new(move || read.metrics())));
+        let own = Arc::clone(&control);
+        let read: ReadMetrics = Arc::new(move |scope| own.registry.read(&own.graph, scope));
+        let dashboard = dashboard.map(|(serve, address)| serve(&address, read));
         Self { control, dashboard: dashboard.transpose() }
     }
 

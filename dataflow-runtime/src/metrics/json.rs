@@ -1,8 +1,8 @@
 //! [`Metrics`] as JSON.
 
 use super::{
-    Activity, CheckpointMetrics, EventTime, Failure, InputMetrics, Metrics, StepMetrics,
-    WorkerMetrics,
+    Activity, CheckpointMetrics, EventTime, Failure, InputMetrics, InputTime, Metrics,
+    ProcessMetrics, StateSize, StepMetrics, WorkerMetrics,
 };
 use crate::graph::Role;
 use crate::text::json::{ToJson, object};
@@ -17,11 +17,16 @@ impl Metrics {
             ("id", &self.id),
             ("name", &self.name),
             ("state", &self.state.word()),
+            ("is_resumed", &self.is_resumed),
+            ("is_suspended", &self.is_suspended),
             ("failure", &self.failure),
             ("elapsed", &self.elapsed),
             ("steps", &self.steps),
+            ("flows", &self.flows),
             ("inputs", &self.inputs),
             ("workers", &self.workers),
+            ("processes", &self.processes),
+            ("checkpoints", &self.checkpoints),
             ("checkpoint", &self.checkpoint),
         ])
     }
@@ -42,6 +47,7 @@ impl ToJson for StepMetrics {
             ("element_type", &self.element_type),
             ("location", &self.location),
             ("flow", &self.flow),
+            ("flow_call", &self.flow_call),
             ("inputs", &self.inputs),
             ("records_in", &self.records_in),
             ("records_out", &self.records_out),
@@ -51,7 +57,14 @@ impl ToJson for StepMetrics {
             ("dropped", &self.dropped),
             ("blocked", &self.blocked),
             ("event_time", &self.event_time),
+            ("state", &self.state),
         ])
+    }
+}
+
+impl ToJson for StateSize {
+    fn json(&self) -> String {
+        object(&[("entries", &self.entries), ("bytes", &self.bytes)])
     }
 }
 
@@ -67,8 +80,17 @@ impl ToJson for EventTime {
             ("watermark", &self.watermark),
             ("due", &self.due),
             ("held_by", &self.held_by),
+            ("held_by_input", &self.held_by_input),
             ("behind", &self.behind),
+            ("follows_clock", &self.follows_clock),
+            ("is_idle", &self.is_idle),
         ])
+    }
+}
+
+impl ToJson for InputTime {
+    fn json(&self) -> String {
+        object(&[("watermark", &self.watermark), ("lag", &self.lag), ("is_idle", &self.is_idle)])
     }
 }
 
@@ -79,9 +101,13 @@ impl ToJson for InputMetrics {
             ("name", &self.name),
             ("state", &self.state.word()),
             ("records", &self.records),
+            ("earlier_records", &self.earlier_records),
             ("bytes", &self.bytes),
             ("size", &self.size),
             ("clients", &self.clients),
+            ("event_time", &self.event_time),
+            ("open_splits", &self.open_splits),
+            ("splits", &self.splits),
         ])
     }
 }
@@ -94,6 +120,8 @@ impl ToJson for WorkerMetrics {
             Activity::Blocked(step) => ("blocked", Some(step)),
         };
         object(&[
+            ("number", &self.number),
+            ("process", &self.process),
             ("activity", &activity),
             ("blocked_by", &blocked_by),
             ("waiting", &self.waiting),
@@ -103,9 +131,16 @@ impl ToJson for WorkerMetrics {
     }
 }
 
+impl ToJson for ProcessMetrics {
+    fn json(&self) -> String {
+        object(&[("address", &self.address), ("age", &self.age)])
+    }
+}
+
 impl ToJson for CheckpointMetrics {
     fn json(&self) -> String {
         object(&[
+            ("number", &self.number),
             ("age", &self.age),
             ("bytes", &self.bytes),
             ("written", &self.written),

@@ -1,8 +1,9 @@
 //! [`Metrics`] in Prometheus's text format.
 
+use std::collections::BTreeMap;
 use std::fmt::{Display, Write};
 
-use super::{InputState, JobState, Metrics};
+use super::{InputMetrics, InputState, JobState, Metrics};
 
 impl Metrics {
     /// The figures in Prometheus's text format, as the dashboard serves them at `/metrics`.
@@ -65,6 +66,12 @@ impl Metrics {
         page.each(&steps, "watermark_behind_seconds", "Lead over the slowest input.", |step| {
             Some(step.event_time.as_ref()?.behind?.as_secs_f64())
         });
+        page.each(&steps, "state_entries", "Entries of a step in the last checkpoint.", |step| {
+            Some(step.state?.entries)
+        });
+        page.each(&steps, "state_size_bytes", "Size of a step in the last checkpoint.", |step| {
+            Some(step.state?.bytes)
+        });
         let parts = steps.iter().flat_map(|(labels, step)| {
             let parts = step.records_by_worker.iter().enumerate();
             parts.map(move |(worker, count)| {
@@ -91,10 +98,23 @@ impl Metrics {
             })
         });
         page.family("input_state", "1 for the state that an input is in.", states);
-        page.each(&inputs, "input_records_total", "Records read.", |input| Some(input.records));
+        page.each(&inputs, "input_records_total", "Records read in this run.", |input| {
+            Some(input.records - input.earlier_records)
+        });
         page.each(&inputs, "input_read_bytes_total", "Bytes read.", |input| input.bytes);
         page.each(&inputs, "input_size_bytes", "Length of a file.", |input| input.size);
         page.each(&inputs, "input_clients", "Clients connected.", |input| input.clients);
+        page.each(&inputs, "input_open_splits", "Splits not ended.", |input| input.open_splits);
+        page.event_times("input", &inputs);
+
+        // A client's name is new with each connection, so each would leave a series behind.
+        let lasting = inputs.iter().filter(|(_, input)| input.clients.is_none());
+        // Names may be the same once their queries are gone. The slowest is then kept.
+        let splits = BTreeMap::from_iter(lasting.flat_map(|(labels, input)| {
+            let splits = input.splits.iter().rev();
+            splits.map(move |split| (format!("{labels},{}", label("split", &split.name)), split))
+        }));
+        page.event_times("split", &Vec::from_iter(splits));
     }
 
     fn write_workers(&self, page: &mut Page) {
@@ -136,6 +156,18 @@ impl Page {
                 _ => writeln!(self.0, "dataflow_{name}{{{labels}}} {value}"),
             };
         }
+    }
+
+    fn event_times(&mut self, kind: &str, inputs: &[(String, &InputMetrics)]) {
+        self.each(inputs, &format!("{kind}_watermark_seconds"), "Its watermark.", |input| {
+            Some(input.event_time?.watermark? as f64 / 1000.0)
+        });
+        self.each(
+            inputs,
+            &format!("{kind}_lag_seconds"),
+            "How far it trails the others.",
+            |input| Some(input.event_time?.lag?.as_secs_f64()),
+        );
     }
 
     /// Writes a metric with a sample for each of the labelled `items` that has a value.

@@ -1,16 +1,21 @@
 //! Where a running job writes its figures.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::hash::{BuildHasher, RandomState};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 use std::time::{Duration, Instant};
 
 use dataflow_core::BadRecord;
+use serde::{Deserialize, Serialize};
 
+use super::cluster::Members;
 use super::stopwatch::Stopwatch;
-use super::{Activity, CheckpointMetrics, Counters, Failure, InputState, JobState, Skew};
+use super::{Activity, CheckpointMetrics, Counters, Failure, InputState, JobState, StateSize};
 use crate::sys::lock;
 use crate::text::secrets::public_message;
+
+const RECENT_CHECKPOINTS: usize = 10;
 
 /// The figures of one process.
 pub(crate) struct Registry {
@@ -20,7 +25,14 @@ pub(crate) struct Registry {
     pub(super) started: Instant,
     pub(super) ended: OnceLock<(JobState, Instant)>,
     pub(super) failure: OnceLock<Failure>,
-    pub(super) checkpoint: Mutex<Option<(CheckpointMetrics, Instant)>>,
+    /// For each source, how many records earlier runs have read. Set if the job is resumed.
+    pub(super) earlier_records: OnceLock<Vec<u64>>,
+    pub(super) is_suspended: AtomicBool,
+    /// Newest first, each with when it was completed.
+    pub(super) checkpoints: Mutex<VecDeque<(CheckpointMetrics, Instant)>>,
+    /// By node.
+    pub(super) state_sizes: Mutex<BTreeMap<usize, StateSize>>,
+    pub(super) members: Mutex<Members>,
 }
 
 impl Registry {
@@ -32,7 +44,11 @@ impl Registry {
             recorders: (0..workers).map(|_| Arc::new(Recorder::new(nodes))).collect(),
             ended: OnceLock::new(),
             failure: OnceLock::new(),
-            checkpoint: Mutex::new(None),
+            earlier_records: OnceLock::new(),
+            is_suspended: AtomicBool::new(false),
+            checkpoints: Mutex::default(),
+            state_sizes: Mutex::default(),
+            members: Mutex::default(),
         }
     }
 
@@ -63,9 +79,38 @@ impl Registry {
         self.failure.get()?.step
     }
 
-    pub fn note_checkpoint(&self, (bytes, written): (u64, u64), duration: Duration) {
-        let checkpoint = CheckpointMetrics { age: Duration::ZERO, bytes, written, duration };
-        *lock(&self.checkpoint) = Some((checkpoint, Instant::now()));
+    pub fn note_checkpoint(&self, number: u64, (bytes, written): (u64, u64), duration: Duration) {
+        let checkpoint =
+            CheckpointMetrics { number, age: Duration::ZERO, bytes, written, duration };
+        let recent = &mut *lock(&self.checkpoints);
+        recent.push_front((checkpoint, Instant::now()));
+        recent.truncate(RECENT_CHECKPOINTS);
+    }
+
+    pub fn note_state_sizes(&self, by_node: BTreeMap<usize, StateSize>) {
+        *lock(&self.state_sizes) = by_node;
+    }
+
+    /// Notes that the job goes on from a checkpoint, by which each source had read so many records.
+    pub fn note_resumption(&self, earlier_records: Vec<u64>) {
+        self.earlier_records.get_or_init(|| earlier_records);
+    }
+
+    pub fn note_suspension(&self) {
+        self.is_suspended.store(true, Ordering::Relaxed);
+    }
+
+    /// Books the time that `wait` takes as every worker's waiting. None may have started.
+    pub fn while_all_wait<R>(&self, wait: impl FnOnce() -> R) -> R {
+        let switch = |activity| {
+            self.recorders
+                .iter()
+                .for_each(|recorder| _ = lock(&recorder.stopwatch).switch(activity));
+        };
+        switch(Activity::Waiting);
+        let result = wait();
+        switch(Activity::Computing);
+        result
     }
 
     /// Notes how the job has ended, unless that is known, and stops its clocks.
@@ -109,15 +154,19 @@ impl Recorder {
 pub(crate) struct Report {
     /// When that was.
     pub at: Option<Instant>,
-    pub inputs: Vec<InputReport>,
-    /// By node.
-    pub times: BTreeMap<usize, TimeReport>,
+    /// One for each place in the table of inputs. `None` for a split that has ended.
+    pub inputs: Vec<Option<InputReport>>,
+    /// By node, each with when it was first reported.
+    pub times: BTreeMap<usize, (StepTime, Instant)>,
+    /// The origins before each `timestamps` step, by node. Only worker 0 reports them.
+    pub origins: BTreeMap<usize, Vec<OriginTime>>,
 }
 
 #[derive(Clone)]
 pub(crate) struct InputReport {
     pub node: usize,
-
+    /// If it is a split, the index of its source.
+    pub source: Option<usize>,
     pub name: Arc<str>,
     /// Never `Idle`, which an input becomes while its worker sleeps.
     pub state: InputState,
@@ -127,14 +176,24 @@ pub(crate) struct InputReport {
     pub heard_at: Instant,
     pub records: u64,
     pub volume: dataflow_core::Volume,
-    pub clients: Option<usize>,
+    /// `None` unless it is an enumerator.
+    pub open_splits: Option<usize>,
+    pub accepts_clients: bool,
 }
 
 /// Event time at a node that keeps track of it.
-#[derive(Clone)]
-pub(crate) struct TimeReport {
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(crate) struct StepTime {
     pub watermark: i64,
     pub due: Option<i64>,
-    /// The inputs that hold time back, if the node is a `timestamps` step.
-    pub skew: Option<Skew<Arc<str>>>,
+    pub follows_clock: bool,
+    pub is_idle: bool,
+}
+
+/// Event time of one origin, as a `timestamps` step has it.
+#[derive(Clone, Copy)]
+pub(crate) struct OriginTime {
+    pub origin: usize,
+    pub watermark: i64,
+    pub is_idle: bool,
 }

@@ -1,8 +1,8 @@
 //! Several workers' figures and a checkpoint, written as a parallel job writes them.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use super::{Registry, Skew, TimeReport};
+use super::{Registry, Scope, StepTime};
 use crate::graph::{Graph, Role, Timing};
 
 fn graph() -> Graph {
@@ -27,17 +27,15 @@ fn workers_add_up_and_show_their_skew() {
     for (recorder, (read, received, watermark)) in registry.recorders.iter().zip(parts) {
         recorder.counters[0].emitted.add(read);
         recorder.counters[2].emitted.add(received);
-        let skew = Some(Skew::of(format!("at {watermark}").into(), watermark));
-        recorder.report().times.insert(1, TimeReport { watermark, due: None, skew });
+        let time = StepTime { watermark, due: None, follows_clock: false, is_idle: false };
+        recorder.report().times.insert(1, (time, Instant::now()));
     }
 
-    let metrics = registry.read(&graph());
+    let metrics = registry.read(&graph(), Scope::Process);
     assert_eq!(metrics.steps[0].records_by_worker, [60, 40]);
     assert_eq!(metrics.steps[3].records_by_worker, [90, 10]);
     assert_eq!(metrics.steps[3].records_in, 100);
-    let time = metrics.steps[1].event_time.clone().unwrap();
-    assert_eq!((time.watermark, time.held_by.as_deref()), (Some(2000), Some("at 2000")));
-    assert_eq!(time.behind, Some(Duration::from_secs(3)));
+    assert_eq!(metrics.steps[1].event_time.as_ref().unwrap().watermark, Some(2000));
     let sample = r#"dataflow_worker_records_total{step="3",kind="print",worker="1"} 10"#;
     assert!(metrics.to_prometheus().lines().any(|line| line == sample));
 }
@@ -45,11 +43,14 @@ fn workers_add_up_and_show_their_skew() {
 #[test]
 fn a_checkpoint_shows_once_there_is_one() {
     let registry = Registry::new(4, 1);
-    let metrics = || registry.read(&graph());
+    let metrics = || registry.read(&graph(), Scope::Process);
     assert!(metrics().to_json().ends_with(r#""checkpoint":null}"#));
     assert!(!metrics().to_prometheus().contains("checkpoint"));
 
-    registry.note_checkpoint((4096, 512), Duration::from_millis(25));
+    registry.note_checkpoint(1, (4096, 512), Duration::from_millis(25));
     assert!(metrics().to_json().ends_with(r#""bytes":4096,"written":512,"duration":0.025000}}"#));
     assert!(metrics().to_prometheus().contains("\ndataflow_checkpoint_size_bytes 4096\n"));
+
+    (2..=12).for_each(|number| registry.note_checkpoint(number, (1, 1), Duration::ZERO));
+    assert!(metrics().checkpoints.iter().map(|it| it.number).eq((3..=12).rev()));
 }

@@ -6,7 +6,7 @@ use dataflow_core::{BadRecord, Timestamp};
 use tokio::time::Instant;
 
 use crate::graph::{Role, Timing};
-use crate::metrics::Skew;
+use crate::metrics::OriginTime;
 use crate::protocol::{
     Duty, Flow, InputKind, Next, Phase, Rejects, Setup, Stamp, Step, Stream, Tag, Task,
 };
@@ -205,7 +205,8 @@ impl Watermarks {
 
     fn publish(&mut self, step: Step<'_>) {
         let (task, inputs, now) = (step.task(), step.task().inputs(), step.task().now());
-        let mut skew: Option<Skew<usize>> = None;
+        let mut times = task.node(step.id).origin_times.borrow_mut();
+        times.clear();
         let each = self.origins.iter().filter_map(|&origin| {
             let input = task.input_of_origin(origin).map(|index| &inputs[index]);
             let (own, is_in_flight) = (&mut self.by_origin[origin], task.in_flight().holds(origin));
@@ -231,17 +232,15 @@ impl Watermarks {
                 Some(since) if is_waiting => task.wake_at(since),
                 _ => {}
             }
-            let watermark = (motion == Motion::Active).then_some(own.watermark);
-            let alone = watermark.map(|watermark| Skew::of(origin, watermark));
-            skew = skew.into_iter().chain(alone).reduce(Skew::merge);
-            input.inspect(|input| input.watermark.set(watermark));
+            let (watermark, is_idle) = (own.watermark, motion != Motion::Active);
+            times.push(OriginTime { origin, watermark, is_idle });
+            input.inspect(|input| input.watermark.set((!is_idle).then_some(watermark)));
             Some(Progress::new(own.watermark, motion))
         });
         let progress = each.reduce(Progress::merge).unwrap_or(Progress::START);
         let has_ended = step.input_progress().motion == Motion::Ended;
         let progress = if has_ended { Progress::ENDED } else { progress };
         step.publish(Progress { sole: self.sole, left_off: self.left_off, ..progress });
-        task.node(step.id).skew.set(skew);
     }
 }
 

@@ -58,10 +58,6 @@ pub(crate) fn run_process(
     let Some((peers, allocators)) = Peers::join(&deployment, cluster, bodies.len(), &abort)? else {
         return Ok(());
     };
-    if peers.place().0 > 0 {
-        // Only process 0 reports the inputs. Here they would look stalled.
-        deployment.control.registry.recorders[0].report().inputs.clear();
-    }
     let deployment = Deployment { requests: peers.requests(), ..deployment };
     let outcome = deployment.run(peers.place(), |process| {
         let (clock, has_ended) = (EpochClock::default(), Notify::new());

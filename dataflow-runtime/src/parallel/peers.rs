@@ -26,10 +26,22 @@ impl Peers {
         let Some(cluster) = cluster else {
             return Ok(Some((Self(None), cluster::local_allocators(workers))));
         };
+        let (registry, (own, addresses)) = (&deployment.control.registry, cluster.members());
+        registry.note_cluster(own, addresses);
+        if own > 0 {
+            // Only process 0 reports the inputs. Here they would look stalled.
+            registry.recorders[0].report().inputs.clear();
+        }
         let (abort, control) = (Arc::clone(abort), Arc::clone(&deployment.control));
         let on_event = Arc::new(move |event| match event {
             cluster::Event::StopRequested => control.stop(),
+            cluster::Event::Figures(process, encoded) => {
+                control.registry.note_figures(process, encoded);
+            }
             cluster::Event::Failed(failure) => {
+                if !failure.is_loss {
+                    control.registry.note_private_failure(None, "another process has failed", None);
+                }
                 abort.raise(Some(failure.into()));
                 control.cancel();
             }
@@ -37,8 +49,17 @@ impl Peers {
         let job = fingerprint(deployment);
         // A job that is stopped gets a moment to connect, so that it can stop the others too.
         let is_cancelled = || deployment.control.is_cancelled() || deployment.control.is_overdue();
-        match cluster::connect(&cluster, job.as_bytes(), workers, &is_cancelled, on_event) {
-            Ok(connected) => Ok(Some((Self(Some(connected.link)), connected.allocators))),
+        let connect =
+            || cluster::connect(&cluster, job.as_bytes(), workers, &is_cancelled, on_event);
+        match registry.while_all_wait(connect) {
+            Ok(cluster::Connected { link, allocators }) => {
+                registry.note_workers(allocators.len());
+                let control = Arc::clone(&deployment.control);
+                link.send_figures(Arc::new(move || {
+                    control.registry.encode_figures(&control.graph)
+                }));
+                Ok(Some((Self(Some(link)), allocators)))
+            }
             Err(_) if is_cancelled() => Ok(None),
             Err(failure) => Err(failure.into()),
         }

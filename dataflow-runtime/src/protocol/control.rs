@@ -14,7 +14,7 @@ use tokio::sync::Notify;
 
 use super::Needles;
 use crate::graph::Graph;
-use crate::metrics::{Metrics, Registry};
+use crate::metrics::{Metrics, Registry, Scope};
 use crate::sys::lock;
 
 /// How long a stopped job waits for a sink that takes nothing, or for a step that never ends.
@@ -162,7 +162,7 @@ impl Control {
     }
 
     pub fn metrics(&self) -> Metrics {
-        self.registry.read(&self.graph)
+        self.registry.read(&self.graph, Scope::Process)
     }
 
     pub fn unpark_all(&self) {

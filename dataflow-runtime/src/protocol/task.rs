@@ -12,7 +12,7 @@ use tokio::time::Instant;
 use super::in_flight::InFlight;
 use super::{Call, Control, Event, Flow, Halt, Input, InputKind, OpenWriter, Rank};
 use crate::graph::{Behavior, Graph, Role, Site, Timing, Transformation};
-use crate::metrics::{Recorder, Skew};
+use crate::metrics::{OriginTime, Recorder};
 use crate::time::Progress;
 
 /// The job's closure, with one task's state.
@@ -73,8 +73,8 @@ pub(crate) struct NodeState {
     /// For a `timestamps` step that all workers share: origins and the watermarks that they have
     /// reached, on their way from those that stamp to those that merge.
     pub reached: RefCell<Vec<(usize, i64)>>,
-    /// For the metrics: the origins that hold this `timestamps` step back.
-    pub skew: Cell<Option<Skew<usize>>>,
+    /// For the metrics: how far each origin before this `timestamps` step has come.
+    pub origin_times: RefCell<Vec<OriginTime>>,
     /// For the metrics: the watermark at which it next has something to do.
     pub due: Cell<Option<i64>>,
 }
@@ -423,7 +423,7 @@ impl NodeState {
             satisfied: Cell::new(false),
             open_inputs: Cell::new(0),
             reached: RefCell::default(),
-            skew: Cell::new(None),
+            origin_times: RefCell::default(),
             due: Cell::new(None),
         }
     }

@@ -52,9 +52,9 @@ impl<T: ToJson> ToJson for Vec<T> {
     }
 }
 
-macro_rules! integers {
-    ($($integer:ty),*) => {$(
-        impl ToJson for $integer {
+macro_rules! literals {
+    ($($type:ty),*) => {$(
+        impl ToJson for $type {
             fn json(&self) -> String {
                 self.to_string()
             }
@@ -62,4 +62,4 @@ macro_rules! integers {
     )*};
 }
 
-integers!(i64, u32, u64, usize);
+literals!(bool, i64, u32, u64, usize);

@@ -294,8 +294,9 @@ impl Committer<'_> {
         prepared.iter().try_for_each(|it| call(it.sink, &mut |sink, cx| sink.sync(it, cx)))?;
         #[cfg(feature = "checkpoint")]
         if let Some(storage) = &mut self.storage {
+            let number = storage.next_number();
             let sizes = storage.save(process, &snapshot, &prepared)?;
-            process.control.registry.note_checkpoint(sizes, _started.elapsed());
+            process.control.registry.note_checkpoint(number, sizes, _started.elapsed());
         }
         prepared
             .iter()

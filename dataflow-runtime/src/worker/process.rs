@@ -86,6 +86,9 @@ impl Deployment<'_> {
         } else {
             drop_after_failure(self)
         }
+        if control.ending() == Some(Ending::Suspended) {
+            control.registry.note_suspension();
+        }
         let has_ended = matches!(control.ending(), Some(Ending::Finished | Ending::Suspended));
         // The tasks of an async step are left, since a client's connections never end.
         let outcome = outcome.and_then(|()| match has_ended && !has_async_step {

@@ -4,8 +4,9 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use crate::graph::Timing;
-use crate::metrics::{InputReport, InputState, Recorder, TimeReport};
+use crate::metrics::{InputReport, InputState, Recorder, StepTime};
 use crate::protocol::{Duty, Input, InputKind, Phase, Task};
+use crate::time::Motion;
 
 pub(crate) struct Reporter {
     /// The nodes of its task that give records event time, or wait for it.
@@ -37,23 +38,39 @@ impl Reporter {
             self.trace_dropped(task);
             Self::publish_inputs(task.recorder(), &task.inputs());
         }
-        let name = |origin| match task.input_of_origin(origin) {
-            Some(input) => Arc::clone(&task.inputs()[input].name),
-            None => Arc::from(task.graph().nodes[origin].input_name()),
-        };
-        for &id in &self.timed {
-            let node = task.node(id);
-            let skew = node.skew.get().map(|skew| skew.naming(name(skew.slowest)));
-            let time =
-                TimeReport { watermark: node.progress.get().watermark, due: node.due.get(), skew };
-            task.recorder().report().times.insert(id, time);
+        if !self.timed.is_empty() {
+            self.publish_times(task);
         }
     }
 
-    /// The splits of a source count as one input.
+    fn publish_times(&self, task: &Task<'_>) {
+        let (mut report, now) = (task.recorder().report(), Instant::now());
+        for &id in &self.timed {
+            let (node, progress) = (task.node(id), task.node(id).progress.get());
+            let time = StepTime {
+                watermark: progress.watermark_at(tokio::time::Instant::now()),
+                due: node.due.get(),
+                follows_clock: matches!(
+                    progress.motion,
+                    Motion::Ticking | Motion::Idle { advances: true, .. }
+                ),
+                is_idle: matches!(progress.motion, Motion::Idle { .. }),
+            };
+            // A step that has not been advanced since still has the time of then.
+            if report.times.get(&id).is_none_or(|(earlier, _)| *earlier != time) {
+                report.times.insert(id, (time, now));
+            }
+            if task.worker() == 0 {
+                report.origins.entry(id).or_default().clone_from(&node.origin_times.borrow());
+            }
+        }
+    }
+
     pub fn publish_inputs(recorder: &Recorder, inputs: &[Input]) {
         let (mut report, now) = (recorder.report(), Instant::now());
         report.at = Some(now);
+        report.inputs.resize(inputs.len(), None);
+        // A source is as ready as the readiest of its splits.
         let is_source =
             |input: &&Input| matches!(input.kind, InputKind::Whole | InputKind::Enumerator { .. });
         let mut phases: Vec<Phase> =
@@ -62,29 +79,10 @@ impl Reporter {
         {
             phases[source] = phases[source].min(split.phase);
         }
-        for (index, (input, phase)) in inputs.iter().zip(phases).enumerate() {
-            let earlier = report
-                .inputs
-                .get(index)
-                .filter(|it| (it.records, it.volume) == (input.records, input.volume));
-            let accepts_clients = input.kind == InputKind::Enumerator { accepts_clients: true };
-            let current = InputReport {
-                node: input.node,
-                name: Arc::clone(&input.name),
-                state: match phase {
-                    Phase::Suspended | Phase::Ended => InputState::Ended,
-                    _ if input.volume.is_connecting => InputState::Connecting,
-                    _ => InputState::Reading,
-                },
-                is_waiting: phase != Phase::Ready,
-                heard_at: earlier.map_or(now, |earlier| earlier.heard_at),
-                records: input.records,
-                volume: input.volume,
-                clients: accepts_clients.then_some(input.open_splits),
-            };
-            match report.inputs.get_mut(index) {
-                Some(earlier) => *earlier = current,
-                None => report.inputs.push(current),
+        for (index, (input, known)) in inputs.iter().zip(&mut report.inputs).enumerate() {
+            match phases.get(index) {
+                None if input.phase == Phase::Ended => *known = None,
+                phase => update(known, input, *phase.unwrap_or(&input.phase), now),
             }
         }
     }
@@ -106,4 +104,28 @@ impl Reporter {
             }
         }
     }
+}
+
+/// It runs for each split in each round, so it copies a name only when that is new.
+fn update(known: &mut Option<InputReport>, input: &Input, phase: Phase, now: Instant) {
+    let earlier = known.take().filter(|earlier| Arc::ptr_eq(&earlier.name, &input.name));
+    let unchanged =
+        earlier.as_ref().filter(|it| (it.records, it.volume) == (input.records, input.volume));
+    *known = Some(InputReport {
+        node: input.node,
+        source: input.kind.source(),
+        heard_at: unchanged.map_or(now, |earlier| earlier.heard_at),
+        name: earlier.map_or_else(|| Arc::clone(&input.name), |earlier| earlier.name),
+        state: match phase {
+            Phase::Suspended | Phase::Ended => InputState::Ended,
+            _ if input.volume.is_connecting => InputState::Connecting,
+            _ => InputState::Reading,
+        },
+        is_waiting: phase != Phase::Ready,
+        records: input.records,
+        volume: input.volume,
+        open_splits: matches!(input.kind, InputKind::Enumerator { .. })
+            .then_some(input.open_splits),
+        accepts_clients: input.kind == InputKind::Enumerator { accepts_clients: true },
+    });
 }

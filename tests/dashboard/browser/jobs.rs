@@ -1,11 +1,13 @@
-//! The jobs that the browser tests look at. The arguments are a job's name, then its ports.
+//! The jobs that the browser tests look at. The arguments are a job's name, then its ports or paths.
+//! `DASHBOARD_PORT` fixes the page's port.
 
-use dataflow::{Job, dataflow};
+use dataflow::{Cluster, Job, dataflow};
 
 fn main() -> dataflow::Result<()> {
     let mut arguments = std::env::args().skip(1);
     let name = arguments.next().expect("the first argument names a job");
-    let ports: Vec<u16> = arguments.map(|port| port.parse().expect("a port")).collect();
+    let paths: Vec<String> = arguments.collect();
+    let ports: Vec<u16> = paths.iter().filter_map(|port| port.parse().ok()).collect();
     let (tx, _never_read) = tokio::sync::mpsc::channel::<u64>(1);
     let job = match name.as_str() {
         "self-union" => dataflow! {
@@ -24,10 +26,83 @@ fn main() -> dataflow::Result<()> {
                 -> count
                 -> print
         },
+        "arrivals" => dataflow! { stdin -> arrival_time -> window(tumbling(1d)) -> count -> print },
+        "idle" => dataflow! {
+            stdin
+                -> parse::<i64>
+                -> timestamps(|time| *time, idle = 50ms, all_idle = advance)
+                -> window(tumbling(1h), late = drop)
+                -> count
+                -> print
+        },
+        "idle-waiting" => dataflow! {
+            stdin
+                -> parse::<i64>
+                -> timestamps(|time| *time, idle = 50ms, all_idle = wait)
+                -> window(tumbling(1h), late = drop)
+                -> count
+                -> print
+        },
+        "listener" => dataflow! {
+            listen(format!("127.0.0.1:{}", ports[0]))
+                -> self::times()
+                -> window(tumbling(10s), late = drop)
+                -> count
+                -> print
+        },
+        "logs" => logs(paths[0].clone(), paths[1].clone()),
+        "flows" => dataflow! {
+            let times = stdin -> self::times();
+            times -> self::report() -> print("all");
+            times -> filter(|time| time % 2 == 0) -> self::report() -> print("even");
+        }
+        .name("Flows"),
+        "cluster" => dataflow! {
+            #![parallel(2)]
+            stdin
+                -> key_by(|line| line.to_string())
+                -> count
+                -> try_map(|(line, _)| line.parse::<u64>().map_err(|_| format!("no {line}")))
+                -> for_each(drop)
+        }
+        .cluster(Cluster::from_env()?),
         "large" => large(),
         _ => panic!("no job is named {name}"),
     };
-    job.dashboard("127.0.0.1:0").run()
+    let port = std::env::var("DASHBOARD_PORT").unwrap_or_else(|_| "0".to_owned());
+    job.dashboard(format!("127.0.0.1:{port}")).run()
+}
+
+dataflow::flow! {
+    fn times<'a>(lines: Stream<&'a str>) -> Timed<i64> {
+        lines -> parse::<i64>(errors = drop) -> timestamps(|time| *time)
+    }
+
+    fn report(times: Timed<i64>) -> Stream<String> {
+        times -> self::counts() -> map(|count| format!("{count} records"))
+    }
+
+    fn counts(times: Timed<i64>) -> Stream<u64> {
+        times -> window(tumbling(10s), late = drop) -> count -> map(|(_, count)| count)
+    }
+}
+
+/// Follows the logs in a folder, with checkpoints, until standard input has a line.
+fn logs(folder: String, state: String) -> Job<'static> {
+    let (stop, stopped) = tokio::sync::oneshot::channel();
+    std::thread::spawn(move || stop.send(std::io::stdin().lines().next()));
+    dataflow! {
+        #![checkpoint(state, every = 50ms)]
+        files(folder, watch = true)
+            -> parse::<i64>(errors = drop)
+            -> timestamps(|time| *time)
+            -> key_by(|time| time % 10)
+            -> window(tumbling(1h), late = drop)
+            -> count
+            -> print
+    }
+    .name("Logs")
+    .stop_on(stopped)
 }
 
 /// Sixty steps, with fan-outs, unions, a join, a side output and edges that skip layers.

@@ -1,19 +1,16 @@
 import assert from "node:assert/strict";
-import { spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { test } from "node:test";
-import axe from "axe-core";
-import { open, serve, shows, start } from "./support.js";
-
-/** @typedef {import("./support.js").Page} Page */
-
-/** @type {(page: Page, selector: string) => Promise<DOMRect[]>} */
-const boxes = (page, selector) =>
-  page.$$eval(selector, (all) => all.map((each) => each.getBoundingClientRect().toJSON()));
-
-/** @type {(a: DOMRect, b: DOMRect) => boolean} */
-const overlap = (a, b) =>
-  a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
+import {
+  boxes,
+  checkAccessibility,
+  open,
+  overlap,
+  scrape,
+  serve,
+  shows,
+  start,
+} from "./support.js";
 
 test("a self-union has two edges with live counts, which stay when the process ends", async (t) => {
   const { job, link } = await start(t, "self-union");
@@ -62,30 +59,14 @@ test("a failure shows its step and line, but not the record", async (t) => {
   assert.doesNotMatch(await page.content(), /hunter2/);
 });
 
-test("a killed job is not shown as running", async (t) => {
-  const { job, link } = await start(t, "self-union");
-  const page = await open(t, link);
-  job.kill("SIGKILL");
-  await shows(page, "#state", "unreachable");
-  assert.equal(await page.locator(".node").count(), 3);
-});
-
 test("names and source text stay text, in the page and for promtool", async (t) => {
   const { link } = await start(t, "markup");
   const page = await open(t, link);
   assert.equal(await page.textContent("h1"), "</title><script>alert(1)</script>");
   await shows(page, "#steps", 'contains("<img src=x onerror=alert(1)>")');
   assert.equal(await page.locator("body script, main img").count(), 0);
-  await checkWithPromtool(link);
+  await scrape(link);
 });
-
-/** @param {string} link */
-async function checkWithPromtool(link) {
-  const input = await (await fetch(new URL("/metrics", link))).text();
-  assert.match(input, /^dataflow_records_in_total\{/m);
-  const { status, stderr, error } = spawnSync("promtool", ["check", "metrics"], { input });
-  assert.equal(status, 0, `${error ?? stderr}`);
-}
 
 test("sixty steps do not overlap, and pass promtool", async (t) => {
   const { link } = await start(t, "large");
@@ -98,7 +79,7 @@ test("sixty steps do not overlap, and pass promtool", async (t) => {
   const labels = await boxes(page, ".flow");
   for (const label of labels)
     assert.equal(labels.filter((other) => overlap(label, other)).length, 1);
-  await checkWithPromtool(link);
+  await scrape(link);
 });
 
 test("the keyboard chooses a step, and keeps its place through updates", async (t) => {
@@ -113,44 +94,22 @@ test("the keyboard chooses a step, and keeps its place through updates", async (
 });
 
 for (const colorScheme of /** @type {const} */ (["light", "dark"])) {
-  for (const width of [1440, 380]) {
-    test(`it is accessible, ${colorScheme} and ${width} pixels wide`, async (t) => {
+  for (const width of [1440, 390]) {
+    test(`it is accessible and keeps its theme, ${colorScheme} and ${width} pixels wide`, async (t) => {
       const { link } = await start(t, "windows", await serve(t, "32000\nx\n1000\n"));
       const page = await open(t, link, { colorScheme, viewport: { width, height: 900 } });
       await shows(page, "#dropped", "2 records");
-      await page.evaluate(axe.source);
-      /** @type {import("axe-core").AxeResults} */
-      const { violations } = await page.evaluate("axe.run()");
-      assert.deepEqual(
-        violations.map(({ id, nodes }) => `${id}: ${nodes[0].html}`),
-        [],
-      );
+      await checkAccessibility(page);
       assert.equal(await page.evaluate("document.documentElement.scrollWidth"), width);
 
       const paper = () => page.evaluate("getComputedStyle(document.body).backgroundColor");
       const before = await paper();
       await page.getByRole("button", { name: "Dark", pressed: colorScheme === "dark" }).click();
-      assert.notEqual(await paper(), before);
+      const chosen = await paper();
+      assert.notEqual(chosen, before);
+      await page.reload();
+      await page.getByRole("button", { name: "Dark", pressed: colorScheme !== "dark" }).waitFor();
+      assert.equal(await paper(), chosen);
     });
   }
 }
-
-test("several workers show their skew, and a checkpoint its age", async (t) => {
-  const { link } = await start(t, "self-union");
-  const page = await open(t, link);
-  assert.ok(await page.locator("#workers").isHidden());
-  // A real job's figures, with those of a second worker and a checkpoint written in.
-  const metrics = await (await fetch(new URL("/metrics.json", link))).json();
-  const worker = { ...metrics.workers[0], blocked: 0 };
-  metrics.workers = [9, 1].map((computing) => ({ ...worker, computing, waiting: 10 - computing }));
-  metrics.steps[2].records_by_worker = [900, 100];
-  metrics.checkpoint = { age: 2, bytes: 1500, duration: 0.012 };
-  const body = `event: metrics\ndata: ${JSON.stringify(metrics)}\n\n`;
-  await page.route("**/events", (route) =>
-    route.fulfill({ contentType: "text/event-stream", body }),
-  );
-  await page.reload();
-  await shows(page, "#workers tbody tr", /^090%0%10%9\.0 s/);
-  await shows(page, "#steps tbody tr", /print.*900 · 100/);
-  await shows(page, "#facts", "2.0 s ago, 1.5 kB in 12 ms");
-});

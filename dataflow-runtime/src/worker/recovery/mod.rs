@@ -15,6 +15,7 @@ use super::{Prepared, Process, Snapshot, Stages, Start};
 use crate::checkpoint::{
     Checkpoint, Files, Inbox, Place, SavedOutput, SavedSplit, SavingStep, Settings, Store,
 };
+use crate::metrics::StateSize;
 use crate::protocol::{Flow, InputKind, Phase};
 use crate::state::{Origins, cannot_save};
 use crate::time::Motion;
@@ -73,6 +74,7 @@ impl Storage {
             store.save(&saved).map_err(|error| refusals.cannot_keep(&error))?;
         }
 
+        let is_resumed = resumed.sources.iter().any(Option::is_some);
         let Resumed { checkpoint, origins, events, .. } = resumed;
         let unparker = Arc::clone(&process.control.unparkers[0]);
         let inbox = Arc::new(Inbox::new(move || unparker.unpark()));
@@ -86,7 +88,25 @@ impl Storage {
         };
         let (place, on_step) = (place.clone(), settings.on_step);
         let storage = Self { store, place, on_step, inbox, checkpoint, nodes, origins };
+        if is_resumed {
+            let sources = &storage.checkpoint.inputs[..process.job.sources.len()];
+            process.control.registry.note_resumption(sources.iter().map(|it| it.records).collect());
+            storage.note_state_sizes(process);
+        }
         Ok((Some(storage), Start { events, state, is_finished }))
+    }
+
+    /// The number that the next checkpoint gets.
+    pub fn next_number(&self) -> u64 {
+        self.store.next()
+    }
+
+    fn note_state_sizes(&self, process: &Process<'_>) {
+        let sizes = self.checkpoint.steps.iter().map(|step| StateSize {
+            entries: step.tables.iter().map(|table| table.entries).sum(),
+            bytes: step.bytes(),
+        });
+        process.control.registry.note_state_sizes(self.nodes.iter().copied().zip(sizes).collect());
     }
 
     /// Returns the checkpoint's size, and how much of that has been written for it.
@@ -122,6 +142,7 @@ impl Storage {
             }
         }
         let manifest = self.store.save(&self.checkpoint).map_err(cannot_write)?;
+        self.note_state_sizes(process);
         let size = manifest + self.checkpoint.file_bytes();
         Ok((size, size.min(manifest + written)))
     }
