@@ -13,8 +13,7 @@
 //! ```
 //!
 //! [`dataflow!`] yields a [`Job`], and [`expand!`] shows the code behind it. The [`reference`](mod@reference)
-//! has every source, step and sink. The manual is in the package's `docs/` folder; it starts with
-//! `language.md`.
+//! has every source, step and sink. The [`manual`] starts with [a first job](manual::first_job).
 //!
 //! | Feature | Adds |
 //! |---|---|
@@ -36,6 +35,8 @@
 pub mod reference;
 
 pub mod connector;
+#[cfg(doc)]
+pub mod manual;
 pub mod testing;
 #[doc(hidden)]
 pub mod wiring;
@@ -128,49 +129,6 @@ macro_rules! expand {
     };
 }
 
-/// Compiles and runs the code in the README and the docs.
 #[cfg(all(doctest, feature = "full"))]
-mod docs {
-    macro_rules! pages {
-        ($($page:ident = $path:literal,)*) => {$(
-            #[doc = include_str!($path)]
-            struct $page;
-        )*};
-    }
-
-    pages! {
-        Readme = "../README.md",
-        Aggregates = "../docs/aggregates.md",
-        Checkpoints = "../docs/checkpoints.md",
-        Connectors = "../docs/connectors.md",
-        Dashboard = "../docs/dashboard.md",
-        Editor = "../docs/editor.md",
-        EventTime = "../docs/event-time.md",
-        Flows = "../docs/flows.md",
-        Formats = "../docs/formats.md",
-        Formatting = "../docs/formatting.md",
-        Inspection = "../docs/inspection.md",
-        Jobs = "../docs/jobs.md",
-        Language = "../docs/language.md",
-        Logs = "../docs/logs.md",
-        Parallel = "../docs/parallel.md",
-        SourcesAndSinks = "../docs/sources-and-sinks.md",
-        WriteFiles = "../docs/write-files.md",
-    }
-}
-
-#[cfg(all(doctest, feature = "kafka", feature = "full"))]
-#[doc = include_str!("../docs/kafka.md")]
-struct Kafka;
-
-#[cfg(all(doctest, feature = "parquet", feature = "full"))]
-#[doc = include_str!("../docs/parquet.md")]
-struct Parquet;
-
-#[cfg(all(doctest, feature = "postgres", feature = "full"))]
-#[doc = include_str!("../docs/postgres.md")]
-struct Postgres;
-
-#[cfg(all(doctest, feature = "s3", feature = "full"))]
-#[doc = include_str!("../docs/s3.md")]
-struct S3;
+#[doc = include_str!("../README.md")]
+struct Readme;

@@ -1,5 +1,7 @@
 //! The procedural macros of `dataflow-dsl`. Depend on that package, not on this one.
 
+mod manual;
+
 use dataflow_compiler::{Context, Failure, Printed};
 use proc_macro::{Literal, TokenStream, TokenTree};
 
@@ -64,6 +66,14 @@ fn print_flows(body: proc_macro2::TokenStream, context: &Context) -> Result<Prin
 #[proc_macro]
 pub fn reference(entries: TokenStream) -> TokenStream {
     dataflow_compiler::reference(entries.into()).into()
+}
+
+/// The text of a page of `dataflow::manual`, given the name of its module.
+#[doc(hidden)]
+#[proc_macro]
+pub fn manual_page(module: TokenStream) -> TokenStream {
+    let text = manual::page(&module.to_string()).expect("the page and its images are in `docs/`");
+    TokenTree::from(Literal::string(&text)).into()
 }
 
 /// Whether this runs in `rust-analyzer-proc-macro-srv`. `cfg(rust_analyzer)` cannot tell: it is not
