@@ -17,7 +17,7 @@ use super::frame::{Header, Kind, MAX_PAYLOAD, Opener, Sealer};
 use super::handshake::Peer;
 use super::rendezvous::Rendezvous;
 use super::stream::{Inbox, PeerStream};
-use super::{Cluster, Event, Failure};
+use super::{Cluster, ClusterError, Event};
 use crate::protocol::{Answer, Requests};
 use crate::sys::lock;
 
@@ -47,7 +47,7 @@ struct State {
     started: bool,
     /// The local workers have ended well.
     succeeded: bool,
-    failure: Option<Failure>,
+    failure: Option<ClusterError>,
     /// The peers that have yet to be told to stop.
     to_stop: Vec<usize>,
     closings: Vec<Closing>,
@@ -111,7 +111,7 @@ impl Link {
         }
     }
 
-    pub(super) fn failure(&self) -> Option<Failure> {
+    pub(super) fn failure(&self) -> Option<ClusterError> {
         self.shared.state().failure.clone()
     }
 
@@ -134,7 +134,7 @@ impl Link {
     /// After `Ok` it delivers what they sent, and waits until every peer has finished too. `Err`
     /// fails the peers, and is the only way to end one that still waits for this process's data.
     /// Either way, an error that it returns is a failure that began elsewhere.
-    pub fn finish(mut self, outcome: Result<(), &str>) -> Result<(), Failure> {
+    pub fn finish(mut self, outcome: Result<(), &str>) -> Result<(), ClusterError> {
         // Before the goodbye, after which a peer may call this address for its next job.
         self.rendezvous = None;
         let failed_first = match outcome {
@@ -185,7 +185,7 @@ impl Shared {
         result
     }
 
-    fn peer_failed(&self, failure: Failure) {
+    fn peer_failed(&self, failure: ClusterError) {
         if self.update(|state| state.fail(&failure) && state.started) {
             (self.on_event)(Event::Failed(failure));
         }
@@ -194,7 +194,7 @@ impl Shared {
 
 impl State {
     /// Keeps `failure` if it is the first, and returns whether it is.
-    fn fail(&mut self, failure: &Failure) -> bool {
+    fn fail(&mut self, failure: &ClusterError) -> bool {
         let first = self.failure.is_none();
         self.failure.get_or_insert_with(|| failure.to_owned());
         first
@@ -314,7 +314,7 @@ impl Connection {
         thread::scope(|scope| self.conclude(self.receive_until_failure(opener, inbox, scope)));
     }
 
-    fn conclude(&self, ending: io::Result<Failure>) {
+    fn conclude(&self, ending: io::Result<ClusterError>) {
         let Self { shared, process, .. } = self;
         match ending {
             Ok(failure) => shared.peer_failed(failure),
@@ -328,7 +328,7 @@ impl Connection {
                     _ => error.to_string(),
                 };
                 let message = format!("{} is lost: {cause}", shared.cluster.name(*process));
-                shared.peer_failed(Failure { message, is_loss: true });
+                shared.peer_failed(ClusterError { message, is_loss: true });
             }
         }
         let _ = self.socket.shutdown(Shutdown::Both);
@@ -340,7 +340,7 @@ impl Connection {
         mut opener: Opener,
         mut inbox: Inbox,
         scope: &'s thread::Scope<'s, '_>,
-    ) -> io::Result<Failure> {
+    ) -> io::Result<ClusterError> {
         let mut pieces = Vec::new();
         let mut socket = BufReader::new(&self.socket);
         let mut buffer = vec![0; u16::MAX.into()];
@@ -368,7 +368,7 @@ impl Connection {
                 }
                 kind @ (Kind::FAILED | Kind::LOST) => {
                     let message = String::from_utf8_lossy(&payload).into_owned();
-                    return Ok(Failure { message, is_loss: kind == Kind::LOST });
+                    return Ok(ClusterError { message, is_loss: kind == Kind::LOST });
                 }
                 _ => return Err(io::Error::other("it sent a message of an unknown kind")),
             }

@@ -39,27 +39,27 @@ const POLL: Duration = Duration::from_millis(20);
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) enum Event {
     /// The job has failed elsewhere. It names the process and its address, and comes at most once.
-    Failed(Failure),
+    Failed(ClusterError),
     /// Another process has called [`Link::request_stop`], possibly before [`connect`] returns.
     StopRequested,
 }
 
 /// Why a cluster cannot go on.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Failure {
+pub(crate) struct ClusterError {
     pub message: String,
     /// Whether a process was killed or cannot be reached, so that another try may succeed.
     pub is_loss: bool,
 }
 
-impl From<String> for Failure {
+impl From<String> for ClusterError {
     fn from(message: String) -> Self {
         Self { message, is_loss: false }
     }
 }
 
-impl From<Failure> for Error {
-    fn from(Failure { message, is_loss }: Failure) -> Self {
+impl From<ClusterError> for Error {
+    fn from(ClusterError { message, is_loss }: ClusterError) -> Self {
         Self::new(if is_loss { ErrorKind::ProcessLost } else { ErrorKind::Cluster }, message)
     }
 }
@@ -80,7 +80,7 @@ pub(crate) fn connect(
     workers: usize,
     cancelled: &dyn Fn() -> bool,
     on_event: Arc<dyn Fn(Event) + Send + Sync>,
-) -> Result<Connected, Failure> {
+) -> Result<Connected, ClusterError> {
     let listener = TcpListener::bind(&cluster.hosts[cluster.process])
         .map_err(|error| format!("{} cannot listen: {error}", cluster.name(cluster.process)))?;
     connect_on(listener, Identity::new(cluster, job, workers), cancelled, on_event)
@@ -91,7 +91,7 @@ fn connect_on(
     identity: Identity,
     cancelled: &dyn Fn() -> bool,
     on_event: Arc<dyn Fn(Event) + Send + Sync>,
-) -> Result<Connected, Failure> {
+) -> Result<Connected, ClusterError> {
     let (rendezvous, news) = Rendezvous::open(listener, identity.clone())
         .map_err(|error| format!("cannot start to connect the cluster: {error}"))?;
     let mut link = Link::new(identity.cluster.clone(), rendezvous, on_event);
@@ -129,7 +129,7 @@ fn gather(
     identity: &Identity,
     news: &mpsc::Receiver<JoinEvent>,
     cancelled: &dyn Fn() -> bool,
-) -> Result<(Vec<Option<PeerStream>>, usize), Failure> {
+) -> Result<(Vec<Option<PeerStream>>, usize), ClusterError> {
     let cluster = &identity.cluster;
     let began = Instant::now();
     let mut streams: Vec<_> = cluster.hosts.iter().map(|_| None).collect();

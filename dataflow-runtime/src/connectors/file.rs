@@ -8,7 +8,7 @@ use dataflow_core::Error;
 
 use super::disk::{Contents, Descriptors, Handle, KnownBytes};
 use super::lines::{ByteSource, Mark, Read};
-use super::text::{LineSource, Origin};
+use super::text::{LineSource, Transport};
 use crate::sys::is_same_file;
 
 /// The lines of standard input.
@@ -20,7 +20,7 @@ pub struct Stdin;
 
 const STDIN: &str = "/dev/stdin";
 
-impl Origin for Stdin {
+impl Transport for Stdin {
     fn name(&self) -> String {
         "standard input".into()
     }

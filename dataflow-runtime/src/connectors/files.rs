@@ -12,7 +12,7 @@ use super::file::{bytes_of, is_stream};
 use super::lines::{Bookmark, ByteSource};
 use super::logs::{Watched, Watcher};
 use super::remote::Remote;
-use super::text::{LineSource, Origin, Position};
+use super::text::{LineSource, Position, Transport};
 use crate::sys::is_same_file;
 
 /// As in a shell, `*` finds no hidden file, such as an editor's or one that is half written.
@@ -68,21 +68,21 @@ pub struct Files {
 impl<F> LineSource<Files, F> {
     /// Whether to go on through growth, truncation and rotation.
     pub fn follow(mut self, follow: bool) -> Self {
-        self.origin.follows = follow;
+        self.transport.follows = follow;
         self
     }
 
     /// Whether to follow the files, and to find new ones.
     pub fn watch(mut self, watch: bool) -> Self {
-        if watch && !is_pipe(&self.origin.pattern) {
-            self.origin.naming = Naming::Pattern;
+        if watch && !is_pipe(&self.transport.pattern) {
+            self.transport.naming = Naming::Pattern;
         }
         self.follow(watch)
     }
 
     /// Whether to skip what is there at the first start.
     pub fn from(mut self, from: Start) -> Self {
-        self.origin.from = from;
+        self.transport.from = from;
         self
     }
 }
@@ -160,7 +160,7 @@ fn find(pattern: &Path) -> Result<Vec<String>, String> {
     Ok(names)
 }
 
-impl Origin for Files {
+impl Transport for Files {
     fn name(&self) -> String {
         self.pattern.display().to_string()
     }

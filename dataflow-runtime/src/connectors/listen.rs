@@ -15,7 +15,7 @@ use tokio::time::Sleep;
 
 use super::lines::{ByteSource, Read};
 use super::net::{Address, keep_alive, poll_receive};
-use super::text::{LineSource, Origin, Position};
+use super::text::{LineSource, Position, Transport};
 use crate::sys::lock;
 
 const MAX_CLIENTS: usize = 10_000;
@@ -138,12 +138,12 @@ struct Clients {
 impl<F> LineSource<Listen, F> {
     /// How many clients are served at once. Others wait.
     pub fn max_clients(mut self, max_clients: usize) -> Self {
-        self.origin.max_clients = max_clients;
+        self.transport.max_clients = max_clients;
         self
     }
 }
 
-impl Origin for Listen {
+impl Transport for Listen {
     fn name(&self) -> String {
         self.name.clone()
     }

@@ -9,7 +9,7 @@ use dataflow_core::Error;
 use tokio::task::JoinHandle;
 
 use super::lines::{ByteSource, Read};
-use super::text::{LineSource, Origin};
+use super::text::{LineSource, Transport};
 
 /// The lines of `reader`, which messages call `name`.
 pub fn reader(
@@ -25,7 +25,7 @@ pub struct AnyReader {
     reader: Option<Box<dyn io::Read + Send>>,
 }
 
-impl Origin for AnyReader {
+impl Transport for AnyReader {
     fn name(&self) -> String {
         self.name.clone()
     }

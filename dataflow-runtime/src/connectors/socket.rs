@@ -10,28 +10,28 @@ use tokio::net::TcpStream;
 
 use super::lines::{ByteSource, Read};
 use super::net::{Address, Host, back_off, poll_receive};
-use super::text::{LineSource, Origin};
+use super::text::{LineSource, Transport};
 
 /// Lines from a TCP server, until it closes.
-pub fn socket(host: &(impl Host + ?Sized), port: u16) -> LineSource<Remote> {
-    LineSource::new(Remote { address: Address::new(host, port), retries: Some(0) })
+pub fn socket(host: &(impl Host + ?Sized), port: u16) -> LineSource<Server> {
+    LineSource::new(Server { address: Address::new(host, port), retries: Some(0) })
 }
 
-impl<F> LineSource<Remote, F> {
+impl<F> LineSource<Server, F> {
     /// How often in all to try again, after a refusal, a reset or a close.
     pub fn retries(mut self, retries: impl TryInto<u64>) -> Self {
-        self.origin.retries = retries.try_into().ok();
+        self.transport.retries = retries.try_into().ok();
         self
     }
 }
 
-pub struct Remote {
+pub struct Server {
     address: Address,
     /// `None` if the number was negative.
     retries: Option<u64>,
 }
 
-impl Origin for Remote {
+impl Transport for Server {
     fn name(&self) -> String {
         self.address.to_string()
     }

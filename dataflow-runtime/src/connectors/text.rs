@@ -1,4 +1,4 @@
-//! Sources of text. An [`Origin`] has the bytes of each split, and a [`Format`] makes records of them.
+//! Sources of text. A [`Transport`] has the bytes of each split, and a [`Format`] makes records of them.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -14,7 +14,7 @@ use super::logs::{Generation, LogReader, Watcher};
 use super::refusal;
 
 /// Where the bytes of a source's splits come from.
-pub trait Origin: Send {
+pub trait Transport: Send {
     /// How messages refer to it: its path or address.
     fn name(&self) -> String;
 
@@ -102,7 +102,7 @@ impl Position {
 
 /// A source of text, with its options.
 pub struct LineSource<O, F = Plain> {
-    pub(super) origin: O,
+    pub(super) transport: O,
     pub(super) format: F,
     encoding: String,
     invalid: Invalid,
@@ -110,14 +110,14 @@ pub struct LineSource<O, F = Plain> {
 }
 
 impl<O> LineSource<O> {
-    pub(super) fn new(origin: O) -> Self {
+    pub(super) fn new(transport: O) -> Self {
         let (encoding, invalid) = ("utf-8".into(), Invalid::Error);
-        Self { origin, format: Plain, encoding, invalid, max_line: 16 << 20 }
+        Self { transport, format: Plain, encoding, invalid, max_line: 16 << 20 }
     }
 
     pub(super) fn with_format<F>(self, format: F) -> LineSource<O, F> {
-        let Self { origin, encoding, invalid, max_line, .. } = self;
-        LineSource { origin, format, encoding, invalid, max_line }
+        let Self { transport, encoding, invalid, max_line, .. } = self;
+        LineSource { transport, format, encoding, invalid, max_line }
     }
 
     /// Says which lines start a record.
@@ -156,7 +156,7 @@ impl<O, F> LineSource<O, F> {
     }
 }
 
-impl<O: Origin, F: Format> Source for LineSource<O, F> {
+impl<O: Transport, F: Format> Source for LineSource<O, F> {
     type Reader = TextReader<F>;
 
     const BLOCKS: bool = false;
@@ -170,38 +170,38 @@ impl<O: Origin, F: Format> Source for LineSource<O, F> {
         cx: &Context<'_>,
     ) -> Result<Self::Reader> {
         let (decoding, replays) = (self.decoding()?, cx.is_checkpointed());
-        if let Some(watcher) = self.origin.watcher() {
+        if let Some(watcher) = self.transport.watcher() {
             let log = LogReader::open(watcher, split, self.format.clone(), decoding)?;
             return Ok(TextReader { split: Reading::Log(Box::new(log)), replays });
         }
         let bookmark = at.as_ref().map(Position::bookmark).transpose()?.flatten().cloned();
         let bytes = match &bookmark {
-            Some(bookmark) => self.origin.reopen(split, bookmark)?,
-            None => self.origin.open(split),
+            Some(bookmark) => self.transport.reopen(split, bookmark)?,
+            None => self.transport.open(split),
         };
         let input = Input { name: split.into(), bytes, decoding, bookmark };
         Ok(TextReader { split: Reading::Once(self.format.open(input)), replays })
     }
 
     fn name(&self) -> Option<String> {
-        Some(self.origin.name())
+        Some(self.transport.name())
     }
 
     fn enumerator(&mut self) -> Option<Box<dyn Enumerator<Position>>> {
-        self.origin.enumerator()
+        self.transport.enumerator()
     }
 
     fn validate(&self) -> Result<()> {
-        let cause = self.origin.refusal().or_else(|| self.format.refusal());
+        let cause = self.transport.refusal().or_else(|| self.format.refusal());
         cause.map_or_else(|| self.decoding().map(drop), |cause| Err(refusal(cause)))
     }
 
     fn reads(&self, path: &Path) -> bool {
-        self.origin.reads(path)
+        self.transport.reads(path)
     }
 
     fn resume(&mut self, splits: &[Split<Position>], cx: &Context<'_>) -> Result<()> {
-        self.origin.resume(splits, cx.ending() == Some(Ending::Finished))
+        self.transport.resume(splits, cx.ending() == Some(Ending::Finished))
     }
 }
 

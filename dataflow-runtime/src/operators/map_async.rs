@@ -22,13 +22,13 @@ pub fn map_async<K, F: Future>(mut setup: Setup<'_>, limit: usize) -> Calls<K, F
 
 pub struct Calls<K, F: Future> {
     limit: usize,
-    pending: OrderedFutures<F, Ticket<K>>,
+    pending: OrderedFutures<F, Inherited<K>>,
     /// The input's watermark at the last advance.
     watermark: i64,
 }
 
 /// What a result takes over from its record.
-struct Ticket<K> {
+struct Inherited<K> {
     key: K,
     stamp: Stamp<'static>,
     provenance: Option<Provenance>,
@@ -73,7 +73,7 @@ impl<T, K: Clone, O, W: Fn(T) -> O, C: FnMut(O) -> F, F: Future> MapAsync<'_, T,
             self.await_oldest()?;
             self.emit(next)?;
         }
-        let ticket = Ticket {
+        let inherited = Inherited {
             key: stamp.key.clone(),
             stamp: stamp.unkeyed(),
             provenance: step.call.provenance(),
@@ -82,7 +82,7 @@ impl<T, K: Clone, O, W: Fn(T) -> O, C: FnMut(O) -> F, F: Future> MapAsync<'_, T,
         step.call(|| {
             let _entered = task.control().runtime_for_futures().map(Handle::enter);
             let future = (self.call)((self.own)(record));
-            self.calls.pending.start(future, ticket, task.waker());
+            self.calls.pending.start(future, inherited, task.waker());
         });
         task.in_flight().add(stamp.origin);
         self.emit(next)
@@ -109,11 +109,11 @@ impl<T, K: Clone, O, W: Fn(T) -> O, C: FnMut(O) -> F, F: Future> MapAsync<'_, T,
         }
         if !task.node(step.id).is_wanted() {
             let abandoned = std::mem::take(&mut self.calls.pending);
-            abandoned.tickets().for_each(|ticket| task.in_flight().remove(ticket.stamp.origin));
+            abandoned.tags().for_each(|tag| task.in_flight().remove(tag.stamp.origin));
         }
         let input = step.input_progress();
         self.calls.watermark = input.watermark;
-        step.publish(match self.calls.pending.tickets().next() {
+        step.publish(match self.calls.pending.tags().next() {
             Some(oldest) => Progress {
                 watermark: oldest.watermark.min(input.watermark),
                 motion: Motion::Active,
@@ -143,7 +143,9 @@ impl<T, K: Clone, O, W: Fn(T) -> O, C: FnMut(O) -> F, F: Future> MapAsync<'_, T,
     /// Passes on the results that no unfinished future comes before.
     #[inline(always)]
     fn emit(&mut self, next: &mut impl Next<F::Output, K>) -> Flow {
-        while let Some((output, Ticket { key, stamp, provenance, .. })) = self.calls.pending.pop() {
+        while let Some((output, Inherited { key, stamp, provenance, .. })) =
+            self.calls.pending.pop()
+        {
             self.emitted.add(1);
             self.step.task().in_flight().remove(stamp.origin);
             self.step.call.resume(provenance, || next(output, stamp.with_key(&key)))?;

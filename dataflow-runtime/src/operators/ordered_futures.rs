@@ -8,12 +8,12 @@ use std::task::{Context, Poll, Wake, Waker};
 
 use crate::sys::lock;
 
-/// Each future has a ticket `T`, which comes out with its output.
+/// Each future has a tag `T`, which comes out with its output.
 pub(super) struct OrderedFutures<F: Future, T> {
     /// Each keeps its allocation and waker from one future to the next.
     slots: Vec<Slot<F>>,
     free: Vec<usize>,
-    /// Slots and tickets, oldest first.
+    /// Slots and tags, oldest first.
     queue: VecDeque<(usize, T)>,
     news: Arc<Mutex<News>>,
     /// Changes places with `News::woken`.
@@ -86,19 +86,19 @@ impl<F: Future, T> OrderedFutures<F, T> {
         self.queue.len()
     }
 
-    /// The tickets, oldest first.
-    pub fn tickets(&self) -> impl Iterator<Item = &T> {
-        self.queue.iter().map(|(_, ticket)| ticket)
+    /// The tags, oldest first.
+    pub fn tags(&self) -> impl Iterator<Item = &T> {
+        self.queue.iter().map(|(_, tag)| tag)
     }
 
     /// Starts `future`. When it wakes, so does `task`.
     #[inline]
-    pub fn start(&mut self, future: F, ticket: T, task: &Waker) {
+    pub fn start(&mut self, future: F, tag: T, task: &Waker) {
         let index = self.free.pop().unwrap_or_else(|| self.add_slot(task));
         let slot = &mut self.slots[index];
         slot.future.set(Some(future));
         slot.poll();
-        self.queue.push_back((index, ticket));
+        self.queue.push_back((index, tag));
     }
 
     #[cold]
@@ -131,8 +131,8 @@ impl<F: Future, T> OrderedFutures<F, T> {
     #[inline]
     pub fn pop(&mut self) -> Option<(F::Output, T)> {
         let output = self.slots[self.queue.front()?.0].output.take()?;
-        let (slot, ticket) = self.queue.pop_front()?;
+        let (slot, tag) = self.queue.pop_front()?;
         self.free.push(slot);
-        Some((output, ticket))
+        Some((output, tag))
     }
 }

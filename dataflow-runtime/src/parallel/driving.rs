@@ -8,7 +8,7 @@ use tokio::time::Instant;
 use super::pipeline::{Pipeline, Stage};
 use crate::protocol::{AnyBatch, Body, Event, Flow, Task};
 use crate::state::Archive;
-use crate::worker::{Epoch, Snapshot, Split, Stages, Start, Ticket};
+use crate::worker::{ChunkId, Epoch, Snapshot, Split, Stages, Start};
 
 impl<'a> Stages<'a> for Pipeline<'a, '_> {
     const HAS_LATER_STAGES: bool = true;
@@ -60,12 +60,12 @@ impl<'a> Stages<'a> for Pipeline<'a, '_> {
         }
     }
 
-    fn ticket(&self) -> Ticket {
-        self.clock.ticket(self.process)
+    fn next_chunk_id(&self) -> ChunkId {
+        self.clock.next_chunk_id(self.process)
     }
 
-    fn enter(&self, ticket: Ticket) {
-        self.enter_chunk(ticket);
+    fn enter(&self, id: ChunkId) {
+        self.enter_chunk(id);
     }
 
     fn feed(&self, split: &Split, records: &Arc<dyn AnyBatch + 'a>) -> Flow {

@@ -13,7 +13,7 @@ use timely::progress::{PathSummary, Timestamp};
 
 use crate::protocol::Control;
 use crate::sys::lock;
-use crate::worker::{Epoch, Process, Ticket};
+use crate::worker::{ChunkId, Epoch, Process};
 
 /// The first number in the rank of what the first stage emits as an epoch ends. Chunks come before.
 pub(super) const EPOCH_END: u64 = 1 << 62;
@@ -101,10 +101,10 @@ impl EpochClock {
     }
 
     /// Chunks are numbered so that no two processes use the same number.
-    pub fn ticket(&self, process: &Process<'_>) -> Ticket {
+    pub fn next_chunk_id(&self, process: &Process<'_>) -> ChunkId {
         let (epoch, chunks) = &mut *lock(&self.0);
         *chunks += 1;
-        Ticket { epoch: *epoch, chunk: *chunks * process.count as u64 + process.index as u64 }
+        ChunkId { epoch: *epoch, number: *chunks * process.count as u64 + process.index as u64 }
     }
 
     /// Closes all epochs up to this one, and has the workers finish them.

@@ -3,7 +3,7 @@
 use dataflow_core::Error;
 
 use super::epochs::Time;
-use super::message::Failure;
+use super::message::TaskFailure;
 use super::pipeline::{Pipeline, Stage};
 use crate::protocol::{Batch, Flow, Halt};
 
@@ -17,12 +17,12 @@ impl Pipeline<'_, '_> {
             let _has_failed_already = task.flush();
             self.send_part(
                 stage,
-                Some(Failure::new(at, node, task.take_failure(), self.process.index)),
+                Some(TaskFailure::new(at, node, task.take_failure(), self.process.index)),
             );
         }
     }
 
-    pub fn learn_of(&self, failure: Failure) {
+    pub fn learn_of(&self, failure: TaskFailure) {
         self.cutoff.replace(self.cutoff.take().into_iter().chain([failure.cutoff()]).min());
         if self.failure.borrow().as_ref().is_none_or(|known| failure.precedes(known)) {
             self.failure.replace(Some(failure));
@@ -33,7 +33,7 @@ impl Pipeline<'_, '_> {
     pub fn finish_before_failure(&self, stage: usize, frontier: &Time) {
         let failure = self.failure.borrow().clone().filter(|it| it.cutoff() <= *frontier);
         let is_due =
-            |it: &Failure| it.at.epoch == self.stages[stage].epoch.get() && self.is_live(stage);
+            |it: &TaskFailure| it.at.epoch == self.stages[stage].epoch.get() && self.is_live(stage);
         if let Some(failure) = failure.filter(is_due) {
             self.drain_async_steps(stage, &failure.at, failure.node);
             let _has_failed_already = self.stages[stage].task.flush();

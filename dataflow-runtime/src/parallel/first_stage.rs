@@ -14,7 +14,7 @@ use super::pipeline::Pipeline;
 use crate::graph::{Role, Site};
 use crate::protocol::{AnyBatch, Batch, Duty, Event, Flow, NewSplit, ReadReport};
 use crate::time::Progress;
-use crate::worker::{BYTES_PER_RECORD, Epoch, Split, Ticket};
+use crate::worker::{BYTES_PER_RECORD, ChunkId, Epoch, Split};
 
 /// What the first stage has done in the epoch that it is in.
 pub(super) struct Reading {
@@ -46,11 +46,11 @@ impl Reading {
 }
 
 impl<'a> Pipeline<'a, '_> {
-    pub fn enter_chunk(&self, ticket: Ticket) {
-        self.catch_up(ticket.epoch);
+    pub fn enter_chunk(&self, id: ChunkId) {
+        self.catch_up(id.epoch);
         self.reading.began_at.update(|began_at| began_at.or_else(|| Some(Instant::now())));
-        self.reading.chunk.set(ticket.chunk);
-        self.enter_rank(0, ticket.epoch, &[ticket.chunk]);
+        self.reading.chunk.set(id.number);
+        self.enter_rank(0, id.epoch, &[id.number]);
     }
 
     pub fn feed_chunk(&self, split: &Split, records: &Arc<dyn AnyBatch + 'a>) -> Flow {

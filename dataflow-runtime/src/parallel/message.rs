@@ -41,7 +41,7 @@ pub(super) struct Report {
     pub busy: Option<Duration>,
     /// In the last epoch: whether the job has finished, and is not suspended.
     pub finishes: Option<bool>,
-    pub failure: Option<Failure>,
+    pub failure: Option<TaskFailure>,
     /// For worker 0, after a barrier: whether the task will deliver state, and what it has prepared.
     pub delivers: bool,
     pub prepared: Vec<Prepared>,
@@ -69,7 +69,7 @@ pub(super) struct Reached {
 
 /// A task's failure, and its time. The records before that still go through, as on one worker.
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Failure {
+pub(super) struct TaskFailure {
     pub at: Time,
     pub node: Option<usize>,
     /// `None` if the job is over without an error.
@@ -79,7 +79,7 @@ pub(super) struct Failure {
     original: Arc<Mutex<Option<Error>>>,
 }
 
-impl Failure {
+impl TaskFailure {
     pub fn new(at: Time, node: Option<usize>, original: Option<Error>, process: usize) -> Self {
         let error = original.as_ref().map(|error| match error.kind() {
             // It may be the only one that lacks a file, or cannot reach a server.

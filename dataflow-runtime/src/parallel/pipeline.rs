@@ -12,7 +12,7 @@ use super::epochs::{EpochClock, Time};
 use super::first_stage::Reading;
 use super::later_stages::{EpochState, StageInput};
 use super::launch::Abort;
-use super::message::{Failure, Message, Report};
+use super::message::{Message, Report, TaskFailure};
 use super::network::Network;
 use super::port::{Connection, Port};
 use super::runs::{Inbox, Outboxes};
@@ -47,7 +47,7 @@ pub(super) struct Pipeline<'a, 'b> {
 
     pub start: Cell<Option<Arc<Start>>>,
     /// The failure to report, and the earliest time of any. No stage does work from `cutoff` on.
-    pub failure: RefCell<Option<Failure>>,
+    pub failure: RefCell<Option<TaskFailure>>,
     pub cutoff: RefCell<Option<Time>>,
     /// How many epochs have been completed, barriers aside.
     pub activity: Cell<u64>,
@@ -296,7 +296,7 @@ impl<'a, 'b> Pipeline<'a, 'b> {
     }
 
     /// Sends what a stage has made so far, and tells the later ones how far it has come.
-    pub fn send_part(&self, stage: usize, failure: Option<Failure>) {
+    pub fn send_part(&self, stage: usize, failure: Option<TaskFailure>) {
         let mut report = Report::default();
         if stage == 0 {
             self.clock.close(self.stages[0].epoch.get(), self.process.control);

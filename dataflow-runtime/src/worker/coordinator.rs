@@ -68,7 +68,7 @@ impl Start {
 }
 
 /// The node that has failed, if any, and its error.
-pub(super) type Failure = (Option<usize>, Error);
+pub(super) type NodeError = (Option<usize>, Error);
 
 /// What is done with a snapshot, beside the job.
 struct Committer<'a> {
@@ -84,7 +84,7 @@ pub(super) struct Coordinator<'scope, 'env> {
     every: Option<Duration>,
     /// Here unless the thread `committing` has it.
     committer: Option<Committer<'env>>,
-    committing: Option<ScopedJoinHandle<'scope, (Committer<'env>, Result<(), Failure>)>>,
+    committing: Option<ScopedJoinHandle<'scope, (Committer<'env>, Result<(), NodeError>)>>,
     /// Set by that thread before it wakes worker 0.
     has_committed: Arc<AtomicBool>,
     /// When the snapshot in progress was started.
@@ -278,7 +278,7 @@ impl Committer<'_> {
         mut snapshot: Snapshot,
         safe: Positions,
         _started: Instant,
-    ) -> Result<(), Failure> {
+    ) -> Result<(), NodeError> {
         let (process, prepared) = (self.process, std::mem::take(&mut snapshot.prepared));
         let call = |index: usize,
                     code: &mut dyn FnMut(
@@ -304,7 +304,7 @@ impl Committer<'_> {
     }
 }
 
-fn acknowledge(process: &Process<'_>, safe: Positions) -> Result<(), Failure> {
+fn acknowledge(process: &Process<'_>, safe: Positions) -> Result<(), NodeError> {
     safe.into_iter().try_for_each(|(source, splits)| {
         let source = &process.job.sources[source];
         let what = || format!("cannot acknowledge the records of {}", source.name);

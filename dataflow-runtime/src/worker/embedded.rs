@@ -7,8 +7,8 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::{
-    Deployment, Epoch, Process, Reporter, Scheduler, Sizing, Snapshot, Split, Stages, Start,
-    Ticket, Upkeep, Worker,
+    ChunkId, Deployment, Epoch, Process, Reporter, Scheduler, Sizing, Snapshot, Split, Stages,
+    Start, Upkeep, Worker,
 };
 use crate::metrics::Activity;
 use crate::protocol::{AnyBatch, Batch, Body, Call, Event, Flow, Halt, Result, Task};
@@ -99,11 +99,11 @@ impl<'a> Stages<'a> for Embedded<'a, '_, '_> {
         usize::MAX
     }
 
-    fn ticket(&self) -> Ticket {
-        Ticket::default()
+    fn next_chunk_id(&self) -> ChunkId {
+        ChunkId::default()
     }
 
-    fn enter(&self, _: Ticket) {
+    fn enter(&self, _: ChunkId) {
         self.activity.update(|count| count + 1);
     }
 

@@ -107,7 +107,7 @@ impl<'a, S: Stages<'a>> Worker<'_, 'a, S> {
         mut state: MutexGuard<'_, State>,
     ) -> Flow {
         let (process, source) = (self.process, &self.process.job.sources[enumerator.source]);
-        self.stages.enter(self.stages.ticket());
+        self.stages.enter(self.stages.next_chunk_id());
         let found = self.call(enumerator, |cx| match self.is_closing(enumerator) {
             true => Ok((Status::Ended, Splits::default())),
             false => source.source.discover(cx),

@@ -42,7 +42,7 @@ pub(crate) use scheduler::{BYTES_PER_RECORD, Scheduler, Sizing};
 pub(crate) use sinks::{PlannedSink, Prepared};
 pub(crate) use sources::PlannedSource;
 pub(crate) use splits::Split;
-pub(crate) use stages::{Epoch, Stages, Ticket};
+pub(crate) use stages::{ChunkId, Epoch, Stages};
 pub(crate) use threads::{with_subscriber, worker_thread};
 pub(crate) use upkeep::Upkeep;
 

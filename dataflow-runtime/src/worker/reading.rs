@@ -64,7 +64,7 @@ impl<'a, S: Stages<'a>> Worker<'_, 'a, S> {
         batch: &mut Arc<dyn AnyBatch + 'a>,
         limit: (usize, usize),
     ) -> Flow {
-        let (source, ticket) = (&self.process.job.sources[split.source], self.stages.ticket());
+        let (source, id) = (&self.process.job.sources[split.source], self.stages.next_chunk_id());
         let records =
             Arc::get_mut(batch).expect("the pool gives only batches that nothing borrows from");
         let is_wanted = self.stages.reader().node(split.node).is_wanted();
@@ -84,7 +84,7 @@ impl<'a, S: Stages<'a>> Worker<'_, 'a, S> {
             source.source.read(split.input, records, &cx.with_limits(limit.0, limit.1))
         });
         if batch.may_block() && !source.is_lazy {
-            *lock(&split.awaits) = Some(ticket.epoch);
+            *lock(&split.awaits) = Some(id.epoch);
         }
         // The next worker may read while this one feeds, unless feeding is reading.
         let state = if source.is_lazy {
@@ -95,7 +95,7 @@ impl<'a, S: Stages<'a>> Worker<'_, 'a, S> {
             Ok(report)
         };
 
-        self.stages.enter(ticket);
+        self.stages.enter(id);
         let emitted = &self.stages.reader().recorder().counters[split.node].emitted;
         let (before, started) = (emitted.get(), Instant::now());
         let (mut fed, length) = (Ok(()), batch.len() as u64);

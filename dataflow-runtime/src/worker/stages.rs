@@ -16,11 +16,11 @@ pub(crate) struct Epoch {
     pub number: u64,
 }
 
-/// Orders one read among all of the job. The reads of a split get rising tickets.
+/// Orders one read among all of the job. The reads of a split get rising ids.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Ticket {
+pub(crate) struct ChunkId {
     pub epoch: Epoch,
-    pub chunk: u64,
+    pub number: u64,
 }
 
 pub(crate) trait Stages<'a> {
@@ -51,10 +51,10 @@ pub(crate) trait Stages<'a> {
     fn room(&self) -> usize;
 
     /// Must be taken while the split is locked.
-    fn ticket(&self) -> Ticket;
+    fn next_chunk_id(&self) -> ChunkId;
 
     /// Comes before the `feed` and the `note`s of a read.
-    fn enter(&self, ticket: Ticket);
+    fn enter(&self, id: ChunkId);
 
     fn feed(&self, split: &Split, records: &Arc<dyn AnyBatch + 'a>) -> Flow;
 

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use dataflow_core::{Context, Ending, Error, ErrorKind};
 
-use super::coordinator::Failure;
+use super::coordinator::NodeError;
 use super::sources::splits_of;
 use super::{Prepared, Process, Snapshot, Stages, Start};
 use crate::checkpoint::{
@@ -95,7 +95,7 @@ impl Storage {
         process: &Process<'_>,
         snapshot: &Snapshot,
         prepared: &[Prepared],
-    ) -> Result<(u64, u64), Failure> {
+    ) -> Result<(u64, u64), NodeError> {
         (self.on_step)(SavingStep::OutputsSynced);
         self.note_connectors(process, snapshot, prepared);
         let cannot_write = |error: io::Error| {
