@@ -2,7 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 
-use super::header::{Header, Lineage, sibling};
+use super::header::{Entry, Header, Lineage, sibling};
 use super::moved::Moved;
 use super::port::{Connection, Port};
 use super::runs::Outbox;
@@ -115,43 +115,78 @@ impl<'b> ExchangeCore<'b> {
             && cursor.exchange == self.step.id
             && !cursor.next.is_watermark
         {
-            let (mut header, place) = (cursor.next.header, cursor.next.rank.len() - 1);
-            let Lineage { provenance, origin, .. } = header.lineage;
             // The place of a chunk is never the last, so this holds for all the siblings.
             let least = self.connection.watermark_before(inbox, &cursor.next);
-            let (mut moved, mut last, mut limit) =
-                (cursor.moved.take(), cursor.next.rank[place], None);
+            let (mut siblings, mut moved) = (Siblings::of(&cursor.next), cursor.moved.take());
             rank.borrow_mut().enter(&cursor.next.rank);
-            // Most often a run has many records of one cause, which need no merging.
             let flow = loop {
-                let stamp = Stamp {
-                    time: header.time,
-                    watermark: header.watermark.max(least),
-                    ..Stamp::untimed(origin)
-                };
+                let (provenance, stamp) = siblings.current(least);
                 let flow = self.step.call.resume(
-                    provenance.map(|it| Provenance { number: header.number.cast_unsigned(), ..it }),
+                    provenance,
                     #[inline(always)]
                     || next(&mut moved, &mut rest, stamp),
                 );
                 received.add(1);
                 let flow = flow.and_then(|()| self.step.check_cancelled());
-                match sibling(rest, place).filter(|_| flow.is_ok()) {
-                    Some((growth, steps, after))
-                        if last + growth < *limit.get_or_insert_with(|| inbox.limit(merge)) =>
-                    {
-                        (last, rest) = (last + growth, after);
-                        header.add(steps);
-                        rank.borrow_mut().enter_sibling(last);
-                    }
-                    _ => break flow,
+                if flow.is_err() || !siblings.advance(&mut rest, || inbox.limit(merge)) {
+                    break flow;
                 }
+                rank.borrow_mut().enter_sibling(siblings.last);
             };
             let cursor = merge.first();
-            (cursor.next.header, cursor.next.rank[place], cursor.moved) = (header, last, moved);
+            siblings.store(&mut cursor.next);
+            cursor.moved = moved;
             inbox.go_on(merge, rest);
             flow?;
         }
         Ok(())
+    }
+}
+
+/// Entries that follow each other in a run, and whose ranks differ only in the last place. Most
+/// often a run has many records of one cause, and these need no merging.
+struct Siblings {
+    /// That of the current entry.
+    header: Header,
+    /// The index of the last place of their ranks, and the current entry's number there.
+    place: usize,
+    last: u64,
+    /// The number from which on another run comes first, once that has been looked up.
+    limit: Option<u64>,
+}
+
+impl Siblings {
+    #[inline(always)]
+    fn of(first: &Entry) -> Self {
+        let place = first.rank.len() - 1;
+        Self { header: first.header, place, last: first.rank[place], limit: None }
+    }
+
+    /// What goes with the current record. Its watermark is at least `least`.
+    #[inline(always)]
+    fn current(&self, least: i64) -> (Option<Provenance>, Stamp<'static>) {
+        let Header { number, time, watermark, lineage } = self.header;
+        (
+            lineage.provenance.map(|it| Provenance { number: number.cast_unsigned(), ..it }),
+            Stamp { time, watermark: watermark.max(least), ..Stamp::untimed(lineage.origin) },
+        )
+    }
+
+    /// Takes the header that starts `rest`, if it is a sibling's that comes next by rank.
+    #[inline(always)]
+    fn advance(&mut self, rest: &mut &[u8], limit: impl FnOnce() -> u64) -> bool {
+        let Some((growth, steps, after)) = sibling(rest, self.place) else { return false };
+        let is_next = self.last + growth < *self.limit.get_or_insert_with(limit);
+        if is_next {
+            (self.last, *rest) = (self.last + growth, after);
+            self.header.add(steps);
+        }
+        is_next
+    }
+
+    /// Makes `entry` the current one, which the next header is relative to.
+    #[inline(always)]
+    fn store(self, entry: &mut Entry) {
+        (entry.header, entry.rank[self.place]) = (self.header, self.last);
     }
 }
