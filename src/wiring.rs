@@ -22,7 +22,7 @@ const OPEN_URL: Option<dataflow_core::OpenUrl> = None;
 /// Starts the plan of a job that is written in `file`.
 pub fn plan<'a>(file: &'static str) -> Plan<'a> {
     #[cfg(feature = "s3")]
-    use_s3(dataflow_s3::files);
+    use_s3(dataflow_s3::open_remote);
     #[cfg(feature = "dashboard")]
     return Plan::new(file, Some(dataflow_dashboard::serve_at), OPEN_URL);
     #[cfg(not(feature = "dashboard"))]

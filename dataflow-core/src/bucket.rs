@@ -35,6 +35,11 @@ pub trait Ranges: Send + Sync {
     /// Its length in bytes.
     fn size(&self) -> u64;
 
+    /// What changes with an object's contents. If it is replaced, reads fail, and never mix the two.
+    fn version(&self) -> Option<&str> {
+        None
+    }
+
     /// The bytes of a range within it.
     fn range(&self, range: Range<u64>) -> io::Result<Vec<u8>>;
 }

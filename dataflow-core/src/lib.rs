@@ -18,7 +18,6 @@ mod error;
 mod format;
 mod lines;
 mod objects;
-mod remote;
 mod sink;
 mod source;
 mod text;
@@ -35,8 +34,6 @@ pub use format::{Convert, Encode, FileFormat};
 pub use lines::Lines;
 #[doc(hidden)]
 pub use objects::{GiveUp, Objects, OpenUrl};
-#[doc(hidden)]
-pub use remote::{OpenPattern, RemoteBytes, RemoteFile, RemoteFiles};
 pub use sink::{Prepared, Route, Sink, Transaction, Write, Writer};
 pub use source::{Enumerator, Position, Reader, Source, Split, Splits, Status, Volume};
 pub use text::{shorten, warn};

@@ -1,11 +1,11 @@
 //! What checkpoints and `files` rely on: conditional puts, listings, ranges and retries.
 
-use std::io::{ErrorKind, Read, Seek, SeekFrom};
+use std::io::ErrorKind;
 use std::sync::Arc;
 use std::time::Duration;
 
-use dataflow::connector::{GiveUp, Objects};
-use dataflow_s3::{Bucket, Download};
+use dataflow::connector::{GiveUp, Objects, Remote};
+use dataflow_s3::Bucket;
 
 use crate::s3::{KEY, SECRET, Server, passed};
 
@@ -69,11 +69,8 @@ fn patterns_and_downloads() {
     assert_eq!(keys("log*/?.log"), ["logs2/d.log"]);
     assert_eq!(keys("nothing"), [""; 0]);
 
-    let object = bucket.matching("logs/b.txt").unwrap().remove(0);
-    let (mut download, mut read) = (Download::new(bucket.clone(), object), Vec::new());
-    download.seek(SeekFrom::Start(7)).unwrap();
-    download.read_to_end(&mut read).unwrap();
-    assert!(read == bytes[7..]);
+    let download = Remote::open(&bucket, "logs/b.txt").unwrap();
+    assert!(download.range(7..download.size()).unwrap() == bytes[7..]);
     bucket.put("logs/b.txt", b"other".to_vec()).unwrap();
     assert!(download.range(0..3).unwrap_err().to_string().contains("was replaced"));
 }

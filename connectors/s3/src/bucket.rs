@@ -2,7 +2,6 @@
 
 use std::io::{self, ErrorKind};
 use std::ops::Range;
-use std::time::SystemTime;
 
 use dataflow_core::GiveUp;
 use futures_util::TryStreamExt;
@@ -26,16 +25,13 @@ pub struct Object {
     pub key: String,
     /// Its length in bytes.
     pub size: u64,
-    /// When it was written.
-    pub modified: SystemTime,
     /// Its ETag, which changes with its contents.
     pub version: Option<String>,
 }
 
 impl From<ObjectMeta> for Object {
     fn from(meta: ObjectMeta) -> Self {
-        let (key, modified) = (meta.location.into(), meta.last_modified.into());
-        Self { key, size: meta.size, modified, version: meta.e_tag }
+        Self { key: meta.location.into(), size: meta.size, version: meta.e_tag }
     }
 }
 
@@ -52,13 +48,6 @@ impl Bucket {
             ));
         }
         Ok((Self { name: name.to_owned(), client: Client::new(name, give_up)? }, rest))
-    }
-
-    /// The same bucket, for calls that give up by another rule.
-    pub fn giving_up(&self, give_up: GiveUp) -> Self {
-        let mut bucket = self.clone();
-        bucket.client.give_up = give_up;
-        bucket
     }
 
     /// `s3://bucket/key`.

@@ -7,15 +7,11 @@
 
 mod bucket;
 mod client;
-mod download;
 mod failure;
-mod files;
 mod pattern;
 mod place;
 mod remote;
 
 pub use bucket::{Bucket, Object};
-pub use download::Download;
-pub use files::files;
 pub use place::open;
 pub use remote::open_remote;

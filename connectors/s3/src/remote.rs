@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use dataflow_core::{GiveUp, Ranges, Remote};
 
-use crate::{Bucket, Download};
+use crate::{Bucket, Object};
 
 /// The bucket of `s3://bucket/rest`, and that rest. It connects to nothing yet.
 pub fn open_remote(url: &str, give_up: GiveUp) -> io::Result<(Arc<dyn Remote>, &str)> {
@@ -24,7 +24,7 @@ impl Remote for Bucket {
     }
 
     fn open(&self, key: &str) -> io::Result<Arc<dyn Ranges>> {
-        Ok(Arc::new(Download::new(self.clone(), self.find(key)?)))
+        Ok(Arc::new(Version { bucket: self.clone(), object: self.find(key)? }))
     }
 
     fn get(&self, key: &str) -> io::Result<Vec<u8>> {
@@ -44,12 +44,22 @@ impl Remote for Bucket {
     }
 }
 
-impl Ranges for Download {
+/// One version of an object.
+struct Version {
+    bucket: Bucket,
+    object: Object,
+}
+
+impl Ranges for Version {
     fn size(&self) -> u64 {
-        self.object().size
+        self.object.size
+    }
+
+    fn version(&self) -> Option<&str> {
+        self.object.version.as_deref()
     }
 
     fn range(&self, range: Range<u64>) -> io::Result<Vec<u8>> {
-        Download::range(self, range)
+        self.bucket.read_version(&self.object.key, self.version(), Some(range))
     }
 }

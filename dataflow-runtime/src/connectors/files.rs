@@ -11,7 +11,7 @@ use super::disk::Descriptors;
 use super::file::{bytes_of, is_stream};
 use super::lines::{Bookmark, ByteSource};
 use super::logs::{Watched, Watcher};
-use super::remote::Remote;
+use super::remote::RemoteFiles;
 use super::text::{LineSource, Position, Transport};
 use crate::sys::is_same_file;
 
@@ -62,7 +62,7 @@ pub struct Files {
     from: Start,
     watcher: Option<Watcher>,
     /// For a URL. An error says what is wrong with it.
-    remote: Option<Result<Remote, String>>,
+    remote: Option<Result<RemoteFiles, String>>,
 }
 
 impl<F> LineSource<Files, F> {
@@ -101,7 +101,7 @@ fn changed(cause: impl std::fmt::Display) -> dataflow_core::BoxError {
 
 impl Files {
     fn source(pattern: &Path, naming: Naming) -> LineSource<Self> {
-        let remote = Remote::of(pattern);
+        let remote = RemoteFiles::of(pattern);
         let naming = if remote.is_some() { Naming::Pattern } else { naming };
         let descriptors = match naming {
             Naming::File => Descriptors::of_process(),
@@ -119,7 +119,7 @@ impl Files {
         })
     }
 
-    fn remote(&self) -> Option<&Remote> {
+    fn remote(&self) -> Option<&RemoteFiles> {
         self.remote.as_ref()?.as_ref().ok()
     }
 

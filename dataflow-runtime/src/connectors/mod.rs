@@ -7,6 +7,7 @@ mod checksum;
 #[cfg(feature = "csv")]
 pub(crate) mod csv;
 mod disk;
+mod download;
 mod eager;
 mod file;
 mod files;

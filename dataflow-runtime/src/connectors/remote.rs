@@ -1,7 +1,7 @@
 //! `files("s3://…")`: objects on a server, each a split. Every call to it is made on another thread.
 
 use std::collections::HashSet;
-use std::io::{self, BufReader, Read as _, Seek, SeekFrom};
+use std::io::{self, BufReader, Read as _};
 use std::pin::Pin;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
@@ -9,12 +9,12 @@ use std::task::{self, Poll, ready};
 use std::time::Duration;
 
 use dataflow_core::{
-    Context, Enumerator, Error, OpenPattern, RemoteBytes, RemoteFile, RemoteFiles, Result, Split,
-    Splits, Status,
+    Context, Enumerator, Error, OpenRemote, Ranges, Remote, Result, Split, Splits, Status,
 };
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::disk::Compression;
+use super::download::Download;
 use super::lines::{Bookmark, ByteSource, Mark, Read};
 use super::reader::Blocking;
 use super::text::Position;
@@ -25,18 +25,43 @@ const MOST_OPEN: usize = 16;
 /// How often watched objects are listed. A server charges for that.
 const EVERY: Duration = Duration::from_secs(10);
 
-static S3: OnceLock<OpenPattern> = OnceLock::new();
+static S3: OnceLock<OpenRemote> = OnceLock::new();
 
 /// Lets sources of files take `s3://`. The runtime cannot depend on the crate that does so.
-pub fn use_s3(open: OpenPattern) {
+pub fn use_s3(open: OpenRemote) {
     S3.get_or_init(|| open);
 }
 
 type Pending<T> = Pin<Box<dyn Future<Output = io::Result<T>> + Send>>;
 
-pub(super) struct Remote {
+/// A pattern of keys in a bucket. Its calls block.
+struct Pattern {
+    bucket: Arc<dyn Remote>,
+    /// `s3://bucket/`.
+    prefix: String,
+    keys: String,
+}
+
+impl Pattern {
+    fn new(url: &str, (bucket, keys): (Arc<dyn Remote>, &str)) -> Self {
+        let prefix = format!("{}/", url[..url.len() - keys.len()].trim_end_matches('/'));
+        Self { bucket, prefix, keys: keys.to_owned() }
+    }
+
+    /// The URLs of the objects that it names, in order.
+    fn list(&self) -> io::Result<Vec<String>> {
+        Ok(self.bucket.glob(&self.keys)?.iter().map(|key| self.prefix.clone() + key).collect())
+    }
+
+    fn open(&self, url: &str) -> io::Result<Arc<dyn Ranges>> {
+        let elsewhere = || io::Error::other(format!("it is not in {}", self.prefix));
+        self.bucket.open(url.strip_prefix(&self.prefix).ok_or_else(elsewhere)?)
+    }
+}
+
+pub(super) struct RemoteFiles {
     url: String,
-    files: Arc<dyn RemoteFiles>,
+    files: Arc<Pattern>,
     permits: Arc<Semaphore>,
     /// The splits that the job has, so that those whose objects are deleted can be removed.
     known: Arc<Mutex<HashSet<String>>>,
@@ -44,7 +69,7 @@ pub(super) struct Remote {
     _is_wanted: Arc<()>,
 }
 
-impl Remote {
+impl RemoteFiles {
     /// `None` for a path that is no URL.
     pub fn of(pattern: &std::path::Path) -> Option<Result<Self, String>> {
         let url = pattern.to_str().filter(|text| text.starts_with("s3://"))?;
@@ -55,7 +80,8 @@ impl Remote {
         };
         let _is_wanted = Arc::new(());
         let wanted = Arc::downgrade(&_is_wanted);
-        let files = open(url, Arc::new(move |_| wanted.strong_count() == 0));
+        let opened = open(url, Arc::new(move |_| wanted.strong_count() == 0));
+        let files = opened.map(|opened| Arc::new(Pattern::new(url, opened)));
         let (url, permits) = (url.to_owned(), Arc::new(Semaphore::new(MOST_OPEN)));
         let remote =
             files.map(|files| Self { url, files, permits, known: Arc::default(), _is_wanted });
@@ -120,7 +146,7 @@ type Opened = (Blocking, OwnedSemaphorePermit);
 
 struct Object {
     url: String,
-    files: Arc<dyn RemoteFiles>,
+    files: Arc<Pattern>,
     permits: Arc<Semaphore>,
     /// Its size, and the checksum of its version.
     stored: Option<(u64, u32)>,
@@ -131,28 +157,13 @@ struct Object {
     opened: Option<Opened>,
 }
 
-struct Counted(Box<dyn RemoteBytes>, Arc<AtomicU64>);
-
-impl io::Read for Counted {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.0.read(buffer).inspect(|&count| _ = self.1.fetch_add(count as u64, Ordering::Relaxed))
-    }
-}
-
 /// The contents from `position` on, decompressed.
-fn contents(
-    mut bytes: Box<dyn RemoteBytes>,
-    position: u64,
-    fetched: Arc<AtomicU64>,
-) -> io::Result<Blocking> {
+fn contents(mut bytes: Download, position: u64) -> io::Result<Blocking> {
     let mut start = Vec::new();
+    bytes.go_to(0);
     (&mut bytes).take(Compression::MAGIC as u64).read_to_end(&mut start)?;
     let compression = Compression::of(&start);
-    fetched.store(
-        bytes.seek(SeekFrom::Start(compression.map_or(position, |_| 0)))?,
-        Ordering::Relaxed,
-    );
-    let bytes = Counted(bytes, fetched);
+    bytes.go_to(compression.map_or(position, |_| 0));
     let Some(compression) = compression else { return Ok(Blocking::from_reader(bytes)) };
     let mut decoder = compression.decoder(Box::new(BufReader::new(bytes)))?;
     io::copy(&mut (&mut decoder).take(position), &mut io::sink())?;
@@ -172,12 +183,13 @@ impl Object {
             Box::pin(async move {
                 let permit = permits.acquire_owned().await.map_err(io::Error::other)?;
                 let open = move || {
-                    let RemoteFile { size, version, bytes } = files.open(&url)?;
-                    let stored = (size, crc32fast::hash(version.as_bytes()));
+                    let object = files.open(&url)?;
+                    let version = object.version().unwrap_or_default();
+                    let stored = (object.size(), crc32fast::hash(version.as_bytes()));
                     if expected.is_some_and(|expected| expected != stored) {
                         return Err(io::Error::other("it has been replaced since the checkpoint"));
                     }
-                    Ok(((contents(bytes, position, fetched)?, permit), stored))
+                    Ok(((contents(Download::new(object, fetched), position)?, permit), stored))
                 };
                 tokio::task::spawn_blocking(open).await?
             })

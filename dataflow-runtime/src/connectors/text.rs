@@ -101,21 +101,21 @@ impl Position {
 }
 
 /// A source of text, with its options.
-pub struct LineSource<O, F = Plain> {
-    pub(super) transport: O,
+pub struct LineSource<T, F = Plain> {
+    pub(super) transport: T,
     pub(super) format: F,
     encoding: String,
     invalid: Invalid,
     pub(super) max_line: usize,
 }
 
-impl<O> LineSource<O> {
-    pub(super) fn new(transport: O) -> Self {
+impl<T> LineSource<T> {
+    pub(super) fn new(transport: T) -> Self {
         let (encoding, invalid) = ("utf-8".into(), Invalid::Error);
         Self { transport, format: Plain, encoding, invalid, max_line: 16 << 20 }
     }
 
-    pub(super) fn with_format<F>(self, format: F) -> LineSource<O, F> {
+    pub(super) fn with_format<F>(self, format: F) -> LineSource<T, F> {
         let Self { transport, encoding, invalid, max_line, .. } = self;
         LineSource { transport, format, encoding, invalid, max_line }
     }
@@ -124,12 +124,12 @@ impl<O> LineSource<O> {
     pub fn multiline<F: Fn(&str) -> bool + Send + Sync>(
         self,
         starts: F,
-    ) -> LineSource<O, Multiline<F>> {
+    ) -> LineSource<T, Multiline<F>> {
         self.with_format(Multiline(Arc::new(starts)))
     }
 }
 
-impl<O, F> LineSource<O, F> {
+impl<T, F> LineSource<T, F> {
     /// The WHATWG label of the encoding. A byte order mark overrides it.
     pub fn encoding(self, label: impl AsRef<str>) -> Self {
         Self { encoding: label.as_ref().to_owned(), ..self }
@@ -156,7 +156,7 @@ impl<O, F> LineSource<O, F> {
     }
 }
 
-impl<O: Transport, F: Format> Source for LineSource<O, F> {
+impl<T: Transport, F: Format> Source for LineSource<T, F> {
     type Reader = TextReader<F>;
 
     const BLOCKS: bool = false;
