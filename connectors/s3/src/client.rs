@@ -32,7 +32,7 @@ pub(crate) struct Client {
     signs: bool,
     /// Whether there have been credentials. From then on, the lack of them is an outage.
     had_credentials: Arc<AtomicBool>,
-    pub give_up: GiveUp,
+    give_up: GiveUp,
 }
 
 impl Client {

@@ -2,51 +2,27 @@
 
 use std::fmt::Display;
 use std::io::{self, Write as _};
-use std::ops::Deref;
 
-use dataflow_core::{Context, Encode, FileFormat, Result, Write, Writer};
+use dataflow_core::{Encode, FileFormat, Route};
 
 use super::plan::{Node, Plan};
 use crate::connectors::setup::{PartFiles, PartWriter};
-use crate::protocol::{Choice, Flow, Output, Step, Stream, Tag, TypeKey, WriterKey};
+use crate::protocol::{Choice, Flow, Output, Routing, Step, Stream, Tag, WriterKey};
 use crate::text::CANNOT_FORMAT;
 use crate::typing::Printable;
 
 /// The state of `write_files`.
-pub struct PartSink<F> {
-    writer: WriterKey<PartWriter<F>>,
-    routing: WriterKey<InPlace>,
-}
+pub struct PartSink<F>(WriterKey<PartWriter<F>>);
 
 impl<F> Clone for PartSink<F> {
     fn clone(&self) -> Self {
-        Self { writer: self.writer, routing: self.routing }
+        Self(self.0)
     }
 }
 
-/// An exchange asks a sink's writer for the route of each record, but a [`PartWriter`] gets records
-/// only once they are encoded. This answers for it: they all stay on their worker.
-pub enum InPlace {}
-
-impl Writer for InPlace {
-    type Prepared = ();
-
-    fn prepare(&mut self, _: &Context<'_>) -> Result<()> {
-        match *self {}
-    }
-}
-
-impl<T> Write<T> for InPlace {
-    fn write(&mut self, _: T, _: &Context<'_>) -> Result<()> {
-        match *self {}
-    }
-}
-
-impl<F> Deref for PartSink<F> {
-    type Target = WriterKey<InPlace>;
-
-    fn deref(&self) -> &Self::Target {
-        &self.routing
+impl<T, F> Routing<T> for PartSink<F> {
+    fn route(&self) -> Option<fn(&T) -> Route> {
+        Some(|_| Route::Here)
     }
 }
 
@@ -61,9 +37,7 @@ impl Plan<'_> {
         if !self.has_checkpoints && self.sources.iter().any(|source| source.acknowledges) {
             sink.roll_at_once();
         }
-        let writer = self.write_to(node, sink);
-        let routing = WriterKey { sink: writer.sink, key: TypeKey::unique(), is_parallel: true };
-        PartSink { writer, routing }
+        PartSink(self.write_to(node, sink))
     }
 }
 
@@ -78,7 +52,7 @@ impl<T, K> Stream<T, K> {
         _: Choice<(T, F), W>,
     ) -> impl FnMut(T) -> Flow {
         step.takes::<T>();
-        let output = Output::new(step, &sink.writer);
+        let output = Output::new(step, &sink.0);
         move |record| {
             let encode = |format: &mut F, staged: &mut _| W::encode(format, &record, staged);
             output.with(|writer, cx| writer.write(path(&record), encode, cx))

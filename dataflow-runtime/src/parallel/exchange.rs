@@ -6,14 +6,14 @@ use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::fmt;
 
-use dataflow_core::{Error, ErrorKind, Route, Write};
+use dataflow_core::{Error, ErrorKind, Route};
 
 use super::crossing::{Crosses, Debugging, Sending};
 use super::encoding::{Codec, Encoding, decode, encode};
 use super::exchange_core::ExchangeCore;
 use super::moved::Mover;
 use super::port::Port;
-use crate::protocol::{Choice, Flow, Halt, Next, Stamp, Step, Stream, WriterKey};
+use crate::protocol::{Choice, Flow, Halt, Next, Routing, Stamp, Step, Stream};
 use crate::state::{Key, Routed, owner, route_of};
 use crate::text::CANNOT_FORMAT;
 
@@ -39,8 +39,8 @@ pub enum Target<T> {
 impl<T> Target<T> {
     /// The target for the records of a sink.
     #[inline(always)]
-    pub fn of_sink<W: Write<T>>(writer: &WriterKey<W>) -> Self {
-        if writer.is_parallel { Self::Writer(W::route) } else { Self::First }
+    pub fn of_sink(sink: &impl Routing<T>) -> Self {
+        sink.route().map_or(Self::First, Self::Writer)
     }
 }
 

@@ -62,7 +62,7 @@ pub(crate) use task::{Body, Duty, Task, Unwinding};
 pub(crate) use value::AnyValue;
 pub(crate) use waiting::race;
 pub(crate) use writers::{AnyWriter, OpenWriter};
-pub use writers::{Output, WriterKey};
+pub use writers::{Output, Routing, WriterKey};
 
 /// What running a job returns.
 pub type Result<T, E = dataflow_core::Error> = std::result::Result<T, E>;

@@ -3,7 +3,7 @@
 
 use std::cell::{Cell, RefCell, RefMut};
 
-use dataflow_core::{BoxError, Context, Error, ErrorKind, Write, Writer};
+use dataflow_core::{BoxError, Context, Error, ErrorKind, Route, Write, Writer};
 
 use super::{AnyValue, Caller, Erased, Flow, Halt, Keyed, Step, Task, TypeKey};
 use crate::metrics::Activity;
@@ -144,6 +144,19 @@ impl<W> Clone for WriterKey<W> {
 }
 
 impl<W> Copy for WriterKey<W> {}
+
+/// The state of a sink, as the exchange before it sees it.
+pub trait Routing<T> {
+    /// What picks each record's writer, if there are several.
+    fn route(&self) -> Option<fn(&T) -> Route>;
+}
+
+impl<T, W: Write<T>> Routing<T> for WriterKey<W> {
+    #[inline(always)]
+    fn route(&self) -> Option<fn(&T) -> Route> {
+        self.is_parallel.then_some(W::route)
+    }
+}
 
 /// A sink's writer, for one batch. Only the task that has the writer is given records for it.
 pub struct Output<'b, W>(Option<Destination<'b, W>>);
