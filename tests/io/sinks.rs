@@ -48,6 +48,9 @@ fn send_to_waits_for_its_server_only_with_retries() {
     let address = bound().1;
     let (host, port) = (address.ip(), address.port());
     assert_fails(dataflow! { elements(1) -> send_to(host, port) }.run(), &["retries"]);
+    let retries = -1;
+    let job = dataflow! { elements(1) -> send_to(host, port, retries = retries) };
+    assert_fails(job.run(), &["`retries` cannot be negative"]);
     let job = dataflow! { elements(1) -> send_to(host, port, retries = 100) }.spawn();
     thread::sleep(std::time::Duration::from_millis(50));
     let (stream, _) = TcpListener::bind(address).unwrap().accept().unwrap();

@@ -10,6 +10,9 @@ use socket2::{SockRef, TcpKeepalive};
 use tokio::io::{AsyncRead, ReadBuf};
 use tokio::net::TcpStream;
 
+pub(crate) const NEGATIVE_RETRIES: &str =
+    "`retries` cannot be negative. For no limit, say `u64::MAX`";
+
 /// The wait before the next attempt to connect, after a wait of `last`.
 pub(crate) fn back_off(last: Duration) -> Duration {
     const FIRST: Duration = Duration::from_millis(250);

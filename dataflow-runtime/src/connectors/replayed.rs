@@ -9,7 +9,7 @@ use std::task::{Context, Poll};
 use serde::Serialize;
 
 use super::checksum::{chained, checksum};
-use super::eager::SharingSource;
+use super::sharing::SharingSource;
 use super::values::{Given, Items, ValueSource, Values};
 
 /// How many values the checksum covers.

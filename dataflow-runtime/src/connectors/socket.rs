@@ -9,15 +9,15 @@ use dataflow_core::Error;
 use tokio::net::TcpStream;
 
 use super::lines::{ByteSource, Read};
-use super::net::{Address, Host, back_off, poll_receive};
+use super::net::{Address, Host, NEGATIVE_RETRIES, back_off, poll_receive};
 use super::text::{LineSource, Transport};
 
 /// Lines from a TCP server, until it closes.
-pub fn socket(host: &(impl Host + ?Sized), port: u16) -> LineSource<Server> {
-    LineSource::new(Server { address: Address::new(host, port), retries: Some(0) })
+pub fn socket(host: &(impl Host + ?Sized), port: u16) -> LineSource<TcpServer> {
+    LineSource::new(TcpServer { address: Address::new(host, port), retries: Some(0) })
 }
 
-impl<F> LineSource<Server, F> {
+impl<F> LineSource<TcpServer, F> {
     /// How often in all to try again, after a refusal, a reset or a close.
     pub fn retries(mut self, retries: impl TryInto<u64>) -> Self {
         self.transport.retries = retries.try_into().ok();
@@ -25,13 +25,13 @@ impl<F> LineSource<Server, F> {
     }
 }
 
-pub struct Server {
+pub struct TcpServer {
     address: Address,
     /// `None` if the number was negative.
     retries: Option<u64>,
 }
 
-impl Transport for Server {
+impl Transport for TcpServer {
     fn name(&self) -> String {
         self.address.to_string()
     }
@@ -48,9 +48,7 @@ impl Transport for Server {
     }
 
     fn refusal(&self) -> Option<String> {
-        self.retries
-            .is_none()
-            .then(|| "`retries` cannot be negative. For no limit, say `u64::MAX`".into())
+        self.retries.is_none().then(|| NEGATIVE_RETRIES.into())
     }
 }
 

@@ -7,8 +7,8 @@ use dataflow_core::BoxError;
 
 use super::plan::{Node, Plan};
 use crate::connectors::{
-    Channel, FuturesSink, Host, KeepError, LineOutput, LineWriter, Link, OpenFile, OpenStandard,
-    OutputFile, Sender, Server, Standard,
+    Channel, FuturesSink, Host, KeepError, LineOutput, LineWriter, Link, NEGATIVE_RETRIES,
+    OpenFile, OpenStandard, OutputFile, Sender, Server, Standard,
 };
 use crate::operators::setup::LineSink;
 use crate::protocol::{Choice, ErrorSource, Flow, Output, Step, Stream, WriterKey};
@@ -59,12 +59,11 @@ impl<'a> Plan<'a> {
         port: u16,
         retries: impl TryInto<u64>,
     ) -> LineSink<LineWriter<Link>> {
-        lines(
-            self.write_to(
-                node,
-                LineOutput(Server::new(host, port, retries.try_into().unwrap_or(0))),
-            ),
-        )
+        let retries = retries.try_into().unwrap_or_else(|_| {
+            self.at(node).refuse(NEGATIVE_RETRIES);
+            0
+        });
+        lines(self.write_to(node, LineOutput(Server::new(host, port, retries))))
     }
 
     /// Records to a tokio channel.
