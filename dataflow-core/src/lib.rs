@@ -20,7 +20,6 @@ mod lines;
 mod objects;
 #[doc(hidden)]
 pub mod record;
-mod remote;
 mod sink;
 mod source;
 mod text;
@@ -37,8 +36,6 @@ pub use format::{Convert, Encode, FileFormat};
 pub use lines::Lines;
 #[doc(hidden)]
 pub use objects::{GiveUp, Objects, OpenUrl};
-#[doc(hidden)]
-pub use remote::{OpenPattern, RemoteBytes, RemoteFile, RemoteFiles};
 pub use sink::{Prepared, Route, Sink, Transaction, Write, Writer};
 pub use source::{Enumerator, Position, Reader, Source, Split, Splits, Status, Volume};
 pub use text::{shorten, warn};

@@ -11,8 +11,8 @@ use super::disk::Descriptors;
 use super::file::{bytes_of, is_stream};
 use super::lines::{Bookmark, ByteSource};
 use super::logs::{Watched, Watcher};
-use super::remote::Remote;
-use super::text::{LineSource, Origin, Position};
+use super::remote::RemoteFiles;
+use super::text::{LineSource, Position, Transport};
 use crate::sys::is_same_file;
 
 /// As in a shell, `*` finds no hidden file, such as an editor's or one that is half written.
@@ -62,27 +62,27 @@ pub struct Files {
     from: Start,
     watcher: Option<Watcher>,
     /// For a URL. An error says what is wrong with it.
-    remote: Option<Result<Remote, String>>,
+    remote: Option<Result<RemoteFiles, String>>,
 }
 
 impl<F> LineSource<Files, F> {
     /// Whether to go on through growth, truncation and rotation.
     pub fn follow(mut self, follow: bool) -> Self {
-        self.origin.follows = follow;
+        self.transport.follows = follow;
         self
     }
 
     /// Whether to follow the files, and to find new ones.
     pub fn watch(mut self, watch: bool) -> Self {
-        if watch && !is_pipe(&self.origin.pattern) {
-            self.origin.naming = Naming::Pattern;
+        if watch && !is_pipe(&self.transport.pattern) {
+            self.transport.naming = Naming::Pattern;
         }
         self.follow(watch)
     }
 
     /// Whether to skip what is there at the first start.
     pub fn from(mut self, from: Start) -> Self {
-        self.origin.from = from;
+        self.transport.from = from;
         self
     }
 }
@@ -101,7 +101,7 @@ fn changed(cause: impl std::fmt::Display) -> dataflow_core::BoxError {
 
 impl Files {
     fn source(pattern: &Path, naming: Naming) -> LineSource<Self> {
-        let remote = Remote::of(pattern);
+        let remote = RemoteFiles::of(pattern);
         let naming = if remote.is_some() { Naming::Pattern } else { naming };
         let descriptors = match naming {
             Naming::File => Descriptors::of_process(),
@@ -119,7 +119,7 @@ impl Files {
         })
     }
 
-    fn remote(&self) -> Option<&Remote> {
+    fn remote(&self) -> Option<&RemoteFiles> {
         self.remote.as_ref()?.as_ref().ok()
     }
 
@@ -160,7 +160,7 @@ fn find(pattern: &Path) -> Result<Vec<String>, String> {
     Ok(names)
 }
 
-impl Origin for Files {
+impl Transport for Files {
     fn name(&self) -> String {
         self.pattern.display().to_string()
     }
