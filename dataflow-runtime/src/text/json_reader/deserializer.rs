@@ -16,10 +16,10 @@ pub(super) struct Values<'de, 'i> {
     /// Holds a string that has had escapes.
     unescaped: &'i mut String,
     /// A type may swallow an error, but what it reads after one depends on the parser.
-    has_failed: bool,
+    pub has_failed: bool,
 }
 
-type Plain<'de> = serde_json::Deserializer<StrRead<'de>>;
+pub(super) type Plain<'de> = serde_json::Deserializer<StrRead<'de>>;
 
 enum Number<'de> {
     Unsigned(u64),
@@ -66,8 +66,9 @@ impl<'de, 'i> Values<'de, 'i> {
         }
     }
 
+    /// Notes whether `result` is an error.
     #[inline(always)]
-    fn watch<T>(&mut self, result: Result<T>) -> Result<T> {
+    pub fn watch<T>(&mut self, result: Result<T>) -> Result<T> {
         if result.is_err() {
             self.has_failed = true;
         }
@@ -279,7 +280,10 @@ impl<'de> Deserializer<'de> for &mut Values<'de, '_> {
         visitor: V,
     ) -> Result<V::Value> {
         // Such a name asks serde_json for something of its own, as `RawValue` does.
-        if name.starts_with('$') { self.give_up() } else { visitor.visit_newtype_struct(self) }
+        if name.starts_with('$') {
+            return self.delegate(|plain| plain.deserialize_newtype_struct(name, visitor));
+        }
+        visitor.visit_newtype_struct(self)
     }
 
     #[inline(always)]

@@ -8,7 +8,7 @@ use serde::de::{
 };
 use serde_json::{Error, Result};
 
-use super::deserializer::{Name, Values, forward};
+use super::deserializer::{Name, Plain, Values, forward};
 
 pub(super) struct Items<'v, 'de, 'i> {
     values: &'v mut Values<'de, 'i>,
@@ -27,7 +27,12 @@ impl<'v, 'de, 'i> Items<'v, 'de, 'i> {
     fn has_item(&mut self, bracket: u8) -> Result<bool> {
         let cursor = &mut self.values.cursor;
         let has_item = cursor.has_item(bracket, mem::take(&mut self.is_first));
-        if has_item || cursor.sees(bracket) { Ok(has_item) } else { self.values.give_up() }
+        // After an error the items end, or a visitor that skips bad ones would ask for ever.
+        if has_item || cursor.sees(bracket) || self.values.has_failed {
+            Ok(has_item)
+        } else {
+            self.values.give_up()
+        }
     }
 
     /// The value after a key.
@@ -102,7 +107,7 @@ impl<'de> VariantAccess<'de> for Items<'_, 'de, '_> {
     }
 }
 
-/// A key that is read as text. One that is to be a number, say, is left to serde_json.
+/// An object's key. The cursor stands at its quote.
 pub(super) struct Key<'v, 'de, 'i>(&'v mut Values<'de, 'i>);
 
 impl<'v, 'de, 'i> Key<'v, 'de, 'i> {
@@ -110,14 +115,31 @@ impl<'v, 'de, 'i> Key<'v, 'de, 'i> {
     pub fn at(values: &'v mut Values<'de, 'i>) -> Result<Self> {
         if values.cursor.sees(b'"') { Ok(Self(values)) } else { values.give_up() }
     }
+
+    /// Has serde_json read the number or the `bool` that is all of the key's text.
+    #[inline(never)]
+    fn unquoted<T>(self, read: impl FnOnce(&mut Plain<'de>) -> Result<T>) -> Result<T> {
+        let is_bare = |text: &&str| text.len() == text.trim_ascii().len();
+        let text = self.0.pass(|cursor| cursor.plain_string().filter(is_bare))?;
+        let mut plain = Plain::from_str(text);
+        self.0.watch(read(&mut plain).and_then(|value| plain.end().map(|()| value)))
+    }
+}
+
+macro_rules! unquoted {
+    ($($method:ident)*) => {$(
+        fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
+            self.unquoted(|plain| plain.$method(visitor))
+        }
+    )*};
 }
 
 impl<'de> Deserializer<'de> for Key<'_, 'de, '_> {
     type Error = Error;
 
-    fn deserialize_bool<V: Visitor<'de>>(self, _: V) -> Result<V::Value> {
-        self.0.give_up()
-    }
+    unquoted!(deserialize_i8 deserialize_i16 deserialize_i32 deserialize_i64 deserialize_i128);
+    unquoted!(deserialize_u8 deserialize_u16 deserialize_u32 deserialize_u64 deserialize_u128);
+    unquoted!(deserialize_f32 deserialize_f64 deserialize_bool);
 
     #[inline(always)]
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
@@ -133,23 +155,27 @@ impl<'de> Deserializer<'de> for Key<'_, 'de, '_> {
         self.0.deserialize_enum(name, variants, visitor)
     }
 
+    fn deserialize_bytes<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
+        self.0.deserialize_bytes(visitor)
+    }
+
+    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
+        visitor.visit_some(self)
+    }
+
+    fn deserialize_newtype_struct<V: Visitor<'de>>(
+        self,
+        name: Name,
+        visitor: V,
+    ) -> Result<V::Value> {
+        match name.starts_with('$') {
+            true => self.0.deserialize_newtype_struct(name, visitor),
+            false => visitor.visit_newtype_struct(self),
+        }
+    }
+
     forward! {
-        deserialize_i8() => deserialize_bool;
-        deserialize_i16() => deserialize_bool;
-        deserialize_i32() => deserialize_bool;
-        deserialize_i64() => deserialize_bool;
-        deserialize_i128() => deserialize_bool;
-        deserialize_u8() => deserialize_bool;
-        deserialize_u16() => deserialize_bool;
-        deserialize_u32() => deserialize_bool;
-        deserialize_u64() => deserialize_bool;
-        deserialize_u128() => deserialize_bool;
-        deserialize_f32() => deserialize_bool;
-        deserialize_f64() => deserialize_bool;
-        deserialize_bytes() => deserialize_bool;
-        deserialize_byte_buf() => deserialize_bool;
-        deserialize_option() => deserialize_bool;
-        deserialize_newtype_struct(Name) => deserialize_bool;
+        deserialize_byte_buf() => deserialize_bytes;
         deserialize_identifier() => deserialize_any;
     }
 

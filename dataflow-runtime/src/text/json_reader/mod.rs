@@ -2,8 +2,8 @@
 //!
 //! Most of a parser's time goes to finding where strings end, one after another. Here one pass with
 //! vector instructions lists all of a text's quotes, so that the [`cursor`] only has to look them up.
-//! A struct's keys are predicted by its [`shapes`]. Whatever the [`deserializer`] cannot read, or finds wrong, goes to serde_json, which words every
-//! error.
+//! A struct's keys are predicted by its [`shapes`]. Whatever the [`deserializer`] cannot read, or finds
+//! wrong, goes to serde_json, which words every error.
 
 mod cursor;
 mod deserializer;
@@ -29,6 +29,7 @@ pub struct JsonReader {
     stops: Positions,
     shapes: Vec<Shape>,
     unescaped: String,
+    /// How many more texts go straight to serde_json.
     detour: u32,
 }
 
@@ -50,7 +51,7 @@ impl JsonReader {
         text: &'t str,
         surroundings: Surroundings<'_>,
     ) -> serde_json::Result<T> {
-        // One variable for both, since each move of a value that was just written costs a stall.
+        // Both parsers write to one variable, since moving a value that was just written stalls the CPU.
         let mut is_read = false;
         let mut value = if self.detour == 0 && text.len() <= MAX_LISTED {
             self.read_by_stops(text, surroundings, &mut is_read)

@@ -26,10 +26,11 @@ pub(super) struct Shape {
 }
 
 struct KnownKey {
-    /// From after the comma up to the value.
+    /// Its text, from after the comma up to the value.
     text: [u8x16; 2],
     /// The bits of the bytes of `text` that count.
     mask: [u16; 2],
+    /// How many bytes and how many of the cursor's stops it covers.
     length: u16,
     stops: u16,
     /// The index of the key that has last followed it.
@@ -61,7 +62,7 @@ impl KnownKey {
 }
 
 impl Shape {
-    /// The index in `shapes` of that of the visitor `V`, if it is a derived one.
+    /// Where `shapes` has the shape of the visitor `V`, if serde has derived that visitor.
     #[inline(always)]
     pub fn find<V>(shapes: &mut Vec<Self>, fields: &'static [Name]) -> Option<usize> {
         let visitor = type_name::<V>();
@@ -90,7 +91,7 @@ impl Shape {
         shapes.len() - 1
     }
 
-    /// The index of the key at `cursor`, if that is known. It is from now on expected after `last`.
+    /// The index of the key that starts `ahead`, if it is known. It is from now on expected after `last`.
     #[inline(never)]
     fn search(&self, ahead: &[u8; AHEAD], length: usize, last: &KnownKey) -> Option<u8> {
         let index = self.by_hash[hash(ahead.get(..length)?)];
@@ -105,7 +106,7 @@ pub(super) struct Members<'v, 'de, 'i> {
     /// The index of the last key that was known.
     last: u8,
     is_first: bool,
-    /// Where a key starts that was not known, until its value is asked for.
+    /// The cursor's `at` and `stop` before a key that was not known, until its value is asked for.
     unknown: Option<(usize, usize)>,
 }
 

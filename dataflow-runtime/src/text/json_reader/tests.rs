@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::fmt::Debug;
 
 use fastrand::Rng;
-use serde::de::{Deserializer, IgnoredAny};
+use serde::de::{DeserializeOwned, Deserializer, IgnoredAny, SeqAccess, Visitor};
 use serde_json::Value;
 
 use super::*;
@@ -245,4 +245,61 @@ fn deep_nesting_is_left_to_serde_json() {
         let read = JsonReader::new().read::<Value>(&text, Surroundings::new(""));
         assert_eq!(read.ok(), serde_json::from_str(&text).ok());
     }
+}
+
+/// The numbers of an array, without its other items.
+#[derive(Debug, PartialEq)]
+struct Numbers(Vec<u8>);
+
+impl<'de> Deserialize<'de> for Numbers {
+    fn deserialize<D: Deserializer<'de>>(array: D) -> Result<Self, D::Error> {
+        array.deserialize_seq(Self(Vec::new()))
+    }
+}
+
+impl<'de> Visitor<'de> for Numbers {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("an array")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut items: A) -> Result<Self, A::Error> {
+        for _ in 0..100 {
+            match items.next_element() {
+                Ok(Some(number)) => self.0.push(number),
+                Ok(None) => return Ok(self),
+                Err(_) => {}
+            }
+        }
+        panic!("the items do not end");
+    }
+}
+
+#[test]
+fn a_visitor_that_skips_bad_items_comes_to_an_end() {
+    let read = JsonReader::new().read(r#"[1,"a",300,null,2]"#, Surroundings::new(""));
+    assert_eq!(read.ok(), Some(Numbers(vec![1, 2])));
+}
+
+/// A type that unwraps what it reads must not meet an error that serde_json would not give it.
+#[test]
+fn keys_of_any_type_are_read_at_the_first_try() {
+    #[derive(Debug, Deserialize, PartialEq, Eq, PartialOrd, Ord)]
+    struct Id(u8);
+
+    fn check<K: DeserializeOwned + Debug + Ord>() {
+        let keys = "0|7|-7|-0|07|+7|300|1.5|1e2| 7|7 |7,||-|a|true|false|true |null|\\u0037";
+        for key in keys.split('|') {
+            let text = format!(r#"{{"{key}":1}}"#);
+            let is_read = agrees::<BTreeMap<K, u8>>(&mut JsonReader::new(), &text, "");
+            assert_eq!(is_read, serde_json::from_str::<BTreeMap<K, u8>>(&text).is_ok(), "{text}");
+        }
+    }
+    check::<i32>();
+    check::<u128>();
+    check::<bool>();
+    check::<Id>();
+    check::<Option<String>>();
+    check::<std::ffi::CString>();
 }
