@@ -172,3 +172,20 @@ fn lines_of_many_shapes_are_read_as_serde_json_reads_each() {
         Vec::from_iter(text.lines().filter_map(|line| serde_json::from_str::<Visit>(line).ok()));
     assert!(visits.len() > 5000 && visits == expected);
 }
+
+#[test]
+fn a_type_that_skips_its_bad_items_loses_no_good_one() {
+    use serde::ser::{SerializeSeq, Serializer};
+
+    struct Lenient(Vec<Result<u8, u8>>);
+
+    impl serde::Serialize for Lenient {
+        fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+            let mut items = serializer.serialize_seq(None)?;
+            self.0.iter().for_each(|item| _ = items.serialize_element(item));
+            items.end()
+        }
+    }
+    let job = dataflow! { iter([Lenient(vec![Ok(1), Err(2)])]) -> to_json -> collect };
+    assert_eq!(job.run().unwrap(), [r#"[{"Ok":1},{"Err":2}]"#]);
+}

@@ -70,13 +70,10 @@ impl<T, K> Stream<T, K> {
     where
         T: Serialize,
     {
-        let mut writer = Some(JsonWriter { text: String::new(), batch: step.surroundings() });
+        let mut writer = Some(JsonWriter::new(step.surroundings()));
         self.convert(step, move |record| {
-            if let Some(writer) = &mut writer {
-                writer.text.clear();
-                if record.serialize(&mut *writer).is_ok() {
-                    return Ok(writer.text.clone());
-                }
+            if let Some(text) = writer.as_mut().and_then(|writer| writer.write(&record)) {
+                return Ok(text.to_owned());
             }
             // The other records of the batch are likely alike.
             writer = None;

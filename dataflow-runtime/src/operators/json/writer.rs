@@ -30,11 +30,41 @@ type Outcome<T = ()> = Result<T, Declined>;
 type Name = &'static str;
 
 pub(super) struct JsonWriter<'b> {
-    pub text: String,
-    pub batch: Surroundings<'b>,
+    text: String,
+    batch: Surroundings<'b>,
+    /// Whether an item has been declined. A type may swallow that error, and leave a part of a text.
+    has_declined: bool,
 }
 
-impl JsonWriter<'_> {
+impl<'b> JsonWriter<'b> {
+    #[inline(always)]
+    pub fn new(batch: Surroundings<'b>) -> Self {
+        Self { text: String::new(), batch, has_declined: false }
+    }
+
+    /// The text of `record`, unless that is left to serde_json.
+    #[inline(always)]
+    pub fn write(&mut self, record: &impl Serialize) -> Option<&str> {
+        self.text.clear();
+        self.has_declined = false;
+        (record.serialize(&mut *self).is_ok() && !self.has_declined).then_some(&self.text)
+    }
+
+    /// Writes an item of an array, or the value of a field.
+    #[inline(always)]
+    fn item<T: Serialize + ?Sized>(&mut self, value: &T) -> Outcome {
+        match value.serialize(&mut *self) {
+            Ok(()) => self.put(","),
+            Err(Declined) => self.decline(),
+        }
+    }
+
+    #[inline(always)]
+    fn decline(&mut self) -> Outcome {
+        self.has_declined = true;
+        Err(Declined)
+    }
+
     #[inline(always)]
     fn put(&mut self, text: &str) -> Outcome {
         self.text.push_str(text);
@@ -162,7 +192,7 @@ macro_rules! arrays {
 
             #[inline(always)]
             fn $method<T: Serialize + ?Sized>(&mut self, value: &T) -> Outcome {
-                value.serialize(&mut **self).and_then(|()| self.put(","))
+                self.item(value)
             }
 
             #[inline(always)]
@@ -183,10 +213,10 @@ impl ser::SerializeStruct for &mut JsonWriter<'_> {
     fn serialize_field<T: Serialize + ?Sized>(&mut self, name: Name, value: &T) -> Outcome {
         // The name is a constant, so this check is made while compiling.
         if name.bytes().any(|byte| matches!(byte, ..b' ' | b'"' | b'\\')) {
-            return Err(Declined);
+            return self.decline();
         }
         self.put("\"").and(self.put(name)).and(self.put("\":"))?;
-        value.serialize(&mut **self).and_then(|()| self.put(","))
+        self.item(value)
     }
 
     #[inline(always)]
