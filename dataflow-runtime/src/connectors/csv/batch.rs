@@ -4,15 +4,15 @@ use std::marker::PhantomData;
 use std::ops::Range;
 use std::sync::Arc;
 
+use dataflow_core::record::{Record, RecordType};
 use dataflow_core::{BadRecord, Batch, Collector, Lines, Location, Severity, Stop};
 
 use super::cells::{Cells, RowCells};
 use super::runs::{Run, Runs};
-use super::split::{Dialect, Row};
+use super::split::{Row, Rows};
 use super::table::{Fault, Read, Table};
 use super::untyped::Forms;
 use crate::text::Surroundings;
-use dataflow_core::record::{Record, RecordType};
 
 pub struct CsvRows<R> {
     pub(super) lines: Lines,
@@ -28,7 +28,7 @@ pub(super) struct SplitRows {
     cells: Vec<Cells>,
     count: usize,
     runs: Runs,
-    /// How many more rows the runs have than entries.
+    /// The rows of the runs, less one for each run, which `entries` counts.
     more_rows: usize,
 }
 
@@ -68,9 +68,9 @@ impl SplitRows {
         lines: &str,
         start: usize,
         number: u64,
-        dialect: Dialect,
+        rows: &Rows,
     ) -> Option<(usize, u64)> {
-        let run = self.runs.mark(lines, start, dialect)?;
+        let run = self.runs.mark(lines, start, rows)?;
         let taken = (run.text.end, run.lines as u64);
         self.more_rows += run.rows - 1;
         self.entries.push(Entry::Run(number, run));

@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 
+use dataflow_core::record::{Record, RecordType};
 use serde::de::value::BorrowedStrDeserializer;
 use serde::de::{
     Deserialize, DeserializeSeed, Deserializer, Error as _, MapAccess, SeqAccess, Visitor,
@@ -11,7 +12,6 @@ use super::cells::{Cells, RowCells};
 use super::error::{Error, Kind};
 use super::untyped::{Forms, with_point};
 use crate::text::{boolean, float, integer, read_digits};
-use dataflow_core::record::{Record, RecordType};
 
 /// A column that has a name.
 #[derive(Clone)]

@@ -1,11 +1,12 @@
 //! Matches the header to a struct with `#[serde(flatten)]`, which does not tell its fields' names.
 
+use dataflow_core::record::RecordType;
+
 use super::candidate::plain;
 use super::cells::Cells;
 use super::deserializer::{Key, RowReader};
 use super::error::Kind;
 use super::untyped::Forms;
-use dataflow_core::record::RecordType;
 
 /// Spells each key as its field, as far as reading `cells` shows how.
 #[cold]

@@ -3,6 +3,8 @@
 use std::cmp::Reverse;
 use std::mem;
 
+use dataflow_core::record::RecordType;
+
 use super::Options;
 use super::candidate::Candidate;
 use super::cells::{RowCells, is_filled};
@@ -10,7 +12,6 @@ use super::delimiter::{self, DELIMITERS};
 use super::shape::{Shape, ignores};
 use super::split::{Dialect, HeldLine, Line, Row, Rows, without_break};
 use super::table::{EMPTY_CELL, Fault, Header, Table};
-use dataflow_core::record::RecordType;
 
 /// The header starts within so many lines.
 const MAX_LINES: usize = 100;

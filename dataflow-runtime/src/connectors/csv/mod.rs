@@ -25,6 +25,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use batch::{CsvRows, SplitRows};
+use dataflow_core::record::RecordType;
 use dataflow_core::{Batch as _, Context, Lines, Reader, Result, Status, Stop, Volume};
 use header::{Found, Search};
 pub(crate) use single::RowParser;
@@ -34,7 +35,6 @@ use table::{Fault, Table};
 use super::files::{Files, file_or_files};
 use super::lines::{Bookmark, LineReader};
 use super::text::{Format, Input, LineSource};
-use dataflow_core::record::RecordType;
 
 /// Whether more rows can be trusted.
 type Flow<T = ()> = Result<T, Stop>;
@@ -199,8 +199,8 @@ impl<R: RecordType> Parser<R> {
     fn take_all(&mut self, lines: &Lines, out: &mut Output<'_>) -> Flow {
         let (text, mut start, mut number) = (lines.text(), 0, lines.lines_before().unwrap_or(0));
         while let Some(length) = memchr::memchr(b'\n', &text.as_bytes()[start..]) {
-            if let Some(dialect) = self.dialect_of_run(number + 1)
-                && let Some((end, lines)) = out.rows.push_run(text, start, number + 1, dialect)
+            if let Some(rows) = self.rows_for_run(number + 1)
+                && let Some((end, lines)) = out.rows.push_run(text, start, number + 1, rows)
             {
                 (start, number, out.is_muted) = (end, number + lines, false);
                 continue;
@@ -228,11 +228,11 @@ impl<R: RecordType> Parser<R> {
         Ok(())
     }
 
-    /// The dialect, if a run of ordinary rows may start at this line.
-    fn dialect_of_run(&self, number: u64) -> Option<split::Dialect> {
+    /// What splits the rows, if a run of ordinary ones may start at this line.
+    fn rows_for_run(&self, number: u64) -> Option<&Rows> {
         let Stage::Reading(rows, table) = &self.stage else { return None };
-        rows.between_rows()
-            .filter(|_| table.has_records && !self.ends_at_cr && number > self.resumes_after)
+        let is_ordinary = table.has_records && !self.ends_at_cr && number > self.resumes_after;
+        (is_ordinary && rows.is_between_rows()).then_some(rows)
     }
 
     /// Takes a line as the reader cuts it.

@@ -2,13 +2,14 @@
 //!
 //! serde reports a missing field only once the fields before it have values, so a row is made up.
 
+use dataflow_core::record::RecordType;
+
 use super::candidate::plain;
 use super::cells::Cells;
 use super::deserializer::{Key, RowReader};
 use super::error::Kind;
 use super::flattened::respell_as;
 use super::untyped::Forms;
-use dataflow_core::record::RecordType;
 
 /// Tried in turn for each column.
 const SAMPLES: [&str; 9] = [

@@ -10,7 +10,7 @@ use std::ops::Range;
 use bumpalo::Bump;
 
 use super::cells::RowCells;
-use super::split::{Dialect, without_break};
+use super::split::{Dialect, Rows, without_break};
 use crate::text::blocks::{BLOCK, Surroundings, pop_bit};
 use crate::text::vectors::{Level, MAX_LISTED, Positions, Scan, Vectors, advance};
 
@@ -43,7 +43,7 @@ pub(super) struct Runs {
     unquoted: Bump,
 }
 
-/// Those of the run that is being fed.
+/// Where the cells and rows end, in the run that is being fed.
 #[derive(Default)]
 struct Bounds {
     /// Where each cell ends, from the start of the run.
@@ -58,13 +58,15 @@ impl Runs {
         self.unquoted.reset();
     }
 
-    /// Marks the rows from `start` on, as far as they make a run.
-    pub fn mark(&mut self, text: &str, start: usize, dialect: Dialect) -> Option<Run> {
+    /// Marks the rows from `start` on, as far as they make a run. `rows` would split them otherwise.
+    pub fn mark(&mut self, text: &str, start: usize, rows: &Rows) -> Option<Run> {
+        let dialect = rows.dialect();
         if dialect.is_padded {
             return None;
         }
-        let (first_block, bytes) =
-            (self.marked, &text.as_bytes()[start..text.len().min(start + MAX_LISTED)]);
+        // A run is no longer than a row may be, so a row that is too long is left to `rows`.
+        let end = text.len().min(start + MAX_LISTED.min(rows.max_length()));
+        let (first_block, bytes) = (self.marked, &text.as_bytes()[start..end]);
         self.blocks
             .resize(self.blocks.len().max(first_block + bytes.len() / BLOCK + 1), Block::default());
         let blocks = &mut self.blocks[first_block..];
@@ -104,11 +106,12 @@ impl Runs {
     }
 }
 
+/// Finds the [`Block`]s of a run.
 struct Marking<'a> {
-    /// They start at a row.
+    /// The text, from the start of a row.
     bytes: &'a [u8],
     dialect: Dialect,
-    /// There is room for them, and one more.
+    /// It has room for each whole block of `bytes`, and one more.
     blocks: &'a mut [Block],
 }
 
@@ -194,7 +197,7 @@ impl<'e> Scan for Listing<'_, 'e> {
 
 /// The cells of one row of a run.
 pub(super) struct InPlace<'b, 'r> {
-    /// That of the run.
+    /// The text of the whole run.
     text: &'b str,
     /// Where the row is, without its line break.
     start: usize,
@@ -236,6 +239,7 @@ impl<'b> RowCells<'b> for &InPlace<'b, '_> {
     }
 }
 
+/// Takes the quotes off the cells of a run.
 struct Quoted<'b> {
     dialect: Dialect,
     memory: &'b Bump,
@@ -273,13 +277,13 @@ impl<'b> Quoted<'b> {
     }
 }
 
-/// Holds runs to [`Rows`](super::split::Rows), on generated texts and on damaged ones. `ROUNDS` says
+/// Holds runs to [`Rows`], on generated texts and on damaged ones. `ROUNDS` says
 /// how many, and `SEED` which.
 #[cfg(test)]
 mod tests {
     use fastrand::Rng;
 
-    use super::super::split::{Line, Row, Rows};
+    use super::super::split::{Line, Row};
     use super::*;
 
     fn generated(rng: &mut Rng) -> String {
@@ -324,9 +328,10 @@ mod tests {
                 keeps_cr: rng.bool(),
             };
             runs.clear();
-            let Some(run) = runs.mark(&text, 0, dialect) else { continue };
-            let (mut found, mut expected, mut rows) =
-                (Vec::new(), Vec::new(), Rows::new(dialect, usize::MAX));
+            let max_length = if rng.u8(..) < 64 { rng.usize(..200) } else { usize::MAX };
+            let mut rows = Rows::new(dialect, max_length);
+            let Some(run) = runs.mark(&text, 0, &rows) else { continue };
+            let (mut found, mut expected) = (Vec::new(), Vec::new());
             let Ok(()) =
                 runs.for_each_row::<std::convert::Infallible>(&run, &text, |start, row, cells| {
                     assert!(text[start..].starts_with(row));
@@ -346,7 +351,7 @@ mod tests {
                 (&expected, expected.len(), lines.len()),
                 "{text:?}"
             );
-            assert!(rows.between_rows().is_some(), "{text:?}");
+            assert!(rows.is_between_rows(), "{text:?}");
             in_runs += run.rows as u64;
         }
         assert!(in_runs > rounds / 2, "only {in_runs} rows were in runs");

@@ -201,9 +201,18 @@ impl Rows {
         }
     }
 
-    /// The dialect, unless the next line would go on with a row.
-    pub fn between_rows(&self) -> Option<Dialect> {
-        self.open.is_empty().then_some(self.splitter.dialect)
+    /// Whether the next line would start a row.
+    pub fn is_between_rows(&self) -> bool {
+        self.open.is_empty()
+    }
+
+    pub fn dialect(&self) -> Dialect {
+        self.splitter.dialect
+    }
+
+    /// The most bytes that a row of several lines may have.
+    pub fn max_length(&self) -> usize {
+        self.max_length
     }
 
     /// Splits a line that must be a whole row.

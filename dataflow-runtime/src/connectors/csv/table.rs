@@ -4,6 +4,7 @@ use std::mem;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use dataflow_core::record::{Record, RecordType};
 use serde::Deserialize;
 
 use super::cells::{Cells, RowCells, is_filled};
@@ -15,7 +16,6 @@ use super::needed::missing_column;
 use super::shape::Shape;
 use super::split::Row;
 use super::untyped::Forms;
-use dataflow_core::record::{Record, RecordType};
 
 /// How a table of one column writes an empty cell, to tell it from a blank line.
 pub(super) const EMPTY_CELL: &str = "\"\"";
