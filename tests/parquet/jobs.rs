@@ -109,3 +109,48 @@ fn a_row_may_borrow_its_text() {
     counts.sort();
     assert_eq!(counts, [("/".to_owned(), 1000), ("/pay".to_owned(), 1000)]);
 }
+
+#[test]
+fn a_field_that_swallows_an_error_leaves_the_next_rows_as_they_are() {
+    use std::collections::BTreeMap;
+
+    #[derive(Debug, PartialEq, Serialize, Deserialize)]
+    struct Size<N> {
+        width: N,
+        height: N,
+    }
+    #[derive(Serialize)]
+    struct Written {
+        size: Size<u32>,
+        list: Vec<u32>,
+        map: BTreeMap<u32, u32>,
+    }
+    #[derive(Debug, PartialEq, Deserialize)]
+    struct Read {
+        #[serde(deserialize_with = "or_none")]
+        size: Option<Size<u8>>,
+        #[serde(deserialize_with = "or_none")]
+        list: Option<Vec<u8>>,
+        #[serde(deserialize_with = "or_none")]
+        map: Option<BTreeMap<u8, u8>>,
+    }
+    fn or_none<'de, D: serde::Deserializer<'de>, T: Deserialize<'de>>(
+        value: D,
+    ) -> Result<Option<T>, D::Error> {
+        Ok(T::deserialize(value).ok())
+    }
+
+    let folder = tempfile::tempdir().unwrap();
+    let written = [(300, 1), (2, 3), (4, 300), (5, 6)].map(|(width, height)| Written {
+        size: Size { width, height },
+        list: vec![width, height],
+        map: [(width, height), (9, 9)].into(),
+    });
+    dataflow! { iter(written) -> write_files(folder.path(), format = parquet) }.run().unwrap();
+    let expected = [None, Some((2, 3)), None, Some((5, 6))].map(|row| Read {
+        size: row.map(|(width, height)| Size { width, height }),
+        list: row.map(|(width, height)| vec![width, height]),
+        map: row.map(|entry| [entry, (9, 9)].into()),
+    });
+    assert_eq!(read::<Read>(&folder).unwrap(), expected);
+}

@@ -5,13 +5,13 @@ use std::marker::PhantomData;
 use std::ops::Range;
 use std::sync::Arc;
 
+use dataflow_core::record::{Record, RecordType};
 use dataflow_core::{BadRecord, Batch, Collector, Severity, Stop};
+use serde::Deserialize;
 
 use super::columns::Column;
 use super::deserializer::{Cursors, Value};
 use super::schema::Layout;
-use dataflow_core::record::{Record, RecordType};
-use serde::Deserialize;
 
 pub struct Rows<T> {
     layout: Option<Arc<Layout>>,

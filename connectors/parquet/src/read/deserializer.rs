@@ -70,7 +70,8 @@ impl<'de> Cursors<'de> {
     }
 }
 
-/// The next value of `node`. Reading it without an error moves all of its columns past it.
+/// The next value of `node`. Reading it moves all of its columns past it, even if that fails: a type
+/// may swallow the error, and go on to the next value.
 pub(super) struct Value<'c, 'de> {
     pub node: &'de Node,
     pub cursors: &'c mut Cursors<'de>,
@@ -114,7 +115,7 @@ impl<'de> Value<'_, 'de> {
                     Wanted::Sequence => visitor.visit_seq(&mut access),
                     _ => visitor.visit_map(&mut access),
                 };
-                all_taken(value, access.fields.is_empty())
+                all_taken(value, access.skip_rest())
             }
             Kind::List(item) | Kind::Map(item) => {
                 // An empty list has one entry, whose definition level is the list's own.
@@ -122,15 +123,21 @@ impl<'de> Value<'_, 'de> {
                 if !has_more {
                     cursors.skip(node);
                 }
-                let mut access = Items { item, cursors, has_more };
+                let mut access = Items { item, cursors, has_more, is_after_key: false };
                 let value = match node.kind {
                     Kind::Map(_) if wanted != Wanted::Sequence => visitor.visit_map(&mut access),
                     _ => visitor.visit_seq(&mut access),
                 };
-                all_taken(value, !access.has_more)
+                all_taken(value, access.skip_rest())
             }
         };
         outcome.map_err(|error| error.within(node))
+    }
+
+    #[cold]
+    fn refuse<V: Visitor<'de>>(self, found: Unexpected<'_>, visitor: V) -> Outcome<V::Value> {
+        self.cursors.skip(self.node);
+        Err(Error::invalid_type(found, &visitor).within(self.node))
     }
 
     /// A row of one column can be read as that column's value.
@@ -143,10 +150,8 @@ impl<'de> Value<'_, 'de> {
     }
 }
 
-fn all_taken<T>(value: Outcome<T>, is_all: bool) -> Outcome<T> {
-    value.and_then(
-        |value| if is_all { Ok(value) } else { Err(Error::custom("there are too many values")) },
-    )
+fn all_taken<T>(value: Outcome<T>, has_skipped: bool) -> Outcome<T> {
+    if has_skipped { value.and(Err(Error::custom("there are too many values"))) } else { value }
 }
 
 #[inline(always)]
@@ -226,7 +231,7 @@ impl<'de> Deserializer<'de> for Value<'_, 'de> {
 
     fn deserialize_tuple<V: Visitor<'de>>(self, length: usize, visitor: V) -> Outcome<V::Value> {
         if matches!(&self.node.kind, Kind::Struct(fields) if fields.len() != length) {
-            return Err(Error::invalid_type(Unexpected::Map, &visitor).within(self.node));
+            return self.refuse(Unexpected::Map, visitor);
         }
         self.visit(Wanted::Sequence, visitor)
     }
@@ -253,12 +258,13 @@ impl<'de> Deserializer<'de> for Value<'_, 'de> {
                 let mut access = Fields { fields, cursors: self.cursors };
                 let mut value = visitor.visit_map(&mut access);
                 if value.is_err() || !access.fields.is_empty() {
-                    value = all_taken(value, false).map_err(|error| error.within(self.node));
+                    value = all_taken(value, access.skip_rest())
+                        .map_err(|error| error.within(self.node));
                 }
                 value
             }
             // A derived struct would take the items as its fields.
-            Kind::List(_) => Err(Error::invalid_type(Unexpected::Seq, &visitor).within(self.node)),
+            Kind::List(_) => self.refuse(Unexpected::Seq, visitor),
             _ => self.visit(Wanted::Any, visitor),
         }
     }
@@ -282,6 +288,14 @@ impl<'de> Deserializer<'de> for Value<'_, 'de> {
 struct Fields<'c, 'de> {
     fields: &'de [Node],
     cursors: &'c mut Cursors<'de>,
+}
+
+impl Fields<'_, '_> {
+    /// Passes them. Returns whether there were any.
+    fn skip_rest(self) -> bool {
+        self.fields.iter().for_each(|field| self.cursors.skip(field));
+        !self.fields.is_empty()
+    }
 }
 
 impl<'de> SeqAccess<'de> for Fields<'_, 'de> {
@@ -315,14 +329,42 @@ struct Items<'c, 'de> {
     item: &'de Node,
     cursors: &'c mut Cursors<'de>,
     has_more: bool,
+    /// Whether an entry's key has been read, and its value has not.
+    is_after_key: bool,
 }
 
 impl<'de> Items<'_, 'de> {
     /// Reads `node`, which ends an item.
     fn last<S: DeserializeSeed<'de>>(&mut self, seed: S, node: &'de Node) -> Outcome<S::Value> {
-        let value = read(seed, node, self.cursors)?;
+        let value = read(seed, node, self.cursors);
+        self.end_item();
+        value
+    }
+
+    #[inline]
+    fn end_item(&mut self) {
         self.has_more = self.cursors.repetition(self.item.columns.start) == self.item.depth;
-        Ok(value)
+        self.is_after_key = false;
+    }
+
+    /// Passes the value of a key that has been read, if there is one.
+    #[inline]
+    fn skip_value(&mut self) {
+        if self.is_after_key {
+            self.cursors.skip(&self.item.fields()[1]);
+            self.end_item();
+        }
+    }
+
+    /// Passes the items that have not been read. Returns whether there were any.
+    fn skip_rest(mut self) -> bool {
+        let has_any = self.has_more;
+        self.skip_value();
+        while self.has_more {
+            self.cursors.skip(self.item);
+            self.end_item();
+        }
+        has_any
     }
 }
 
@@ -338,6 +380,8 @@ impl<'de> MapAccess<'de> for Items<'_, 'de> {
     type Error = Error;
 
     fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Outcome<Option<S::Value>> {
+        self.skip_value();
+        self.is_after_key = self.has_more;
         self.has_more.then(|| read(seed, &self.item.fields()[0], self.cursors)).transpose()
     }
 
