@@ -24,23 +24,23 @@ const BETWEEN_ATTEMPTS: Duration = Duration::from_millis(200);
 const UNKNOWN_TOPIC_GRACE: Duration = Duration::from_secs(3);
 
 /// Why a request has failed.
-pub(crate) enum Trouble {
+pub(crate) enum RequestError {
     /// Trying again may help.
-    Passing(KafkaError),
+    Retriable(KafkaError),
     UnknownTopic,
-    Lasting(String),
+    Fatal(String),
 }
 
 pub(crate) const NO_SUCH_TOPIC: &str = "there is no such topic. Create it, or check its name";
 
-impl From<KafkaError> for Trouble {
+impl From<KafkaError> for RequestError {
     fn from(error: KafkaError) -> Self {
         match error.rdkafka_error_code() {
             Some(Code::UnknownTopicOrPartition | Code::UnknownTopic) => Self::UnknownTopic,
             Some(code @ (Code::TopicAuthorizationFailed | Code::GroupAuthorizationFailed)) => {
-                Self::Lasting(code.to_string())
+                Self::Fatal(code.to_string())
             }
-            _ => Self::Passing(error),
+            _ => Self::Retriable(error),
         }
     }
 }
@@ -50,7 +50,7 @@ pub(crate) struct Callbacks<R> {
     pub address: Address,
     pub reports: R,
     /// Why a connection last failed. Requests only say that they timed out.
-    complaint: Mutex<Option<String>>,
+    connection_error: Mutex<Option<String>>,
     is_closed: AtomicBool,
 }
 
@@ -64,7 +64,7 @@ impl<R: Reports> ClientContext for Callbacks<R> {
 
     fn error(&self, error: KafkaError, reason: &str) {
         if error.rdkafka_error_code() != Some(Code::AllBrokersDown) {
-            *lock(&self.complaint) = Some(reason.to_owned());
+            *lock(&self.connection_error) = Some(reason.to_owned());
         }
     }
 
@@ -89,8 +89,8 @@ impl<R: Reports> ClientContext for Callbacks<R> {
 
 impl<R: Reports> Callbacks<R> {
     pub fn new(address: &Address, reports: R) -> Self {
-        let (complaint, is_closed) = Default::default();
-        Self { address: address.clone(), reports, complaint, is_closed }
+        let (connection_error, is_closed) = Default::default();
+        Self { address: address.clone(), reports, connection_error, is_closed }
     }
 
     /// Tells the client's threads to end.
@@ -108,30 +108,34 @@ impl<R: Reports> Callbacks<R> {
     }
 
     /// Repeats `request` until it succeeds, `timeout` has passed, or the job has ended.
-    pub fn retry<T>(&self, mut request: impl FnMut() -> Result<T, Trouble>) -> Result<T, String> {
+    pub fn retry<T>(
+        &self,
+        mut request: impl FnMut() -> Result<T, RequestError>,
+    ) -> Result<T, String> {
         let (started, timeout, mut unknown_since) = (Instant::now(), self.address.timeout, None);
         loop {
-            let trouble = match request() {
+            let error = match request() {
                 Ok(value) => return Ok(value),
-                Err(trouble) => trouble,
+                Err(error) => error,
             };
             let is_over = started.elapsed() >= timeout || self.is_closed();
-            match trouble {
-                Trouble::Lasting(cause) => return Err(cause),
-                Trouble::UnknownTopic => {
+            match error {
+                RequestError::Fatal(cause) => return Err(cause),
+                RequestError::UnknownTopic => {
                     let since = unknown_since.get_or_insert_with(Instant::now);
                     if is_over || since.elapsed() >= UNKNOWN_TOPIC_GRACE {
                         return Err(NO_SUCH_TOPIC.into());
                     }
                 }
-                Trouble::Passing(error) if is_over => {
-                    let cause = lock(&self.complaint).clone().unwrap_or_else(|| error.to_string());
+                RequestError::Retriable(error) if is_over => {
+                    let cause =
+                        lock(&self.connection_error).clone().unwrap_or_else(|| error.to_string());
                     return Err(format!(
                         "no broker has answered within {timeout:?} ({}). Check the address and `config`, or raise `timeout`",
                         self.address.without_secrets(cause)
                     ));
                 }
-                Trouble::Passing(_) => {}
+                RequestError::Retriable(_) => {}
             }
             thread::sleep(BETWEEN_ATTEMPTS);
         }
@@ -139,10 +143,12 @@ impl<R: Reports> Callbacks<R> {
 }
 
 /// Asks for the metadata of the client's topic, which is then the first of its `topics`.
-pub(crate) fn metadata<R: Reports>(client: &Client<Callbacks<R>>) -> Result<Metadata, Trouble> {
+pub(crate) fn metadata<R: Reports>(
+    client: &Client<Callbacks<R>>,
+) -> Result<Metadata, RequestError> {
     let callbacks = client.context();
     let metadata = client.fetch_metadata(Some(&callbacks.address.topic), callbacks.patience())?;
-    match metadata.topics().first().ok_or(Trouble::UnknownTopic)?.error() {
+    match metadata.topics().first().ok_or(RequestError::UnknownTopic)?.error() {
         Some(code) => Err(KafkaError::MetadataFetch(code.into()).into()),
         None => Ok(metadata),
     }

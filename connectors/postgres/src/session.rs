@@ -10,9 +10,13 @@ use crate::connection::Connection;
 use crate::failure::{Failure, Remedy};
 use crate::rows::Rows;
 
-/// How long the server may be out of reach at the start, and once it has been reached.
-const PATIENCE: (Duration, Duration) = (Duration::from_secs(10), Duration::from_secs(15 * 60));
-const PAUSES: (Duration, Duration) = (Duration::from_millis(20), Duration::from_secs(2));
+/// How long the server may be out of reach at the job's start, or once the job is stopped.
+const SHORT_TIMEOUT: Duration = Duration::from_secs(10);
+/// How long it may be out of reach while the job runs.
+const LONG_TIMEOUT: Duration = Duration::from_secs(15 * 60);
+/// The pause between attempts doubles from the first to the longest.
+const FIRST_PAUSE: Duration = Duration::from_millis(20);
+const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 
 /// A transaction stays open until the job's next checkpoint. If another sink of that job waited for
 /// its locks, there would be none. So each wait is short, and then the other sinks are rolled back.
@@ -20,7 +24,7 @@ const BEGIN: &str = "begin; set local lock_timeout = '1s'";
 /// Has the server check deferred constraints now, and not only in `commit`.
 const CHECK: &str = "savepoint checking; set constraints all immediate; rollback to checking";
 
-/// All of this process.
+/// Every session of this process.
 static SESSIONS: Mutex<Vec<Weak<Mutex<Session>>>> = Mutex::new(Vec::new());
 
 pub(crate) struct Session {
@@ -64,13 +68,13 @@ impl Session {
 
     /// Connects, and has the server check the statement.
     pub fn open(&mut self, cx: &Context<'_>) -> Result<()> {
-        self.persist(cx, |session| session.connect(cx).map(drop))
+        self.retry(cx, |session| session.connect(cx).map(drop))
     }
 
     /// Runs those of the oldest uncommitted rows that have not been run. `are_all` says that no
     /// more will join them. Returns `false` if they are left for `commit`.
     pub fn run_ahead(&mut self, rows: &Rows, are_all: bool, cx: &Context<'_>) -> Result<bool> {
-        self.persist(cx, |session| {
+        self.retry(cx, |session| {
             if session.is_deferred {
                 return Ok(());
             }
@@ -95,7 +99,7 @@ impl Session {
     /// Commits the oldest uncommitted rows, unless the server has committed `id` before.
     pub fn commit(&mut self, id: Transaction, rows: &Rows, cx: &Context<'_>) -> Result<()> {
         let id = id.to_string();
-        self.persist(cx, |session| {
+        self.retry(cx, |session| {
             let last = session.last.clone();
             if !session.begin(cx)?.claim(&id, &last, cx)? {
                 return session.connect(cx)?.command("rollback", cx);
@@ -149,12 +153,12 @@ impl Session {
     }
 
     /// Repeats `attempt`, each time on a new connection, until it succeeds or fails for good.
-    fn persist<T>(
+    fn retry<T>(
         &mut self,
         cx: &Context<'_>,
         mut attempt: impl FnMut(&mut Self) -> Result<T, Failure>,
     ) -> Result<T> {
-        let (mut failing_since, mut pause) = (None, PAUSES.0);
+        let (mut failing_since, mut pause) = (None, FIRST_PAUSE);
         loop {
             let Failure { remedy, cause } = match attempt(self) {
                 Ok(value) => return Ok(value),
@@ -167,12 +171,12 @@ impl Session {
             }
             let is_first = failing_since.is_none();
             let since = *failing_since.get_or_insert_with(Instant::now);
-            let patience = if self.has_connected { PATIENCE.1 } else { PATIENCE.0 };
+            let timeout = if self.has_connected { LONG_TIMEOUT } else { SHORT_TIMEOUT };
             // Each pause is shorter than the wait that a stopped job grants, so that is counted here.
             let is_stopped =
-                cx.interrupted_at().is_some_and(|at| at.max(since).elapsed() > PATIENCE.0);
+                cx.interrupted_at().is_some_and(|at| at.max(since).elapsed() > SHORT_TIMEOUT);
             if matches!(remedy, Remedy::None | Remedy::AwaitReference)
-                || since.elapsed() > patience
+                || since.elapsed() > timeout
                 || is_stopped
             {
                 return Err(cause);
@@ -193,7 +197,7 @@ impl Session {
                 ));
             }
             cx.block_on(async { tokio::time::sleep(pause).await })?;
-            pause = PAUSES.1.min(pause * 2);
+            pause = LONGEST_PAUSE.min(pause * 2);
         }
     }
 }

@@ -13,7 +13,8 @@ use crate::rows::Rows;
 use crate::session::{Session, lock};
 
 /// A chunk is sent once it has so many rows, or so many bytes.
-const CHUNK: (usize, usize) = (1024, 1 << 20);
+const CHUNK_ROWS: usize = 1024;
+const CHUNK_BYTES: usize = 1 << 20;
 /// How many chunks gather while a commit is under way, before the writer slows down.
 const BACKLOG: usize = 64;
 
@@ -100,7 +101,7 @@ impl<P: Parameters> Write<P> for RowWriter {
     fn write(&mut self, row: P, cx: &Context<'_>) -> Result<()> {
         row.write_row(&mut self.chunk);
         (self.rows.width, self.in_chunk) = (P::COUNT, self.in_chunk + 1);
-        let is_full = self.in_chunk >= CHUNK.0 || self.chunk.len() >= CHUNK.1;
+        let is_full = self.in_chunk >= CHUNK_ROWS || self.chunk.len() >= CHUNK_BYTES;
         if is_full && !self.send(false, cx)? && self.rows.chunks.len() > BACKLOG {
             // It cannot wait for the commit itself, since that may need this worker to go on.
             let pause =

@@ -80,7 +80,7 @@ impl Store {
         for &number in &numbers {
             let name = format!("{MANIFEST}{number}");
             let file = self.objects.read(&name, None)?;
-            let Some((format, contents)) = unwrap(&file) else {
+            let Some((format, contents)) = verified(&file) else {
                 if commits {
                     return Err(io::Error::other(format!(
                         "{name} is damaged, and the one before it would write again what a sink has \
@@ -159,7 +159,7 @@ impl Store {
 }
 
 /// The format and contents of a file whose checksum holds.
-fn unwrap(file: &[u8]) -> Option<(u32, &[u8])> {
+fn verified(file: &[u8]) -> Option<(u32, &[u8])> {
     let (checked, checksum) = file.split_last_chunk()?;
     let (format, contents) = checked.strip_prefix(MAGIC)?.split_first_chunk()?;
     let is_whole = crc32fast::hash(checked) == u32::from_le_bytes(*checksum);

@@ -8,7 +8,8 @@ use dataflow_core::Ranges;
 
 /// Requests double from the first size to the second: a look at the start of an object is cheap,
 /// and a long read needs few of them.
-const REQUEST_BYTES: (u64, u64) = (64 << 10, 8 << 20);
+const MIN_REQUEST: u64 = 64 << 10;
+const MAX_REQUEST: u64 = 8 << 20;
 
 pub(super) struct Download {
     object: Arc<dyn Ranges>,
@@ -36,7 +37,7 @@ impl Read for Download {
         }
         let (start, length) = (self.buffer.0, self.buffer.1.len() as u64);
         if !(start..start + length).contains(&position) {
-            let end = position.saturating_add((length * 2).clamp(REQUEST_BYTES.0, REQUEST_BYTES.1));
+            let end = position.saturating_add((length * 2).clamp(MIN_REQUEST, MAX_REQUEST));
             self.buffer = (position, self.object.range(position..end.min(size))?);
         }
         let count = (&self.buffer.1[(position - self.buffer.0) as usize..]).read(bytes)?;

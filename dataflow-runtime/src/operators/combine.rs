@@ -22,7 +22,7 @@ use crate::time::Motion;
 /// `window(all)` sends its partial results on when it has taken so many keys.
 const MAX_KEYS: usize = 1 << 18;
 
-/// If it has so many keys, and has hardly seen one twice, combining costs more than it saves.
+/// If `window(all)` has so many keys, and has hardly seen one twice, combining costs more than it saves.
 const SAMPLED_KEYS: usize = 1 << 16;
 /// So many records then go on as they are, before it tries again.
 const PAUSE: u64 = 1 << 22;
@@ -39,7 +39,6 @@ struct Combiner<'b, T, A> {
     step: Step<'b>,
     emitted: Tally<'b>,
     aggregate: A,
-
     records: PhantomData<fn(T)>,
 }
 
@@ -97,7 +96,7 @@ pub fn combine_all<K, S>(mut setup: Setup<'_>) -> PartialTotals<K, S> {
 
 pub struct PartialTotals<K, S> {
     totals: Totals<K, S>,
-    /// How many records they hold.
+    /// How many records have gone into `totals`, if it is keyed.
     records: u64,
     /// How many more records go on as they are.
     pause: u64,
@@ -125,7 +124,8 @@ impl<T, K: Key> Stream<T, K> {
     ) -> (CombineAll<'b, T, K, A>, Stream<Partial<A::State>, K>) {
         let PartialTotals { totals, records, pause } = state;
         let keeps_order = A::KEEPS_ORDER || Firing::of(step).is_ordered::<K>();
-        // A later stage takes the chunks of many workers at once, and their order would be lost.
+        // A later stage takes the chunks of many workers at once. Combining them would lose their order,
+        // so it pauses for good.
         if keeps_order && step.task().graph().nodes[step.id].behavior.stage > 0 {
             *pause = u64::MAX;
         }

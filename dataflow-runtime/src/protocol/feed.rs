@@ -118,7 +118,6 @@ impl<'b, B> Feeder<'b, B> {
             step,
             stamp: Stamp::untimed(call.task.origin_of_input(chunk.input)),
             fed: step.tally(),
-
             flow: Ok(()),
             next,
             errors,
@@ -141,7 +140,6 @@ struct Segments<'b, 'e, N, E> {
     step: Step<'b>,
     stamp: Stamp<'static>,
     fed: Tally<'b>,
-
     flow: Flow,
     next: N,
     errors: &'e mut E,
@@ -186,6 +184,7 @@ impl<R, N: Next<R>, E: Next<BadRecord>> Collector<R> for Segments<'_, '_, N, E> 
         let (mut start, mut number) = (0, lines_before.unwrap_or(0));
         cursor.numbering.set(lines_before.map_or(Numbering::None, |_| Numbering::Line));
         cursor.counted.set(prefilter.map(|_| (0, number + 1)));
+        // `stretch` is what is left of the lines that the prefilter has let through.
         let (level, mut line_breaks, mut stretch) = (Level::widest(), Positions::default(), 0..0);
         while stretch.start < text.len() {
             if stretch.is_empty() {

@@ -17,12 +17,13 @@ pub(crate) fn wait_for_a_free_core() {
 /// Asks for huge pages for a large list. A look-up at random otherwise waits twice for memory: for the
 /// page table, and then for the entry.
 pub(crate) fn use_huge_pages<T>(list: &Vec<T>) {
-    const PAGE: usize = 4096;
-    let (bytes, before) = (list.capacity() * size_of::<T>(), list.as_ptr().addr() % PAGE);
+    let bytes = list.capacity() * size_of::<T>();
     if bytes >= 4 << 20 {
         #[cfg(target_os = "linux")]
         // SAFETY: this advice changes no contents, and the range is that of the list's own pages.
         let _stays_as_it_is_if_refused = unsafe {
+            // The range must start at a page.
+            let before = list.as_ptr().addr() % 4096;
             libc::madvise(
                 list.as_ptr().wrapping_byte_sub(before).cast_mut().cast(),
                 before + bytes,

@@ -14,7 +14,7 @@ use rdkafka::{Offset, TopicPartitionList};
 use super::commits;
 use super::consumer::{Consumer, list};
 use super::state::{Position, Shared, Topic};
-use crate::client::{NO_SUCH_TOPIC, Trouble, metadata};
+use crate::client::{NO_SUCH_TOPIC, RequestError, metadata};
 use crate::native::{Queue, TopicId};
 
 /// Where a group starts that has no offsets: the user's `auto.offset.reset`.
@@ -57,9 +57,9 @@ pub(super) fn run(shared: &Shared, consumer: &Consumer) -> Result<(), String> {
         let pause = if outcome.is_ok() { interval } else { Duration::from_secs(1) };
         match outcome {
             Ok(()) => unknown_since = None,
-            Err(Trouble::Passing(_)) => {}
-            Err(Trouble::Lasting(cause)) => return Err(cause),
-            Err(Trouble::UnknownTopic) => {
+            Err(RequestError::Retriable(_)) => {}
+            Err(RequestError::Fatal(cause)) => return Err(cause),
+            Err(RequestError::UnknownTopic) => {
                 let since = unknown_since.get_or_insert_with(Instant::now);
                 if since.elapsed() >= shared.address.timeout {
                     return Err(NO_SUCH_TOPIC.into());
@@ -93,7 +93,7 @@ struct Watch<'w> {
 }
 
 impl Watch<'_> {
-    fn describe(&self) -> Result<(Metadata, Option<TopicId>), Trouble> {
+    fn describe(&self) -> Result<(Metadata, Option<TopicId>), RequestError> {
         let (client, patience) = (self.consumer.client(), self.consumer.context().patience());
         let metadata = metadata(client)?;
         // A broker that is only known from the list of addresses has no number.
@@ -106,16 +106,16 @@ impl Watch<'_> {
     }
 
     /// Lets the readers start, and lists the new partitions if this process has the enumerator.
-    fn accept(&mut self, (metadata, id): &(Metadata, Option<TopicId>)) -> Result<(), Trouble> {
+    fn accept(&mut self, (metadata, id): &(Metadata, Option<TopicId>)) -> Result<(), RequestError> {
         let partitions = metadata.topics()[0].partitions();
         let mut state = self.shared.lock();
         // Nothing is committed to a topic that is refused.
         let before = state.topic.take();
-        check_topic(before.and_then(|topic| topic.id), *id).map_err(Trouble::Lasting)?;
+        check_topic(before.and_then(|topic| topic.id), *id).map_err(RequestError::Fatal)?;
         for &Position { partition, topic_id, .. } in &state.resumed {
-            check_topic(topic_id, *id).map_err(Trouble::Lasting)?;
+            check_topic(topic_id, *id).map_err(RequestError::Fatal)?;
             if before.is_none() && partition as usize >= partitions.len() {
-                return Err(Trouble::Lasting(format!(
+                return Err(RequestError::Fatal(format!(
                     "the checkpoint has a partition {partition}, but the topic has not"
                 )));
             }
@@ -133,7 +133,9 @@ impl Watch<'_> {
 
         let new = Vec::from_iter(partitions.iter().filter(|it| !self.listed.contains(&it.id())));
         let stored = match is_first {
-            true => self.consumer.context().retry(|| self.stored(&new)).map_err(Trouble::Lasting),
+            true => {
+                self.consumer.context().retry(|| self.stored(&new)).map_err(RequestError::Fatal)
+            }
             false => self.stored(&new),
         }?;
         let found = self.starts(&new, &stored, is_first, id)?;
@@ -145,7 +147,10 @@ impl Watch<'_> {
     }
 
     /// The group's offsets.
-    fn stored(&self, partitions: &[&MetadataPartition]) -> Result<BTreeMap<i32, i64>, Trouble> {
+    fn stored(
+        &self,
+        partitions: &[&MetadataPartition],
+    ) -> Result<BTreeMap<i32, i64>, RequestError> {
         if partitions.is_empty() {
             return Ok(BTreeMap::new());
         }
@@ -159,7 +164,7 @@ impl Watch<'_> {
         stored: &BTreeMap<i32, i64>,
         is_first: bool,
         topic_id: Option<TopicId>,
-    ) -> Result<Vec<Position>, Trouble> {
+    ) -> Result<Vec<Position>, RequestError> {
         let ids = || partitions.iter().map(|partition| partition.id());
         let at = |offsets: &BTreeMap<i32, i64>, otherwise: i32| {
             Vec::from_iter(ids().map(|partition| {
@@ -168,7 +173,7 @@ impl Watch<'_> {
             }))
         };
         match (self.shared.start, ids().find(|id| !stored.contains_key(id))) {
-            (Start::Refuse, Some(partition)) if is_first => Err(Trouble::Lasting(format!(
+            (Start::Refuse, Some(partition)) if is_first => Err(RequestError::Fatal(format!(
                 "the group has no offset for partition {partition}, and `auto.offset.reset` is \
                  `error`. Set the group's offsets, or say `earliest` or `latest`"
             ))),

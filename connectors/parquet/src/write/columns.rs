@@ -14,7 +14,8 @@ use super::shape::{Field, Leaf, Shape};
 use super::{END, NULL, SHAPE};
 
 /// A row group ends once it has so many rows, or has taken so many staged bytes.
-const ROW_GROUP: (usize, usize) = (1 << 18, 32 << 20);
+const GROUP_ROWS: usize = 1 << 18;
+const GROUP_BYTES: usize = 32 << 20;
 const DAMAGED: &str = "its staged records are damaged";
 
 pub(super) fn convert(staged: Vec<u8>) -> Result<Vec<u8>> {
@@ -35,8 +36,8 @@ pub(super) fn convert(staged: Vec<u8>) -> Result<Vec<u8>> {
     while !frames.is_empty() {
         let mut columns = vec![Column::default(); shape.width()];
         let (mut rows, start) = (0, frames.len());
-        while rows < ROW_GROUP.0
-            && start - frames.len() < ROW_GROUP.1
+        while rows < GROUP_ROWS
+            && start - frames.len() < GROUP_BYTES
             && let Some((kind, mut record)) = next_frame(&mut frames)?
         {
             if kind != SHAPE {

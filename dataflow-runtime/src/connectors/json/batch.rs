@@ -2,13 +2,13 @@
 
 use std::marker::PhantomData;
 
+use dataflow_core::record::{Record, RecordType};
 use dataflow_core::{BadRecord, Batch, Collector, Stop};
 use serde::de::{self, Deserialize, Deserializer, Visitor};
 
 use crate::connectors::lines::{Texts, quoted};
 use crate::text::Surroundings;
 use crate::text::json_reader::JsonReader;
-use dataflow_core::record::{Record, RecordType};
 
 pub struct JsonValues<R>(pub(super) Texts, pub(super) PhantomData<fn() -> R>);
 

@@ -11,6 +11,7 @@ use std::path::Path;
 use std::task::Poll;
 
 use batch::{JsonValues, takes_arrays};
+use dataflow_core::record::RecordType;
 use dataflow_core::{BadRecord, Batch as _, Context, Reader, Result, Severity, Status, Volume};
 use encoding_rs::Decoder;
 use scanner::{Scanner, Value};
@@ -18,7 +19,6 @@ use scanner::{Scanner, Value};
 use super::files::{Files, file_or_files};
 use super::lines::{Bookmark, Read, Texts, loss, not_text, quoted};
 use super::text::{Format, Input, LineSource};
-use dataflow_core::record::RecordType;
 
 /// The values of JSON files.
 pub fn json_file<R>(pattern: &(impl AsRef<Path> + ?Sized)) -> LineSource<Files, Json<R>> {
