@@ -18,7 +18,10 @@ use crate::protocol::{Flow, Merge, Next, Rejects, Setup, Stamp, Step, Stream};
 use crate::state::{
     AsIs, Buffered, Format1, Key, Outcome, Persist, ReorderBuffer, Saved, SavedKey, StateVisitor,
 };
-use crate::time::{END, Window, has_passed};
+use crate::time::{END, Window};
+
+/// Waiting records may be more than memory holds, so sessions are fired after every so many.
+const APPLIED_TOGETHER: usize = 1 << 14;
 
 /// The open sessions.
 pub fn sessions<K, S, L>(mut setup: Setup<'_>, gap: Duration) -> OpenSessions<K, S, L> {
@@ -29,7 +32,6 @@ pub fn sessions<K, S, L>(mut setup: Setup<'_>, gap: Duration) -> OpenSessions<K,
         arrivals: ReorderBuffer::default(),
         open: ByKey::default(),
         sole_origin: None,
-        closed: Vec::new(),
     }
 }
 
@@ -41,8 +43,6 @@ pub struct OpenSessions<K, S, L> {
     pub(super) open: ByKey<K, S>,
     /// Where the first record came from, while the input is sole.
     sole_origin: Option<usize>,
-    /// The sessions that records have closed, in order of time, for an advance to emit.
-    closed: Vec<(K, (Window, i64), S)>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -97,7 +97,7 @@ impl<T, K: Key, A: Merge<T>, L, F: Fn(&T) -> L> Sessions<'_, T, K, A, L, F> {
         _next: &mut N,
         late: &mut impl Next<L>,
     ) -> Flow {
-        let OpenSessions { gap, clock, arrivals, open, sole_origin, closed } = self.state;
+        let OpenSessions { gap, clock, arrivals, open, sole_origin } = self.state;
         let (window, aggregate) = (session_at(stamp.time, *gap), &mut self.results.aggregate);
         let may_be_late = clock.has_passed(stamp.watermark, last_time(window.end));
         let if_late = may_be_late.then(|| (self.keep)(&record));
@@ -105,7 +105,7 @@ impl<T, K: Key, A: Merge<T>, L, F: Fn(&T) -> L> Sessions<'_, T, K, A, L, F> {
         aggregate.add(&mut state, record);
         let is_sole =
             clock.input_is_sole() && *sole_origin.get_or_insert(stamp.origin) == stamp.origin;
-        // `closed` could not hold all that a record may close of what is on disk.
+        // Memory could not hold all that records may set aside of what is on disk.
         if !is_sole || !arrivals.is_empty() || open.is_spilled() {
             let place = if_late.as_ref().and_then(|_| Firing::of(self.results.step).arrival());
             let arrival =
@@ -113,16 +113,13 @@ impl<T, K: Key, A: Merge<T>, L, F: Fn(&T) -> L> Sessions<'_, T, K, A, L, F> {
             arrivals.push(stamp.watermark, false, stamp.origin, stamp.key.clone(), arrival);
             return Ok(());
         }
-        if open.timers.is_due(stamp.watermark) {
-            open.fire(stamp.watermark, Firing::of(self.results.step), |key, window, state| {
-                closed.push((key, window, state));
-                Ok(())
-            })?;
-        }
-        if let Some(record) = if_late.filter(|_| !open.touches(stamp.key, window)) {
+        open.unfired = open.unfired.max(stamp.watermark);
+        if let Some(record) = if_late.filter(|_| !open.touches(stamp.key, window, stamp.watermark))
+        {
             return self.results.step.late(record, stamp, late);
         }
-        open.add(stamp.key, window, state, |total, part| aggregate.merge(total, part));
+        let merge = |total: &mut _, part| aggregate.merge(total, part);
+        open.add(stamp.key, (window, stamp.watermark), state, merge);
         Ok(())
     }
 
@@ -135,23 +132,23 @@ impl<T, K: Key, A: Merge<T>, L, F: Fn(&T) -> L> Sessions<'_, T, K, A, L, F> {
         let sole = self.state.clock.input_is_sole();
         // Behind a `map_async`, records are ahead of the watermark. What they have closed waits for
         // it, since other workers may still have earlier sessions. A checkpoint has no place for it.
-        let must_emit = self.results.step.task().is_saving() || !self.state.arrivals.is_empty();
-        let is_due =
-            |(_, (_, time), _): &&(K, (Window, i64), _)| must_emit || has_passed(watermark, *time);
-        let count = self.state.closed.iter().take_while(is_due).count();
-        let waiting = Vec::from_iter(self.state.closed.drain(count..));
-        for (key, window, state) in std::mem::replace(&mut self.state.closed, waiting) {
-            self.results.emit_window(key, window, state, next)?;
+        if self.results.step.task().is_saving() || !self.state.arrivals.is_empty() {
+            self.fire(self.state.open.unfired, next)?;
         }
+        let (mut reached, mut applied) = (watermark, 0);
         while let Some(held) = self.state.arrivals.pop_if(|own| sole || own < watermark) {
-            self.fire(held.time, next)?;
+            (reached, applied) = (reached.max(held.time), applied + 1);
+            let is_due = applied % APPLIED_TOGETHER == 0 || self.state.open.is_spilled();
+            // A late record follows the sessions that its watermark has closed.
+            if is_due || held.value.if_late.is_some() {
+                self.fire(held.time, next)?;
+            }
             self.apply(held, late)?;
         }
-        self.fire(watermark, next)?;
-        let OpenSessions { clock, arrivals, open, closed, .. } = self.state;
+        self.fire(reached, next)?;
+        let OpenSessions { clock, arrivals, open, .. } = self.state;
         let next_arrival = arrivals.earliest().map(|own| own + 1);
-        let next_closed = closed.first().map(|(_, (_, time), _)| *time);
-        let due = [next_arrival, next_closed, open.timers.earliest()].into_iter().flatten().min();
+        let due = next_arrival.into_iter().chain(open.earliest()).min();
         clock.publish(self.results.step, due, true);
         // A session may grow for ever.
         self.results.step.holds_until(due.map(|_| END));
@@ -161,22 +158,21 @@ impl<T, K: Key, A: Merge<T>, L, F: Fn(&T) -> L> Sessions<'_, T, K, A, L, F> {
     fn apply(&mut self, held: Buffered<K, Arrival<A::State, L>>, late: &mut impl Next<L>) -> Flow {
         let (key, Arrival { time, state, if_late, place }) = (held.key, held.value);
         let (window, open) = (session_at(time, self.state.gap), &mut self.state.open);
-        if let Some(record) = if_late.filter(|_| !open.touches(&key, window)) {
-            // It follows the sessions that its watermark has closed.
+        if let Some(record) = if_late.filter(|_| !open.touches(&key, window, held.time)) {
             let among_held = [in_order(held.time), u64::MAX, held.origin as u64];
             Firing::of(self.results.step)
                 .releases(among_held.into_iter().chain(place.unwrap_or_default()));
             let stamp = Stamp { time, watermark: held.time, ..Stamp::untimed(held.origin) };
             return self.results.step.late(record, stamp, late);
         }
-        open.add(&key, window, state, |total, part| self.results.aggregate.merge(total, part));
+        let merge = |total: &mut _, part| self.results.aggregate.merge(total, part);
+        open.add(&key, (window, held.time), state, merge);
         Ok(())
     }
 
     fn fire(&mut self, watermark: i64, next: &mut impl Next<K::WithWindow<A::Output>>) -> Flow {
-        let firing = Firing::of(self.results.step);
         let emit = |key, window, state| self.results.emit_window(key, window, state, next);
-        self.state.open.fire(watermark, firing, emit)
+        self.state.open.fire(watermark, emit)
     }
 }
 

@@ -1,18 +1,29 @@
 //! The open sessions of every key, and the timers that close them.
+//!
+//! Timers are not looked at between records. A session that is over stays where it is until the
+//! next firing, unless its key's next record finds it so and sets it aside. A busy key therefore
+//! costs one timer for a batch, and not one for each gap.
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::operators::firing::Firing;
 use crate::protocol::Flow;
 use crate::state::{
-    AsIs, Format1, Key, Keyed, Outcome, Persist, Saved, SavedKey, StateVisitor, Timeline, Timers,
+    AsIs, Format1, Key, Keyed, Outcome, Persist, Routed, Saved, SavedKey, StateVisitor, Timeline,
+    Timers,
 };
-use crate::time::{END, Window};
+use crate::time::{BEGINNING, END, Window, has_passed};
+
+/// Room for the sessions that a few batches set aside. Only a burst is given back.
+const KEPT_ROOM: usize = 1 << 14;
 
 pub(super) struct ByKey<K, S> {
     sessions: Keyed<K, Sessions<S>>,
     /// Each key has one that is no later than its first session's end.
-    pub timers: Timers<K>,
+    timers: Timers<K>,
+    /// The sessions that records have set aside.
+    closed: Vec<(K, Window, S)>,
+    /// The highest watermark of any record, if no firing has reached that yet.
+    pub unfired: i64,
     /// For `early` results: the key and time of each record that has been added since the last advance.
     pub added: Option<Vec<(K, i64)>>,
 }
@@ -49,23 +60,29 @@ pub(super) fn last_time(end: i64) -> i64 {
     if end == END { END } else { end - 1 }
 }
 
+#[inline(always)]
+fn is_over(end: i64, watermark: i64) -> bool {
+    has_passed(watermark, last_time(end))
+}
+
 impl<K, S> Default for ByKey<K, S> {
     fn default() -> Self {
-        Self { sessions: Keyed::default(), timers: Timers::default(), added: None }
+        let (sessions, timers) = Default::default();
+        Self { sessions, timers, closed: Vec::new(), unfired: BEGINNING, added: None }
     }
 }
 
 impl<K: Key, S> ByKey<K, S> {
     /// Extends the one session that `window` touches, if it starts within it, and returns its state.
     #[inline(always)]
-    fn continued(&mut self, key: &K, window: Window) -> Option<&mut S> {
+    fn continued(&mut self, key: &K, window: Window, watermark: i64) -> Option<&mut S> {
         let (start, end, total) = match self.sessions.get_mut(key)? {
             Sessions::One((only, total)) => (only.start, &mut only.end, total),
             Sessions::Many(sessions) => {
                 sessions.last_until(window.end).map(|(start, (end, total))| (start, end, total))?
             }
         };
-        (start <= window.start && window.start <= *end).then(|| {
+        (start <= window.start && window.start <= *end && !is_over(*end, watermark)).then(|| {
             *end = window.end.max(*end);
             total
         })
@@ -76,27 +93,40 @@ impl<K: Key, S> ByKey<K, S> {
         self.sessions.is_spilled()
     }
 
+    /// A time before which no session is over.
+    pub fn earliest(&self) -> Option<i64> {
+        let closed = self.closed.iter().map(|(_, window, _)| last_time(window.end));
+        closed.chain(self.timers.earliest()).min()
+    }
+
     /// The open session that `time` falls in.
     pub fn holding(&mut self, key: &K, time: i64) -> Option<(Window, &S)> {
         let (start, (end, state)) = self.sessions.get_mut(key)?.as_many().last_until(time)?;
-        (time <= last_time(*end)).then_some((Window { start, end: *end }, state))
+        let is_held = time <= last_time(*end) && !is_over(*end, self.unfired);
+        is_held.then_some((Window { start, end: *end }, state))
     }
 
-    /// Whether `window` overlaps or adjoins a session.
-    pub fn touches(&mut self, key: &K, window: Window) -> bool {
+    /// Whether `window` overlaps or adjoins a session that is still open at `watermark`.
+    pub fn touches(&mut self, key: &K, window: Window, watermark: i64) -> bool {
         let last = self.sessions.get_mut(key).and_then(|its| its.as_many().last_until(window.end));
-        last.is_some_and(|(_, (end, _))| *end >= window.start)
+        last.is_some_and(|(_, (end, _))| *end >= window.start && !is_over(*end, watermark))
     }
 
-    /// Opens a session, or merges it with those that it touches.
+    /// Opens a session, or merges it with those that it touches at `watermark`.
     #[inline(always)]
-    pub fn add(&mut self, key: &K, window: Window, state: S, mut merge: impl FnMut(&mut S, S)) {
+    pub fn add(
+        &mut self,
+        key: &K,
+        (window, watermark): (Window, i64),
+        state: S,
+        mut merge: impl FnMut(&mut S, S),
+    ) {
         if let Some(added) = &mut self.added {
             added.push((key.clone(), window.start));
         }
-        match self.continued(key, window) {
+        match self.continued(key, window, watermark) {
             Some(total) => merge(total, state),
-            None => self.add_elsewhere(key, window, state, merge),
+            None => self.add_elsewhere(key, (window, watermark), state, merge),
         }
     }
 
@@ -104,14 +134,27 @@ impl<K: Key, S> ByKey<K, S> {
     fn add_elsewhere(
         &mut self,
         key: &K,
-        window: Window,
+        (window, watermark): (Window, i64),
         state: S,
         mut merge: impl FnMut(&mut S, S),
     ) {
-        let Some(sessions) = self.sessions.get_mut(key).map(Sessions::as_many) else {
+        let Some(sessions) = self.sessions.get_mut(key) else {
             self.sessions.entry(key, || Sessions::One((window, state)));
             return self.timers.set(last_time(window.end), key);
         };
+        // The timer of a session that is set aside is early enough for the later ones.
+        if let Sessions::One(only) = sessions
+            && is_over(only.0.end, watermark)
+        {
+            let (window, state) = std::mem::replace(only, (window, state));
+            return self.closed.push((key.clone(), window, state));
+        }
+        let sessions = sessions.as_many();
+        while let Some((start, (end, state))) =
+            sessions.pop_first_if(|_, (end, _)| is_over(*end, watermark))
+        {
+            self.closed.push((key.clone(), Window { start, end }, state));
+        }
         let mut touched =
             || sessions.remove_last_until(window.end, |_, (end, _)| *end >= window.start);
         let Some((mut start, (end, mut total))) = touched() else {
@@ -131,20 +174,37 @@ impl<K: Key, S> ByKey<K, S> {
         sessions.insert(start.min(window.start), (end.max(window.end), total));
     }
 
-    /// Gives `emit` each session that `watermark` closes, with its last time.
+    /// Gives `emit` each session that `watermark` closes, with its last time. They come by time
+    /// and then by place, so their order does not depend on which were set aside.
     #[inline(never)]
     pub fn fire(
         &mut self,
         watermark: i64,
-        firing: Firing<'_>,
         mut emit: impl FnMut(K, (Window, i64), S) -> Flow,
     ) -> Flow {
-        while let Some(due) = self.timers.pop_due(watermark, firing.is_by_place::<K>()) {
+        let mut emit = |(key, window, state): (K, Window, S)| {
+            emit(key, (window, last_time(window.end)), state)
+        };
+        let order = |a: &(K, Window, S), b: &(K, Window, S)| {
+            a.1.end.cmp(&b.1.end).then_with(|| a.0.place().cmp(&b.0.place()))
+        };
+        self.closed.sort_unstable_by(|a, b| order(b, a));
+        while let Some(due) = self.timers.pop_due(watermark, true) {
             for key in due.keys.into_keys() {
-                if let Some((window, state)) = self.close_first(&key, due.time) {
-                    emit(key, (window, due.time), state)?;
+                let Some((window, state)) = self.close_first(&key, due.time) else { continue };
+                let session = (key, window, state);
+                while let Some(earlier) = self.closed.pop_if(|it| order(it, &session).is_lt()) {
+                    emit(earlier)?;
                 }
+                emit(session)?;
             }
+        }
+        while let Some(session) = self.closed.pop_if(|(_, it, _)| is_over(it.end, watermark)) {
+            emit(session)?;
+        }
+        self.closed.shrink_to(KEPT_ROOM.max(2 * self.closed.len()));
+        if watermark >= self.unfired {
+            self.unfired = BEGINNING;
         }
         Ok(())
     }
