@@ -30,7 +30,7 @@ impl<K, V> Default for Queue<K, V> {
 }
 
 impl<K, V> Queue<K, V> {
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, held: Buffered<K, V>) {
         self.length += 1;
         match self.runs.iter_mut().find(|run| run.back().is_none_or(|last| *last < held)) {
@@ -82,9 +82,41 @@ impl<K, V> Queue<K, V> {
         }
     }
 
+    /// Gives `take` each value for whose time `is_due` holds, in order, and whether the next has
+    /// the same time. It does nothing while the heap has any.
+    ///
+    /// The times of the runs' first values stay in registers, and each value moves only once.
+    #[inline(always)]
+    pub fn drain_runs<E>(
+        &mut self,
+        is_due: impl Fn(i64) -> bool,
+        mut take: impl FnMut(Buffered<K, V>, bool) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let time_of = |run: &VecDeque<Buffered<K, V>>| run.front().map_or(i64::MAX, |it| it.time);
+        let mut times = self.runs.each_ref().map(time_of);
+        while self.length > 0 && self.heap.is_empty() {
+            let time = times.into_iter().fold(i64::MAX, i64::min);
+            if !is_due(time) {
+                break;
+            }
+            let index = match times.map(|first| first == time) {
+                [true, false, false] => 0,
+                [false, true, false] => 1,
+                [false, false, true] => 2,
+                _ => self.first_and_run().map_or(0, |(_, index)| index),
+            };
+            let run = &mut self.runs[index];
+            let Some(held) = run.pop_front() else { break };
+            (times[index], self.length) = (time_of(run), self.length - 1);
+            take(held, self.length > 0 && times.contains(&time))?;
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
     pub fn release_spare_room(&mut self) {
         // Room for a few batches, so that only a real burst is given back.
-        const KEPT: usize = 1 << 14;
+        const KEPT: usize = 1 << 16;
         let room = |length, capacity| {
             if capacity > 4 * length + KEPT { 2 * length + KEPT / 2 } else { capacity }
         };

@@ -54,7 +54,7 @@ impl<K, V> Default for ReorderBuffer<K, V> {
 }
 
 impl<K: Key, V> ReorderBuffer<K, V> {
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, time: i64, goes_last: bool, origin: usize, key: K, value: V) {
         self.arrivals += 1;
         self.latest = self.latest.max(time);
@@ -100,6 +100,29 @@ impl<K: Key, V> ReorderBuffer<K, V> {
             return older.pop();
         }
         self.recent.pop_if(is_due)
+    }
+
+    /// Gives `take` each value for whose time `is_due` holds, in order, and whether the next has
+    /// the same time.
+    #[inline(always)]
+    #[allow(clippy::redundant_closure, reason = "a call through `&mut take` is not inlined")]
+    pub fn drain_due<E>(
+        &mut self,
+        is_due: impl Fn(i64) -> bool,
+        mut take: impl FnMut(Buffered<K, V>, bool) -> Result<(), E>,
+    ) -> Result<(), E> {
+        loop {
+            if self.older_count == 0 {
+                self.recent.drain_runs(
+                    &is_due,
+                    #[inline(always)]
+                    |held, is_followed| take(held, is_followed),
+                )?;
+            }
+            let Some(held) = self.pop_if(&is_due) else { return Ok(()) };
+            let is_followed = self.earliest() == Some(held.time);
+            take(held, is_followed)?;
+        }
     }
 
     #[inline(never)]

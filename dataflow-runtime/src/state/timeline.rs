@@ -1,6 +1,7 @@
 //! One key's values in order of time, at a cost that does not depend on the order of their arrival.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::hint::select_unpredictable;
 
 /// A queue becomes a tree before a change would shift more values than this.
 const MAX_SHIFT: usize = 128;
@@ -33,23 +34,38 @@ fn count_until<V>(queue: &VecDeque<(i64, V)>, time: i64) -> usize {
     }
 }
 
+/// How many values of `queue`, which is not empty, are before `time`. Unlike `partition_point`, it
+/// takes no branch on where the queue wraps around, which no processor could predict.
+#[inline(always)]
+fn count_before<V>(queue: &VecDeque<(i64, V)>, time: i64) -> usize {
+    let (mut start, mut length) = (0, queue.len());
+    while length > 1 {
+        let middle = start + length / 2;
+        start = select_unpredictable(queue[middle].0 < time, middle, start);
+        length -= length / 2;
+    }
+    start + usize::from(queue[start].0 < time)
+}
+
 impl<V> Timeline<V> {
-    #[inline]
+    #[inline(always)]
     pub fn insert(&mut self, time: i64, value: V) {
-        if let Self::Queue(queue) = self {
-            match count_until(queue, time) {
-                index if index == queue.len() => return queue.push_back((time, value)),
-                index if index.min(queue.len() - index) <= MAX_SHIFT => {
-                    return queue.insert(index, (time, value));
-                }
-                _ => {}
+        match self {
+            Self::Queue(queue) if queue.back().is_none_or(|(last, _)| *last <= time) => {
+                queue.push_back((time, value));
             }
+            _ => self.insert_earlier(time, value),
         }
-        self.insert_in_tree(time, value);
     }
 
     #[inline(never)]
-    fn insert_in_tree(&mut self, time: i64, value: V) {
+    fn insert_earlier(&mut self, time: i64, value: V) {
+        if let Self::Queue(queue) = self {
+            let index = count_until(queue, time);
+            if index.min(queue.len() - index) <= MAX_SHIFT {
+                return queue.insert(index, (time, value));
+            }
+        }
         let tree = self.as_tree();
         tree.values.insert((time, tree.arrivals), value);
         tree.arrivals += 1;
@@ -63,6 +79,11 @@ impl<V> Timeline<V> {
         }
         let Self::Tree(tree) = self else { unreachable!("it has just been made one") };
         tree
+    }
+
+    /// Whether it holds so little memory that it is worth keeping for another key.
+    pub fn is_small(&self) -> bool {
+        matches!(self, Self::Queue(queue) if queue.capacity() * size_of::<(i64, V)>() <= 4096)
     }
 
     #[inline]
@@ -115,9 +136,40 @@ impl<V> Timeline<V> {
         is_wanted(key.0, value).then(|| Some((key.0, values.remove(&key)?)))?
     }
 
+    /// Visits the values whose times are from `first` to `last`, in order.
+    #[inline(always)]
+    pub fn visit<E>(
+        &self,
+        (first, last): (i64, i64),
+        mut visit: impl FnMut(i64, &V) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let queue = match self {
+            Self::Queue(queue) if queue.back().is_none_or(|(time, _)| *time < first) => {
+                return Ok(());
+            }
+            Self::Queue(queue) => queue,
+            Self::Tree(_) => return self.visit_tree((first, last), &mut visit),
+        };
+        let mut index = count_before(queue, first);
+        while let Some((time, value)) = queue.get(index).filter(|(time, _)| *time <= last) {
+            visit(*time, value)?;
+            index += 1;
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn visit_tree<E>(
+        &self,
+        (first, last): (i64, i64),
+        visit: &mut dyn FnMut(i64, &V) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let mut within = self.iter_from(first).take_while(|(time, _)| *time <= last);
+        within.try_for_each(|(time, value)| visit(time, value))
+    }
+
     /// The values from `first` on, in order.
-    #[inline]
-    pub fn iter_from(&self, first: i64) -> impl Iterator<Item = (i64, &V)> {
+    fn iter_from(&self, first: i64) -> impl Iterator<Item = (i64, &V)> {
         let (queue, tree) = match self {
             Self::Queue(queue) => {
                 (Some(queue.range(queue.partition_point(|(time, _)| *time < first)..)), None)
@@ -179,8 +231,13 @@ mod tests {
                     2 => {
                         let found = timeline.last_until(time).map(|(time, value)| (time, *value));
                         assert_eq!(found, last.map(|last| model[last]));
-                        let rest = timeline.iter_from(time + 1).map(|(time, value)| (time, *value));
-                        assert_eq!(Vec::from_iter(rest), model[until..]);
+                        let (mut near, last) = (Vec::new(), time + rng.i64(0..50));
+                        let Ok(()) = timeline.visit((time + 1, last), |time, value| {
+                            near.push((time, *value));
+                            Ok::<_, std::convert::Infallible>(())
+                        });
+                        let rest = model[until..].iter().take_while(|held| held.0 <= last);
+                        assert!(near.iter().eq(rest));
                     }
                     _ => _ = (timeline.insert(time, value), model.insert(until, (time, value))),
                 }

@@ -1,7 +1,7 @@
 //! `interval_join`. A pair is emitted when its second record comes, with the later of their times.
 
 use std::marker::PhantomData;
-use std::ops::{Bound, RangeBounds, RangeInclusive};
+use std::ops::{Bound, RangeBounds};
 
 use serde::{Deserialize, Serialize};
 
@@ -22,6 +22,8 @@ use crate::time::has_passed;
 
 /// The most milliseconds for which a record is kept after its last partner could come.
 const MAX_SLACK: i64 = 1024;
+/// How many emptied entries are kept.
+const MAX_SPARE: usize = 512;
 
 /// The records that may still find a partner.
 pub fn interval_join<K, X, Y, M>(
@@ -46,6 +48,7 @@ pub fn interval_join<K, X, Y, M>(
         span_bits: i64::BITS - 1,
         clock: Clock::default(),
         sides: Keyed::default(),
+        spare: Vec::new(),
         probe: None,
         timers: Timers::default(),
         unmatched: Unmatched::new(lower, upper),
@@ -64,6 +67,8 @@ pub struct Partners<K, X, Y, M> {
     span_bits: u32,
     clock: Clock,
     sides: Keyed<At<K>, Sides<X, Y>>,
+    /// Emptied entries, whose room serves the next keys.
+    spare: Vec<Sides<X, Y>>,
     /// Lends its buffer to the key of each look-up.
     probe: Option<At<K>>,
     timers: Timers<At<K>>,
@@ -101,14 +106,14 @@ struct Sides<X, Y> {
 struct Side<R>(Timeline<R>);
 
 impl<R> Side<R> {
-    /// Those whose time, less `time`, is in `range`.
-    #[inline]
-    fn near(&self, time: i64, range: RangeInclusive<i64>) -> impl Iterator<Item = (i64, &R)> {
-        let (start, end) = range.into_inner();
-        // The sums may be beyond the ends of `i64`.
-        let times = i128::from(time) + i128::from(start)..=i128::from(time) + i128::from(end);
-        let later = self.0.iter_from(time.saturating_add(start));
-        later.take_while(move |&(held, _)| times.contains(&held.into()))
+    /// Visits those whose time, less `time`, is from `from` to `to`.
+    #[inline(always)]
+    fn near(&self, time: i64, (from, to): (i64, i64), visit: impl FnMut(i64, &R) -> Flow) -> Flow {
+        // The whole range may be beyond an end of `i64`.
+        if time.checked_add(from.max(0)).is_none() || time.checked_add(to.min(0)).is_none() {
+            return Ok(());
+        }
+        self.0.visit((time.saturating_add(from), time.saturating_add(to)), visit)
     }
 
     /// Drops the records whose partners lie at most `reach` after them, behind the watermark.
@@ -156,7 +161,7 @@ impl<T, K, X, Y, M, F, G> Rejects for IntervalJoin<'_, T, K, X, Y, M, F, G> {
 impl<A, B, K: Key, X, Y, M: JoinKind, F: Fn(A) -> X, G: Fn(B) -> Y>
     IntervalJoin<'_, Either<A, B>, K, X, Y, M, F, G>
 {
-    #[inline]
+    #[inline(always)]
     pub fn push(
         &mut self,
         record: Either<A, B>,
@@ -169,7 +174,17 @@ impl<A, B, K: Key, X, Y, M: JoinKind, F: Fn(A) -> X, G: Fn(B) -> Y>
         Y: Pairs,
     {
         let Partners {
-            lower, upper, slack, span_bits, clock, sides, probe, timers, unmatched, ..
+            lower,
+            upper,
+            slack,
+            span_bits,
+            clock,
+            sides,
+            spare,
+            probe,
+            timers,
+            unmatched,
+            ..
         } = self.state;
         let (lower, upper, time) = (*lower, *upper, stamp.time);
         if clock.has_passed(stamp.watermark, time) {
@@ -191,14 +206,17 @@ impl<A, B, K: Key, X, Y, M: JoinKind, F: Fn(A) -> X, G: Fn(B) -> Y>
             let pair = (stamp.key.clone().into_owned(), left, right);
             next(pair, Stamp::on_time(time.max(partner_time), self.step.id))
         };
-        let mut pair_with = |sides: &Sides<X, Y>| match &record {
-            Either::Left(left) => {
-                sides.right.near(time, from..=to).try_for_each(|(at, right)| emit(at, left, right))
-            }
-            Either::Right(right) => {
-                sides.left.near(time, from..=to).try_for_each(|(at, left)| emit(at, left, right))
-            }
-        };
+        let mut pair_with = std::convert::identity(
+            #[inline(always)]
+            |sides: &Sides<X, Y>| match &record {
+                Either::Left(left) => {
+                    sides.right.near(time, (from, to), |at, it| emit(at, left, it))
+                }
+                Either::Right(right) => {
+                    sides.left.near(time, (from, to), |at, it| emit(at, it, right))
+                }
+            },
+        );
         let [first, own, last] = [from, 0, to].map(|by| time.saturating_add(by) >> *span_bits);
         let at = probe.get_or_insert_with(|| At(stamp.key.clone(), own));
         at.0.clone_from(stamp.key);
@@ -208,7 +226,7 @@ impl<A, B, K: Key, X, Y, M: JoinKind, F: Fn(A) -> X, G: Fn(B) -> Y>
             sides.get(at).map_or(Ok(()), &mut pair_with)?;
         }
         at.1 = own;
-        let sides = sides.entry(at, Sides::default);
+        let sides = sides.entry(at, || spare.pop().unwrap_or_default());
         if is_within_own {
             pair_with(sides)?;
         }
@@ -229,8 +247,9 @@ impl<A, B, K: Key, X, Y, M: JoinKind, F: Fn(A) -> X, G: Fn(B) -> Y>
         next: &mut impl Next<(K::Owned, M::Left<X>, M::Right<Y>)>,
         _late: &mut impl Next<Either<A, B>>,
     ) -> Flow {
-        let Partners { lower, upper, slack, clock, sides: by_key, timers, unmatched, .. } =
-            self.state;
+        let Partners {
+            lower, upper, slack, clock, sides: by_key, spare, timers, unmatched, ..
+        } = self.state;
         let watermark = clock.advance(self.step);
         while let Some(due) = timers.pop_due(watermark, false) {
             for key in due.keys.into_keys() {
@@ -238,9 +257,14 @@ impl<A, B, K: Key, X, Y, M: JoinKind, F: Fn(A) -> X, G: Fn(B) -> Y>
                 let expiries =
                     [sides.left.expire(*upper, watermark), sides.right.expire(-*lower, watermark)];
                 sides.timer = expiries.into_iter().flatten().min().map(|time| time | *slack);
-                match sides.timer {
-                    Some(timer) => timers.set(timer, &key),
-                    None => drop(by_key.remove(&key)),
+                if let Some(timer) = sides.timer {
+                    timers.set(timer, &key);
+                } else if let Some((_, emptied)) = by_key.remove(&key)
+                    && spare.len() < MAX_SPARE
+                    && emptied.left.0.is_small()
+                    && emptied.right.0.is_small()
+                {
+                    spare.push(emptied);
                 }
             }
         }

@@ -41,7 +41,7 @@ impl<K, X, Y> Latest<K, X, Y> {
 }
 
 /// Notes that a key has a record at `time`, and forgets what it had if that has expired.
-#[inline]
+#[inline(always)]
 fn renew<K: Key, V>(expiry: &mut Option<Expiry<K>>, latest: &mut Keyed<K, V>, key: &K, time: i64) {
     if expiry.as_mut().is_some_and(|expiry| expiry.renew(key, time, time)) {
         latest.remove(key);
@@ -49,7 +49,7 @@ fn renew<K: Key, V>(expiry: &mut Option<Expiry<K>>, latest: &mut Keyed<K, V>, ke
 }
 
 /// Makes `right` the latest record of its key, unless there is a newer one.
-#[inline]
+#[inline(always)]
 fn update<K: Key, Y>(latest: &mut Keyed<K, (i64, Y)>, key: &K, right: (i64, Y)) {
     match latest.get_mut(key) {
         Some(held) if held.0 > right.0 => {}
@@ -138,21 +138,27 @@ impl<A, B, K: Key, X, Y, F: Fn(A) -> X, G: Fn(B) -> Y> LatestJoin<'_, Either<A, 
                 next((key.into_owned(), left, right), Stamp::on_time(time, self.step.id))
             },
         );
-        while let Some(held) = buffer.pop_if(|time| has_passed(watermark, time)) {
-            if !late_updates.is_empty() {
-                apply_until(held.time, late_updates, latest, expiry);
-            }
-            renew(expiry, latest, &held.key, held.time);
-            match (held.key, held.value) {
-                (key, Either::Right(right)) => update(latest, &key, (held.time, right)),
-                (key, Either::Left(left)) if firing.is_ordered::<K>() => ties.push((key, left)),
-                (key, Either::Left(left)) => join(key, left, held.time, latest)?,
-            }
-            if !ties.is_empty() && buffer.earliest() != Some(held.time) {
-                let mut ties = firing.order(ties.drain(..));
-                ties.try_for_each(|(key, left)| join(key, left, held.time, latest))?;
-            }
-        }
+        buffer.drain_due(
+            |time| has_passed(watermark, time),
+            #[inline(always)]
+            |held, is_followed| {
+                let is_tied = firing.is_ordered::<K>() && (is_followed || !ties.is_empty());
+                if !late_updates.is_empty() {
+                    apply_until(held.time, late_updates, latest, expiry);
+                }
+                renew(expiry, latest, &held.key, held.time);
+                match (held.key, held.value) {
+                    (key, Either::Right(right)) => update(latest, &key, (held.time, right)),
+                    (key, Either::Left(left)) if is_tied => ties.push((key, left)),
+                    (key, Either::Left(left)) => join(key, left, held.time, latest)?,
+                }
+                if !ties.is_empty() && !is_followed {
+                    let mut ties = firing.order(ties.drain(..));
+                    ties.try_for_each(|(key, left)| join(key, left, held.time, latest))?;
+                }
+                Ok(())
+            },
+        )?;
         apply_until(watermark.saturating_add(1), late_updates, latest, expiry);
         if let Some(expiry) = expiry {
             expiry.sweep(watermark, |key| {
