@@ -14,7 +14,7 @@ CREATE VIEW labels AS
 FROM read_csv('labels.csv', auto_detect = false, header = false, columns = {key: BIGINT, label: VARCHAR});
 CREATE MACRO start_of(time, size) AS time // size * size;
 CREATE MACRO rank_of(price) AS 1 + (price >= 10000)::INT + (price >= 1000000)::INT;
-CREATE VIEW ranked_bid AS FROM bid, unnest([0, rank_of(price)]) AS ranks(rank);
+CREATE VIEW ranked_bid AS SELECT *, unnest([0, rank_of(price)]) AS rank FROM bid;
 CREATE VIEW winning_bid AS
 SELECT id, seller, category, reserve, expires, best.bidder, -best.rank AS price, best.date_time
 FROM (
@@ -66,15 +66,15 @@ SELECT auction, bidder, price, date_time, date_time // 86400000 AS day, date_tim
 FROM bid;
 
 CREATE VIEW q11 AS
-WITH gaps AS (
-    SELECT bidder, date_time,
-        date_time - lag(date_time) OVER (PARTITION BY bidder ORDER BY date_time) > 10000 AS is_new
-    FROM bid
-), sessions AS (
-    SELECT *, count(*) FILTER (is_new) OVER (PARTITION BY bidder ORDER BY date_time) AS session
-    FROM gaps
+WITH ends AS (
+    SELECT bidder, date_time, row_number() OVER bids AS number,
+        coalesce(date_time - lag(date_time) OVER bids > 10000, true) AS is_first,
+        coalesce(lead(date_time) OVER bids - date_time > 10000, true) AS is_last
+    FROM bid WINDOW bids AS (PARTITION BY bidder ORDER BY date_time) QUALIFY is_first OR is_last
 )
-SELECT bidder, count(*), min(date_time), max(date_time) + 10000 FROM sessions GROUP BY bidder, session;
+SELECT bidder, if(is_last, 1, lead(number) OVER own - number + 1),
+    date_time, if(is_last, date_time, lead(date_time) OVER own) + 10000
+FROM ends WINDOW own AS (PARTITION BY bidder ORDER BY number) QUALIFY is_first;
 
 CREATE VIEW q12 AS SELECT bidder, count(*) FROM bid GROUP BY bidder;
 
@@ -108,9 +108,12 @@ CREATE VIEW q18 AS
 SELECT bidder, auction, unnest(max({date_time: date_time, price: price})) FROM bid GROUP BY bidder, auction;
 
 CREATE VIEW q19 AS
-SELECT auction, bidder, price, date_time,
-    row_number() OVER (PARTITION BY auction ORDER BY price DESC, date_time DESC, bidder DESC) AS rank
-FROM bid QUALIFY rank <= 10;
+WITH best AS (
+    SELECT auction, max({price: price, date_time: date_time, bidder: bidder}, 10) AS bids
+    FROM bid GROUP BY auction
+)
+SELECT auction, it.bidder, it.price, it.date_time, rank
+FROM (SELECT auction, unnest(bids) AS it, generate_subscripts(bids, 1) AS rank FROM best);
 
 CREATE VIEW q20 AS
 SELECT a.id, b.bidder, b.price, b.date_time, a.reserve, a.expires, a.seller
@@ -118,10 +121,9 @@ FROM bid b JOIN auction a ON b.auction = a.id WHERE a.category = 10;
 
 CREATE VIEW q21 AS
 SELECT auction, bidder, price, channel,
-    coalesce(
-        (list_position(['apple', 'google', 'facebook', 'baidu'], lower(channel)) - 1)::VARCHAR,
-        nullif(regexp_extract(url, '(&|^)channel_id=([^&]*)', 2), '')
-    ) AS channel_id
+    CASE lower(channel) WHEN 'apple' THEN '0' WHEN 'google' THEN '1' WHEN 'facebook' THEN '2'
+        WHEN 'baidu' THEN '3'
+        ELSE nullif(split_part(split_part(url, '&channel_id=', 2), '&', 1), '') END AS channel_id
 FROM bid WHERE channel_id IS NOT NULL;
 
 CREATE VIEW q22 AS

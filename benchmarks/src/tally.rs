@@ -36,6 +36,14 @@ impl Tally {
     }
 }
 
+impl FromIterator<i64> for Tally {
+    fn from_iter<I: IntoIterator<Item = i64>>(values: I) -> Self {
+        let mut tally = Self::default();
+        values.into_iter().for_each(|value| tally.add(value));
+        tally
+    }
+}
+
 /// Of results that are a key, the index of a window and a value.
 impl<K: AsRef<str>> FromIterator<(K, i64, i64)> for Tally {
     fn from_iter<I: IntoIterator<Item = (K, i64, i64)>>(results: I) -> Self {

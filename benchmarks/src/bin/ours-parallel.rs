@@ -82,7 +82,9 @@ fn windows<'a>(a: &Path, b: &Path, workers: usize, tally: &'a Mutex<Tally>) -> J
             -> key_by(|event| event.1)
             -> window(tumbling(10s), late = drop)
             -> sum(|event| event.2)
-            -> for_each(move |(key, window, total)| tally.lock().unwrap().add_keyed(&key, window_of(window.start), total))
+            -> for_each(move |(key, window, total)|
+                tally.lock().unwrap().add_keyed(&key, window_of(window.start), total)
+            )
     }
 }
 

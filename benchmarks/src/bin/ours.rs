@@ -91,7 +91,9 @@ fn windows(a: &Path, b: &Path) -> Result<Tally> {
             -> key_by(|event| event.1)
             -> window(tumbling(10s), late = drop)
             -> sum(|event| event.2)
-            -> for_each(|(key, window, total)| tally.add_keyed(&key, window_of(window.start), total))
+            -> for_each(|(key, window, total)|
+                tally.add_keyed(&key, window_of(window.start), total)
+            )
     }
     .run()?;
     Ok(tally)
@@ -123,7 +125,9 @@ fn windows_in_flows(a: &Path, b: &Path) -> Result<Tally> {
             -> self::parsed
             -> self::timed
             -> self::totals
-            -> for_each(|(key, window, total)| tally.add_keyed(&key, window_of(window.start), total))
+            -> for_each(|(key, window, total)|
+                tally.add_keyed(&key, window_of(window.start), total)
+            )
     }
     .run()?;
     Ok(tally)
@@ -138,7 +142,9 @@ fn plain_windows(a: &Path, b: &Path) -> Result<Tally> {
             -> key_by(|event| event.1)
             -> window(tumbling(10s), late = drop)
             -> sum(|event| event.2)
-            -> for_each(|(key, window, total)| tally.add_keyed(&key, window_of(window.start), total))
+            -> for_each(|(key, window, total)|
+                tally.add_keyed(&key, window_of(window.start), total)
+            )
     }
     .run()?;
     Ok(tally)

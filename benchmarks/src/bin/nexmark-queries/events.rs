@@ -27,7 +27,7 @@ pub struct BidWithText<'a> {
     pub extra: &'a str,
 }
 
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Auction {
     pub id: u64,
     pub seller: u64,

@@ -1,6 +1,6 @@
 //! The queries. `nexmark/queries.sql` asks DuckDB the same questions.
 
-use std::cmp::Reverse;
+use std::cmp::{Ordering, Reverse};
 use std::sync::Arc;
 
 use dataflow::{Result, dataflow, flow};
@@ -27,8 +27,10 @@ flow! {
         -> filter(|(_, a, b)| b.date_time <= a.expires)
         -> key_by(|(id, ..)| *id)
         -> window(session(1min), late = drop)
-        -> top(1, |(_, _, b)| (b.price, Reverse((b.date_time, b.bidder))))
-        -> map(|(_, _, best)| (best[0].1, best[0].2))
+        -> max(|(_, a, b)| (b.price, Reverse((b.date_time, b.bidder)), *a))
+        -> map(|(auction, _, (price, Reverse((date_time, bidder)), a))|
+            (a, Bid { auction, bidder, price, date_time })
+        )
     }
 }
 
@@ -126,15 +128,23 @@ fn q6(out: &str) -> Result<()> {
     .run()
 }
 
+/// Keeps the bids that share the highest price.
+fn highest(mut bids: Vec<Bid>, bid: Bid) -> Vec<Bid> {
+    match bids.first().map_or(Ordering::Equal, |best| bid.price.cmp(&best.price)) {
+        Ordering::Less => {}
+        Ordering::Equal => bids.push(bid),
+        Ordering::Greater => bids = vec![bid],
+    }
+    bids
+}
+
 fn q7(out: &str) -> Result<()> {
     dataflow! {
-        let bids = events::bids();
-        let highest = bids
+        events::bids()
             -> window(tumbling(10s), late = drop)
-            -> max(|b| b.price)
-            -> key_by(|(_, price)| *price);
-        window_join(bids -> key_by(|b| b.price), highest, tumbling(10s), late = drop)
-            -> map(|(.., b, _)| (b.auction, b.bidder, b.price, b.date_time))
+            -> fold(Vec::new(), highest)
+            -> flat_map(|(_, bids)| bids)
+            -> map(|b| (b.auction, b.bidder, b.price, b.date_time))
             -> to_json
             -> write(out)
     }
@@ -392,19 +402,16 @@ fn q21(out: &str) -> Result<()> {
     .run()
 }
 
+fn folders(url: &str) -> [Option<&str>; 3] {
+    let mut parts = url.split('/').skip(3);
+    std::array::from_fn(|_| parts.next())
+}
+
 fn q22(out: &str) -> Result<()> {
     dataflow! {
         file("bids.json")
             -> json::<BidWithText>
-            -> map(|b|
-                (
-                    b.auction,
-                    b.bidder,
-                    b.price,
-                    b.channel,
-                    [3, 4, 5].map(|nth| b.url.split('/').nth(nth))
-                )
-            )
+            -> map(|b| (b.auction, b.bidder, b.price, b.channel, folders(b.url)))
             -> to_json
             -> write(out)
     }
