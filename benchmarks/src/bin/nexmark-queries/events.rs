@@ -16,7 +16,16 @@ pub struct Bid {
     pub date_time: i64,
 }
 
-#[derive(Clone, Deserialize)]
+#[derive(Clone, Copy, Deserialize)]
+pub struct BidWithChannel<'a> {
+    pub auction: u64,
+    pub bidder: u64,
+    pub price: u64,
+    pub date_time: i64,
+    pub channel: &'a str,
+}
+
+#[derive(Deserialize)]
 pub struct BidWithText<'a> {
     pub auction: u64,
     pub bidder: u64,

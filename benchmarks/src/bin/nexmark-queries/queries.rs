@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use dataflow::{Result, dataflow, flow};
 
-use crate::events::{self, Auction, Bid, BidWithText, Labels};
+use crate::events::{self, Auction, Bid, BidWithChannel, BidWithText, Labels};
 
 pub const ALL: [fn(&str) -> Result<()>; 23] = [
     q0, q1, q2, q3, q4, q5, q6, q7, q8, q9, q10, q11, q12, q13, q14, q15, q16, q17, q18, q19, q20,
@@ -265,7 +265,7 @@ fn q14(out: &str) -> Result<()> {
                     euros,
                     part_of_day(b.date_time),
                     b.date_time,
-                    b.extra.matches('c').count()
+                    b.extra.bytes().filter(|&byte| byte == b'c').count()
                 )
             )
             -> to_json
@@ -302,9 +302,9 @@ fn q15(out: &str) -> Result<()> {
 fn q16(out: &str) -> Result<()> {
     dataflow! {
         file("bids.json")
-            -> json::<BidWithText>
+            -> json::<BidWithChannel>
             -> timestamps(|b| b.date_time)
-            -> flat_map(|b| [(0, b.clone()), (rank_of(b.price), b)])
+            -> flat_map(|b| [(0, b), (rank_of(b.price), b)])
             -> key_by(|(rank, b)| (b.channel, *rank))
             -> window(tumbling(1d), late = drop)
             -> aggregate(
