@@ -179,7 +179,9 @@ impl Pipeline<'_, '_> {
             // The first stage's combiners must pass this progress on, so ask for another epoch.
             let nodes = own.task.graph().nodes.iter();
             let mut combiners = nodes.filter(|node| {
-                node.behavior.yields_state && node.behavior.timing != Timing::Passes
+                node.behavior.stage == 0
+                    && node.behavior.yields_state
+                    && node.behavior.timing != Timing::Passes
             });
             let is_behind = combiners.any(|node| {
                 let (input, passed_on) = (

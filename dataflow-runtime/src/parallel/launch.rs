@@ -126,7 +126,8 @@ fn run_worker<'a>(
 /// results after each chunk does better with larger ones still.
 fn sizing(graph: &Graph) -> Sizing {
     let combines = |node: &Transformation| {
-        node.behavior.yields_state
+        node.behavior.stage == 0
+            && node.behavior.yields_state
             && (node.behavior.timing == Timing::Passes || node.behavior.is_order_seen)
     };
     let bytes = if graph.nodes.iter().any(combines) { 2 << 20 } else { 256 << 10 };
