@@ -87,8 +87,7 @@ impl Expander<'_> {
 
     /// Declares a call with its exits and entries.
     pub(super) fn declare_call(&self, id: usize) -> TokenStream {
-        let (span, rt, batch, port) =
-            (self.span(id), self.at(&self.rt, id), &self.batch, &self.port);
+        let (span, rt, batch) = (self.span(id), self.at(&self.rt, id), &self.batch);
         let (operator, state) = (self.operator(id), self.state(id));
         let [inputs, results, lane, time] =
             ["inputs", "results", "lane", "time"].map(|it| self.numbered(it, id));
@@ -98,7 +97,7 @@ impl Expander<'_> {
             let stream = self.at(&self.input(exit), id);
             code! {span=>
                 let (#lane, #time, #inputs) = #rt::next_input(#inputs);
-                let #proof = #rt::input_type(#lane, #stream);
+                let #proof = move || #rt::input_type(#lane, #stream);
                 #rt::input_time(#time, #given);
             }
         });
@@ -113,7 +112,7 @@ impl Expander<'_> {
             }
         });
         code! {span=>
-            let (mut #operator, #inputs, #results) = #rt::open_flow(#batch, #port, #state);
+            let (mut #operator, #inputs, #results) = #rt::open_flow(#batch, #state);
             #(#arguments)*
             #rt::no_more_inputs(#inputs);
             #(#yielded)*
@@ -136,16 +135,17 @@ impl Expander<'_> {
         code! {span=>
             #[allow(unused_variables)]
             let (#lane, _, #results) = #rt::next_result(#results);
-            let #proof = #rt::result_type(#stream, #lane);
+            let #proof = move || #rt::result_type(#stream, #lane);
         }
     }
 
-    /// Sends `record` out through an exit.
+    /// Sends `record` out through an exit. Its proof comes from a closure, so that it is still a
+    /// constant behind a `dyn` call.
     pub(super) fn leaving(&self, id: usize) -> TokenStream {
         let (rt, call, proof) = (&self.rt, self.call_of(id), self.operator(id));
         let (exits, record, stamp) = (self.ends(Form::Exit, call), &self.record, &self.stamp);
         let earlier = exits.iter().take_while(|&&exit| exit != id);
-        let first = quote!(#rt::first_lane(#proof(#record)));
+        let first = quote!(#rt::first_lane(#proof()(#record)));
         let lane = earlier.fold(first, |lane, _| quote!(#rt::Lane::Rest(#lane)));
         let (way_out, borrow) =
             (self.way_out(call), (exits.len() > 1).then(|| quote!(.borrow_mut())));

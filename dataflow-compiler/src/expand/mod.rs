@@ -91,11 +91,10 @@ impl<'j> Expander<'j> {
         let (checkpoint, archiving, body) =
             (self.checkpoint_setting(), self.archiving(&scope), self.body(&scope));
         let (layout, port) = (&self.layout, &self.port);
-        let ports =
-            if self.job.parallel.is_some() { quote!(#rt::Some(#port)) } else { quote!(#rt::None) };
-        let prelude = self.has_flows.then(
-            || quote!(#[allow(unused_variables)] let (#layout, #port) = (&*#layout, #ports);),
-        );
+        let ports = self.job.parallel.as_ref().map(|_| quote!(let #port = #rt::Some(#port);));
+        let prelude = self
+            .has_flows
+            .then(|| quote!(#[allow(unused_variables)] let #layout = &*#layout; #ports));
         let body = quote!(#prelude #archiving #body);
         let job = match &self.job.parallel {
             Some(setting) => self.parallel_job(setting, &scope, &body),

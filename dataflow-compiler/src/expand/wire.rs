@@ -35,6 +35,9 @@ struct Route {
     weight: usize,
 }
 
+/// An arm of the `match` that feeds a batch in: sources or exchanges, and the code that feeds them.
+type Arm = (Vec<usize>, TokenStream);
+
 struct Wirer<'e> {
     expander: &'e Expander<'e>,
     /// For each node, its consumers and which of their inputs it is. Side outputs are none.
@@ -46,8 +49,7 @@ struct Wirer<'e> {
     /// For each combiner and side output, the weight of its segment.
     weights: Vec<usize>,
     segments: TokenStream,
-    /// The arms of the `match`: sources, and the code that feeds them.
-    arms: Vec<(Vec<usize>, TokenStream)>,
+    arms: Vec<Arm>,
 }
 
 impl<'e> Wirer<'e> {
@@ -94,41 +96,58 @@ impl<'e> Wirer<'e> {
         let Expander { rt, batch, port, layout, .. } = e;
         let [source, feed, before] =
             ["source", "feed", "before"].map(|it| e.local(it, Span::mixed_site()));
-        let arms = arms.iter().rev().map(|(sources, feed)| {
-            let sources = sources.iter().rev().map(|&id| Literal::usize_unsuffixed(id));
-            match e.has_flows {
-                true => quote!(#source if #(#layout.is(#sources, #source))||* => #feed,),
-                false => quote!(#(#sources)|* => #feed,),
-            }
-        });
         let otherwise = if has_levels && has_outer {
             quote!(#source => #feed(#source)?,)
         } else {
             quote!(_ => {})
         };
-        let arms = quote!({ #(#arms)* #otherwise });
-        let feeder = code!(Span::mixed_site()=> #[inline(always)] |#source: usize| { match #source #arms #rt::GO_ON });
+        let matching = |arms: &[Arm], otherwise: &TokenStream| {
+            let arms = arms.iter().rev().map(|(sources, feed)| {
+                let sources = sources.iter().rev().map(|&id| Literal::usize_unsuffixed(id));
+                match e.has_flows {
+                    true => quote!(#source if #(#layout.is(#sources, #source))||* => #feed,),
+                    false => quote!(#(#sources)|* => #feed,),
+                }
+            });
+            quote!({ #(#arms)* #otherwise })
+        };
+        let feeder = |arms: &[Arm], otherwise: &TokenStream| {
+            let arms = matching(arms, otherwise);
+            code!(Span::mixed_site()=> #[inline(always)] |#source: usize| { match #source #arms #rt::GO_ON })
+        };
 
         let (heading, middle) = match call {
             Some(at) => {
                 let (id, inner) = (scope[at], self.level(&scope[..at], true, true));
                 let (operator, results) = (e.operator(id), e.entering_lanes(Some(id)));
                 let (way_out, sharing) = (e.way_out(Some(id)), e.sharing_way_out(Some(id)));
+                let feeder = feeder(&arms, &otherwise);
+                let port = if e.job.has_many_tasks() { quote!(#port) } else { quote!(#rt::None) };
                 let run = code! {Span::mixed_site()=>
-                    #operator.run(#results, #feeder, #[inline(always)] |#[allow(unused_variables)] #way_out, #feed| { #sharing #inner })?;
+                    #operator.run(#port, #results, #feeder, #[inline(always)] |#[allow(unused_variables)] #way_out, #feed| { #sharing #inner })?;
                 };
                 ("Run the flow, which calls back for what precedes it.", run)
             }
             None if has_levels && e.job.flow.is_some() => {
-                let (inputs, [entries, own_feed]) = (
-                    e.entering_lanes(None),
-                    ["entries", "own_feed"].map(|it| e.local(it, Span::mixed_site())),
-                );
-                let lanes = e.local("all_inputs", Span::mixed_site());
+                let inputs = e.entering_lanes(None);
+                let [entries, of_sources, of_all, own_feed, lanes] =
+                    ["entries", "feed_source", "feed_any", "own_feed", "all_inputs"]
+                        .map(|it| e.local(it, Span::mixed_site()));
+                let (sources, exchanged): (Vec<_>, Vec<_>) =
+                    arms.into_iter().partition(|(ids, _)| e.node(ids[0]).role() == Role::Source);
+                let sources = feeder(&sources, &otherwise);
+                let all = feeder(&exchanged, &quote!(#source => #of_sources(#source)?,));
                 let call = code! {Span::mixed_site()=>
                     let mut #entries = #lanes.segment(#inputs);
-                    let mut #own_feed = ::core::convert::identity(#feeder);
-                    #before(&mut #entries, &mut #own_feed)?;
+                    let (mut #of_sources, mut #of_all);
+                    #of_sources = ::core::convert::identity(#sources);
+                    let #own_feed: &mut #rt::Feed<'_> = if #port.is_some() {
+                        #of_all = ::core::convert::identity(#all);
+                        &mut #of_all
+                    } else {
+                        &mut #of_sources
+                    };
+                    #before(&mut #entries, #own_feed)?;
                 };
                 ("Have the caller wire what precedes the flow, and feed the batch in.", call)
             }
@@ -141,6 +160,7 @@ impl<'e> Wirer<'e> {
                         .any(|&id| e.node(id).target.is_some())
                         .then(|| code!(Span::mixed_site()=> #port.next_source(#batch))),
                 };
+                let arms = matching(&arms, &otherwise);
                 let feed = match next {
                     Some(next) => {
                         code!(Span::mixed_site()=> while let #rt::Some(#source) = #next? { match #source #arms })

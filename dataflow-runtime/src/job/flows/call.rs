@@ -5,6 +5,11 @@
 //! wires its own steps, and calls back with the segment that leads into them. In the callback the
 //! caller wires what precedes the flow. The innermost callback feeds the batch, and on the way out
 //! each level advances its steps, which is the order of the graph.
+//!
+//! Closures cannot be generic, so the two sides call each other through `dyn`. The optimiser makes
+//! those calls direct and fuses the levels into one loop, unless the address of a segment escapes.
+//! An exchange takes such an address, so a job that is not parallel passes a literal `None` as the
+//! port, by which a flow leaves its exchanges out of what it can be fed.
 
 use std::sync::Arc;
 
@@ -24,7 +29,7 @@ cfg_select! {
 }
 
 /// Feeds the source or exchange with this id, if it is in what has been wired so far.
-type Feed<'s> = dyn FnMut(usize) -> Flow + 's;
+pub type Feed<'s> = dyn FnMut(usize) -> Flow + 's;
 
 type Before<'s, I> = dyn FnMut(&mut dyn Next<I>, &mut Feed<'_>) -> Flow + 's;
 
@@ -169,7 +174,6 @@ impl<'j> Plan<'j> {
 /// The operator of a call.
 pub struct Calling<'b, R, I, O> {
     call: &'b Call<'b>,
-    port: Ports<'b>,
     /// The flow borrows it for all of `'b`, which a closure could not lend it for.
     instance: Option<&'b mut R>,
     lanes: std::marker::PhantomData<fn(I, O)>,
@@ -179,14 +183,13 @@ pub struct Calling<'b, R, I, O> {
 #[inline(always)]
 pub fn open_flow<'b, I, O, R: Run<'b, I, O>>(
     call: &'b Call<'b>,
-    port: Ports<'b>,
     instance: &'b mut R,
 ) -> (Calling<'b, R, I, O>, Stream<I>, Stream<O>) {
     if call.is_describing() {
         let _only_notes_what_cannot_be_saved = instance.archive(call);
     }
     let lanes = std::marker::PhantomData;
-    (Calling { call, port, instance: Some(instance), lanes }, Stream::new(), Stream::new())
+    (Calling { call, instance: Some(instance), lanes }, Stream::new(), Stream::new())
 }
 
 impl<'b, I, O, R: Run<'b, I, O>> Calling<'b, R, I, O> {
@@ -194,12 +197,13 @@ impl<'b, I, O, R: Run<'b, I, O>> Calling<'b, R, I, O> {
     #[inline(always)]
     pub fn run(
         &mut self,
+        port: Ports<'b>,
         mut results: impl Next<O>,
         mut feed: impl FnMut(usize) -> Flow,
         mut before: impl FnMut(&mut dyn Next<I>, &mut Feed<'_>) -> Flow,
     ) -> Flow {
         let instance = self.instance.take().expect("a flow runs once for each batch");
         let link = Link { results: &mut results, feed: &mut feed, before: &mut before };
-        instance.run(self.call, self.port, link)
+        instance.run(self.call, port, link)
     }
 }

@@ -18,7 +18,7 @@ mod outline;
 mod saving;
 mod time;
 
-pub use call::{Archived, Definition, Instance, IsFlow, Link, Ports, Run, flow, open_flow};
+pub use call::{Archived, Definition, Feed, Instance, IsFlow, Link, Ports, Run, flow, open_flow};
 pub use layout::Layout;
 pub use outline::{Outline, OutlineNode, Part, Placement, TimeRule};
 pub use saving::Keeping;
