@@ -114,6 +114,9 @@ pub fn total(key: &impl Field, value: &impl Field) -> Record {
     record(value.field() % 100, key, &[value.field()])
 }
 
+/// Stands for the left record of an outer join that has none.
+pub const MISSING: Record = (0, 0, -1);
+
 /// The result of a join.
 pub fn pair(key: &impl Field, start: i64, left: Record, right: Option<Record>) -> Record {
     record(left.0, key, &[start, left.2, right.map_or(-1, |right| right.2)])

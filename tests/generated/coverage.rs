@@ -23,6 +23,7 @@ pub fn features(job: &Job) -> BTreeSet<String> {
             Step::Aggregate(window, aggregate) => {
                 add(true, &format!("{window:?} window"));
                 add(true, &format!("{aggregate:?}"));
+                add(stream.text.contains("early ="), "early results");
                 add(job.streams[input].promise.key.is_none(), "unkeyed");
                 add(job.streams[before].step == Step::Late, "state after a late stream");
                 let is_second = is_session(id) && is_session(before);
@@ -38,6 +39,7 @@ pub fn features(job: &Job) -> BTreeSet<String> {
                 add(true, if a & b == 0 { "union of two sources" } else { "self-union" });
             }
             Step::WindowJoin(_) => add(true, "WindowJoin"),
+            Step::OuterWindowJoin(_) => add(true, "OuterWindowJoin"),
             step => add(true, &format!("{step:?}")),
         }
     }

@@ -12,9 +12,10 @@ pub struct Generator {
 }
 
 /// Consecutive seeds go through every pair of kinds for the first two steps, where that pair can
-/// be checked.
+/// be checked. Any few of them have each kind in both places.
 pub fn generate(seed: u64) -> Job {
-    let pair = [seed as usize, seed as usize / KINDS.len()].map(|index| KINDS[index % KINDS.len()]);
+    let first = seed as usize;
+    let pair = [first, first + first / KINDS.len()].map(|index| KINDS[index % KINDS.len()]);
     let mut rng = Rng::with_seed(seed);
     loop {
         if let Some(job) = (Generator { rng: rng.fork(), job: Job::default() }).job(pair) {
@@ -180,7 +181,7 @@ impl Generator {
         *self.rng.choice(choices).unwrap()
     }
 
-    fn one_in(&mut self, chances: u32) -> bool {
+    pub fn one_in(&mut self, chances: u32) -> bool {
         self.rng.u32(..chances) == 0
     }
 }

@@ -39,6 +39,8 @@ pub enum Step {
     NewTimestamps,
     Aggregate(Window, Aggregate),
     Process,
+    /// `process` with a `ttl`.
+    ExpiringProcess,
     Timers(Timers),
     InTimeOrder,
     Dedup,
@@ -47,9 +49,22 @@ pub enum Step {
     IntervalJoin,
     OuterIntervalJoin,
     WindowJoin(Window),
+    OuterWindowJoin(Window),
     LatestJoin,
+    /// `latest_join` with a `ttl`.
+    ExpiringLatestJoin,
+    WithLatest(Value),
     Take,
     MapAsync,
+}
+
+/// The second input of a `with_latest`. It has one record, so its arrival decides no result.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Value {
+    /// One that comes at about the start.
+    Constant,
+    /// The count of the first input, all of which waits for it.
+    Count,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -68,6 +83,8 @@ pub enum Window {
     Running,
     Tumbling,
     Sliding,
+    /// A day in UTC. Most inputs start shortly before a midnight.
+    Calendar,
     Session,
     Count,
     SlidingCount,

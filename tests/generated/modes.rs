@@ -18,6 +18,7 @@ pub fn modes(rng: &mut Rng, seed: u64, records: usize) -> Vec<Mode> {
         batch_limit: None,
         // A job that always has the setting is compiled only half as often.
         has_checkpoint: !seed.is_multiple_of(3),
+        memory: None,
         end: End::Finish,
     };
     let mut once = |name, workers: &[usize], processes: usize| {
@@ -25,7 +26,7 @@ pub fn modes(rng: &mut Rng, seed: u64, records: usize) -> Vec<Mode> {
         let batch_limit = batch_limit(rng, workers.unwrap_or(1) * processes);
         Mode { name, runs: vec![Run { workers, processes, batch_limit, ..plain }] }
     };
-    vec![
+    let mut modes = vec![
         Mode { name: "one worker", runs: vec![plain] },
         once("one worker, in small batches", &[], 1),
         Mode { name: "four workers", runs: vec![Run { workers: Some(4), ..plain }] },
@@ -33,7 +34,14 @@ pub fn modes(rng: &mut Rng, seed: u64, records: usize) -> Vec<Mode> {
         once("a cluster", &[1, 2], 2 + records % 2),
         Mode { name: "killed and resumed", runs: resumed(rng, records, false) },
         Mode { name: "resumed with other workers", runs: resumed(rng, records, true) },
-    ]
+    ];
+    // Half the jobs have `memory`. Their runs keep all, some or none of the state on disk.
+    if seed % 2 == 1 {
+        for run in modes.iter_mut().flat_map(|mode| &mut mode.runs) {
+            run.memory = rng.choice([1, 8 << 10, usize::MAX]);
+        }
+    }
+    modes
 }
 
 /// Many workers take long over many small batches.
@@ -55,7 +63,7 @@ fn resumed(rng: &mut Rng, records: usize, may_be_parallel: bool) -> Vec<Run> {
             _ => End::Kill { after, process: rng.usize(..processes) },
         };
         let batch_limit = batch_limit(rng, workers.unwrap_or(1) * processes);
-        Run { workers, processes, batch_limit, has_checkpoint: true, end }
+        Run { workers, processes, batch_limit, has_checkpoint: true, memory: None, end }
     };
     (0..=interruptions).map(&mut run).collect()
 }

@@ -40,6 +40,10 @@ pub fn workers() -> usize {
     number("WORKERS").unwrap()
 }
 
+pub fn memory() -> usize {
+    number("MEMORY").unwrap()
+}
+
 /// Sizes are read at run time, so that one compiled job serves many cases.
 pub fn size(index: usize) -> i64 {
     static SIZES: LazyLock<Vec<i64>> = LazyLock::new(|| {

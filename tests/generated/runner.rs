@@ -16,6 +16,8 @@ pub struct Run {
     pub processes: usize,
     pub batch_limit: Option<usize>,
     pub has_checkpoint: bool,
+    /// That of `#![checkpoint]`, in bytes. Either all the runs of a job have it, or none.
+    pub memory: Option<usize>,
     pub end: End,
 }
 
@@ -46,7 +48,7 @@ impl Program {
         let mut table = String::new();
         for (seed, job, runs) in jobs {
             let body = job.text(|index| format!("size({index})"));
-            for Run { workers, has_checkpoint, .. } in runs {
+            for Run { workers, has_checkpoint, memory, .. } in runs {
                 let name = function(seed, workers.is_some(), has_checkpoint);
                 if table.contains(&name) {
                     continue;
@@ -57,7 +59,8 @@ impl Program {
                     source += "    #![parallel(workers())]\n";
                 }
                 if has_checkpoint {
-                    source += "    #![checkpoint(\"state\", every = period())]\n";
+                    let memory = memory.map_or("", |_| ", memory = memory()");
+                    source += &format!("    #![checkpoint(\"state\", every = period(){memory})]\n");
                 }
                 writeln!(source, "{body}}} }}").unwrap();
             }
@@ -113,6 +116,7 @@ impl Program {
         command.current_dir(folder).env_clear().stdout(Stdio::piped()).stderr(Stdio::piped());
         command.env("JOB", function(seed, run.workers.is_some(), run.has_checkpoint));
         command.envs(run.workers.map(|workers| ("WORKERS", workers.to_string())));
+        command.envs(run.memory.map(|bytes| ("MEMORY", bytes.to_string())));
         command.envs(run.batch_limit.map(|limit| ("BATCH_LIMIT", limit.to_string())));
         command.envs(matches!(run.end, End::Stop { .. }).then_some(("STOP", "1")));
         command

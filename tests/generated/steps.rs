@@ -4,7 +4,7 @@
 
 use crate::closures::{MAX_DISORDER, Timers};
 use crate::generator::Generator;
-use crate::job::{Aggregate, Key, Step, Window};
+use crate::job::{Aggregate, Key, Step, Value, Window};
 use crate::promise::{Lateness, Order, Promise, Watermarks};
 
 /// Adds a step after a stream, and returns its own. `None` if its results could not be checked.
@@ -18,6 +18,7 @@ pub const KINDS: &[Kind] = &[
     |job, input| aggregate(job, input, Window::SlidingCount),
     |job, input| aggregate(job, input, Window::All),
     |job, input| aggregate(job, input, Window::Running),
+    |job, input| aggregate(job, input, Window::Calendar),
     process,
     timers,
     in_time_order,
@@ -27,6 +28,7 @@ pub const KINDS: &[Kind] = &[
     outer_interval_join,
     window_join,
     latest_join,
+    with_latest,
     take,
     map_async,
     new_timestamps,
@@ -53,6 +55,7 @@ fn window_text(window: Window) -> &'static str {
         Window::Running => "",
         Window::Tumbling => "tumbling(ms($a), offset = ms($c % $a))",
         Window::Sliding => "sliding(ms($a), ms($b), offset = ms($c % $b))",
+        Window::Calendar => "calendar(day, zone = \"UTC\")",
         Window::Session => "session(ms($a))",
         Window::Count => "count($a as usize % 5 + 1)",
         Window::SlidingCount => "count($a as usize % 5 + 1, every = $b as usize % 5 + 1)",
@@ -61,7 +64,7 @@ fn window_text(window: Window) -> &'static str {
 }
 
 fn aggregate(job: &mut Generator, input: usize, window: Window) -> Option<usize> {
-    use Window::{All, Count, Running, Session, Sliding, SlidingCount, Tumbling};
+    use Window::{All, Calendar, Count, Running, Session, Sliding, SlidingCount, Tumbling};
     let (aggregate, call) = job.choose(AGGREGATES);
     let input = job.maybe_key_by(input);
     let mut before = job.promise(input);
@@ -74,16 +77,29 @@ fn aggregate(job: &mut Generator, input: usize, window: Window) -> Option<usize>
     before =
         before.needs(aggregate != Aggregate::FloatSum || !matches!(window, Sliding | Session))?;
 
+    // The results of the end of the input have times that are on no calendar.
+    if window == Calendar && before.watermarks != Watermarks::Stamped {
+        return None;
+    }
     let after = match window {
         Running | SlidingCount => before.unkeyed(before.arrival_order()),
         Count => before.unkeyed(before.firing_order()).at_most(Watermarks::Single),
-        Tumbling | Sliding | Session | All => before.results(job.next_id(), before.firing_order()),
+        Tumbling | Sliding | Calendar | Session | All => {
+            before.results(job.next_id(), before.firing_order())
+        }
     };
-    let (kind, is_timed) = (window_text(window), matches!(window, Tumbling | Sliding | Session));
+    let (kind, is_timed) =
+        (window_text(window), matches!(window, Tumbling | Sliding | Calendar | Session));
+    // Early results depend on the wall clock, but must leave the others as they are.
+    let (mut early, mut early_sink) = (String::new(), String::new());
+    if (is_timed || window == All) && job.one_in(4) {
+        early = format!(", early = early{}, every = 1ms", job.next_id());
+        early_sink = format!("; early{} -> for_each(drop)", job.next_id());
+    }
     let opening = match window {
         Running => String::new(),
-        _ if is_timed => format!("window({kind}, late = $late) -> "),
-        _ => format!("window({kind}) -> "),
+        _ if is_timed => format!("window({kind}, late = $late{early}) -> "),
+        _ => format!("window({kind}{early}) -> "),
     };
     let result = match (is_timed, before.key) {
         (true, Some(_)) => "|(k, w, v)| windowed(&k, w.start, w.end, &v)",
@@ -91,7 +107,7 @@ fn aggregate(job: &mut Generator, input: usize, window: Window) -> Option<usize>
         (false, Some(_)) => "|(k, v)| total(&k, &v)",
         (false, None) => "|v| total(&(), &v)",
     };
-    let text = format!("$0 -> {opening}{call} -> map({result})");
+    let text = format!("$0 -> {opening}{call} -> map({result}){early_sink}");
     let id = job.add(Step::Aggregate(window, aggregate), &[input], &text, after);
     if is_timed {
         job.maybe_name_late("$0", before);
@@ -108,9 +124,12 @@ fn key_for_process(job: &mut Generator, input: usize) -> usize {
 fn process(job: &mut Generator, input: usize) -> Option<usize> {
     let input = key_for_process(job, input);
     let before = job.promise(input).needs_order()?;
-    let text = "$0 -> process(State::default(), \
-                |state, r, ctx| ctx.emit(history(state, ctx.key().field(), ctx.time(), r.2)))";
-    Some(job.add(Step::Process, &[input], text, before.unkeyed(before.arrival_order())))
+    let (step, ttl) = job.choose(&[(Step::Process, ""), (Step::ExpiringProcess, ", ttl = ms($a)")]);
+    let text = format!(
+        "$0 -> process(State::default(), \
+         |state, r, ctx| ctx.emit(history(state, ctx.key().field(), ctx.time(), r.2)){ttl})"
+    );
+    Some(job.add(step, &[input], &text, before.unkeyed(before.arrival_order())))
 }
 
 fn timers(job: &mut Generator, input: usize) -> Option<usize> {
@@ -179,7 +198,7 @@ fn join(job: &mut Generator, input: usize, step: Step, text: &str) -> Option<usi
     let key = job.choose_key();
     let sides = sides.map(|side| job.key_by(side, key));
     let [left, mut right] = sides.map(|side| job.promise(side));
-    if step == Step::LatestJoin {
+    if matches!(step, Step::LatestJoin | Step::ExpiringLatestJoin) {
         // Of the right records with one time, the last counts.
         right = right.needs_order()?;
     }
@@ -207,17 +226,37 @@ fn outer_interval_join(job: &mut Generator, input: usize) -> Option<usize> {
 
 fn window_join(job: &mut Generator, input: usize) -> Option<usize> {
     let window = job.choose(&[Window::Tumbling, Window::Sliding]);
+    let (step, outer, sides) = job.choose(&[
+        (Step::WindowJoin(window), "", "a, Some(b)"),
+        (Step::OuterWindowJoin(window), "outer = both, ", "a.unwrap_or(MISSING), b"),
+    ]);
     let text = format!(
-        "window_join($0, $1, {}, late = $late) \
-         -> map(|(k, w, a, b)| pair(&k, w.start, a, Some(b)))",
+        "window_join($0, $1, {}, {outer}late = $late) \
+         -> map(|(k, w, a, b)| pair(&k, w.start, {sides}))",
         window_text(window)
     );
-    join(job, input, Step::WindowJoin(window), &text)
+    join(job, input, step, &text)
 }
 
 fn latest_join(job: &mut Generator, input: usize) -> Option<usize> {
-    let text = "latest_join($0, $1, late = $late) -> map(|(k, a, b)| pair(&k, 0, a, b))";
-    join(job, input, Step::LatestJoin, text)
+    let (step, ttl) =
+        job.choose(&[(Step::LatestJoin, ""), (Step::ExpiringLatestJoin, ", ttl = ms($a)")]);
+    let text =
+        format!("latest_join($0, $1, late = $late{ttl}) -> map(|(k, a, b)| pair(&k, 0, a, b))");
+    join(job, input, step, &text)
+}
+
+fn with_latest(job: &mut Generator, input: usize) -> Option<usize> {
+    let (value, values) = job.choose(&[
+        (Value::Constant, "elements($a)"),
+        (Value::Count, "$0 -> key_by(|_| ()) -> window(all) -> count -> map(|(_, n)| n as i64)"),
+    ]);
+    let before = job.promise(input).at_most(Watermarks::Single);
+    // The records that have waited go on source by source.
+    let order = if before.has_one_source() { before.order } else { Order::None };
+    let after = Promise { order, key: None, is_repeatable: false, ..before };
+    let text = format!("with_latest($0, {values}) -> map(|(r, value)| pair(&r.1, value, r, None))");
+    Some(job.add(Step::WithLatest(value), &[input], &text, after))
 }
 
 fn take(job: &mut Generator, input: usize) -> Option<usize> {

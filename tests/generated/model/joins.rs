@@ -1,10 +1,11 @@
 //! The joins.
 
+use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
-use super::windows::on_grid;
-use super::{Event, Events, punctual, result, unranked};
-use crate::closures::pair;
+use super::windows::{Group, on_grid};
+use super::{Event, Events, punctual, renew, result, unranked};
+use crate::closures::{MISSING, Record, pair};
 use crate::job::{Sizes, Window};
 
 fn joined(events: Vec<Event>, late: [Vec<Event>; 2]) -> Events {
@@ -43,15 +44,28 @@ pub fn outer_interval_join(
     output
 }
 
-pub fn window_join(id: usize, a: &[Event], b: &[Event], window: Window, sizes: Sizes) -> Events {
-    let [(lefts, late_lefts), (rights, late_rights)] = [a, b].map(|e| on_grid(e, window, sizes));
+/// If it `is_outer`, both sides are.
+pub fn window_join(
+    id: usize,
+    sides: [&[Event]; 2],
+    window: Window,
+    sizes: Sizes,
+    is_outer: bool,
+) -> Events {
+    let [(lefts, late_lefts), (rights, late_rights)] = sides.map(|e| on_grid(e, window, sizes));
+    let mut groups = BTreeMap::<_, [Vec<Option<Record>>; 2]>::new();
+    for (side, of_side) in [lefts, rights].into_iter().enumerate() {
+        for Group { key, start, last, events, .. } in of_side {
+            groups.entry((start, last, key)).or_default()[side]
+                .extend(events.iter().map(|event| Some(event.record)));
+        }
+    }
     let mut pairs = Vec::new();
-    for group in &lefts {
-        let partners = rights.iter().find(|it| (it.key, it.start) == (group.key, group.start));
-        for right in partners.iter().flat_map(|partners| &partners.events) {
-            for left in &group.events {
-                let record = pair(&group.key, group.start, left.record, Some(right.record));
-                pairs.push(result(id, group.last, record));
+    for ((start, last, key), mut sides) in groups {
+        sides.iter_mut().filter(|it| is_outer && it.is_empty()).for_each(|side| side.push(None));
+        for left in &sides[0] {
+            for &right in &sides[1] {
+                pairs.push(result(id, last, pair(&key, start, left.unwrap_or(MISSING), right)));
             }
         }
     }
@@ -70,4 +84,28 @@ pub fn latest_join(id: usize, a: &[Event], rights: &[Event]) -> Events {
         result(id, left.time, pair(&left.key, 0, left.record, latest))
     });
     joined(pairs.collect(), [late_lefts, punctual(rights).1])
+}
+
+pub fn expiring_latest_join(id: usize, a: &[Event], rights: &[Event], ttl: i64) -> Events {
+    let (lefts, late_lefts) = punctual(a);
+    let sides = rights.iter().map(|&e| (false, e)).chain(lefts.into_iter().map(|e| (true, e)));
+    // A late right record comes at its watermark, before the other records of that time.
+    let mut all = Vec::from_iter(sides.map(|(is_left, e)| {
+        ((e.time.max(e.watermark.saturating_add(1)), e.time > e.watermark, is_left), e)
+    }));
+    all.sort_by_key(|(turn, _)| *turn);
+    let (mut keys, mut pairs) = (BTreeMap::new(), Vec::new());
+    for ((now, _, is_left), event) in all {
+        let (latest, right) = keys.entry(event.key).or_insert((now, None::<Event>));
+        if renew(latest, Event { time: now, ..event }, ttl) {
+            *right = None;
+        }
+        if is_left {
+            let record = pair(&event.key, 0, event.record, right.map(|right| right.record));
+            pairs.push(result(id, now, record));
+        } else if right.is_none_or(|right| right.time <= event.time) {
+            *right = Some(event);
+        }
+    }
+    joined(pairs, [late_lefts, punctual(rights).1])
 }

@@ -6,12 +6,14 @@ mod windows;
 
 use std::collections::BTreeMap;
 
-use self::joins::{interval_join, latest_join, outer_interval_join, window_join};
+use self::joins::{
+    expiring_latest_join, interval_join, latest_join, outer_interval_join, window_join,
+};
 use self::process::{process, with_timers};
 use self::windows::{all, counted, expiring, fire, on_grid, sessions};
 use crate::case::Case;
-use crate::closures::Record;
-use crate::job::{Job, Key, Sizes, Step, Window};
+use crate::closures::{Record, pair};
+use crate::job::{Job, Key, Sizes, Step, Value, Window};
 use crate::promise::Promise;
 
 #[derive(Clone, Copy, Default)]
@@ -79,7 +81,10 @@ fn apply(step: Step, id: usize, sizes: Sizes, inputs: &[&Events], before: Promis
         Step::NewTimestamps => timestamps(input, a - 1, |r| r.0 + r.2 % b),
         Step::Take => with(input.iter().copied().take((a * b + c) as usize % 80).collect()),
         Step::MapAsync => with(input.clone()),
-        Step::Aggregate(window @ (Window::Tumbling | Window::Sliding), aggregate) => {
+        Step::Aggregate(
+            window @ (Window::Tumbling | Window::Sliding | Window::Calendar),
+            aggregate,
+        ) => {
             let (groups, late) = on_grid(input, window, sizes);
             Events { late, ..fire(id, groups, aggregate) }
         }
@@ -92,7 +97,8 @@ fn apply(step: Step, id: usize, sizes: Sizes, inputs: &[&Events], before: Promis
         }
         Step::Aggregate(Window::All, aggregate) => all(id, input, aggregate, before.key.is_some()),
         Step::Aggregate(window, aggregate) => with(counted(input, window, sizes, aggregate)),
-        Step::Process => with(process(input)),
+        Step::Process => with(process(input, None)),
+        Step::ExpiringProcess => with(process(input, Some(a))),
         Step::Timers(timers) => with(with_timers(inputs[0], timers, a, before)),
         Step::InTimeOrder => {
             let (mut events, late) = punctual(input);
@@ -114,8 +120,24 @@ fn apply(step: Step, id: usize, sizes: Sizes, inputs: &[&Events], before: Promis
         Step::Expiring => with(expiring(input, a)),
         Step::OuterIntervalJoin => outer_interval_join(id, input, &inputs[1].events, 1 - a..=b - 1),
         Step::IntervalJoin => interval_join(id, input, &inputs[1].events, 1 - a..=b - 1),
-        Step::WindowJoin(window) => window_join(id, input, &inputs[1].events, window, sizes),
+        Step::WindowJoin(window) => {
+            window_join(id, [input, &inputs[1].events], window, sizes, false)
+        }
+        Step::OuterWindowJoin(window) => {
+            window_join(id, [input, &inputs[1].events], window, sizes, true)
+        }
         Step::LatestJoin => latest_join(id, input, &inputs[1].events),
+        Step::ExpiringLatestJoin => expiring_latest_join(id, input, &inputs[1].events, a),
+        Step::WithLatest(value) => {
+            let value = if value == Value::Count { input.len() as i64 } else { a };
+            let paired = |&e: &Event| Event {
+                record: pair(&e.record.1, value, e.record, None),
+                key: 0,
+                ..e
+            };
+            let events = input.iter().map(paired).collect();
+            with(if before.has_one_source() { events } else { unranked(events) })
+        }
     }
 }
 
@@ -142,6 +164,14 @@ fn timestamps(input: &[Event], lag: i64, time_of: impl Fn(Record) -> i64) -> Eve
 /// A result of stream `source`. Its watermark is the highest that leaves it in time.
 fn result(source: usize, time: i64, record: Record) -> Event {
     Event { record, rank: time, key: 0, time, watermark: time - 1, source }
+}
+
+/// Notes a record of a key whose `latest` time is this. Returns whether the key had expired.
+fn renew(latest: &mut i64, event: Event, ttl: i64) -> bool {
+    let now = event.time.max(event.watermark.saturating_add(1));
+    let has_expired = now.saturating_sub(*latest) >= ttl;
+    *latest = if has_expired { event.time } else { event.time.max(*latest) };
+    has_expired
 }
 
 /// The records that their watermark has not reached, and the others.

@@ -2,15 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use super::{Event, Events};
+use super::{Event, Events, renew};
 use crate::closures::{Action, Moment, State, Timers, history};
 use crate::promise::{Promise, Watermarks};
 
-pub fn process(input: &[Event]) -> Vec<Event> {
-    let mut states = BTreeMap::<_, State>::new();
+pub fn process(input: &[Event], ttl: Option<i64>) -> Vec<Event> {
+    let mut states = BTreeMap::new();
     let output = input.iter().map(|&event @ Event { key, time, record, .. }| {
-        let record = history(states.entry(key).or_default(), key, time, record.2);
-        Event { record, key: 0, ..event }
+        let (latest, state) = states.entry(key).or_insert((time, State::default()));
+        if ttl.is_some_and(|ttl| renew(latest, event, ttl)) {
+            *state = State::default();
+        }
+        Event { record: history(state, key, time, record.2), key: 0, ..event }
     });
     output.collect()
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use dataflow::Aggregate as _;
 
-use super::{Event, Events, result};
+use super::{Event, Events, renew, result};
 use crate::closures::{Field, Record, Xor, compose, fraction, hash, total, windowed};
 use crate::job::{Aggregate, Sizes, Window};
 
@@ -62,13 +62,18 @@ pub fn fire(id: usize, mut groups: Vec<Group>, aggregate: Aggregate) -> Events {
     Events { events: events.collect(), ..Events::default() }
 }
 
-/// Tumbling or sliding windows by their starts, and the late records.
+/// Tumbling, sliding or calendar windows by their starts, and the late records.
 pub fn on_grid(input: &[Event], window: Window, [size, b, c]: Sizes) -> (Vec<Group>, Vec<Event>) {
-    let every = if window == Window::Tumbling { size } else { b };
+    const DAY: i64 = 24 * 60 * 60 * 1000;
+    let (size, every, offset) = match window {
+        Window::Tumbling => (size, size, c),
+        Window::Calendar => (DAY, DAY, 0),
+        _ => (size, b, c),
+    };
     let (mut groups, mut late) = (BTreeMap::new(), Vec::new());
     for &event in input {
-        let starts = (event.time - (size - 1)..=event.time)
-            .filter(|start| start.rem_euclid(every) == c % every);
+        let latest = event.time - (event.time - offset).rem_euclid(every);
+        let starts = (event.time - (size - 1)..=latest).rev().step_by(every as usize);
         let open = Vec::from_iter(starts.filter(|s| s.saturating_add(size - 1) > event.watermark));
         if open.is_empty() && event.time <= event.watermark {
             late.push(event);
@@ -160,10 +165,7 @@ pub fn expiring(input: &[Event], ttl: i64) -> Vec<Event> {
     let mut keys = BTreeMap::new();
     Vec::from_iter(input.iter().map(|&event| {
         let (latest, sum) = keys.entry(event.key).or_insert((event.time, 0));
-        if event.time.max(event.watermark.saturating_add(1)).saturating_sub(*latest) >= ttl {
-            (*latest, *sum) = (event.time, 0);
-        }
-        (*latest, *sum) = (event.time.max(*latest), *sum + event.record.2);
+        *sum = if renew(latest, event, ttl) { 0 } else { *sum } + event.record.2;
         Event { record: total(&event.key, sum), key: 0, ..event }
     }))
 }
