@@ -2,7 +2,7 @@
 
 mod manual;
 
-use dataflow_compiler::{Context, Failure, Printed};
+use dataflow_compiler::{Context, Failure, Flow, Printed};
 use proc_macro::{Literal, TokenStream, TokenTree};
 
 /// What `dataflow!` expands to. The first token is the library's `$crate`.
@@ -29,7 +29,8 @@ pub fn flow(input: TokenStream) -> TokenStream {
     let context = Context { library: tokens.next().into_iter().collect(), ..context() };
     match dataflow_compiler::compile_flows(tokens.collect(), &context) {
         Ok(flows) => {
-            flows.into_iter().map(|flow| TokenStream::from(flow.expand(&context))).collect()
+            let expand = if is_in_rust_analyzer() { Flow::sketch } else { Flow::expand };
+            flows.into_iter().map(|flow| TokenStream::from(expand(flow, &context))).collect()
         }
         Err(no_functions) => no_functions.into_compile_error().into(),
     }

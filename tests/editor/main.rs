@@ -7,6 +7,7 @@
 
 mod completion;
 mod editor;
+mod flows;
 mod lsp;
 mod navigation;
 mod prelude;

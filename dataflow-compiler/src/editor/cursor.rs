@@ -116,6 +116,15 @@ impl<'t> Cursor<'t> {
         self.sees("->") || self.rest.first().is_some_and(starts)
     }
 
+    /// Takes `let (a, b) =`, and returns the names.
+    pub fn tuple_binding(&mut self) -> Option<Vec<Ident>> {
+        let mut ahead = *self;
+        let mut inside = ahead.eat_word("let").then(|| ahead.group(Delimiter::Parenthesis))??;
+        ahead.eat("=");
+        *self = ahead;
+        Some(std::iter::from_fn(|| inside.name().inspect(|_| _ = inside.eat(","))).collect())
+    }
+
     /// Takes `let name: Type =`, and returns the name and the type.
     pub fn binding(&mut self) -> Option<(Ident, Option<TokenStream>)> {
         if !self.eat_word("let") {

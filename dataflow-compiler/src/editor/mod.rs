@@ -16,6 +16,7 @@
 mod arguments;
 mod calls;
 mod cursor;
+mod flows;
 mod names;
 mod pipelines;
 mod reference;
@@ -39,12 +40,27 @@ const KEY_PARTS: usize = 8;
 
 /// The expression that stands for a job in an editor. It also reports the job's mistakes.
 pub fn sketch(body: TokenStream, context: &Context) -> TokenStream {
-    let tokens = Body::new(body.clone(), context, &mut Diagnostics::default()).tokens;
-    let mistakes = compile(body, context).err().map(|failure| failure.into_compile_errors());
-    let mut sketcher = Sketcher::new(&context.library, HashSet::new());
-    let code = sketcher.job(&tokens, &mistakes);
+    let mistakes =
+        compile(body.clone(), context).err().map(|failure| failure.into_compile_errors());
+    sketch_with(body, |_| TokenStream::new(), mistakes, context)
+}
+
+/// `declare` gives the statements for the streams that the body starts with.
+fn sketch_with(
+    body: TokenStream,
+    declare: impl Fn(&mut Sketcher<'_>) -> TokenStream,
+    mistakes: Option<TokenStream>,
+    context: &Context,
+) -> TokenStream {
+    let tokens = Body::new(body, context, &mut Diagnostics::default()).tokens;
+    let read = |rust_names| {
+        let mut sketcher = Sketcher::new(&context.library, rust_names);
+        let parameters = declare(&mut sketcher);
+        (sketcher.job(parameters, &tokens, &mistakes), sketcher)
+    };
+    let (code, sketcher) = read(HashSet::new());
     if sketcher.rust_names.iter().any(|name| sketcher.names.is_stream(name)) {
-        return Sketcher::new(&context.library, sketcher.rust_names).job(&tokens, &mistakes);
+        return read(sketcher.rust_names).0;
     }
     code
 }
@@ -71,6 +87,8 @@ struct Statement {
     after: TokenStream,
     /// The stream that `early` names, until the next aggregate settles its type.
     early: Option<Ident>,
+    /// The last call of a flow in it, with all its results.
+    call: Option<TokenStream>,
 }
 
 /// The code for a pipeline.
@@ -88,6 +106,8 @@ enum End {
     /// The job returns its value.
     Collect,
     OtherSink,
+    /// It may have more results.
+    Flow,
     Other,
 }
 
@@ -103,12 +123,17 @@ impl<'c> Sketcher<'c> {
         }
     }
 
-    fn job(&mut self, body: &[Token], mistakes: &Option<TokenStream>) -> TokenStream {
+    fn job(
+        &mut self,
+        parameters: TokenStream,
+        body: &[Token],
+        mistakes: &Option<TokenStream>,
+    ) -> TokenStream {
         let (code, (pattern, result)) = self.statements(Cursor::new(body));
         let (helpers, names) = (&self.helpers, self.names.block());
         quote!({
             #names
-            match { #code } {
+            match { #parameters #code } {
                 #pattern => { #mistakes; #helpers::job(#result) }
             }
         })
@@ -148,10 +173,31 @@ impl<'c> Sketcher<'c> {
     }
 
     fn statement(&mut self, body: &mut Cursor<'_>) -> Value {
+        if let Some(names) = body.tuple_binding() {
+            return self.results(&names, body);
+        }
         let Some((name, declared)) = body.binding() else { return self.pipeline(body) };
         let Value { code, end } = self.pipeline(body);
-        let (variable, code) = (self.define(&name, end), self.declared(declared, code));
+        let (variable, code) = (
+            self.define(&name, if end == End::Flow { End::Other } else { end }),
+            self.declared(declared, code),
+        );
         Value { code: quote!(let #variable = #code), end: End::Other }
+    }
+
+    /// `let (a, b) = …`, whose pipeline ends in the call of a flow.
+    fn results(&mut self, names: &[Ident], body: &mut Cursor<'_>) -> Value {
+        let (helpers, Value { code: pipeline, end }) = (self.helpers.clone(), self.pipeline(body));
+        let [rest, first] = ["rest", "first"].map(|it| Ident::new(it, Span::mixed_site()));
+        let call = match end {
+            End::Flow => self.statement.call.take().unwrap_or(pipeline),
+            _ => quote!((#pipeline, #helpers::placeholder())),
+        };
+        let variables = Vec::from_iter(names.iter().map(|name| self.define(name, End::Other)));
+        let streams = [quote!((#first, #rest))].into_iter();
+        let streams = streams.chain(std::iter::repeat(quote!(#helpers::next_result(#rest))));
+        let code = quote!(let (#first, #rest) = #call #(; let (#variables, #rest) = #streams)*);
+        Value { code, end: End::Other }
     }
 
     /// The variable for a new stream. Hygiene keeps it from hiding a Rust variable of its name, but

@@ -25,7 +25,15 @@ impl Sketcher<'_> {
     fn operand(&mut self, cursor: &mut Cursor<'_>) -> Value {
         let group = cursor.group(Delimiter::Parenthesis);
         if let Some(mut inside) = group.or_else(|| cursor.fragment()) {
-            return self.pipeline(&mut inside);
+            let first = self.pipeline(&mut inside);
+            // The results of a flow are a tuple.
+            let others =
+                std::iter::from_fn(|| inside.eat(",").then(|| self.pipeline(&mut inside).code));
+            let (others, code) = (Vec::from_iter(others), &first.code);
+            if others.is_empty() {
+                return first;
+            }
+            return Value { code: quote!((#code, #(#others),*).0), end: End::Other };
         }
         if let Some((pattern, items, body)) = cursor.for_loop() {
             return self.each(pattern, items, body);
@@ -80,7 +88,7 @@ impl Sketcher<'_> {
             let is_stream = first.name.filter(|_| first.path.is_none()).is_some_and(|name| {
                 let is_source = steps::find(&name.to_string()).is_some_and(Step::starts_pipeline);
                 if first.arguments.is_empty() {
-                    self.names.is_stream(&name.to_string())
+                    name == "stdin" || self.names.is_stream(&name.to_string())
                 } else {
                     is_source
                 }
@@ -93,7 +101,12 @@ impl Sketcher<'_> {
         }
         let helpers = &self.helpers;
         let values = crate::duration::rewrite(quote!(#(#values),*), &|_, _| self.placeholder());
-        Value { code: quote!(#helpers::flow((#(#streams,)*), #path(#values))), end: End::Other }
+        let lanes = streams.iter().rev().fold(
+            quote!(#helpers::no_lane()),
+            |rest, stream| quote!(#helpers::lane(#stream, #rest)),
+        );
+        let call = self.statement.call.insert(quote!(#helpers::flow(#lanes, #path(#values))));
+        Value { code: quote!(#call.0), end: End::Flow }
     }
 
     fn union(&self, name: TokenStream, first: Value, second: Value) -> Value {
@@ -133,7 +146,7 @@ impl Sketcher<'_> {
             let (argument, helpers) = (self.expression(argument), &self.helpers);
             then(input, quote!(#helpers::unknown_step), &[argument])
         });
-        Value { code, ..input }
+        Value { code, end: if input.end == End::Flow { End::Other } else { input.end } }
     }
 
     pub(super) fn setting(&mut self, mut setting: Cursor<'_>) -> TokenStream {

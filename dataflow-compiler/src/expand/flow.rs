@@ -4,13 +4,13 @@ use std::collections::HashSet;
 
 use proc_macro2::{Group, Spacing, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
-use syn::{GenericParam, Lifetime, PatType, Type};
+use syn::{GenericParam, Lifetime, PatType, Type, WherePredicate};
 
 use super::{Expander, code};
 use crate::Context;
 use crate::job::{Job, Time};
 use crate::steps::Form;
-use crate::syntax::{Function, Signature};
+use crate::syntax::{Function, Signature, StreamType};
 
 impl Job {
     pub(crate) fn expand_flow(
@@ -32,36 +32,10 @@ impl Expander<'_> {
         library: &TokenStream,
     ) -> TokenStream {
         let Self { rt, plan, batch, port, layout, .. } = self;
-        let Function { attributes, visibility, signature: syn::Signature { ident, .. }, .. } =
-            function;
         let wiring = quote!(#library::wiring);
-        let [job, b] = ["'job", "'batch"].map(|name| Lifetime::new(name, Span::mixed_site()));
-        let of_batch = signature.batch_lifetimes();
-        let (inputs, results) = self.lanes(signature, &wiring);
-        let [inputs, results] =
-            [inputs, results].map(|lanes| with_lifetime(lanes, &of_batch, &b, true));
-
-        let is_kept = |it: &&GenericParam| !matches!(it, GenericParam::Lifetime(it) if of_batch.contains(&it.lifetime.ident.to_string()));
-        let generics = Vec::from_iter(signature.generics.params.iter().filter(is_kept));
-        let bounds =
-            Vec::from_iter(signature.generics.where_clause.iter().flat_map(|it| &it.predicates));
-        let (mut outliving, mut arguments) = (Vec::new(), Vec::new());
-        for parameter in &generics {
-            let (name, is_bounded) = match parameter {
-                GenericParam::Lifetime(it) => (it.lifetime.to_token_stream(), true),
-                GenericParam::Type(it) => (it.ident.to_token_stream(), true),
-                GenericParam::Const(it) => (it.ident.to_token_stream(), false),
-            };
-            outliving.extend(is_bounded.then(|| name.clone()));
-            arguments.push(name);
-        }
-        let values = signature.values.iter().map(|PatType { attrs, pat, ty, .. }| match &**ty {
-            Type::ImplTrait(_) => quote!(#(#attrs)* #pat: #ty + #job),
-            _ => {
-                let ty = with_lifetime(ty.to_token_stream(), &HashSet::new(), &job, true);
-                quote!(#(#attrs)* #pat: #ty)
-            }
-        });
+        let Head { item, generics, bounds, arguments, inputs, results } =
+            Head::new(function, signature, &wiring, self.result_times(signature));
+        let b = Lifetime::new("'batch", Span::mixed_site());
 
         let scope = self.outer_scope();
         let outline = self.section("The flow's part of the graph.", self.outline());
@@ -77,16 +51,8 @@ impl Expander<'_> {
         let [feed, before, all_inputs] =
             ["feed", "before", "all_inputs"].map(|name| self.local(name, Span::mixed_site()));
         let sharing = self.sharing_way_out(None);
-        let written = written_signature(function);
         code! {Span::mixed_site()=>
-            #(#attributes)*
-            #[doc = #written]
-            #[allow(clippy::type_complexity, clippy::multiple_bound_locations)]
-            #visibility fn #ident<#job, #(#generics),*>(#(#values),*) -> #wiring::Definition<
-                #job,
-                impl for<#b> #wiring::Run<#b, #inputs, #results> + ::core::marker::Send + #job,
-            >
-            where #(#outliving: #job,)* #(#bounds,)*
+            #item
             {
                 use #wiring as #rt;
                 #[allow(clippy::extra_unused_type_parameters, clippy::extra_unused_lifetimes)]
@@ -125,29 +91,93 @@ impl Expander<'_> {
         }
     }
 
-    /// The types of the flow's inputs and of its results.
-    fn lanes(&self, signature: &Signature, wiring: &TokenStream) -> (TokenStream, TokenStream) {
-        let list = |lanes: Vec<(&Type, TokenStream)>| {
-            lanes.iter().rev().fold(
-                quote!(#wiring::NoLane),
-                |rest, (record, time)| quote!(#wiring::Lane<#record, #wiring::#time, #rest>),
-            )
-        };
-        let inputs = signature.inputs.iter().map(|(_, ty)| {
-            (&ty.record, if ty.is_timed { quote!(HasTime) } else { quote!(AnyTime) })
-        });
-        let results =
-            signature.results.iter().zip(self.ends(Form::Exit, None)).map(|(ty, exit)| {
-                let time = match (self.node(exit).time_from, self.node(exit).time) {
-                    _ if ty.is_timed => quote!(HasTime),
-                    (Some(0), _) => quote!(AsFirstInput),
-                    (Some(_), _) => quote!(AnyTime),
-                    (None, Time::None) => quote!(NoTime),
-                    (None, _) => quote!(HasTime),
-                };
-                (&ty.record, time)
+    /// The marker of each result's event time.
+    fn result_times(&self, signature: &Signature) -> Vec<TokenStream> {
+        let results = signature.results.iter().zip(self.ends(Form::Exit, None));
+        let times =
+            results.map(|(ty, exit)| match (self.node(exit).time_from, self.node(exit).time) {
+                _ if ty.is_timed => quote!(HasTime),
+                (Some(0), _) => quote!(AsFirstInput),
+                (Some(_), _) => quote!(AnyTime),
+                (None, Time::None) => quote!(NoTime),
+                (None, _) => quote!(HasTime),
             });
-        (list(inputs.collect()), list(results.collect()))
+        times.collect()
+    }
+}
+
+/// The function of a flow without its body, and the parts of that.
+pub(crate) struct Head<'s> {
+    pub item: TokenStream,
+    /// Those that are no batch's lifetime, and their names.
+    generics: Vec<&'s GenericParam>,
+    arguments: Vec<TokenStream>,
+    bounds: Vec<&'s WherePredicate>,
+    /// The lanes.
+    inputs: TokenStream,
+    results: TokenStream,
+}
+
+impl<'s> Head<'s> {
+    /// `times` has a marker for each result.
+    pub fn new(
+        function: &Function,
+        signature: &'s Signature,
+        wiring: &TokenStream,
+        times: Vec<TokenStream>,
+    ) -> Self {
+        let Function { attributes, visibility, signature: syn::Signature { ident, .. }, .. } =
+            function;
+        let [job, b] = ["'job", "'batch"].map(|name| Lifetime::new(name, Span::mixed_site()));
+        let of_batch = signature.batch_lifetimes();
+        let list = |lanes: Vec<(&StreamType, TokenStream)>| {
+            lanes.iter().rev().fold(quote!(#wiring::NoLane), |rest, (StreamType { record, .. }, time)| {
+                quote!(#wiring::Lane<#record, #wiring::#time, #rest>)
+            })
+        };
+        let inputs = signature
+            .inputs
+            .iter()
+            .map(|(_, ty)| (ty, if ty.is_timed { quote!(HasTime) } else { quote!(AnyTime) }));
+        let (inputs, results) =
+            (list(inputs.collect()), list(signature.results.iter().zip(times).collect()));
+        let [inputs, results] =
+            [inputs, results].map(|lanes| with_lifetime(lanes, &of_batch, &b, true));
+
+        let is_kept = |it: &&GenericParam| !matches!(it, GenericParam::Lifetime(it) if of_batch.contains(&it.lifetime.ident.to_string()));
+        let generics = Vec::from_iter(signature.generics.params.iter().filter(is_kept));
+        let bounds =
+            Vec::from_iter(signature.generics.where_clause.iter().flat_map(|it| &it.predicates));
+        let (mut outliving, mut arguments) = (Vec::new(), Vec::new());
+        for parameter in &generics {
+            let (name, is_bounded) = match parameter {
+                GenericParam::Lifetime(it) => (it.lifetime.to_token_stream(), true),
+                GenericParam::Type(it) => (it.ident.to_token_stream(), true),
+                GenericParam::Const(it) => (it.ident.to_token_stream(), false),
+            };
+            outliving.extend(is_bounded.then(|| name.clone()));
+            arguments.push(name);
+        }
+        let values = signature.values.iter().map(|PatType { attrs, pat, ty, .. }| match &**ty {
+            Type::ImplTrait(_) => quote!(#(#attrs)* #pat: #ty + #job),
+            _ => {
+                let ty = with_lifetime(ty.to_token_stream(), &HashSet::new(), &job, true);
+                quote!(#(#attrs)* #pat: #ty)
+            }
+        });
+
+        let written = written_signature(function);
+        let item = code! {Span::mixed_site()=>
+            #(#attributes)*
+            #[doc = #written]
+            #[allow(clippy::type_complexity, clippy::multiple_bound_locations)]
+            #visibility fn #ident<#job, #(#generics),*>(#(#values),*) -> #wiring::Definition<
+                #job,
+                impl for<#b> #wiring::Run<#b, #inputs, #results> + ::core::marker::Send + #job,
+            >
+            where #(#outliving: #job,)* #(#bounds,)*
+        };
+        Self { item, generics, arguments, bounds, inputs, results }
     }
 }
 

@@ -18,7 +18,7 @@ mod setup;
 mod window;
 mod wire;
 
-pub(crate) use flow::with_lifetime;
+pub(crate) use flow::{Head, with_lifetime};
 use names::{fresh, generated};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{quote, quote_spanned};

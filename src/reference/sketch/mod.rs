@@ -6,7 +6,7 @@ mod owning;
 pub use owning::{own_keys, own_records};
 
 use super::Stream;
-use crate::wiring::{Definition, Lane, Run};
+use crate::wiring::{Definition, Lane, NoLane, Run};
 use crate::{BadRecord, Either, Job};
 
 /// What may follow `->`.
@@ -58,11 +58,26 @@ pub fn item<I: IntoIterator>(_items: I) -> I::Item {
     placeholder()
 }
 
-/// The first result of a flow.
-pub fn flow<'b, S, I, T, M, Rest>(
-    _streams: S,
+/// A stream that a flow is given, and those after it.
+pub fn lane<T, K, W, M, Rest>(_stream: Stream<T, K, W>, _rest: Rest) -> Lane<T, M, Rest> {
+    placeholder()
+}
+
+/// What follows the last of them.
+pub fn no_lane() -> NoLane {
+    placeholder()
+}
+
+/// The first result of a flow, and the others.
+pub fn flow<'b, I, T, M, Rest>(
+    _streams: I,
     _: Definition<'_, impl Run<'b, I, Lane<T, M, Rest>>>,
-) -> Stream<T> {
+) -> (Stream<T>, Rest) {
+    placeholder()
+}
+
+/// The first of those others, and the rest.
+pub fn next_result<T, M, Rest>(_results: Lane<T, M, Rest>) -> (Stream<T>, Rest) {
     placeholder()
 }
 
