@@ -3,11 +3,12 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
+use quote::ToTokens;
 use syn::{Expr, Pat, Type};
 
 use crate::diagnostic::Place;
 use crate::steps::{Form, Parameter, Role, Step, TimeRule};
-use crate::syntax::Signature;
+use crate::syntax::{Signature, identifiers};
 
 /// A job that has no mistakes but those that only rustc can find.
 #[derive(Default)]
@@ -15,6 +16,8 @@ pub struct Job {
     /// Each comes after its inputs. An index here is the node's id at run time too, unless
     /// the job [has flows](Self::has_flows).
     pub(crate) nodes: Vec<Node>,
+    /// The branches of its `if`s. Each comes before those inside it.
+    pub(crate) branches: Vec<Branch>,
     /// The setting `#![parallel]`.
     pub(crate) parallel: Option<BoundCall>,
     /// The setting `#![checkpoint]`.
@@ -40,6 +43,8 @@ pub(crate) struct Node {
     /// The types that `let`s declare for its stream.
     pub declared_types: Vec<Type>,
     pub each: Option<Each>,
+    /// The innermost branch that it is in.
+    pub branch: Option<usize>,
     pub time: Time,
     /// The entry that it has its event time from, if it is not known here whether that has any.
     pub time_from: Option<usize>,
@@ -83,6 +88,8 @@ pub(crate) enum Target {
     Key,
     First,
     Here,
+    FirstThenHere,
+    All,
     Writer,
 }
 
@@ -95,14 +102,25 @@ pub(crate) struct Edge {
     pub text: String,
 }
 
-/// The loop of a `union(for …)`.
+/// A source that is opened any number of times: in a `union(for …)`, in a branch, or in both.
 pub(crate) struct Each {
-    /// Its position, if it is a branch of an `if`. `items` is then its condition.
-    pub branch: Option<usize>,
-    pub pattern: Pat,
-    pub items: Expr,
-    /// Its source and the steps after it.
+    /// The pattern and the items of its `for`.
+    pub header: Option<(Pat, Expr)>,
+    /// The source and the stateless steps after it.
     pub body: Range<usize>,
+}
+
+/// One branch of an `if`.
+pub(crate) struct Branch {
+    /// The branch that the `if` is in.
+    pub outer: Option<usize>,
+    /// The branches of the same `if` that come before it.
+    pub earlier: Vec<usize>,
+    pub condition: Expr,
+    /// What that binds.
+    pub variables: Vec<syn::Ident>,
+    /// `if condition`, or the like.
+    pub text: String,
 }
 
 /// A call whose arguments match its row of the table.
@@ -162,13 +180,49 @@ impl Job {
         self.parallel.is_some() || self.flow.is_some()
     }
 
+    /// Whether a node is in the body of an [`Each`].
+    pub(crate) fn is_in_loop(&self, id: usize) -> bool {
+        let next = self.nodes[id..].iter().find_map(|node| node.each.as_ref());
+        next.is_some_and(|each| each.body.contains(&id))
+    }
+
+    /// The variables that `code` in a `branch` may use, each with the branch that binds it.
+    pub(crate) fn variables_in(
+        &self,
+        branch: Option<usize>,
+        code: &impl ToTokens,
+    ) -> Vec<(usize, &syn::Ident)> {
+        let mut names = identifiers(code.to_token_stream());
+        let chain = std::iter::successors(branch, |&inner| self.branches[inner].outer);
+        let all = chain.flat_map(|at| self.branches[at].variables.iter().map(move |it| (at, it)));
+        all.filter(|(_, name)| names.remove(&name.to_string())).collect()
+    }
+
     /// Whether it is a flow or calls one, so that its graph is put together at run time.
     pub(crate) fn has_flows(&self) -> bool {
         self.flow.is_some() || self.nodes.iter().any(|node| node.callee.is_some())
     }
 }
 
+impl Bound {
+    /// The closure that it is, if that is written out in the step's operator.
+    pub fn closure(&self) -> Option<&syn::ExprClosure> {
+        let Expr::Closure(closure) = &self.value else { return None };
+        self.parameter.kind.is_closure().then_some(closure)
+    }
+}
+
 impl BoundCall {
+    /// Its arguments that are evaluated as the job is built.
+    pub fn values(&self) -> impl Iterator<Item = &Expr> {
+        let all = self.window.iter().flat_map(|window| &window.arguments).chain(&self.arguments);
+        let is_word = |bound: &Bound| {
+            bound.parameter.kind.words().contains(&&*bound.value.to_token_stream().to_string())
+        };
+        let values = all.filter(move |bound| bound.closure().is_none() && !is_word(bound));
+        values.map(|bound| &bound.value).chain(&self.migration)
+    }
+
     pub fn bare(step: &'static Step, place: Place) -> Self {
         Self {
             step,
@@ -215,6 +269,7 @@ impl Node {
             name: None,
             declared_types,
             each: None,
+            branch: None,
             time: Time::None,
             time_from: None,
             promises_time: false,

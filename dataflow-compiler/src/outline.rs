@@ -21,6 +21,8 @@ pub struct Entry<'j> {
     pub line: u32,
     /// The indices of its inputs, one for each edge.
     pub inputs: Vec<usize>,
+    /// For each of those, which of its results the edge has. Only the call of a flow has several.
+    pub results: Vec<usize>,
 }
 
 /// The place of an [`Entry`] in its graph.
@@ -65,9 +67,19 @@ impl Job {
                 element_type: own_type(node).or(inherited.filter(|_| keeps_type(node))),
                 line: node.call.place.line,
                 inputs,
+                results: node.inputs.iter().map(|edge| self.result_number(edge.from)).collect(),
             });
         }
         entries
+    }
+
+    /// Which result of a call a node passes on, or else 0.
+    fn result_number(&self, id: usize) -> usize {
+        match (self.nodes[id].form(), &self.nodes[id].inputs[..]) {
+            (Form::Entry, [call]) => id - call.from - 1,
+            (Form::Exit | Form::OptionalExchange, [input]) => self.result_number(input.from),
+            _ => 0,
+        }
     }
 }
 
@@ -94,5 +106,5 @@ fn own_type(node: &Node) -> Option<String> {
 fn keeps_type(node: &Node) -> bool {
     matches!(node.role(), steps::Role::Union | steps::Role::Sink)
         || node.form() == Form::Stamp
-        || matches!(node.kind, "contains" | "filter" | "inspect" | "take")
+        || matches!(node.kind, "contains" | "filter" | "gate" | "inspect" | "take")
 }

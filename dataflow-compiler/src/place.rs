@@ -2,7 +2,7 @@
 //! says which workers run each node.
 //!
 //! Only the runtime has all the graph of a job with flows. Such a job gets an optional exchange
-//! wherever one may be needed, and each node its [`Placement`], by which the runtime decides.
+//! wherever one may be needed, and each node its [`Placement::rule`], which the runtime applies.
 
 use crate::job::{BoundCall, Edge, Job, Node, Side, Site, Target};
 use crate::steps::{
@@ -46,10 +46,13 @@ fn before_take(nodes: &[Node]) -> Vec<bool> {
 /// Which workers can run a node.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Placement {
+    Source(Site),
     Anywhere,
     /// Any in the first stage, and later only worker 0.
     WhereRead,
     ByKey,
+    /// The one that has the record of its first input. Each has all those of the second.
+    WithBroadcast,
     /// Those that have the sink's writers.
     Writers,
     OneWorker,
@@ -57,13 +60,42 @@ pub(crate) enum Placement {
     WithItsSources,
 }
 
+/// How many stages a node is after its deepest input, and its site. It is given for each of three
+/// cases: all its inputs are on worker 0, or else they are in the first stage, or else.
+pub(crate) type Rule = [(usize, Site); 3];
+
+impl Placement {
+    pub fn rule(self) -> Rule {
+        let (stays, here, first) = ((0, Site::Single), (0, Site::Any), (1, Site::Single));
+        match self {
+            Self::Source(site) => [(0, site); 3],
+            Self::Anywhere => [stays, here, here],
+            Self::WhereRead => [stays, here, first],
+            Self::ByKey => [(1, Site::Keyed); 3],
+            Self::WithBroadcast | Self::Writers => [stays, (1, Site::Any), (1, Site::Any)],
+            Self::OneWorker | Self::WithItsSources => [stays, first, first],
+        }
+    }
+
+    /// Where the exchange before the input at `position` sends its records.
+    fn target(self, position: usize) -> Target {
+        match self {
+            Self::Anywhere => Target::Here,
+            Self::ByKey => Target::Key,
+            Self::WithBroadcast => [Target::FirstThenHere, Target::All][position],
+            Self::Writers => Target::Writer,
+            _ => Target::First,
+        }
+    }
+}
+
 /// `nodes` has the node's inputs. A source must have its site.
 pub(crate) fn placement(node: &Node, nodes: &[Node]) -> Placement {
     let step = node.call.step;
     let is_keyed = node.inputs.iter().all(|edge| nodes[edge.from].keyed);
     match step.role {
-        Role::Source if node.site == Site::Any => Placement::Anywhere,
-        Role::Source => Placement::OneWorker,
+        Role::Source => Placement::Source(node.site),
+        _ if node.kind == "with_latest" => Placement::WithBroadcast,
         _ if node.kind == "take" => Placement::WithItsSources,
         _ if matches!(step.key, KeyRule::Uses | KeyRule::Needs | KeyRule::NeedsAndKeeps)
             && is_keyed =>
@@ -95,15 +127,10 @@ impl Placer {
             return;
         };
         let is_on_one_worker = inputs().all(|input| input.site == Site::Single);
-        let target;
-        (node.stage, node.site, target) = match placement(node, &self.nodes) {
-            Placement::ByKey => (deepest + 1, Site::Keyed, Target::Key),
-            _ if is_on_one_worker => (deepest, Site::Single, Target::Here),
-            Placement::Anywhere => (deepest, Site::Any, Target::Here),
-            Placement::WhereRead if deepest == 0 => (deepest, Site::Any, Target::Here),
-            Placement::Writers => (deepest + 1, Site::Any, Target::Writer),
-            _ => (deepest + 1, Site::Single, Target::First),
-        };
+        let placement = placement(node, &self.nodes);
+        let (later, site) = placement.rule()[if is_on_one_worker { 0 } else { deepest.min(1) + 1 }];
+        (node.stage, node.site) = (deepest + later, site);
+        let target = |position| if later > 0 { placement.target(position) } else { Target::Here };
         // A time window's combiner follows the watermark of one input, which only the first stage has.
         let has_no_time =
             node.call.window.as_ref().is_some_and(|window| window.step.name() == "all");
@@ -113,12 +140,12 @@ impl Placer {
         {
             self.combine_before(node, deepest);
         }
-        if target == Target::Writer && step.helper == Helper::Message {
+        if target(0) == Target::Writer && step.helper == Helper::Message {
             self.encode_before(node);
         }
         for position in 0..node.inputs.len() {
             if self.nodes[node.inputs[position].from].stage < node.stage {
-                node.inputs[position] = self.exchange_before(node, position, target);
+                node.inputs[position] = self.exchange_before(node, position, target(position));
             }
         }
     }
@@ -136,21 +163,20 @@ impl Placer {
                 if step.is_shared && !(is_lazy && is_flow) { Site::Any } else { Site::Single };
             return;
         }
-        let target = match placement(node, &self.nodes) {
+        let placement = placement(node, &self.nodes);
+        match placement {
             _ if matches!(step.form, Form::Entry | Form::Exit | Form::Call) => return,
             Placement::Anywhere | Placement::WhereRead if node.stage == 0 => return,
             Placement::Anywhere if node.inputs.len() == 1 => return,
-            Placement::Anywhere => Target::Here,
-            Placement::ByKey => Target::Key,
-            Placement::Writers => Target::Writer,
-            _ => Target::First,
-        };
-        (node.stage, node.site) = (1, if target == Target::Key { Site::Keyed } else { Site::Any });
-        if target == Target::Writer && step.helper == Helper::Message {
+            Placement::ByKey => (node.stage, node.site) = (1, Site::Keyed),
+            _ => (node.stage, node.site) = (1, Site::Any),
+        }
+        if placement == Placement::Writers && step.helper == Helper::Message {
             self.encode_before(node);
         }
         for position in 0..node.inputs.len() {
-            node.inputs[position] = self.exchange_before(node, position, target);
+            node.inputs[position] =
+                self.exchange_before(node, position, placement.target(position));
         }
     }
 
@@ -159,7 +185,8 @@ impl Placer {
         let text = match target {
             Target::Key => "exchange by key",
             Target::First => "exchange to worker 0",
-            Target::Here => "exchange within each worker",
+            Target::Here | Target::FirstThenHere => "exchange within each worker",
+            Target::All => "exchange to every worker",
             Target::Writer => "exchange to the writers",
         };
         let step = match (self.has_flows, node.call.step.helper == Helper::Show) {
@@ -188,6 +215,7 @@ impl Placer {
         let combiner = Node::new(call, format!("combine {}", node.kind), node.inputs.clone());
         node.inputs = vec![self.insert(Node {
             stage,
+            branch: node.branch,
             site: Site::Any,
             combines: Some(node.call.step),
             ..combiner

@@ -181,7 +181,6 @@ fn extreme_values() {
 #[test]
 fn a_computed_fraction_is_checked() {
     let percent = 95.0;
-    let error =
-        dataflow! { elements(1) -> quantile(percent, |n| *n) -> collect }.run().unwrap_err();
+    let error = dataflow! { iter(0..0) -> quantile(percent, |n| *n) -> collect }.run().unwrap_err();
     assert!(error.to_string().contains("from 0 to 1, but is 95"), "{error}");
 }

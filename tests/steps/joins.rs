@@ -107,6 +107,50 @@ async fn a_silent_second_input_holds_no_time_back() {
 }
 
 #[test]
+fn every_worker_keeps_its_records_and_gets_each_value() {
+    macro_rules! check_job {
+        ($($after:tt)*) => {{
+            let (numbers, of_numbers) = tokio::sync::mpsc::channel::<u64>(1000);
+            let (rules, of_rules) = tokio::sync::mpsc::channel::<String>(1);
+            let (results, seen) = std::sync::mpsc::channel();
+            let job = dataflow! {
+                #![parallel(3)]
+                let counts = channel(of_numbers) -> key_by(|n| *n) -> count $($after)*;
+                with_latest(counts, channel(of_rules))
+                    -> map(|((n, _), rule)| (n, rule, format!("{:?}", std::thread::current().id())))
+                    -> for_each(move |result| results.send(result).unwrap())
+            }
+            .spawn();
+            // The rule and the worker of each of a hundred numbers.
+            let round = |rule: Option<&str>| {
+                (0..100).for_each(|n| numbers.blocking_send(n).unwrap());
+                rule.inspect(|&rule| rules.blocking_send(rule.into()).unwrap());
+                let results = Vec::from_iter(seen.iter().take(100));
+                assert!(results.iter().map(|result| result.0).eq(0..100));
+                BTreeSet::from_iter(results.into_iter().map(|(_, rule, worker)| (rule, worker)))
+            };
+            for rule in ["old", "new"] {
+                round(Some(rule));
+                let is_everywhere = |found: BTreeSet<(String, String)>| {
+                    found.len() == 3 && found.iter().all(|it| it.0 == rule)
+                };
+                assert!((0..1000).any(|_| is_everywhere(round(None))), "{rule}");
+            }
+            job.cancel();
+            job.join().unwrap();
+        }};
+    }
+    check_job!();
+    check_job!(-> self::unchanged);
+}
+
+dataflow::flow! {
+    fn unchanged<T>(records: Stream<T>) -> Stream<T> {
+        records
+    }
+}
+
+#[test]
 fn records_that_can_get_no_value_fail_the_job() {
     let job = dataflow! { with_latest(elements(1), iter(0..0)) -> collect };
     let error = job.run().unwrap_err();

@@ -54,4 +54,19 @@ fn call_of_a_flow_with_a_mistake() {
     let _ = dataflow! { elements(1) -> self::forgets_to_ask -> print };
 }
 
+fn variable_of_a_branch_in_the_state_of_a_step(limit: Option<u64>) {
+    let _ = dataflow! { if let Some(n) = limit { elements(1) -> take(n) } -> print };
+    //~ whichever branch is chosen ~ into a flow
+}
+
+fn window_into_a_branch(is_on: bool) {
+    let _ = dataflow! { let all = elements(1) -> window(all); if is_on { all -> count } -> print };
+    //~ cannot enter a branch
+}
+
+fn errors_of_a_source_in_a_branch(is_on: bool) {
+    let _ = dataflow! { if is_on { stdin(errors = bad) } -> print; bad -> print };
+    //~ cannot name a stream of errors
+}
+
 fn main() {}

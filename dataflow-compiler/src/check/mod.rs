@@ -1,6 +1,7 @@
 //! Reports the steps that lack event time or a key, the sources that cannot replay, and the
 //! closures that cannot fit their step.
 
+mod branches;
 mod checkpoint;
 mod closures;
 mod flows;
@@ -16,6 +17,7 @@ const GIVE_TIME: &str =
     "`timestamps(|record| millis, lag = 1s)`, or `arrival_time` for the wall clock";
 
 pub(crate) fn check(job: &mut Job, errors: &mut Diagnostics) {
+    branches::check(job, errors);
     checkpoint::check(job, errors);
 
     let key_is_needed = needed_keys(&job.nodes);

@@ -79,7 +79,7 @@ impl Expander<'_> {
         for (at, node) in self.job.nodes.iter().enumerate().rev() {
             let keeps_type = node.role() == Role::Union
                 || matches!(node.form(), Form::Stamp | Form::Exit | Form::OptionalExchange)
-                || matches!(node.kind, "filter" | "inspect" | "take");
+                || matches!(node.kind, "filter" | "gate" | "inspect" | "take");
             node.inputs.iter().for_each(|edge| reaches[edge.from] |= keeps_type && reaches[at]);
         }
         reaches[id]

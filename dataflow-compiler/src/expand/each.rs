@@ -1,21 +1,15 @@
-//! `union(for …)`: a scope of its own, whose state is made once for each item of the loop.
+//! `union(for …)`, or a source in a branch: a scope of its own, whose state is made once for each item of the loop.
 
 use proc_macro2::{Ident, TokenStream};
 use quote::ToTokens;
 
+use super::branches::Use;
 use super::parallel::Sharing;
 use super::{Expander, Scope, code};
 use crate::job::{Bound, Each};
 use crate::syntax::{bindings, identifiers};
 
 impl Expander<'_> {
-    pub(super) fn is_in_loop(&self, id: usize) -> bool {
-        self.job.nodes[id..]
-            .iter()
-            .find_map(|node| node.each.as_ref())
-            .is_some_and(|each| each.body.contains(&id))
-    }
-
     pub(super) fn declare_loop(&self, id: usize, each: &Each) -> TokenStream {
         let (rt, step, operator, stream) =
             (&self.rt, self.step(id), self.operator(id), self.stream(id));
@@ -35,24 +29,20 @@ impl Expander<'_> {
 
     pub(super) fn setup_loop(&self, id: usize, each: &Each) -> TokenStream {
         let (rt, members) = (&self.rt, self.state(id));
-        let Each { pattern, items, .. } = each;
         let (setup, functions, state) = self.setup_member(each);
         let share = (self.sharing(id) == Sharing::Clones)
             .then(|| code!(self.span(id)=> let #members = #members.share();));
         let variables = self.loop_variables(each);
-        let (span, chosen) = (self.span(id), self.local("is_chosen", self.span(id)));
-        let add =
+        let span = self.span(id);
+        let mut adding =
             code!(span=> #setup #members.push((#(#variables,)* #(#functions,)*), (#(#state,)*)););
-        // The branches of one `if` are set up one after the other.
-        let start = (each.branch == Some(0)).then(|| code!(span=> let #chosen = false;));
-        let adding = match each.branch {
-            None => code!(span=> for #pattern in #items { #add }),
-            Some(_) => code! {span=>
-                #start
-                #[allow(unused_variables)]
-                let #chosen = #chosen || if #items { #add true } else { false };
-            },
-        };
+        if let Some((pattern, items)) = &each.header {
+            adding = code!(span=> for #pattern in #items { #adding });
+        }
+        if let Some(branch) = self.node(id).branch {
+            let opened = self.numbered("opened", id);
+            adding = self.in_branch(branch, Use::Loop(id), &opened, code!(span=> { #adding }));
+        }
         code! {span=>
             let mut #members = #rt::Members::default();
             #adding
@@ -78,8 +68,9 @@ impl Expander<'_> {
             self.node(id).call.arguments.iter().filter(inline)
         });
         let used = identifiers(closures.flat_map(|bound| bound.value.to_token_stream()).collect());
-        bindings(&each.pattern)
-            .into_iter()
+        each.header
+            .iter()
+            .flat_map(|(pattern, _)| bindings(pattern))
             .filter(|name| used.contains(&name.to_string()))
             .collect()
     }

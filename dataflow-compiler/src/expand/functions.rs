@@ -144,6 +144,7 @@ impl Expander<'_> {
                 if self.node(id).kind == "map" {
                     self.check_final_try(&mut closure);
                 }
+                self.fetch_variables(id, &mut closure);
                 closure.into_token_stream()
             }
             (None, value) => value.to_token_stream(),

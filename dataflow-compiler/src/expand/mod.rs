@@ -1,6 +1,7 @@
 //! From a checked job to Rust. The runtime's `protocol` module explains the code that results.
 
 mod arguments;
+mod branches;
 mod calls;
 mod captures;
 mod checkpoint;
@@ -112,7 +113,7 @@ impl<'j> Expander<'j> {
     }
 
     fn outer_scope(&self) -> Scope {
-        (0..self.job.nodes.len()).filter(|&id| !self.is_in_loop(id)).collect()
+        (0..self.job.nodes.len()).filter(|&id| !self.job.is_in_loop(id)).collect()
     }
 
     fn graph(&self) -> TokenStream {
@@ -129,9 +130,10 @@ impl<'j> Expander<'j> {
     /// `plan.job(…)`, with the statements that make its state.
     fn embedded_job(&self, scope: &Scope, body: &TokenStream) -> TokenStream {
         let plan = &self.plan;
-        let (setup, mut state) = self.setup(scope);
+        let (branches, (setup, mut state)) = (self.setup_branches(), self.setup(scope));
+        state.extend(self.branch_state());
         state.extend(self.has_flows.then(|| self.layout.clone()));
-        let setup = self.section("Inputs, outputs and state, made once.", setup);
+        let setup = self.section("Inputs, outputs and state, made once.", quote!(#branches #setup));
         let run = self.batch_closure(scope, None, &state, body);
         let finish = self.finish(scope, &state, None);
         let method =

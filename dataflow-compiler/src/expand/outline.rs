@@ -3,10 +3,11 @@
 use proc_macro2::{Literal, Span, TokenStream};
 use quote::quote;
 
+use super::branches::Use;
 use super::parallel::variant;
 use super::{Expander, code};
-use crate::place::placement;
-use crate::steps::{Form, Role, TimeRule};
+use crate::place::{Placement, placement};
+use crate::steps::{Form, GATE, Role, TimeRule};
 
 impl Expander<'_> {
     /// The statements that make the outline.
@@ -19,17 +20,24 @@ impl Expander<'_> {
             let (rt, values) = (self.at(rt, id), callee.values.iter());
             let values = self.with_durations(quote!(#(#values),*));
             let arguments = code!(self.node(id).call.place.end=> (#values));
-            code!(span=> let #handle = #outline.call(#node, #rt::flow(#path #arguments));)
+            let flow = code!(span=> #rt::flow(#path #arguments));
+            let Some(branch) = self.node(id).branch else {
+                return code!(span=> let #handle = #outline.call(#node, #flow););
+            };
+            let flow = self.in_branch(branch, Use::Call(id), &handle, flow);
+            code!(span=> #flow let #handle = #outline.call(#node, #rt::optional_flow(#handle));)
         });
-        code!(Span::mixed_site()=> let mut #outline = #rt::Outline::new(::core::file!()); #(#nodes)*)
+        let conditions = self.chooses_early().then(|| self.conditions());
+        code!(Span::mixed_site()=> #conditions let mut #outline = #rt::Outline::new(::core::file!()); #(#nodes)*)
     }
 
-    /// The handles on the nodes that have state, once the layout is known.
+    /// The handles on the nodes that are set up, once the layout is known.
     pub(super) fn handles(&self) -> TokenStream {
         let layout = &self.layout;
         let has_handle = |&id: &usize| {
             let node = self.node(id);
-            (node.call.step.has_state || node.role() == Role::Source) && node.callee.is_none()
+            let is_set_up = node.role() == Role::Source || node.kind == GATE.name();
+            (node.call.step.has_state || is_set_up) && node.callee.is_none()
         };
         let handles = (0..self.job.nodes.len()).filter(has_handle).map(|id| {
             let (handle, index) = (self.operator(id), Literal::usize_unsuffixed(id));
@@ -55,7 +63,14 @@ impl Expander<'_> {
         };
         let (kind, text, line) = (node.kind, &node.text, Literal::u32_unsuffixed(call.place.line));
         let inputs = node.inputs.iter().map(|edge| Literal::usize_unsuffixed(edge.from));
-        let placement = variant(placement(node, &self.job.nodes));
+        let placement = placement(node, &self.job.nodes);
+        let places = (placement != Placement::Anywhere).then(|| {
+            let places = placement.rule().map(|(later, site)| {
+                let (later, site) = (Literal::usize_unsuffixed(later), variant(site));
+                quote!((#later, #rt::Site::#site))
+            });
+            quote!(places: [#(#places),*],)
+        });
         let time = match step.time {
             _ if node.asks_for_time() => Some(quote!(Needs)),
             TimeRule::Gives | TimeRule::GivesPunctual => Some(quote!(Gives)),
@@ -65,6 +80,7 @@ impl Expander<'_> {
         let flags = [
             (quote!(takes_id), step.option("id").is_some()),
             (quote!(hides_arguments), step.hides_arguments),
+            (quote!(stops_sources), placement == Placement::WithItsSources),
             (quote!(is_added), node.is_added),
             (quote!(replays), step.replays),
             (quote!(is_fleeting), call.is_fleeting),
@@ -74,7 +90,7 @@ impl Expander<'_> {
         quote! {
             #rt::OutlineNode {
                 part: #rt::Part::#part, kind: #kind, text: #text, line: #line, inputs: &[#(#inputs),*],
-                placement: #rt::Placement::#placement,
+                #places
                 #(time: #rt::TimeRule::#time,)* #(id: #rt::Some(#name),)* #(#flags: true,)*
                 ..#rt::OutlineNode::PLAIN
             }

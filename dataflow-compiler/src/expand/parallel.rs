@@ -33,7 +33,7 @@ impl Expander<'_> {
     pub(super) fn sharing(&self, id: usize) -> Sharing {
         let node = self.node(id);
         match node.call.step.setup {
-            _ if !self.job.has_many_tasks() || self.is_in_loop(id) || node.callee.is_some() => {
+            _ if !self.job.has_many_tasks() || self.job.is_in_loop(id) || node.callee.is_some() => {
                 Sharing::None
             }
             Setup::Operator if node.each.is_none() => Sharing::Copies,
@@ -88,7 +88,7 @@ impl Expander<'_> {
 
     pub(super) fn task_states(&self, scope: &Scope) -> TaskStates {
         let (mut once, mut each, mut names, mut shared) =
-            (TokenStream::new(), Vec::new(), Vec::new(), Vec::new());
+            (self.setup_branches(), Vec::new(), Vec::new(), self.branch_state());
         for &id in scope {
             let (name, span) = (self.state(id), self.span(id));
             let (statements, has_state) = self.setup_state(id);
@@ -163,6 +163,7 @@ impl Expander<'_> {
                 let writer = self.state(id + 1);
                 (code!(span=> exchange_same), code!(span=> of_sink(#writer)))
             }
+            Target::All => (code!(span=> exchange_same), code!(span=> All(#rt::copy))),
             other => (code!(span=> exchange_same), variant(other).into_token_stream()),
         };
         let method = if self.has_flows { code!(span=> optional_exchange) } else { method };

@@ -4,7 +4,7 @@ use proc_macro2::{Ident, Literal, TokenStream};
 use quote::quote;
 
 use super::{Expander, Scope, code};
-use crate::job::{BoundCall, Site};
+use crate::job::{Bound, BoundCall, Site};
 use crate::steps::{Form, Presence, Role, Setup};
 
 impl Expander<'_> {
@@ -107,8 +107,15 @@ impl Expander<'_> {
     /// The statements that evaluate a node's functions and initial values, and their names.
     pub(super) fn setup_hoisted(&self, id: usize) -> (TokenStream, Vec<Ident>) {
         let arguments = self.node(id).call.arguments.iter();
-        let hoisted = arguments.filter_map(|bound| self.hoisted(id, bound).zip(Some(&bound.value)));
-        hoisted.map(|(name, value)| (code!(self.span(id)=> let #name = #value;), name)).unzip()
+        let hoisted = arguments.filter_map(|bound| self.hoisted(id, bound).zip(Some(bound)));
+        let statements = hoisted.map(|(name, Bound { parameter, value, .. })| {
+            let (rt, span, setup) = (self.at(&self.rt, id), self.span(id), self.setup_of(id));
+            match parameter.name {
+                "fraction" => (code!(span=> let #name = #rt::fraction(#setup, #value);), name),
+                _ => (code!(span=> let #name = #value;), name),
+            }
+        });
+        statements.unzip()
     }
 
     /// `plan.at(node)`.

@@ -22,7 +22,7 @@ const MAX_WEIGHT: usize = 32;
 const MAX_TOTAL_WEIGHT: usize = 256;
 
 pub(super) fn wire(expander: &Expander<'_>, scope: &Scope) -> TokenStream {
-    let is_loop = scope.first().is_some_and(|&id| expander.is_in_loop(id));
+    let is_loop = scope.first().is_some_and(|&id| expander.job.is_in_loop(id));
     Wirer::new(expander).level(scope, expander.has_flows && !is_loop, expander.job.flow.is_some())
 }
 

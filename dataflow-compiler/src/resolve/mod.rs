@@ -4,6 +4,7 @@
 //! of its own, but adds no nodes.
 
 mod bind;
+mod branches;
 mod flows;
 mod look_up;
 mod names;
@@ -18,7 +19,7 @@ use unions::is_union;
 
 use crate::Context;
 use crate::diagnostic::{Diagnostics, Place};
-use crate::job::{Bound, BoundCall, Edge, Job, Node, Side};
+use crate::job::{Bound, BoundCall, Branch, Edge, Job, Node, Side};
 use crate::steps::{EARLY_EVERY, Form, Role, SIDE_OUTPUT, Step};
 use crate::syntax::tree::{Call, Operand, Pipeline, Statement, Tree};
 use crate::syntax::{Signature, shorten};
@@ -39,7 +40,8 @@ pub(crate) fn resolve(
         }
     }
     let names = Names::new(&tree);
-    let mut resolver = Resolver { context, errors, names, nodes: Vec::new() };
+    let mut resolver =
+        Resolver { context, errors, names, nodes: Vec::new(), branches: Vec::new(), branch: None };
     match &flow {
         Some((signature, name)) => resolver.flow(&tree, signature, *name),
         None => tree.statements.iter().for_each(|statement| resolver.statement(statement)),
@@ -50,7 +52,8 @@ pub(crate) fn resolve(
     let may_be = |feature| flow.is_some() && context.features.contains(&feature);
     job.may_be_parallel = job.parallel.is_some() || may_be("parallel");
     job.may_be_checkpointed = job.checkpoint.is_some() || may_be("checkpoint");
-    Job { nodes: resolver.nodes, flow: flow.map(|(signature, _)| signature), ..job }
+    let Resolver { nodes, branches, .. } = resolver;
+    Job { nodes, branches, flow: flow.map(|(signature, _)| signature), ..job }
 }
 
 /// What a pipeline comes to.
@@ -76,6 +79,9 @@ struct Resolver<'c> {
     errors: &'c mut Diagnostics,
     names: Names,
     nodes: Vec<Node>,
+    branches: Vec<Branch>,
+    /// The one that is being resolved.
+    branch: Option<usize>,
 }
 
 impl Resolver<'_> {
@@ -182,6 +188,7 @@ impl Resolver<'_> {
     fn operand(&mut self, operand: &Operand) -> Option<Value> {
         let call = match operand {
             Operand::Parenthesized(pipeline) => return self.pipeline(pipeline),
+            Operand::Loop(each) if let Some(at) = each.branch => return self.branch(each, at),
             Operand::Loop(each) => return self.each(each),
             Operand::Call(call) if call.path.is_some() => return self.call_flow(call, None, 1),
             Operand::Call(call) => call,
@@ -189,7 +196,7 @@ impl Resolver<'_> {
         if call.is_bare_name()
             && let Some(value) = self.names.use_name(&call.name.to_string())
         {
-            return value;
+            return self.named(value?, call.place, call.name.to_string());
         }
         let step = self.look_up(call, true)?;
         if is_union(call) {
@@ -207,7 +214,8 @@ impl Resolver<'_> {
                 ([Operand::Call(name)], []) if name.is_bare_name() => name.to_string(),
                 _ => "…".to_owned(),
             });
-        Some(self.add(Node::new(bound, call.text_with(names), inputs)))
+        let node = Node::new(bound, call.text_with(names), inputs);
+        if step.role == Role::Source { self.add_source(node) } else { Some(self.add(node)) }
     }
 
     fn step(&mut self, input: Option<Value>, input_place: Place, call: &Call) -> Option<Value> {
@@ -248,7 +256,7 @@ impl Resolver<'_> {
                 has_aggregate,
             })));
         }
-        Some(self.add(node))
+        self.add_step(node)
     }
 
     fn bind(&mut self, call: &Call, step: &'static Step) -> Option<BoundCall> {

@@ -58,19 +58,15 @@ impl Resolver<'_> {
 
     pub(super) fn each(&mut self, each: &Loop) -> Option<Value> {
         let first = self.nodes.len();
-        let (last, body) = (self.input(&each.body)?, first..self.nodes.len());
+        // The loop opens its source only in the chosen branch, as that would by itself.
+        let branch = self.branch.take();
+        let last = self.input(&each.body);
+        self.branch = branch;
+        let (last, body) = (last?, first..self.nodes.len());
         let is_source = |operand: &Operand| matches!(operand, Operand::Call(call) if call.streams.is_empty() && call.path.is_none());
         let starts_here = self.nodes.get(first).is_some_and(|node| node.role() == Role::Source);
         let has_source =
             matches!(&each.body.operands[..], [only] if is_source(only) && starts_here);
-        let is_stateless =
-            self.nodes.iter().skip(first + 1).all(|node| node.call.step.is_stateless());
-        if each.branch.is_some() && !(has_source && is_stateless) {
-            self.errors
-                .add(each.body.place, "expected one source, and then only stateless steps, in a branch")
-                .help("put other steps after the `if`; to turn a named stream off, use `filter(move |_| condition)`");
-            return None;
-        }
         if !has_source {
             self.errors.add(each.body.place, "expected one source at the start of the loop")
                 .help("write `union(for port in ports { socket(host, port) })`, and union other streams with that");
@@ -88,16 +84,19 @@ impl Resolver<'_> {
                 .help("move that step after `union(…)`, where it serves every source of the loop");
             return None;
         }
-        let call = BoundCall::bare(steps::find("union")?, each.place);
-        let text =
-            if each.branch.is_some() { each.header() } else { format!("union({})", each.header()) };
-        let mut node = Node::new(call, text, vec![last]);
-        node.each = Some(Each {
-            branch: each.branch,
-            pattern: each.pattern.clone(),
-            items: each.items.clone(),
-            body,
-        });
-        Some(self.add(node))
+        let header = Some((each.pattern.clone(), each.items.clone()));
+        self.members(Each { header, body }, last, each.place, format!("union({})", each.header()))
+    }
+
+    /// The union of the members of a loop, whose streams are all `last`.
+    pub(super) fn members(
+        &mut self,
+        each: Each,
+        last: Edge,
+        place: Place,
+        text: String,
+    ) -> Option<Value> {
+        let node = Node::new(BoundCall::bare(steps::find("union")?, place), text, vec![last]);
+        Some(self.add(Node { each: Some(each), ..node }))
     }
 }

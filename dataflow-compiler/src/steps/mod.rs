@@ -14,7 +14,8 @@ pub(crate) use recipes::recipe;
 pub(crate) use sections::Section;
 pub(crate) use suggest::{is_other_name, nearest, suggest_step};
 pub(crate) use table::{
-    COMBINE, EARLY_EVERY, ENCODE, EXCHANGE, LINE_EXCHANGE, SETTINGS, SIDE_OUTPUT, STEPS, WINDOWS,
+    COMBINE, EARLY_EVERY, ENCODE, EXCHANGE, GATE, LINE_EXCHANGE, SETTINGS, SIDE_OUTPUT, STEPS,
+    WINDOWS,
 };
 
 pub(crate) fn find(name: &str) -> Option<&'static Step> {

@@ -142,6 +142,9 @@ pub(crate) static LINE_EXCHANGE: Step = step("exchange", Form::Exchange).helper(
 pub(crate) static ENCODE: Step = step("encode", Push).helper(Helper::Message);
 pub(crate) static COMBINE: Step = step("combine", Form::Combine).advances().saved(false);
 
+/// Lets a named stream into a branch of an `if`, if that branch is chosen.
+pub(crate) static GATE: Step = step("gate", Filter);
+
 /// The stream that `late = name` or `errors = name` makes.
 pub(crate) static SIDE_OUTPUT: Step =
     new("side_output", Role::SideOutput, Form::Through).key(KeyRule::Drops);

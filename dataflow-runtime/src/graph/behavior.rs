@@ -15,6 +15,9 @@ pub(crate) struct Behavior {
     pub is_exchange: bool,
     /// Whether only its first input gives it records and time, while the other is looked at.
     pub has_side_input: bool,
+    /// Whether it is in a branch of an `if` that has not been chosen. No record reaches it, it has
+    /// no time from its inputs, and checkpoints do not know it.
+    pub is_left_out: bool,
     /// Whether it counts what it yields. The others yield one record for each they take.
     pub counts: bool,
     /// Whether it stops taking records, while its input may go on for another branch.

@@ -180,6 +180,24 @@ impl Graph {
         self.nodes[node].behavior.is_union = true;
     }
 
+    /// Adds the call of a flow, and returns its index.
+    #[doc(hidden)]
+    pub fn add_call(
+        &mut self,
+        name: &'static str,
+        (file, line): (&'static str, u32),
+        caller: Option<usize>,
+    ) -> usize {
+        self.flows.push(FlowCall { name, file, line, caller });
+        self.flows.len() - 1
+    }
+
+    /// Says which call a node is in.
+    #[doc(hidden)]
+    pub fn set_call(&mut self, node: usize, call: Option<usize>) {
+        self.nodes[node].flow = call;
+    }
+
     /// Keeps a node's arguments off pages and metrics, since they are records or state.
     pub(crate) fn hide_arguments(&mut self, node: usize) {
         let node = &mut self.nodes[node];
@@ -206,7 +224,7 @@ impl Graph {
         reached[node] = true;
         let mut found = Vec::new();
         for consumer in self.nodes[..=node].iter().rev() {
-            if !reached[consumer.id] {
+            if !reached[consumer.id] || consumer.behavior.is_left_out {
                 continue;
             }
             let main_inputs = consumer.inputs.len() - usize::from(consumer.behavior.has_side_input);

@@ -160,8 +160,8 @@ impl<'a, T> Job<'a, T> {
         self
     }
 
-    /// Caps the size of batches. Results must not depend on it, which is what tests check by it.
-    #[doc(hidden)]
+    /// Has each read take at most so many records, which slows the job. It is for tests: with small
+    /// batches, a short input is spread over workers, and has checkpoints and firings in its middle.
     pub fn batch_limit(mut self, records: usize) -> Self {
         self.batch_limit = Some(records);
         self

@@ -108,6 +108,11 @@ impl Plan<'_> {
         self.draft.graph.hide_arguments(node.0);
     }
 
+    /// Notes whether the branch of an `if` that has these nodes is the chosen one.
+    pub fn choose(&mut self, is_chosen: bool, nodes: &[Node]) {
+        nodes.iter().for_each(|&node| self.at(node).behavior().is_left_out = !is_chosen);
+    }
+
     /// `id = "…"`.
     pub fn identify(&mut self, node: Node, id: &'static str) {
         self.at(node).behavior().id = Some(id.to_owned());

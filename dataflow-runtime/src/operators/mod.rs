@@ -24,6 +24,7 @@ mod fields;
 mod firing;
 mod flat_map;
 mod for_each;
+mod gate;
 mod in_time_order;
 mod joins;
 #[cfg(feature = "json")]
@@ -67,6 +68,7 @@ pub(crate) mod setup {
     pub use super::offset::{after, before};
     pub use super::process::{Timed, Untimed, WithTimers, process};
     pub use super::running::{expiring, running};
+    pub use super::summaries::quantile::fraction;
     pub use super::take::take;
     pub use super::timestamps::{AllIdle, TimeKind, timestamps};
     pub use super::windows::setup::*;

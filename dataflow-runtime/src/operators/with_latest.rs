@@ -1,6 +1,9 @@
 //! `with_latest`: each record of the first input, with the last of the second that has arrived.
 //!
 //! Time comes from the first input alone. It stands still while records wait for a first value.
+//!
+//! In a parallel job every worker gets each value. Records go to worker 0 until there is one, so
+//! only that worker has any that wait, and only it saves its state.
 
 use std::marker::PhantomData;
 
@@ -112,6 +115,10 @@ impl<A, B, X, Y: Pairs, F: Fn(A) -> X, G: Fn(B) -> Y> WithLatest<'_, Either<A, B
         // A job that has resumed may have gained an `initial`.
         self.release(next)?;
         let (step, is_waiting) = (self.step, !self.state.waiting.is_empty());
+        if self.state.latest.is_some() || self.state.initial.is_some() {
+            let input = step.task().graph().nodes[step.id].inputs[0];
+            step.task().node(input).stays_local.set(true);
+        }
         if std::mem::replace(&mut self.state.has_advanced, true)
             && is_waiting
             && step.task().node(step.id).is_wanted()

@@ -13,6 +13,7 @@ use super::encoding::{Codec, Encoding, decode, encode};
 use super::exchange_core::ExchangeCore;
 use super::moved::Mover;
 use super::port::Port;
+use crate::graph::Site;
 use crate::protocol::{Choice, Flow, Halt, Next, Routing, Stamp, Step, Stream};
 use crate::state::{Key, Routed, owner, route_of};
 use crate::text::CANNOT_FORMAT;
@@ -32,6 +33,11 @@ pub enum Target<T> {
     First,
     /// The one that has it.
     Here,
+    /// Worker 0 while the step after it may have to hold records back, and then the one that has
+    /// it. So all that wait are in one place and one order, on any number of workers.
+    FirstThenHere,
+    /// Each that runs the step after it, by these copies.
+    All(fn(&T) -> T),
     /// The one whose writer is to have it.
     Writer(fn(&T) -> Route),
 }
@@ -126,17 +132,34 @@ impl<'b, T, K, U, L, M: Fn() -> Methods<'b, T, K, U, L>> Exchange<'b, T, M> {
     #[inline(always)]
     pub fn send(&self, record: T, stamp: Stamp<'_, K>) -> Flow {
         let (core, task) = (&self.core, self.core.step.task());
-        let Methods { mover, route, copy_key, .. } = (self.methods)();
+        let route = (self.methods)().route;
         let to = match self.target {
             Target::Key => owner(route(stamp.key), core.outboxes.len()),
             Target::First => 0,
             Target::Here => task.worker(),
+            Target::FirstThenHere if task.node(core.step.id).stays_local.get() => task.worker(),
+            Target::FirstThenHere => 0,
+            Target::All(copy) => return self.send_to_all(record, stamp, copy),
             Target::Writer(route) => match core.step.call(|| route(&record)) {
                 Route::Key(number) => owner(route_of(&number), core.outboxes.len()),
                 Route::Input => stamp.origin % core.outboxes.len(),
                 _ => task.worker(),
             },
         };
+        self.send_to(to, record, stamp)
+    }
+
+    #[cold]
+    fn send_to_all(&self, record: T, stamp: Stamp<'_, K>, copy: fn(&T) -> T) -> Flow {
+        let (step, workers) = (self.core.step, self.core.outboxes.len());
+        let mut others = 1..if step.behavior().site == Site::Single { 1 } else { workers };
+        others.try_for_each(|to| self.send_to(to, step.call(|| copy(&record)), stamp))?;
+        self.send_to(0, record, stamp)
+    }
+
+    #[inline(always)]
+    fn send_to(&self, to: usize, record: T, stamp: Stamp<'_, K>) -> Flow {
+        let (core, Methods { mover, copy_key, .. }) = (&self.core, (self.methods)());
         let mover = mover.filter(|_| core.connection.outboxes.local_workers.contains(&to));
         core.send(
             to,

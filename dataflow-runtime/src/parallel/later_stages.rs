@@ -174,6 +174,14 @@ impl Pipeline<'_, '_> {
         self.enter_rank(stage, epoch, &[release_of(stage, 0)]);
         self.end_epoch(stage, report);
 
+        // All that the earlier stages send from now on comes after this epoch.
+        for node in
+            (0..own.task.graph().nodes.len()).filter(|&it| own.task.node(it).stays_local.get())
+        {
+            self.stages[..stage]
+                .iter()
+                .for_each(|sender| sender.task.node(node).stays_local.set(true));
+        }
         let progress = own.task.progress();
         if stage == 1 {
             // The first stage's combiners must pass this progress on, so ask for another epoch.

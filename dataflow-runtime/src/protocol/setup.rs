@@ -24,8 +24,11 @@ pub struct Setup<'p> {
 }
 
 impl Setup<'_> {
-    /// Makes the job fail with `cause` before it opens anything.
+    /// Makes the job fail with `cause` before it opens anything, unless this step is left out.
     pub(crate) fn refuse(&mut self, cause: impl Display) {
+        if self.behavior().is_left_out {
+            return;
+        }
         let error = self.draft.graph.nodes[self.node].blame(Error::new(ErrorKind::Config, cause));
         self.draft.refusal.get_or_insert(error);
     }

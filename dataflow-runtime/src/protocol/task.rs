@@ -68,6 +68,8 @@ pub(crate) struct NodeState {
     wanted: Cell<bool>,
     /// Whether it is a `take` that has yielded all its records.
     satisfied: Cell<bool>,
+    /// For the exchange before the first input of a `with_latest`: whether that has a value.
+    pub stays_local: Cell<bool>,
     /// How many inputs of this source have not ended.
     open_inputs: Cell<usize>,
     /// For a `timestamps` step that all workers share: origins and the watermarks that they have
@@ -258,7 +260,8 @@ impl Task<'_> {
         self.topology.update(|topology| topology + 1);
         let mut wanted = vec![false; self.nodes.len()];
         for (node, state) in self.graph().nodes.iter().zip(&self.nodes).rev() {
-            let is_wanted = (wanted[node.id] || node.role == Role::Sink) && !state.satisfied.get();
+            let is_closed = state.satisfied.get() || node.behavior.is_left_out;
+            let is_wanted = (wanted[node.id] || node.role == Role::Sink) && !is_closed;
             state.wanted.set(is_wanted);
             node.inputs.iter().for_each(|&input| wanted[input] |= is_wanted);
         }
@@ -421,6 +424,7 @@ impl NodeState {
             }),
             wanted: Cell::new(true),
             satisfied: Cell::new(false),
+            stays_local: Cell::new(false),
             open_inputs: Cell::new(0),
             reached: RefCell::default(),
             origin_times: RefCell::default(),

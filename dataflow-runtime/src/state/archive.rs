@@ -63,7 +63,10 @@ impl Archive {
     /// Each step that has state: its node, and its setting.
     pub fn describe(task: &Task<'_>, body: &mut Body<'_>) -> Flow<Vec<(usize, Option<String>)>> {
         match Self::call(None, Request::Describe(Vec::new()), task, body)? {
-            Request::Describe(steps) => Ok(steps),
+            Request::Describe(mut steps) => {
+                steps.retain(|(node, _)| !task.graph().nodes[*node].behavior.is_left_out);
+                Ok(steps)
+            }
             _ => Err(Halt::Job),
         }
     }

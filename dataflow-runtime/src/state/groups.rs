@@ -17,6 +17,7 @@ pub(crate) struct Groups {
 
 impl Groups {
     pub const ALL: Self = Self { start: 0, end: GROUPS };
+    pub const NONE: Self = Self { start: 0, end: 0 };
 
     /// Those that one worker of so many owns.
     pub fn of_worker(worker: usize, workers: usize) -> Self {

@@ -15,7 +15,7 @@ use std::sync::Arc;
 
 use super::{Layout, Outline, OutlineNode};
 use crate::job::Plan;
-use crate::protocol::{Call, Flow, Next, Stream};
+use crate::protocol::{Call, Flow, Next, Stamp, Stream};
 
 cfg_select! {
     feature = "parallel" => {
@@ -109,6 +109,32 @@ impl<'j, R> Definition<'j, R> {
     /// `build` makes an instance for each task.
     pub fn new(outline: Outline, build: impl FnOnce(&mut Plan<'j>, Layout) -> Vec<R> + 'j) -> Self {
         Self { outline, build: Box::new(build) }
+    }
+}
+
+/// The call of a flow in a branch of an `if`. If that is not chosen, the flow has no nodes.
+pub fn optional_flow<'j, R: 'j>(flow: Option<Definition<'j, R>>) -> Definition<'j, Option<R>> {
+    match flow {
+        Some(Definition { outline, build }) => Definition::new(outline, |plan, layout| {
+            build(plan, layout).into_iter().map(Some).collect()
+        }),
+        None => Definition::new(Outline::new(""), |plan, _| plan.for_all_tasks(|_| None)),
+    }
+}
+
+impl<R: Archived> Archived for Option<R> {
+    fn archive(&mut self, call: &Call<'_>) -> Flow {
+        self.as_mut().map_or(Ok(()), |instance| instance.archive(call))
+    }
+}
+
+impl<'b, I, O, R: Run<'b, I, O>> Run<'b, I, O> for Option<R> {
+    #[inline(always)]
+    fn run(&'b mut self, call: &'b Call<'b>, port: Ports<'b>, link: Link<'_, I, O>) -> Flow {
+        match self {
+            Some(instance) => instance.run(call, port, link),
+            None => (link.before)(&mut |_, _: Stamp<'_>| Ok(()), link.feed),
+        }
     }
 }
 

@@ -1,7 +1,7 @@
 //! Joins the outlines of a job and its flows into one graph, and cuts that into stages.
 
-use super::{Layout, Outline, OutlineNode, Part, Placement, naming, time};
-use crate::graph::{FlowCall, Graph, Role, Site};
+use super::{Layout, Outline, OutlineNode, Part, naming, time};
+use crate::graph::{Graph, Role, Site};
 use crate::job::Plan;
 
 /// A node of one of the outlines, among those of all.
@@ -49,7 +49,7 @@ impl Plan<'_> {
                 }
             };
             let place = match self.workers.is_some() && !is_pinned[index] {
-                true => place(&self.draft.graph, outline.placement, &inputs),
+                true => place(&self.draft.graph, &outline, &inputs),
                 false => (0, Site::Single),
             };
             for (input, exchange) in inputs.iter_mut().zip(joined[index].inputs.clone()) {
@@ -74,7 +74,7 @@ impl Plan<'_> {
         if outline.hides_arguments {
             graph.hide_arguments(id);
         }
-        graph.nodes[id].flow = joined.flow;
+        graph.set_call(id, joined.flow);
         let behavior = &mut graph.nodes[id].behavior;
         (behavior.stage, behavior.site) = place;
         behavior.is_union = outline.part == Part::Union;
@@ -112,13 +112,13 @@ impl Joiner<'_> {
         let (mut indices, mut exits) = (Indices(Vec::new()), Vec::new());
         // The streams that the next entries take: first the arguments, then each call's results.
         let mut incoming = Vec::from(arguments).into_iter();
-        for (node, callee) in outline.nodes {
+        for (mut node, callee) in outline.nodes {
             let mut inputs = Vec::from_iter(node.inputs.iter().map(|&input| indices.0[input].0));
             let callee = callee.map(|callee| {
-                let (name, file, line) = (node.text, outline.file, node.line);
-                self.graph.flows.push(FlowCall { name, file, line, caller: flow });
+                let location = (outline.file, node.line);
+                let call = (!callee.nodes.is_empty())
+                    .then(|| self.graph.add_call(node.text, location, flow));
                 let prefix = node.id.map_or(prefix.to_owned(), |id| format!("{prefix}{id}/"));
-                let call = Some(self.graph.flows.len() - 1);
                 let (inner, results) = self.join(callee, call, &prefix, &inputs);
                 exits.retain(|exit| !inputs.contains(exit));
                 incoming = results.into_iter();
@@ -126,7 +126,13 @@ impl Joiner<'_> {
             });
             match node.part {
                 Part::Call => inputs.clear(),
-                Part::Entry => inputs = Vec::from_iter(incoming.next()),
+                Part::Entry => {
+                    inputs = Vec::from_iter(incoming.next());
+                    if inputs.is_empty() {
+                        node =
+                            OutlineNode { text: node.text, line: node.line, ..OutlineNode::EMPTY };
+                    }
+                }
                 Part::Exit => exits.push(self.joined.len()),
                 _ => {}
             }
@@ -142,24 +148,17 @@ impl Joiner<'_> {
 fn pinned(joined: &[Joined]) -> Vec<bool> {
     let mut is_pinned = vec![false; joined.len()];
     for (index, node) in joined.iter().enumerate().rev() {
-        is_pinned[index] |= node.outline.placement == Placement::WithItsSources;
+        is_pinned[index] |= node.outline.stops_sources;
         node.inputs.iter().for_each(|&input| is_pinned[input] |= is_pinned[index]);
     }
     is_pinned
 }
 
-/// A node's stage and site, by the rule that the compiler's `place.rs` has for other jobs.
-fn place(graph: &Graph, placement: Placement, inputs: &[usize]) -> (usize, Site) {
+/// A node's stage and site.
+fn place(graph: &Graph, node: &OutlineNode, inputs: &[usize]) -> (usize, Site) {
     let inputs = || inputs.iter().map(|&input| &graph.nodes[input].behavior);
-    let Some(deepest) = inputs().map(|input| input.stage).max() else {
-        return (0, if placement == Placement::Anywhere { Site::Any } else { Site::Single });
-    };
-    match placement {
-        Placement::ByKey => (deepest + 1, Site::Keyed),
-        _ if inputs().all(|input| input.site == Site::Single) => (deepest, Site::Single),
-        Placement::Anywhere => (deepest, Site::Any),
-        Placement::WhereRead if deepest == 0 => (deepest, Site::Any),
-        Placement::Writers => (deepest + 1, Site::Any),
-        _ => (deepest + 1, Site::Single),
-    }
+    let deepest = inputs().map(|input| input.stage).max().unwrap_or(0);
+    let is_on_one_worker = inputs().all(|input| input.site == Site::Single);
+    let (later, site) = node.places[if is_on_one_worker { 0 } else { deepest.min(1) + 1 }];
+    (deepest + later, site)
 }

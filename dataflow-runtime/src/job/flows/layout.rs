@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use super::Placement;
 use super::joining::{Indices, Joined};
 use crate::job::{Node, Plan};
 use crate::protocol::{Call, Flow, Halt, Step, proceed};
@@ -41,7 +40,7 @@ impl Layout {
             takers: takers[index].clone(),
             callee: callee.map(|callee| Self::of(callee, joined, takers)),
         });
-        let has_take = joined.iter().any(|it| it.outline.placement == Placement::WithItsSources);
+        let has_take = joined.iter().any(|it| it.outline.stops_sources);
         Self { slots: slots.collect(), has_take }
     }
 

@@ -18,9 +18,11 @@ mod outline;
 mod saving;
 mod time;
 
-pub use call::{Archived, Definition, Feed, Instance, IsFlow, Link, Ports, Run, flow, open_flow};
+pub use call::{
+    Archived, Definition, Feed, Instance, IsFlow, Link, Ports, Run, flow, open_flow, optional_flow,
+};
 pub use layout::Layout;
-pub use outline::{Outline, OutlineNode, Part, Placement, TimeRule};
+pub use outline::{Outline, OutlineNode, Part, TimeRule};
 pub use saving::Keeping;
 pub use time::{
     AnyTime, AsFirstInput, HasTime, NoTime, clock_of, input_time, needs_time, result_time,

@@ -1,6 +1,6 @@
 //! The nodes of a job or a flow, as the compiler knows them.
 
-use crate::graph::Role;
+use crate::graph::{Role, Site};
 
 /// The nodes of a job that calls flows, or of one call of a flow. Each comes after its inputs.
 pub struct Outline {
@@ -22,8 +22,11 @@ pub struct OutlineNode {
     pub line: u32,
     /// The indices of its inputs in the same outline.
     pub inputs: &'static [usize],
-    /// Which workers can run it.
-    pub placement: Placement,
+    /// In a parallel job, how many stages it is after its deepest input, and its site: if all its
+    /// inputs are on worker 0, or else if they are in the first stage, or else.
+    pub places: [(usize, Site); 3],
+    /// Whether it is a `take`, which may stop what feeds it.
+    pub stops_sources: bool,
     /// What it does to event time.
     pub time: TimeRule,
     /// Its `id = "…"`.
@@ -57,23 +60,6 @@ pub enum Part {
     Call,
 }
 
-/// Which workers of a parallel job can run a node. See the compiler's type of this name.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Placement {
-    /// Any.
-    Anywhere,
-    /// Any in the first stage, and later only worker 0.
-    WhereRead,
-    /// The owner of each record's key.
-    ByKey,
-    /// Those that have the sink's writers.
-    Writers,
-    /// Worker 0.
-    OneWorker,
-    /// Worker 0, and so does all that feeds it.
-    WithItsSources,
-}
-
 /// What a node does to event time.
 #[derive(Clone, Copy, PartialEq)]
 pub enum TimeRule {
@@ -83,6 +69,8 @@ pub enum TimeRule {
     KeepsFirst,
     /// It gives event time.
     Gives,
+    /// It has no records, and so fits a stream with event time and one without.
+    Either,
     /// Its inputs must have event time.
     Needs,
 }
@@ -95,7 +83,8 @@ impl OutlineNode {
         text: "",
         line: 0,
         inputs: &[],
-        placement: Placement::Anywhere,
+        places: [(0, Site::Single), (0, Site::Any), (0, Site::Any)],
+        stops_sources: false,
         time: TimeRule::Keeps,
         id: None,
         takes_id: false,
@@ -103,6 +92,15 @@ impl OutlineNode {
         is_added: false,
         replays: false,
         is_fleeting: false,
+    };
+
+    /// A result of a flow whose branch has not been chosen: a source that has no input.
+    pub(super) const EMPTY: Self = Self {
+        part: Part::Node(Role::Source),
+        kind: "empty",
+        time: TimeRule::Either,
+        replays: true,
+        ..Self::PLAIN
     };
 }
 

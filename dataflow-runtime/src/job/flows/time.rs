@@ -119,15 +119,15 @@ pub fn clock_of<T: Known>(_: T) -> T::Clock {
 
 /// Refuses a job that lacks event time where the types could not tell.
 pub(super) fn check(plan: &mut Plan<'_>, joined: &[Joined]) {
-    let mut has_time: Vec<bool> = Vec::new();
+    // `None` fits both.
+    let mut has_time: Vec<Option<bool>> = Vec::new();
     for Joined { outline, file, inputs, .. } in joined {
         let inputs = if outline.time == TimeRule::KeepsFirst { &inputs[..1] } else { inputs };
-        let timed = inputs.iter().filter(|&&input| has_time[input]).count();
+        let any = |has| inputs.iter().any(|&input| has_time[input] == Some(has));
+        let (timed, untimed) = (any(true), any(false));
         let problem = match outline.time {
-            TimeRule::Needs if timed < inputs.len() => {
-                Some("needs event time, but its input has none")
-            }
-            _ if (1..inputs.len()).contains(&timed) => {
+            TimeRule::Needs if untimed => Some("needs event time, but its input has none"),
+            _ if timed && untimed => {
                 Some("combines a stream that has event time and one that has none")
             }
             _ => None,
@@ -148,7 +148,10 @@ pub(super) fn check(plan: &mut Plan<'_>, joined: &[Joined]) {
             {
                 has_time[owner.inputs[0]]
             }
-            _ => timed > 0 || outline.time == TimeRule::Gives,
+            _ if timed || outline.time == TimeRule::Gives => Some(true),
+            _ => {
+                (untimed || inputs.is_empty() && outline.time != TimeRule::Either).then_some(false)
+            }
         });
     }
 }

@@ -4,7 +4,7 @@
 
 mod distinct;
 mod mean;
-mod quantile;
+pub(super) mod quantile;
 mod several;
 mod top;
 mod using;

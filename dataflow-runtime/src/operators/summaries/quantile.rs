@@ -3,12 +3,11 @@
 
 use std::sync::LazyLock;
 
-use dataflow_core::{Error, ErrorKind};
 use serde::{Deserialize, Serialize};
 use sketches_ddsketch::{Config, DDSketch};
 
 use super::{Part, Real, Summarized, Summary};
-use crate::protocol::{Flow, Step, Stream};
+use crate::protocol::{Flow, Setup, Step, Stream};
 
 /// So many values are kept as they are, in less memory than the smallest sketch takes.
 const FEW: usize = 64;
@@ -16,6 +15,14 @@ const FEW: usize = 64;
 /// The error is a little under 1%, to allow for rounding. There are buckets for every normal `f64`,
 /// so none are ever joined. Only those between the extremes take memory.
 static CONFIG: LazyLock<Config> = LazyLock::new(|| Config::new(0.0099, 1 << 17, f64::MIN_POSITIVE));
+
+/// The argument of `quantile`.
+pub fn fraction(mut setup: Setup<'_>, fraction: f64) -> f64 {
+    if !(0.0..=1.0).contains(&fraction) {
+        setup.refuse(format_args!("a quantile must be from 0 to 1, but is {fraction}"));
+    }
+    fraction
+}
 
 impl<T, K> Stream<T, K> {
     /// `quantile`.
@@ -114,10 +121,6 @@ impl<T, V: Real, F: FnMut(&T) -> V> Summary<T> for Quantile<'_, F> {
     }
 
     fn result(&mut self, values: &Distribution) -> Flow<Option<f64>> {
-        if !(0.0..=1.0).contains(&self.fraction) {
-            let message = format!("a quantile must be from 0 to 1, but is {}", self.fraction);
-            return Err(self.step.fail_with(Error::new(ErrorKind::Config, message)));
-        }
         Ok(values.at(self.fraction))
     }
 }

@@ -80,6 +80,10 @@ impl<T, K: Key, A: Aggregate<T>> All<'_, T, K, A> {
         if progress.motion != Motion::Ended || std::mem::replace(self.closed, true) {
             return Ok(());
         }
+        // With no key it would have a result, though it has had no record.
+        if self.results.step.behavior().is_left_out {
+            return Ok(());
+        }
         let (firing, stamp) =
             (Firing::of(self.results.step), Stamp::on_time(AFTER_INPUT, self.results.step.id));
         // With no key, the rest is compiled out, and the state can stay in a register.

@@ -179,12 +179,17 @@ impl StartState {
 
         let (mut restored, mut saved) = (HashMap::new(), Vec::new());
         for (node, step) in &self.steps {
-            let groups = match task.graph().nodes[*node].behavior.site {
+            let behavior = &task.graph().nodes[*node].behavior;
+            // Other workers have a copy of the values that worker 0 saves, and none of its rows.
+            let is_copy = behavior.has_side_input && task.worker() > 0;
+            let groups = match behavior.site {
+                _ if is_copy => Groups::NONE,
                 Site::Keyed => Groups::of_worker(task.worker(), workers),
                 _ => Groups::ALL,
             };
             match task.node(*node).duty {
                 Duty::None => continue,
+                Duty::Runs if is_copy => {}
                 Duty::Runs => saved.push((*node, groups)),
                 Duty::Merges if task.worker() == 0 => saved.push((*node, groups)),
                 Duty::Merges | Duty::Stamps => {}
