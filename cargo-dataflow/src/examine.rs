@@ -1,7 +1,7 @@
 //! Compiles the jobs that a command names.
 
 use annotate_snippets::Level;
-use dataflow_compiler::{Context, FEATURES, compile, compile_flows};
+use dataflow_compiler::{Context, FEATURES, Flow, compile, compile_flows};
 
 use crate::arguments::Command;
 use crate::find::{self, Call};
@@ -26,8 +26,16 @@ pub fn all(command: &Command) -> Findings {
 
 fn of_expression(command: &Command, body: &str) -> Findings {
     let (mut findings, source) = (Findings::default(), Source::new("<expression>".into(), body));
-    findings.add_job(command, &source, &Call::of_body(&source.text));
+    findings.add_job(command, &source, &Call::of_body(&source.text), &[]);
     findings
+}
+
+fn context() -> Context {
+    Context {
+        features: FEATURES.to_vec(),
+        line_of: |span| span.start().line as u32,
+        ..Context::default()
+    }
 }
 
 impl Findings {
@@ -36,14 +44,18 @@ impl Findings {
         self.files += 1;
         let Some(mut calls) = self.calls_in(&source) else { return Ok(()) };
         calls.retain(|call| !call.is_expand || matches!(command, Command::Check { .. }));
+        let functions = calls.iter().filter(|_| matches!(command, Command::Graph { .. }));
+        let functions = functions.filter_map(|call| call.function.clone());
+        let flows =
+            Vec::from_iter(functions.flat_map(|it| compile_flows(it, &context())).flatten());
         if let Some(line) = target.line {
             calls = vec![calls.swap_remove(find::at_line(&calls, line, &source.name)?)];
         }
-        calls.iter().for_each(|call| self.add_job(command, &source, call));
+        calls.iter().for_each(|call| self.add_job(command, &source, call, &flows));
         Ok(())
     }
 
-    fn add_job(&mut self, command: &Command, source: &Source, call: &Call) {
+    fn add_job(&mut self, command: &Command, source: &Source, call: &Call, flows: &[Flow]) {
         for &at in &call.bare_unions {
             let title = "`∪` is not a Rust token, so rustc rejects it before the macro sees it";
             let help = "write `|`, as `cargo dataflow fmt` does, \
@@ -57,11 +69,7 @@ impl Findings {
             return;
         }
         self.jobs += 1;
-        let context = Context {
-            features: FEATURES.to_vec(),
-            line_of: |span| span.start().line as u32,
-            ..Context::default()
-        };
+        let context = context();
         let flow = match call.function.clone().map(|it| compile_flows(it, &context)).transpose() {
             Ok(flows) => flows.into_iter().flatten().next(),
             Err(error) => {
@@ -82,7 +90,7 @@ impl Findings {
         };
         let text = match command {
             Command::Check { .. } | Command::Fmt(_) | Command::State(_) => return,
-            Command::Graph { format, .. } => Ok(graph::draw(&job, &source.name, *format)),
+            Command::Graph { format, .. } => Ok(graph::draw(&job, flows, &source.name, *format)),
             Command::Expand { .. } => printed.unwrap_or_else(|| job.print(&context)),
         };
         let location = format!("{}:{}", source.name, call.lines.start());

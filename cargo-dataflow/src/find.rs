@@ -83,8 +83,6 @@ impl Call {
             let mut call = Self::new(keyword?, body, scope, is_expand);
             let function = TokenStream::from_iter(function.iter().cloned());
             call.is_template = scope.is_template && has_placeholder(function.clone());
-            // `fmt` has no layout for a tuple of results.
-            call.is_skipped |= ends_in_tuple(body);
             Some(Self { function: Some(function), ..call })
         });
         calls.collect()
@@ -238,13 +236,6 @@ impl Finder {
         }
         Ok(())
     }
-}
-
-fn ends_in_tuple(body: &Group) -> bool {
-    let is = |tree: &TokenTree, mark| matches!(tree, TokenTree::Punct(it) if it.as_char() == mark);
-    let tokens = Vec::from_iter(body.stream());
-    let last = tokens.split(|tree| is(tree, ';')).rfind(|statement| !statement.is_empty());
-    matches!(last, Some([TokenTree::Group(only)]) if only.stream().into_iter().any(|tree| is(&tree, ',')))
 }
 
 /// Whether these are the brackets of `rustfmt::skip` or `rustfmt::skip::macros(dataflow)`, which a

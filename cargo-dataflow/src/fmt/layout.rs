@@ -25,10 +25,7 @@ impl<'a> Layout<'a> {
         let [statement @ Statement { is_setting: false, .. }] = &body.statements[..] else {
             return None;
         };
-        let binding = match &statement.binding {
-            Some(binding) => binding.flat(self.body, self.rustfmt)?,
-            None => String::new(),
-        };
+        let binding = self.flat_if_any(&statement.binding)?;
         let line = words([
             self.flat_gap(&statement.before)?,
             binding,
@@ -165,7 +162,7 @@ impl<'a> Layout<'a> {
 
     fn combiner(&mut self, combiner: &Combiner<'_>, indent: usize) {
         let Combiner { name, streams, has_comma, after, arguments } = combiner;
-        self.rust(name, indent, 1);
+        name.iter().for_each(|name| self.rust(name, indent, 1));
         self.out.push('(');
         if let [(before, only)] = &streams[..]
             && let [Link { term: Term::Blocks(blocks), .. }] = &only[..]
@@ -252,21 +249,22 @@ impl<'a> Layout<'a> {
                     None => [parts.pop()?, self.flat_gap(after)?],
                 };
                 parts.push(words(last));
-                Some(format!("{}({})", name.flat(self.body, self.rustfmt)?, parts.join(", ")))
+                Some(format!("{}({})", self.flat_if_any(name)?, parts.join(", ")))
             }
             Term::Parenthesized(inner) => Some(format!("({})", self.flat_enclosed(inner)?)),
             Term::Blocks(blocks) => {
                 let mut parts = Vec::new();
                 for (header, block) in blocks {
-                    let header = match header {
-                        Some(header) => header.flat(self.body, self.rustfmt)?,
-                        None => String::new(),
-                    };
+                    let header = self.flat_if_any(header)?;
                     parts.push(words([header, format!("{{ {} }}", self.flat_enclosed(block)?)]));
                 }
                 Some(parts.join(" else "))
             }
         }
+    }
+
+    fn flat_if_any(&mut self, rust: &Option<Rust>) -> Option<String> {
+        rust.as_ref().map_or(Some(String::new()), |rust| rust.flat(self.body, self.rustfmt))
     }
 
     fn flat_enclosed(

@@ -106,6 +106,8 @@ impl<'t, 'p> Parser<'t, 'p> {
             self.setting()?
         } else if self.sees(0, &[";"]) {
             Vec::new()
+        } else if self.sees_tuple() {
+            vec![self.results()]
         } else {
             if self.sees(0, &["let"]) {
                 let length =
@@ -184,6 +186,21 @@ impl<'t, 'p> Parser<'t, 'p> {
         }
     }
 
+    /// The `(a, b)` that ends a flow.
+    fn results(&mut self) -> Link<'t> {
+        let mut inside = self.inside(&self.rest[0]);
+        let streams = inside.streams(|_| true);
+        let term = self.combiner(None, streams, inside);
+        Link { before: Gap::default(), operator: "", after_operator: Gap::default(), term }
+    }
+
+    fn sees_tuple(&self) -> bool {
+        self.sees_group(0, '(') && {
+            let mut inside = self.inside(&self.rest[0]);
+            inside.pipeline().is_ok() && inside.sees(0, &[","])
+        }
+    }
+
     fn enclosed(&mut self) -> Result<Enclosed<'t>, Mistake> {
         let brackets = &self.advance(1)[0];
         let mut inside = Self { passed: take(&mut self.passed), ..self.inside(brackets) };
@@ -221,18 +238,28 @@ impl<'t, 'p> Parser<'t, 'p> {
             return Ok(Term::Call(self.rust(length, Kind::Call)));
         }
         let mut inside = self.inside(&self.rest[length]);
-        let mut streams = inside.streams();
+        let streams = inside.streams(|pipeline| !could_be_rust(pipeline));
         if streams.is_empty() {
             return Ok(Term::Call(self.rust(length + 1, Kind::Call)));
         }
         let name = self.rust(length, Kind::Call);
+        Ok(self.combiner(Some(name), streams, inside))
+    }
+
+    /// Takes the brackets ahead, of which `inside` has read the `streams`.
+    fn combiner(
+        &mut self,
+        name: Option<Rust>,
+        mut streams: Vec<(Gap, Pipeline<'t>)>,
+        mut inside: Self,
+    ) -> Term<'t> {
         self.advance(1);
         streams[0].0.comments.splice(..0, take(&mut self.passed).comments);
         let (has_comma, after) = (inside.eat(","), inside.gap());
         let arguments = (!inside.rest.is_empty())
             .then_some(Rust { range: inside.at..inside.end, kind: Kind::Arguments });
         self.rust.extend(inside.rust.into_iter().chain(arguments.clone()));
-        Ok(Term::Combiner(Combiner { name, streams, has_comma, after, arguments }))
+        Term::Combiner(Combiner { name, streams, has_comma, after, arguments })
     }
 
     /// How many tokens a name has, with its path and its types.
@@ -263,8 +290,8 @@ impl<'t, 'p> Parser<'t, 'p> {
         Ok(length)
     }
 
-    /// Takes the leading arguments, up to the last that is a pipeline and could not be Rust.
-    fn streams(&mut self) -> Vec<(Gap, Pipeline<'t>)> {
+    /// Takes the leading arguments, up to the last that is a pipeline and `is_stream`.
+    fn streams(&mut self, is_stream: fn(&Pipeline<'_>) -> bool) -> Vec<(Gap, Pipeline<'t>)> {
         let mut ahead = Self::new(self.text, self.rest, self.at, self.end);
         let (mut streams, mut count) = (Vec::new(), 0);
         while let before = ahead.gap()
@@ -274,7 +301,7 @@ impl<'t, 'p> Parser<'t, 'p> {
             if !ahead.eat(",") && !rest.is_empty() {
                 break;
             }
-            if !could_be_rust(&pipeline) {
+            if is_stream(&pipeline) {
                 count = streams.len() + 1;
                 (self.rest, self.at) = (rest, at);
                 self.rust.append(&mut ahead.rust);

@@ -40,9 +40,9 @@ pub enum Term<'t> {
     Blocks(Vec<(Option<Rust>, Enclosed<'t>)>),
 }
 
-/// A call with pipelines among its arguments.
+/// A call with pipelines among its arguments, or with no name, the results of a flow.
 pub struct Combiner<'t> {
-    pub name: Rust,
+    pub name: Option<Rust>,
     pub streams: Vec<(Gap, Pipeline<'t>)>,
     /// Whether a comma follows the last stream.
     pub has_comma: bool,

@@ -328,3 +328,24 @@ fn rustfmt_may_not_rewrite_code() {
     let new = formatted("", &old.replace("S{", "S::/* kept */T{"));
     assert!(new.contains("/* kept */"), "{new}");
 }
+
+#[test]
+fn the_results_of_a_flow_are_laid_out_as_the_streams_of_a_combiner() {
+    needs_rustfmt!();
+    let flow = |body: &str| {
+        format!(
+            "dataflow::flow! {{\n    fn f(a: Stream<u8>) -> (Stream<u8>, Stream<u8>) {{\n{body}\n    }}\n}}\n"
+        )
+    };
+    assert_eq!(
+        formatted("", &flow("let b=a->map(|n|n+1);\n(b,/* all */a->take(1))")),
+        flow("        let b = a -> map(|n| n + 1);\n        (b, /* all */ a -> take(1))")
+    );
+    assert_layout(
+        "
+(
+    numbers -> filter(|number| *number > 0) -> take(100),
+    numbers -> filter(|number| *number < 0)
+)",
+    );
+}

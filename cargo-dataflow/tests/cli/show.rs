@@ -77,3 +77,32 @@ fn a_closed_pipe_ends_it_quietly() {
     let output = child.wait_with_output().unwrap();
     assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
 }
+
+dataflow::flow! {
+    fn split(lines: Stream<&str>) -> (Stream<&str>, Stream<&str>) {
+        (lines -> contains("a") -> self::cut, lines -> contains("b"))
+    }
+
+    fn cut(lines: Stream<&str>) -> Stream<&str> {
+        lines -> words
+    }
+}
+
+#[test]
+fn a_flow_of_the_same_file_is_a_group_as_in_the_library() {
+    let line = line!() + 1;
+    let job = dataflow! {
+        let (a, b) = stdin -> self::split();
+        b -> print;
+        a -> eprint
+    };
+    let shape = |json: &str| {
+        let graph: Value = serde_json::from_str(json).unwrap();
+        let nodes = graph["nodes"].as_array().unwrap().iter();
+        let fields = |node: &Value| ["text", "line", "inputs", "flow"].map(|it| node[it].clone());
+        (Vec::from_iter(nodes.map(fields)), graph["flows"].clone())
+    };
+    let drawn = on_this_file(&["graph", "--format", "json"], line);
+    assert_eq!(shape(&drawn), shape(&job.graph().to_json()));
+    assert_eq!(on_this_file(&["graph", "--format", "dot"], line).matches("subgraph").count(), 2);
+}
