@@ -134,10 +134,9 @@ impl Placer {
         // A time window's combiner follows the watermark of one input, which only the first stage has.
         let has_no_time =
             node.call.window.as_ref().is_some_and(|window| window.step.name() == "all");
-        if node.stage > deepest
-            && (deepest == 0 || has_no_time && !is_on_one_worker)
-            && can_combine(node)
-        {
+        // In a later stage, the other workers would never hear that a step of worker 0 has ended.
+        let is_shared = self.nodes.iter().all(|it| it.stage != deepest || it.site != Site::Single);
+        if node.stage > deepest && (deepest == 0 || has_no_time && is_shared) && can_combine(node) {
             self.combine_before(node, deepest);
         }
         if target(0) == Target::Writer && step.helper == Helper::Message {
