@@ -12,9 +12,10 @@ pub struct Generator {
 }
 
 /// Consecutive seeds go through every pair of kinds for the first two steps, where that pair can
-/// be checked.
+/// be checked. Any few of them have each kind in both places.
 pub fn generate(seed: u64) -> Job {
-    let pair = [seed as usize, seed as usize / KINDS.len()].map(|index| KINDS[index % KINDS.len()]);
+    let first = seed as usize;
+    let pair = [first, first + first / KINDS.len()].map(|index| KINDS[index % KINDS.len()]);
     let mut rng = Rng::with_seed(seed);
     loop {
         if let Some(job) = (Generator { rng: rng.fork(), job: Job::default() }).job(pair) {
@@ -168,6 +169,10 @@ impl Generator {
         streams.all(|(id, stream)| stream.step == Step::Input || sources & 1 << id == 0)
     }
 
+    pub fn has_step(&self, is_it: impl Fn(Step) -> bool) -> bool {
+        self.job.streams.iter().any(|stream| is_it(stream.step))
+    }
+
     pub fn promise(&self, id: usize) -> Promise {
         self.job.streams[id].promise
     }
@@ -180,7 +185,7 @@ impl Generator {
         *self.rng.choice(choices).unwrap()
     }
 
-    fn one_in(&mut self, chances: u32) -> bool {
+    pub fn one_in(&mut self, chances: u32) -> bool {
         self.rng.u32(..chances) == 0
     }
 }

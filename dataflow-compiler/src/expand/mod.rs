@@ -1,6 +1,7 @@
 //! From a checked job to Rust. The runtime's `protocol` module explains the code that results.
 
 mod arguments;
+mod branches;
 mod calls;
 mod captures;
 mod checkpoint;
@@ -18,7 +19,7 @@ mod setup;
 mod window;
 mod wire;
 
-pub(crate) use flow::with_lifetime;
+pub(crate) use flow::{Head, with_lifetime};
 use names::{fresh, generated};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{quote, quote_spanned};
@@ -91,11 +92,10 @@ impl<'j> Expander<'j> {
         let (checkpoint, archiving, body) =
             (self.checkpoint_setting(), self.archiving(&scope), self.body(&scope));
         let (layout, port) = (&self.layout, &self.port);
-        let ports =
-            if self.job.parallel.is_some() { quote!(#rt::Some(#port)) } else { quote!(#rt::None) };
-        let prelude = self.has_flows.then(
-            || quote!(#[allow(unused_variables)] let (#layout, #port) = (&*#layout, #ports);),
-        );
+        let ports = self.job.parallel.as_ref().map(|_| quote!(let #port = #rt::Some(#port);));
+        let prelude = self
+            .has_flows
+            .then(|| quote!(#[allow(unused_variables)] let #layout = &*#layout; #ports));
         let body = quote!(#prelude #archiving #body);
         let job = match &self.job.parallel {
             Some(setting) => self.parallel_job(setting, &scope, &body),
@@ -113,7 +113,7 @@ impl<'j> Expander<'j> {
     }
 
     fn outer_scope(&self) -> Scope {
-        (0..self.job.nodes.len()).filter(|&id| !self.is_in_loop(id)).collect()
+        (0..self.job.nodes.len()).filter(|&id| !self.job.is_in_loop(id)).collect()
     }
 
     fn graph(&self) -> TokenStream {
@@ -130,9 +130,10 @@ impl<'j> Expander<'j> {
     /// `plan.job(…)`, with the statements that make its state.
     fn embedded_job(&self, scope: &Scope, body: &TokenStream) -> TokenStream {
         let plan = &self.plan;
-        let (setup, mut state) = self.setup(scope);
+        let (branches, (setup, mut state)) = (self.setup_branches(), self.setup(scope));
+        state.extend(self.branch_state());
         state.extend(self.has_flows.then(|| self.layout.clone()));
-        let setup = self.section("Inputs, outputs and state, made once.", setup);
+        let setup = self.section("Inputs, outputs and state, made once.", quote!(#branches #setup));
         let run = self.batch_closure(scope, None, &state, body);
         let finish = self.finish(scope, &state, None);
         let method =
