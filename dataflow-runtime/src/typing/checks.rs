@@ -102,12 +102,6 @@ pub fn keyable<T: Keyable<Proof, Same = Same>, Proof, Same>(value: T) -> Same {
     value.pass()
 }
 
-/// Passes what the closure of `map_async` returns.
-#[inline(always)]
-pub fn awaitable<T: Awaitable<Proof, Same = Same>, Proof, Same>(value: T) -> Same {
-    value.pass()
-}
-
 /// Gives an error a call to underline, which can span a whole operand.
 #[inline(always)]
 pub fn operand<T, K>(stream: Stream<T, K>) -> Stream<T, K> {
