@@ -103,7 +103,12 @@ fn a_row_may_borrow_its_text() {
         .unwrap();
     let job = dataflow! {
         #![parallel(2)]
-        parquet::<Visit>(folder.path()) -> filter(|visit| visit.note == Some("é")) -> key_by(|visit| visit.page) -> window(all) -> count -> collect
+        parquet::<Visit>(folder.path())
+            -> filter(|visit| visit.note == Some("é"))
+            -> key_by(|visit| visit.page)
+            -> window(all)
+            -> count
+            -> collect
     };
     let mut counts = job.run().unwrap();
     counts.sort();
