@@ -26,7 +26,10 @@ fn main() -> dataflow::Result<()> {
                 -> count
                 -> print
         },
-        "arrivals" => dataflow! { stdin -> arrival_time -> window(tumbling(1d)) -> count -> print },
+        // One of these windows is always due within a minute, which the page shows in seconds.
+        "arrivals" => {
+            dataflow! { stdin -> arrival_time -> window(sliding(1h, 30s)) -> count -> print }
+        }
         "idle" => dataflow! {
             stdin
                 -> parse::<i64>
