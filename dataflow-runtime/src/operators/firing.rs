@@ -37,6 +37,11 @@ impl<'b> Firing<'b> {
         K::ABSENT.is_none() && (self.is_order_seen || self.is_checkpointed)
     }
 
+    /// Whether other workers run the step too, in a job with checkpoints.
+    pub fn is_shared_and_checkpointed(self) -> bool {
+        self.rank.is_some() && self.is_checkpointed
+    }
+
     /// The entries of one time, in the order in which they are to fire.
     #[inline]
     pub fn order<K: Key, V, I: Iterator<Item = (K, V)>>(

@@ -104,7 +104,7 @@ impl<T, K: Key, O, F: Fn(T) -> O> InTimeOrder<'_, T, K, O, F> {
 impl<K: SavedKey, O: Saved> Persist for Sorter<K, O> {
     fn persist(&mut self, visitor: &mut StateVisitor<'_>) -> Outcome {
         self.clock.persist(visitor)?;
-        self.buffer.persist::<AsIs>(visitor, "records", |_| {})
+        self.buffer.persist::<AsIs>(visitor, "records")
     }
 
     fn read_format_1(&mut self, old: &mut Format1<'_>) -> Outcome {

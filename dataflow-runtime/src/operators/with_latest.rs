@@ -154,6 +154,6 @@ fn values_have_ended(step: Step<'_>) -> bool {
 impl<X: Saved, Y: Saved> Persist for LatestValue<X, Y> {
     fn persist(&mut self, visitor: &mut StateVisitor<'_>) -> Outcome {
         visitor.state(&mut self.latest)?;
-        self.waiting.persist::<AsIs>(visitor, "waiting", |_| {})
+        self.waiting.persist::<AsIs>(visitor, "waiting")
     }
 }

@@ -18,7 +18,7 @@ pub(crate) struct Buffered<K, V> {
     pub time: i64,
     pub goes_last: bool,
     pub origin: usize,
-    pub(super) arrival: u64,
+    pub arrival: u64,
     pub key: K,
     pub value: V,
 }

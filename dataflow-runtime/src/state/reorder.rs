@@ -18,6 +18,8 @@ use crate::cbor::{self, Encoder};
 pub(crate) struct ReorderBuffer<K, V> {
     recent: Queue<K, V>,
     arrivals: u64,
+    /// No record of an earlier run has a higher arrival, on any worker.
+    pub earlier_arrivals: u64,
     /// The highest time that it has ever held.
     latest: i64,
     /// How many records `older` has.
@@ -46,6 +48,7 @@ impl<K, V> Default for ReorderBuffer<K, V> {
         Self {
             recent: Queue::default(),
             arrivals: 0,
+            earlier_arrivals: 0,
             latest: i64::MIN,
             older_count: 0,
             older: None,
@@ -272,12 +275,11 @@ impl<K: Clone, V, F: Form<K, V>> Form<K, Buffered<K, V>> for Ordered<F> {
 }
 
 impl<K: SavedKey, V> ReorderBuffer<K, V> {
-    /// Shows the buffer to `visitor`, and each record that is restored to `on_restored`.
+    /// Shows the buffer to `visitor`.
     pub fn persist<F: Form<K, V>>(
         &mut self,
         visitor: &mut StateVisitor<'_>,
         name: &'static str,
-        on_restored: impl Fn(&mut V),
     ) -> Outcome {
         visitor.highest(&mut self.arrivals)?;
         let opening = match visitor.table(name, false) {
@@ -288,6 +290,7 @@ impl<K: SavedKey, V> ReorderBuffer<K, V> {
             }
             Visit::Nothing => return Ok(()),
         };
+        self.earlier_arrivals = self.arrivals;
         let (meter, codec) = (opening.meter(), Codec::of::<Ordered<F>>());
         self.older = Some(Box::new(Older {
             pending: Queue::default(),
@@ -306,8 +309,7 @@ impl<K: SavedKey, V> ReorderBuffer<K, V> {
         };
         opening.restore(codec, false, remove_row, |restored| {
             let (buffer, (time, arrival)) = (&mut **buffer.borrow_mut(), restored.at);
-            let mut held = Buffered { time, arrival: arrival as u64, ..restored.value };
-            on_restored(&mut held.value);
+            let held = Buffered { time, arrival: arrival as u64, ..restored.value };
             buffer.latest = buffer.latest.max(time);
             match &mut buffer.older {
                 Some(older) if !restored.has_changed => {

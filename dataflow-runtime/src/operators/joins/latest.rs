@@ -187,8 +187,8 @@ impl<K: SavedKey, X: Saved, Y: Saved> Persist for Latest<K, X, Y> {
     fn persist(&mut self, visitor: &mut StateVisitor<'_>) -> Outcome {
         self.clock.persist(visitor)?;
         self.latest.persist::<AsIs>(visitor, "latest", |_, _| {})?;
-        self.buffer.persist::<AsIs>(visitor, "waiting", |_| {})?;
-        self.late_updates.persist::<AsIs>(visitor, "late", |_| {})?;
+        self.buffer.persist::<AsIs>(visitor, "waiting")?;
+        self.late_updates.persist::<AsIs>(visitor, "late")?;
         self.expiry.as_mut().map_or(Ok(()), |expiry| expiry.persist(visitor))
     }
 

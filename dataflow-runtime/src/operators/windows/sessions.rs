@@ -53,9 +53,15 @@ struct Arrival<S, L> {
     /// What the late stream gets. It is kept only for a record whose own session would have fired.
     #[serde(default = "Option::default", skip_serializing_if = "Option::is_none")]
     if_late: Option<L>,
-    /// For such a record, its place among those that other workers hold in this run.
+    /// For such a record, its place among those that other workers hold: its run, and its rank there.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     place: Option<Box<[u64]>>,
+}
+
+struct Late<L> {
+    record: L,
+    stamp: Stamp<'static>,
+    place: Box<[u64]>,
 }
 
 /// The session of one record alone.
@@ -106,10 +112,13 @@ impl<T, K: Key, A: Merge<T>, L, F: Fn(&T) -> L> Sessions<'_, T, K, A, L, F> {
         let is_sole =
             clock.input_is_sole() && *sole_origin.get_or_insert(stamp.origin) == stamp.origin;
         // Memory could not hold all that records may set aside of what is on disk.
-        if !is_sole || !arrivals.is_empty() || open.is_spilled() {
+        let must_wait = !is_sole || !arrivals.is_empty() || open.is_spilled();
+        // Other workers may have spilled or restored records, and a late one must not overtake theirs.
+        if must_wait || may_be_late && Firing::of(self.results.step).is_shared_and_checkpointed() {
             let place = if_late.as_ref().and_then(|_| Firing::of(self.results.step).arrival());
-            let arrival =
-                Arrival { time: stamp.time, state, if_late, place: place.map(Iterator::collect) };
+            let place =
+                place.map(|rank| [arrivals.earlier_arrivals].into_iter().chain(rank).collect());
+            let arrival = Arrival { time: stamp.time, state, if_late, place };
             arrivals.push(stamp.watermark, false, stamp.origin, stamp.key.clone(), arrival);
             return Ok(());
         }
@@ -135,16 +144,25 @@ impl<T, K: Key, A: Merge<T>, L, F: Fn(&T) -> L> Sessions<'_, T, K, A, L, F> {
         if self.results.step.task().is_saving() || !self.state.arrivals.is_empty() {
             self.fire(self.state.open.unfired, next)?;
         }
-        let (mut reached, mut applied) = (watermark, 0);
+        let (mut reached, mut applied, mut found_late) = (watermark, 0, Vec::<Late<L>>::new());
         while let Some(held) = self.state.arrivals.pop_if(|own| sole || own < watermark) {
+            // Those of an earlier run may be from several workers, so they are gathered and sorted.
+            let is_gathered = |last: &Late<L>| {
+                held.arrival <= self.state.arrivals.earlier_arrivals
+                    && (last.stamp.watermark, last.stamp.origin) == (held.time, held.origin)
+            };
+            if found_late.last().is_some_and(|last| !is_gathered(last)) {
+                self.release(&mut found_late, late)?;
+            }
             (reached, applied) = (reached.max(held.time), applied + 1);
             let is_due = applied % APPLIED_TOGETHER == 0 || self.state.open.is_spilled();
             // A late record follows the sessions that its watermark has closed.
             if is_due || held.value.if_late.is_some() {
                 self.fire(held.time, next)?;
             }
-            self.apply(held, late)?;
+            found_late.extend(self.apply(held));
         }
+        self.release(&mut found_late, late)?;
         self.fire(reached, next)?;
         let OpenSessions { clock, arrivals, open, .. } = self.state;
         let next_arrival = arrivals.earliest().map(|own| own + 1);
@@ -155,19 +173,31 @@ impl<T, K: Key, A: Merge<T>, L, F: Fn(&T) -> L> Sessions<'_, T, K, A, L, F> {
         Ok(())
     }
 
-    fn apply(&mut self, held: Buffered<K, Arrival<A::State, L>>, late: &mut impl Next<L>) -> Flow {
+    /// Adds a record to its session, or returns it if it is late.
+    fn apply(&mut self, held: Buffered<K, Arrival<A::State, L>>) -> Option<Late<L>> {
         let (key, Arrival { time, state, if_late, place }) = (held.key, held.value);
         let (window, open) = (session_at(time, self.state.gap), &mut self.state.open);
         if let Some(record) = if_late.filter(|_| !open.touches(&key, window, held.time)) {
-            let among_held = [in_order(held.time), u64::MAX, held.origin as u64];
-            Firing::of(self.results.step)
-                .releases(among_held.into_iter().chain(place.unwrap_or_default()));
             let stamp = Stamp { time, watermark: held.time, ..Stamp::untimed(held.origin) };
-            return self.results.step.late(record, stamp, late);
+            return Some(Late {
+                record,
+                stamp,
+                place: place.unwrap_or_else(|| [held.arrival].into()),
+            });
         }
         let merge = |total: &mut _, part| self.results.aggregate.merge(total, part);
         open.add(&key, (window, held.time), state, merge);
-        Ok(())
+        None
+    }
+
+    /// Passes on late records of one watermark and origin, in the order in which they came.
+    fn release(&mut self, records: &mut Vec<Late<L>>, late: &mut impl Next<L>) -> Flow {
+        records.sort_by(|a, b| a.place.cmp(&b.place));
+        records.drain(..).try_for_each(|Late { record, stamp, place }| {
+            let among_held = [in_order(stamp.watermark), u64::MAX, stamp.origin as u64];
+            Firing::of(self.results.step).releases(among_held.into_iter().chain(place));
+            self.results.step.late(record, stamp, late)
+        })
     }
 
     fn fire(&mut self, watermark: i64, next: &mut impl Next<K::WithWindow<A::Output>>) -> Flow {
@@ -180,7 +210,7 @@ impl<K: SavedKey, S: Saved, L: Saved> Persist for OpenSessions<K, S, L> {
     fn persist(&mut self, visitor: &mut StateVisitor<'_>) -> Outcome {
         visitor.setting(format_args!("a gap of {}ms", self.gap));
         self.clock.persist(visitor)?;
-        self.arrivals.persist::<AsIs>(visitor, "waiting", |arrival| arrival.place = None)?;
+        self.arrivals.persist::<AsIs>(visitor, "waiting")?;
         self.open.persist(visitor)
     }
 
