@@ -37,6 +37,9 @@ fn find_library() -> PathBuf {
     if cfg!(feature = "full") {
         needs += "#![parallel] #![checkpoint(\"\")] csv::<(u8,)>(\"\") -> to_json -> print;";
     }
+    if cfg!(feature = "parquet") {
+        needs += "parquet::<(u8,)>(\"\") -> print;";
+    }
     fs::write(
         &probe,
         format!("fn main() {{ dataflow::dataflow! {{ {needs} file(\"\") -> print }}; }}"),
