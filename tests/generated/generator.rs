@@ -169,10 +169,6 @@ impl Generator {
         streams.all(|(id, stream)| stream.step == Step::Input || sources & 1 << id == 0)
     }
 
-    pub fn has_step(&self, is_it: impl Fn(Step) -> bool) -> bool {
-        self.job.streams.iter().any(|stream| is_it(stream.step))
-    }
-
     pub fn promise(&self, id: usize) -> Promise {
         self.job.streams[id].promise
     }

@@ -137,10 +137,6 @@ fn timers(job: &mut Generator, input: usize) -> Option<usize> {
     let mut before = job.promise(input);
     let wait = if before.lateness == Lateness::Never { 0 } else { MAX_DISORDER };
     let timers = job.choose(&[Timers::Deadlines, Timers::Repeating, Timers::Spans(wait)]);
-    // The last groups of a count window can overtake the last watermark, and then `input_ended`
-    // depends on the workers. docs/event-time.md has that among its limits.
-    let is_counted = |step| matches!(step, Step::Aggregate(Window::Count, _));
-    before.is_repeatable &= !(timers == Timers::Repeating && job.has_step(is_counted));
     // Such timers fire between batches.
     before.is_repeatable &= before.watermarks != Watermarks::PerRecord;
     before = match timers {

@@ -28,6 +28,36 @@ fn a_session_may_follow_a_session() {
 }
 
 #[test]
+fn timers_behind_a_count_window_learn_of_the_end_only_after_the_last_watermark() {
+    macro_rules! run {
+        ($limit:expr, $($setting:tt)*) => {
+            dataflow! {
+                $($setting)*
+                elements(0, 0, 35) -> timestamps(|t| *t) -> key_by(|t| *t) -> window(count(2)) -> count
+                    -> key_by(|_| 1) -> process((), |_, group, ctx| ctx.emit(group.1))
+                    -> key_by(|_| 2)
+                    -> process((), |_, count, ctx| if count == 2 { ctx.set_timer(10) }, on_timer = |_, ctx| {
+                        ctx.emit(ctx.time());
+                        if !ctx.input_ended() {
+                            ctx.set_timer(ctx.time() + 10);
+                        }
+                    })
+                    -> collect
+            }
+            .batch_limit($limit)
+            .run()
+            .unwrap()
+        };
+    }
+    for limit in [1, 64] {
+        assert_eq!(run!(limit,), [10, 20, 30, 40]);
+        for workers in 1..4 {
+            assert_eq!(run!(limit, #![parallel(workers)]), [10, 20, 30, 40], "{workers} workers");
+        }
+    }
+}
+
+#[test]
 fn timers_fire_among_the_records_as_on_one_worker() {
     let times = times();
     macro_rules! run {

@@ -146,6 +146,13 @@ impl Pipeline<'_, '_> {
                 state.runs.extract_if(.., |(to, _)| *to == stage).map(|(_, run)| run).collect(),
             );
             inbox.set_reached(&state.reached);
+            // The rest of the progress holds only once the epoch's records are through.
+            for &(.., node, reported) in state.progress.iter().filter(|(from, ..)| *from < stage) {
+                own.task.node(node).progress.update(|known| Progress {
+                    left_off: known.left_off.max(reported.left_off),
+                    ..known
+                });
+            }
         }
         self.enter_rank(stage, epoch, &[0]);
         let cutoff = self.cutoff.borrow().clone().filter(|cutoff| cutoff.epoch == epoch);

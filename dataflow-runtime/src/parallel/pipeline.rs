@@ -227,17 +227,21 @@ impl<'a, 'b> Pipeline<'a, 'b> {
         task.prime();
         reporter.borrow_mut().publish(task);
 
-        let (progress, in_flight) = &mut *reported.borrow_mut();
-        for node in &task.graph().nodes {
-            let own = task.node(node.id);
-            let publishes = own.duty == Duty::Runs && node.behavior.timing != Timing::Passes;
-            if publishes && progress[node.id].replace(own.progress.get()) != progress[node.id] {
-                report.progress.push((node.id, own.progress.get()));
-            }
-        }
-        let origins = task.in_flight().origins();
+        report.progress = self.new_progress(stage);
+        let (origins, (_, in_flight)) = (task.in_flight().origins(), &mut *reported.borrow_mut());
         report.in_flight =
             (std::mem::replace(in_flight, origins) != *in_flight).then(|| in_flight.clone());
+    }
+
+    /// The progress of a stage's nodes that it has not reported yet.
+    fn new_progress(&self, stage: usize) -> Vec<(usize, Progress)> {
+        let Stage { task, reported, .. } = &self.stages[stage];
+        let (reported, _) = &mut *reported.borrow_mut();
+        let publishers = task.graph().nodes.iter().filter(|node| {
+            task.node(node.id).duty == Duty::Runs && node.behavior.timing != Timing::Passes
+        });
+        let each = publishers.map(|node| (node.id, task.node(node.id).progress.get()));
+        each.filter(|&(node, now)| reported[node].replace(now) != Some(now)).collect()
     }
 
     /// Lets each stage encode some of its snapshot, and keep to the memory budget.
@@ -301,6 +305,9 @@ impl<'a, 'b> Pipeline<'a, 'b> {
         if stage == 0 {
             self.clock.close(self.stages[0].epoch.get(), self.process.control);
             report = self.reading.report.take();
+        } else {
+            // Its records may need to know where their input has left off.
+            report.progress = self.new_progress(stage);
         }
         self.send(stage, Report { failure, ..report }, stage == 0, &self.position(stage));
     }

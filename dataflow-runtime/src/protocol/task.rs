@@ -13,7 +13,7 @@ use super::in_flight::InFlight;
 use super::{Call, Control, Event, Flow, Halt, Input, InputKind, OpenWriter, Rank};
 use crate::graph::{Behavior, Graph, Role, Site, Timing, Transformation};
 use crate::metrics::{OriginTime, Recorder};
-use crate::time::Progress;
+use crate::time::{LeftOff, Progress};
 
 /// The job's closure, with one task's state.
 pub(crate) type Body<'a> = dyn for<'b> FnMut(&'b Call<'b>) -> Flow + 'a;
@@ -279,6 +279,20 @@ impl Task<'_> {
         } else {
             Progress { sole: progress.sole, ..Progress::START }
         }
+    }
+
+    /// Where the sole input of a node has left off. The last groups of a count window come with the
+    /// end of time before the steps behind it have been advanced, so this asks those before them too.
+    pub fn left_off(&self, node: usize) -> Option<LeftOff> {
+        let keeps_time = |clock: usize| {
+            matches!(self.graph().nodes[clock].behavior.timing, Timing::Holds | Timing::Relays)
+        };
+        let upstream =
+            std::iter::successors(Some(node), |&node| match self.nodes[node].clocks[..] {
+                [clock] if keeps_time(clock) => Some(clock),
+                _ => None,
+            });
+        upstream.filter_map(|node| self.input_progress(node).left_off).max()
     }
 
     /// The progress of every node.

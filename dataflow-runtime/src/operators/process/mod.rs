@@ -132,7 +132,7 @@ where
     fn fire(&mut self, mut before: i64, next: &mut impl Next<O>) -> Flow {
         // The last records may share a batch with the end. Their timers fire as if they did not.
         if is_at_end(&self.invoker.keys.clock)
-            && let Some(LeftOff(last, _)) = self.invoker.step.input_progress().left_off
+            && let Some(LeftOff(last, _)) = self.invoker.step.task().left_off(self.invoker.step.id)
             && (before + 1..self.invoker.keys.clock.watermark).contains(&last)
         {
             let end = std::mem::replace(&mut self.invoker.keys.clock.watermark, last);
