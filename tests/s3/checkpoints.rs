@@ -66,6 +66,40 @@ fn a_job_rides_out_an_outage_and_is_killed_in_another() {
     }
 }
 
+#[test]
+fn a_server_whose_disk_fills_during_an_upload_loses_nothing() {
+    let (server, desk) = (Server::start(), CALM.prepared());
+    for is_killed in [true, false] {
+        let before = server.keys("jobs/one/checkpoint-");
+        let mut job = command(&server, &desk, 2).env("SLOW", "1").spawn().unwrap();
+        wait_until(|| server.keys("jobs/one/checkpoint-") != before);
+        server.limit_files("1000");
+        let mut said = BufReader::new(job.stderr.take().unwrap()).lines().map(Result::unwrap);
+        let warning = said.next().unwrap();
+        assert!(warning.contains("will try again: the server answers 5"), "{warning}");
+        if is_killed {
+            job.kill().unwrap();
+        }
+        server.limit_files("unlimited");
+        if !is_killed {
+            CALM.assert_same(&desk, &said.last().unwrap(), false);
+        }
+        job.wait().unwrap();
+    }
+}
+
+#[test]
+fn a_bucket_at_its_quota_is_an_error_that_leaves_the_last_checkpoint() {
+    let (server, desk) = (Server::start(), CALM.prepared());
+    assert_eq!(run(command(&server, &desk, 2).env("SLOW", "1").env("DIE_AT_STEP", "20")), None);
+    server.set_quota(1000);
+    let said = String::from_utf8(command(&server, &desk, 2).output().unwrap().stderr).unwrap();
+    assert!(said.starts_with("failed: ") && said.contains("quota exceeded"), "{said}");
+    assert!(manifests(&server) > 0);
+    server.set_quota(0);
+    CALM.assert_same(&desk, &run(&mut command(&server, &desk, EMBEDDED)).unwrap(), false);
+}
+
 /// Its state is too large to travel inside the manifest.
 #[test]
 #[ignore = "the test below runs it, as its processes"]

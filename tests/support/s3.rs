@@ -81,12 +81,32 @@ impl Server {
         object.stdout
     }
 
+    /// Has the server's writes fail once a file has so many bytes, as on a full disk.
+    pub fn limit_files(&self, bytes: &str) {
+        let mut prlimit = Command::new("prlimit");
+        prlimit.args([format!("--pid={}", self.process.id()), format!("--fsize={bytes}:")]);
+        assert!(prlimit.status().unwrap().success());
+    }
+
+    /// Has the server refuse objects beyond so many bytes in the bucket. 0 lifts that.
+    pub fn set_quota(&self, bytes: usize) {
+        let path = format!("minio/admin/v3/set-bucket-quota?bucket={BUCKET}");
+        let quota = format!(r#"{{"size":{bytes},"quotatype":"hard"}}"#);
+        let answer = self.curl("PUT", &path).args(["--data", &quota]).output().unwrap();
+        assert!(answer.status.success(), "{answer:?}");
+    }
+
     fn request(&self, method: &str, rest: &str) -> Output {
+        let mut curl = self.curl(method, &format!("{BUCKET}{rest}"));
+        curl.args(["--header", "x-amz-content-sha256: UNSIGNED-PAYLOAD"]).output().unwrap()
+    }
+
+    fn curl(&self, method: &str, path: &str) -> Command {
         let mut curl = Command::new("curl");
         curl.args(["--silent", "--fail-with-body", "--noproxy", "*", "--request", method]);
         curl.args(["--aws-sigv4", "aws:amz:us-east-1:s3", "--user", &format!("{KEY}:{SECRET}")]);
-        curl.args(["--header", "x-amz-content-sha256: UNSIGNED-PAYLOAD"]);
-        curl.arg(format!("http://127.0.0.1:{}/{BUCKET}{rest}", self.port)).output().unwrap()
+        curl.arg(format!("http://127.0.0.1:{}/{path}", self.port));
+        curl
     }
 }
 
