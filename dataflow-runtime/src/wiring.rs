@@ -9,9 +9,7 @@ pub use std::time::Duration;
 pub use {crate::text::Line, dataflow_core::shorten, futures_core, tokio::sync::mpsc};
 
 #[cfg(feature = "checkpoint")]
-pub use crate::checkpoint::{
-    Contents, Entry, Inspection, Item, SavingStep, TableSummary, from_cbor,
-};
+pub use crate::checkpoint::{Contents, Entry, Inspection, Item, TableSummary, from_cbor};
 pub use crate::connectors::setup::*;
 pub use crate::graph::{Role, Site};
 #[cfg(feature = "csv")]

@@ -1,5 +1,6 @@
 //! One run, in its own process: it paces the job, and tells the parent when to kill it.
 
+use std::fmt::Debug;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::OnceLock;
@@ -8,8 +9,11 @@ use std::time::{Duration, Instant};
 use std::{env, process, thread};
 
 use dataflow::Job;
-use dataflow::wiring::SavingStep;
 use serde::{Deserialize, Serialize};
+use tracing::field::Field;
+use tracing::level_filters::STATIC_MAX_LEVEL;
+use tracing::{Level, Subscriber};
+use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 
 use crate::plan::{End, Moment, Run};
 
@@ -51,7 +55,6 @@ pub enum Event {
     Finished(u64),
 }
 
-/// A static, because the hook in saving a checkpoint is a plain function.
 static CHILD: OnceLock<Assignment> = OnceLock::new();
 static RECORDS: AtomicU64 = AtomicU64::new(0);
 static AWAITS_KILL: AtomicBool = AtomicBool::new(false);
@@ -113,15 +116,29 @@ pub fn pace() {
     thread::sleep(PACE.div_f64(run.share as f64) + pause);
 }
 
-fn observe_saving(step: SavingStep) {
-    match step {
-        SavingStep::HalfWritten => reach(Moment::Saving),
-        SavingStep::Renamed => {
-            tell(Event::Checkpointed);
-            reach(Moment::Saved);
-            reach(Moment::Acknowledging);
+/// Follows the saving of checkpoints by the job's `tracing` events, and passes its warnings on.
+struct Observer;
+
+impl<S: Subscriber> Layer<S> for Observer {
+    fn on_event(&self, event: &tracing::Event<'_>, _: Context<'_, S>) {
+        if event.metadata().target() != "dataflow" {
+            return;
         }
-        _ => {}
+        event.record(&mut |field: &Field, value: &dyn Debug| match (
+            field.name(),
+            format!("{value:?}").trim_matches('"'),
+        ) {
+            ("stage", "manifest half written") => reach(Moment::Saving),
+            ("stage", "manifest in place") => {
+                tell(Event::Checkpointed);
+                reach(Moment::Saved);
+                reach(Moment::Acknowledging);
+            }
+            ("message", _) if *event.metadata().level() == Level::WARN => {
+                eprintln!("dataflow: {value:?}");
+            }
+            _ => {}
+        });
     }
 }
 
@@ -133,7 +150,10 @@ pub fn run(job: Job<'static>, is_complete: impl Fn() -> bool) -> ! {
         process::exit(1)
     });
     let run = this_run();
-    let job = job.batch_limit(run.batch_limit).on_saving_step(observe_saving).spawn();
+    assert!(STATIC_MAX_LEVEL >= Level::DEBUG, "the kit needs the debug events of `tracing`");
+    let _observing =
+        tracing::subscriber::set_default(tracing_subscriber::registry().with(Observer));
+    let job = job.batch_limit(run.batch_limit).spawn();
     let (mut seen, mut seen_at, mut is_stopped) = (0, Instant::now(), false);
     while !job.is_finished() {
         let count = RECORDS.load(SeqCst);

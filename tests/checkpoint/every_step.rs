@@ -5,6 +5,8 @@ use std::process::Command;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use tracing::{Event, Subscriber};
+use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 
 use crate::support::{Desk, number, run, test_process};
 
@@ -104,10 +106,23 @@ fn process() {
     use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
     static RECORDS: AtomicUsize = AtomicUsize::new(0);
-    static STEPS: AtomicUsize = AtomicUsize::new(0);
     /// Asks to be killed.
     fn call_for_death() {
         eprintln!("now");
+    }
+
+    /// Counts the stages of saving checkpoints, and stays in the one that is to be the last.
+    struct Stages(AtomicUsize);
+    impl<S: Subscriber> Layer<S> for Stages {
+        fn on_event(&self, event: &Event<'_>, _: Context<'_, S>) {
+            let is_stage = event.fields().any(|field| field.name() == "stage");
+            if is_stage && Some(self.0.fetch_add(1, SeqCst)) == number("DIE_AT_STEP") {
+                call_for_death();
+                loop {
+                    std::thread::park();
+                }
+            }
+        }
     }
 
     if number("WORKERS").is_none() {
@@ -133,15 +148,9 @@ fn process() {
         }
         _ => job!(on_record,),
     };
-    let job = job.batch_limit(8).on_saving_step(|_| {
-        if Some(STEPS.fetch_add(1, SeqCst)) == number("DIE_AT_STEP") {
-            call_for_death();
-            loop {
-                std::thread::park();
-            }
-        }
-    });
-    match job.run() {
+    let stages = tracing_subscriber::registry().with(Stages(AtomicUsize::new(0)));
+    let _observing = number("DIE_AT_STEP").map(|_| tracing::subscriber::set_default(stages));
+    match job.batch_limit(8).run() {
         Ok(collected) => eprintln!("collected {collected:?}"),
         Err(error) => eprintln!("failed: {error}"),
     }

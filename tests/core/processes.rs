@@ -108,7 +108,7 @@ fn a_warning_goes_to_standard_error_only_without_a_subscriber() {
             job.join()
         };
         let recorder = crate::recorder::Recorder::default();
-        tracing::subscriber::with_default(recorder.clone(), || warn(b"traced\n"))?;
+        tracing::subscriber::with_default(recorder.subscriber(), || warn(b"traced\n"))?;
         assert_eq!(recorder.find(&["traced", "max_line"]).len(), 1);
         warn(b"printed\n")
     });

@@ -12,7 +12,7 @@ use dataflow::dataflow;
 fn record() -> impl Fn(&[&str]) -> Vec<String> {
     static RECORDER: LazyLock<Recorder> = LazyLock::new(|| {
         let recorder = Recorder::default();
-        tracing::subscriber::set_global_default(recorder.clone()).unwrap();
+        tracing::subscriber::set_global_default(recorder.subscriber()).unwrap();
         recorder
     });
     let recorder = &*RECORDER;

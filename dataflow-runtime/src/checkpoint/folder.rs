@@ -7,15 +7,14 @@ use std::path::{Path, PathBuf};
 
 use dataflow_core::Objects;
 
-use super::SavingStep;
 use super::store::MANIFEST;
+use super::trace_saving;
 use crate::sys::sync_folder;
 
 pub(super) struct Folder {
     path: PathBuf,
     /// Locked for as long as the folder is written. The system frees it however the process ends.
     lock: Option<File>,
-    on_step: fn(SavingStep),
 }
 
 /// Closing is not enough: a child that another thread is just starting has a copy of the descriptor.
@@ -27,10 +26,10 @@ impl Drop for Folder {
 
 impl Folder {
     pub fn for_reading(path: &Path) -> Self {
-        Self { path: path.to_owned(), lock: None, on_step: |_| {} }
+        Self { path: path.to_owned(), lock: None }
     }
 
-    pub fn for_writing(path: &Path, on_step: fn(SavingStep)) -> io::Result<Self> {
+    pub fn for_writing(path: &Path) -> io::Result<Self> {
         fs::create_dir_all(path)?;
         let path = path.canonicalize()?;
         path.parent().map_or(Ok(()), sync_folder)?;
@@ -39,7 +38,7 @@ impl Folder {
             TryLockError::WouldBlock => io::Error::other("another job is using that folder"),
             TryLockError::Error(error) => error,
         })?;
-        Ok(Self { path, lock: Some(lock), on_step })
+        Ok(Self { path, lock: Some(lock) })
     }
 }
 
@@ -60,7 +59,7 @@ impl Objects for Folder {
     /// The lock keeps other jobs from taking the name.
     fn create(&self, name: &str, bytes: &[u8]) -> io::Result<()> {
         let is_manifest = name.starts_with(MANIFEST);
-        let on_step = if is_manifest { self.on_step } else { |_| {} };
+        let trace = if is_manifest { trace_saving } else { |_| {} };
         // Workers write at the same time, and one manifest is written at a time.
         let partial =
             self.path.join(if is_manifest { "partial".into() } else { format!("{name}-partial") });
@@ -68,14 +67,14 @@ impl Objects for Folder {
             let (mut file, (first, second)) =
                 (File::create(&partial)?, bytes.split_at(bytes.len() / 2));
             file.write_all(first)?;
-            on_step(SavingStep::HalfWritten);
+            trace("manifest half written");
             file.write_all(second)?;
             file.sync_all()
         };
         write().inspect_err(|_| drop(fs::remove_file(&partial)))?;
-        on_step(SavingStep::Written);
+        trace("manifest written");
         fs::rename(&partial, self.path.join(name))?;
-        on_step(SavingStep::Renamed);
+        trace("manifest in place");
         sync_folder(&self.path)
     }
 

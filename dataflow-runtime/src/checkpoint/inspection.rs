@@ -88,7 +88,7 @@ impl Inspection {
         };
         // Opening it for writing would make a folder that is not there.
         let found = load(Store::for_reading(&place, Arc::clone(&give_up))?)?;
-        if will_change { load(Store::for_writing(&place, give_up, |_| {})?) } else { Ok(found) }
+        if will_change { load(Store::for_writing(&place, give_up)?) } else { Ok(found) }
     }
 
     /// Its steps, inputs and outputs.

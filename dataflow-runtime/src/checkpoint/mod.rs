@@ -31,7 +31,6 @@ pub use place::IntoPlace;
 pub(crate) use place::Place;
 pub(crate) use remote::{Remote, serve};
 pub(crate) use section::Files;
-pub use store::SavingStep;
 pub(crate) use store::Store;
 
 /// `#![checkpoint(place, every = …, memory = …)]`.
@@ -39,5 +38,10 @@ pub(crate) struct Settings {
     pub place: Option<Place>,
     pub every: Duration,
     pub memory: Option<usize>,
-    pub on_step: fn(SavingStep),
+}
+
+/// Logs how far the saving of a checkpoint has come. `docs/dashboard.md` lists the stages, and the
+/// test kit and the tests kill jobs at them.
+pub(crate) fn trace_saving(stage: &'static str) {
+    tracing::debug!(target: "dataflow", stage, "saving a checkpoint");
 }

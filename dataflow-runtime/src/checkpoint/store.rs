@@ -10,23 +10,10 @@ use std::sync::Arc;
 use dataflow_core::{GiveUp, Objects, warn};
 
 use super::folder::Folder;
-use super::{Checkpoint, Files, Place};
+use super::{Checkpoint, Files, Place, trace_saving};
 
 const MAGIC: &[u8; 8] = b"dataflow";
 pub(super) const MANIFEST: &str = "checkpoint-";
-
-/// The points in saving a checkpoint at which tests crash a job.
-#[doc(hidden)]
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum SavingStep {
-    RowsWritten,
-    OutputsSynced,
-    Compacted,
-    HalfWritten,
-    Written,
-    Renamed,
-    Pruning,
-}
 
 pub(crate) struct Store {
     pub objects: Arc<dyn Objects>,
@@ -34,7 +21,6 @@ pub(crate) struct Store {
     /// The last manifest that is known to be whole, and the files that it names.
     good: Option<(u64, HashSet<String>)>,
     next: u64,
-    on_step: fn(SavingStep),
 }
 
 fn number_of(name: &str) -> Option<u64> {
@@ -46,22 +32,18 @@ fn taken_over() -> io::Error {
 }
 
 impl Store {
-    pub fn for_writing(
-        place: &Place,
-        give_up: GiveUp,
-        on_step: fn(SavingStep),
-    ) -> io::Result<Self> {
+    pub fn for_writing(place: &Place, give_up: GiveUp) -> io::Result<Self> {
         let objects = match place {
-            Place::Folder(folder) => Arc::new(Folder::for_writing(folder, on_step)?),
+            Place::Folder(folder) => Arc::new(Folder::for_writing(folder)?),
             Place::Url(url, open) => Place::open_url(url, *open, give_up)?,
         };
-        Ok(Self { objects, is_locked: place.url().is_none(), good: None, next: 1, on_step })
+        Ok(Self { objects, is_locked: place.url().is_none(), good: None, next: 1 })
     }
 
     pub(super) fn for_reading(place: &Place, give_up: GiveUp) -> io::Result<Self> {
-        let Place::Folder(folder) = place else { return Self::for_writing(place, give_up, |_| {}) };
+        let Place::Folder(folder) = place else { return Self::for_writing(place, give_up) };
         let objects = Arc::new(Folder::for_reading(folder));
-        Ok(Self { objects, is_locked: false, good: None, next: 1, on_step: |_| {} })
+        Ok(Self { objects, is_locked: false, good: None, next: 1 })
     }
 
     /// The number of the next manifest.
@@ -150,7 +132,7 @@ impl Store {
         // Manifests go first, so that each that is left has its files.
         unneeded.sort_unstable();
         for name in unneeded {
-            (self.on_step)(SavingStep::Pruning);
+            trace_saving("removing an old file");
             self.objects.remove(name)?;
         }
         (self.good, self.next) = (Some((number, files)), number + 1);

@@ -152,7 +152,7 @@ mod tests {
     #[test]
     fn any_workers_changes_read_back_and_stay_below_three_times_their_size() {
         let folder = tempfile::tempdir().unwrap();
-        let objects = Arc::new(Folder::for_writing(folder.path(), |_| {}).unwrap());
+        let objects = Arc::new(Folder::for_writing(folder.path()).unwrap());
         let files = Files { objects, number: 1, give_up: Arc::new(|_| false) };
         let mut rng = fastrand::Rng::with_seed(1);
         let (mut table, mut model) = (SavedTable::default(), BTreeMap::<(u16, u8), Vec<u8>>::new());

@@ -152,14 +152,6 @@ impl<'a, T> Job<'a, T> {
         self
     }
 
-    /// Has `observe` called at each step of saving a checkpoint, so that tests can crash there.
-    #[cfg(feature = "checkpoint")]
-    #[doc(hidden)]
-    pub fn on_saving_step(mut self, observe: fn(crate::checkpoint::SavingStep)) -> Self {
-        self.plan.checkpoint.iter_mut().for_each(|settings| settings.on_step = observe);
-        self
-    }
-
     /// Has each read take at most so many records, which slows the job. It is for tests: with small
     /// batches, a short input is spread over workers, and has checkpoints and firings in its middle.
     pub fn batch_limit(mut self, records: usize) -> Self {

@@ -253,8 +253,7 @@ impl<'a> Plan<'a> {
         self.has_checkpoints = place.is_some();
         self.without_replay.extend(without_replay.iter().map(|node| node.0));
         if place.is_some() || memory.is_some() {
-            self.checkpoint =
-                Some(crate::checkpoint::Settings { place, every, memory, on_step: |_| {} });
+            self.checkpoint = Some(crate::checkpoint::Settings { place, every, memory });
             self.draft.graph.nodes.iter_mut().for_each(|node| node.behavior.is_checkpointed = true);
         }
     }

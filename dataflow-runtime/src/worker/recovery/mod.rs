@@ -13,7 +13,7 @@ use super::coordinator::NodeError;
 use super::sources::splits_of;
 use super::{Prepared, Process, Snapshot, Stages, Start};
 use crate::checkpoint::{
-    Checkpoint, Files, Inbox, Place, SavedOutput, SavedSplit, SavingStep, Settings, Store,
+    Checkpoint, Files, Inbox, Place, SavedOutput, SavedSplit, Settings, Store, trace_saving,
 };
 use crate::metrics::StateSize;
 use crate::protocol::{Flow, InputKind, Phase};
@@ -27,7 +27,6 @@ use resuming::{Resumed, resume};
 pub(super) struct Storage {
     store: Store,
     place: Place,
-    on_step: fn(SavingStep),
     pub inbox: Arc<Inbox>,
     /// The last one, with the steps, inputs and outputs of this job.
     checkpoint: Checkpoint,
@@ -55,7 +54,7 @@ impl Storage {
             return Ok((None, Start { state, ..Start::default() }));
         };
 
-        let store = Store::for_writing(place, give_up(process.control), settings.on_step);
+        let store = Store::for_writing(place, give_up(process.control));
         let mut store = store.map_err(|error| refusals.cannot_keep(&error))?;
         let commits = process.job.sinks.iter().any(|sink| sink.commits && sink.identity.is_some());
         let saved = store.load(commits).map_err(|error| refusals.refuse(error))?;
@@ -86,8 +85,7 @@ impl Storage {
             url: place.url().map(str::to_owned),
             number: store.next(),
         };
-        let (place, on_step) = (place.clone(), settings.on_step);
-        let storage = Self { store, place, on_step, inbox, checkpoint, nodes, origins };
+        let storage = Self { store, place: place.clone(), inbox, checkpoint, nodes, origins };
         if is_resumed {
             let sources = &storage.checkpoint.inputs[..process.job.sources.len()];
             process.control.registry.note_resumption(sources.iter().map(|it| it.records).collect());
@@ -116,7 +114,7 @@ impl Storage {
         snapshot: &Snapshot,
         prepared: &[Prepared],
     ) -> Result<(u64, u64), NodeError> {
-        (self.on_step)(SavingStep::OutputsSynced);
+        trace_saving("outputs synced");
         self.note_connectors(process, snapshot, prepared);
         let cannot_write = |error: io::Error| {
             let at = &self.place;
@@ -138,7 +136,7 @@ impl Storage {
             step.has_ended = snapshot.progress[node].motion == Motion::Ended;
             written += bytes;
             if has_compacted {
-                (self.on_step)(SavingStep::Compacted);
+                trace_saving("state compacted");
             }
         }
         let manifest = self.store.save(&self.checkpoint).map_err(cannot_write)?;

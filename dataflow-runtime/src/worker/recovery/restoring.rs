@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::refusals::Refusals;
 use crate::checkpoint::{
-    Delivery, Files, Inbox, Place, Remote, SavedStep, SavingStep, Scratch, Settings, serve,
+    Delivery, Files, Inbox, Place, Remote, SavedStep, Scratch, Settings, serve, trace_saving,
     write_parts,
 };
 use crate::graph::Site;
@@ -120,12 +120,7 @@ impl Shared {
     }
 
     /// Writes each snapshot on a thread of its own, for the manifests from `number` on.
-    fn hand_over(
-        &self,
-        control: &Arc<Control>,
-        mut number: u64,
-        on_step: fn(SavingStep),
-    ) -> Option<HandOver> {
+    fn hand_over(&self, control: &Arc<Control>, mut number: u64) -> Option<HandOver> {
         let (writing, threads, control) =
             (self.writing.clone()?, self.threads.clone(), control.clone());
         Some(Box::new(move |steps| {
@@ -144,7 +139,7 @@ impl Shared {
                         io::Error::other(dataflow_core::Error::panicked("it panicked", &*panic)),
                     ))
                 });
-                on_step(SavingStep::RowsWritten);
+                trace_saving("state written");
                 (own.deliver)(delivery);
             });
             let threads = &mut *lock(&threads);
@@ -201,7 +196,7 @@ impl StartState {
             let step = self.steps.iter().find(|(own, _)| *own == node);
             refusals.unreadable(node, step.map_or("", |(_, step)| &step.identity.name), cause)
         })?;
-        let hand_over = shared.hand_over(process.control, self.number, settings.on_step);
+        let hand_over = shared.hand_over(process.control, self.number);
         Ok(Upkeep::new(Arc::clone(&shared.backend), saved, hand_over))
     }
 }
