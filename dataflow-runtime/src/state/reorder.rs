@@ -3,6 +3,9 @@
 //! Most leave before the next snapshot, and are never encoded. The others move from the queue
 //! `recent` to `pending` at a snapshot, to `saved` as they are encoded, and perhaps on to disk.
 
+use std::sync::Arc;
+
+use super::backend::Meter;
 use super::changelog::{Changelog, Entry, Target};
 use super::codec::Codec;
 use super::queue::Queue;
@@ -172,6 +175,22 @@ impl<K: Key, V> ReorderBuffer<K, V> {
     }
 }
 
+impl<K: SavedKey, V> Older<K, V> {
+    fn new<F: Form<K, V>>(meter: Arc<Meter>) -> Self {
+        Self {
+            pending: Queue::default(),
+            saved: Queue::default(),
+            first_spilled: None,
+            spilled: SortedRuns::new(&meter),
+            floor: i64::MIN,
+            log: Changelog::new(meter, Codec::<K, Buffered<K, V>>::verifier::<Ordered<F>, 0>()),
+            codec: Codec::of::<Ordered<F>>(),
+            bytes: 0,
+            until_weighing: 1,
+        }
+    }
+}
+
 impl<K: Key, V> Older<K, V> {
     fn first(&self) -> Option<&Buffered<K, V>> {
         [self.pending.first(), self.saved.first(), self.first_spilled.as_ref()]
@@ -182,14 +201,13 @@ impl<K: Key, V> Older<K, V> {
 
     #[inline(never)]
     fn pop(&mut self) -> Option<Buffered<K, V>> {
-        let (time, arrival) = self.first().map(|first| (first.time, first.arrival))?;
-        let is_first = |held: Option<&Buffered<K, V>>| {
-            held.is_some_and(|held| (held.time, held.arrival) == (time, arrival))
-        };
-        self.floor = self.floor.max(time.saturating_add(1));
-        if is_first(self.pending.first()) {
+        let first = self.first()?;
+        let (is_pending, is_saved) =
+            (self.pending.first() == Some(first), self.saved.first() == Some(first));
+        self.floor = self.floor.max(first.time.saturating_add(1));
+        if is_pending {
             self.pending.pop_if(|_| true).inspect(|held| self.save(Target::Frozen, held))
-        } else if is_first(self.saved.first()) {
+        } else if is_saved {
             self.saved.pop_if(|_| true)
         } else {
             let next = self.read_spilled();
@@ -291,18 +309,7 @@ impl<K: SavedKey, V> ReorderBuffer<K, V> {
             Visit::Nothing => return Ok(()),
         };
         self.earlier_arrivals = self.arrivals;
-        let (meter, codec) = (opening.meter(), Codec::of::<Ordered<F>>());
-        self.older = Some(Box::new(Older {
-            pending: Queue::default(),
-            saved: Queue::default(),
-            first_spilled: None,
-            spilled: SortedRuns::new(&meter),
-            floor: i64::MIN,
-            log: Changelog::new(meter, Codec::<K, Buffered<K, V>>::verifier::<Ordered<F>, 0>()),
-            codec,
-            bytes: 0,
-            until_weighing: 1,
-        }));
+        let codec = self.older.insert(Box::new(Older::new::<F>(opening.meter()))).codec;
         let buffer = std::cell::RefCell::new(self);
         let remove_row = |address: &[u8]| {
             buffer.borrow_mut().older.iter_mut().for_each(|older| older.log.remove_row(address));
@@ -332,5 +339,30 @@ impl<K: SavedKey, V> ReorderBuffer<K, V> {
         old.keyed(|key, (time, goes_last, origin, value)| {
             self.push(time, goes_last, origin_of(origin), key, new(value));
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Buffered, Meter, Older};
+    use crate::state::{AsIs, Backend, Origins, Plain};
+
+    /// Each worker counts its own arrivals, so they collide after a restart on fewer workers.
+    #[test]
+    fn records_with_one_time_and_arrival_leave_in_order_from_memory_and_disk() {
+        let meter = Meter::new(&Backend::new(false, None, Origins::default()), 0);
+        let mut older = Older::<Plain<u8>, ()>::new::<AsIs>(meter);
+        let record = |key, goes_last| Buffered {
+            time: 7,
+            goes_last,
+            origin: 0,
+            arrival: 1,
+            key: Plain(key),
+            value: (),
+        };
+        older.saved.push(record(2, true));
+        older.first_spilled = Some(record(1, false));
+        let keys = std::iter::from_fn(|| older.pop()).map(|held| held.key.0);
+        assert_eq!(Vec::from_iter(keys), [1, 2]);
     }
 }
