@@ -7,6 +7,7 @@ use serde::ser::{self, Impossible, Serialize, Serializer};
 use wide::u8x16;
 
 use crate::text::Surroundings;
+use crate::text::json_reader::is_private_name;
 
 /// The record is left to serde_json: it has a rarer kind of value, or is bad.
 #[derive(Debug)]
@@ -173,9 +174,8 @@ impl Serializer for &mut JsonWriter<'_> {
         serialize_seq(_: Option<usize>) -> Self = self.put("[").map(|()| self);
         serialize_tuple(_: usize) -> Self = self.serialize_seq(None);
         serialize_tuple_struct(_: Name, _: usize) -> Self = self.serialize_seq(None);
-        // A name with `$` asks serde_json for something of its own, as `RawValue` does.
         serialize_struct(name: Name, _: usize) -> Self =
-            if name.starts_with('$') { Err(Declined) } else { self.put("{").map(|()| self) };
+            if is_private_name(name) { Err(Declined) } else { self.put("{").map(|()| self) };
         serialize_bytes(_: &[u8]) -> () = Err(Declined);
         serialize_map(_: Option<usize>) -> Self::SerializeMap = Err(Declined);
         serialize_newtype_variant<T>(_: Name, _: u32, _: Name, _: &T) -> () = Err(Declined);

@@ -6,6 +6,7 @@ use serde_json::de::StrRead;
 use serde_json::{Error, Result};
 
 use super::cursor::{Cursor, unescaped};
+use super::is_private_name;
 use super::items::Items;
 use super::shapes::{Members, Shape};
 use crate::text::{Surroundings, read_digits};
@@ -279,8 +280,7 @@ impl<'de> Deserializer<'de> for &mut Values<'de, '_> {
         name: Name,
         visitor: V,
     ) -> Result<V::Value> {
-        // Such a name asks serde_json for something of its own, as `RawValue` does.
-        if name.starts_with('$') {
+        if is_private_name(name) {
             return self.delegate(|plain| plain.deserialize_newtype_struct(name, visitor));
         }
         visitor.visit_newtype_struct(self)

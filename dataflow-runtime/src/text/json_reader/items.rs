@@ -9,6 +9,7 @@ use serde::de::{
 use serde_json::{Error, Result};
 
 use super::deserializer::{Name, Plain, Values, forward};
+use super::is_private_name;
 
 pub(super) struct Items<'v, 'de, 'i> {
     values: &'v mut Values<'de, 'i>,
@@ -168,7 +169,7 @@ impl<'de> Deserializer<'de> for Key<'_, 'de, '_> {
         name: Name,
         visitor: V,
     ) -> Result<V::Value> {
-        match name.starts_with('$') {
+        match is_private_name(name) {
             true => self.0.deserialize_newtype_struct(name, visitor),
             false => visitor.visit_newtype_struct(self),
         }

@@ -92,6 +92,13 @@ impl JsonReader {
     }
 }
 
+/// Whether a struct's name may be one of serde_json's private ones, such as that of `RawValue`.
+/// serde_json treats those specially, so the fast paths leave them to it.
+#[inline(always)]
+pub(crate) fn is_private_name(name: &str) -> bool {
+    name.starts_with('$')
+}
+
 /// The bytes at which the plain text of a string ends.
 struct Stops;
 
