@@ -9,7 +9,6 @@ use std::hash::BuildHasher;
 use foldhash::fast::RandomState;
 
 use super::backlog::Backlogged;
-use super::keyed::FEW_ENTRIES;
 use super::opening::Restored;
 use super::spilled::evict;
 use super::table::assert_addressable;
@@ -225,10 +224,7 @@ impl<K: Key, S> GrowingTable<K, S> {
     fn spill_if_due(&mut self) -> bool {
         let Some(tracking) = &mut self.tracking else { return false };
         let (tracker, entries) = tracking.over(&self.slots);
-        let is_due = tracker.is_due_for_weighing() && {
-            tracker.weigh(&entries);
-            tracker.entries >= FEW_ENTRIES && tracker.meter.is_far_over()
-        };
+        let is_due = tracker.must_spill_first(&entries);
         if is_due {
             self.evict();
         }

@@ -9,10 +9,6 @@ use super::{Cause, Form, Outcome, Routed, StateVisitor, Table, TableKey, Upkeep,
 use crate::protocol::Flow;
 use crate::sys::lock;
 
-/// A table with fewer entries is spilled only between batches. Otherwise a few huge values would
-/// push each other out at every record.
-pub(super) const FEW_ENTRIES: usize = 16;
-
 pub(crate) struct Keyed<K, V> {
     pub(super) table: Table<K, V>,
     pub(super) tracking: Option<Box<Tracking<K, V>>>,
@@ -103,12 +99,8 @@ impl<K: Routed, V> Keyed<K, V> {
     #[inline(never)]
     fn load(&mut self, key: &K) -> Option<usize> {
         let (tracker, entries) = self.tracking.as_mut()?.over(&self.table);
-        if tracker.is_due_for_weighing() {
-            tracker.weigh(&entries);
-            if tracker.entries + tracker.removed.len() >= FEW_ENTRIES && tracker.meter.is_far_over()
-            {
-                self.evict();
-            }
+        if tracker.must_spill_first(&entries) {
+            self.evict();
         }
         let Tracking { tracker, codec } = &mut **self.tracking.as_mut()?;
         let place = tracker.has_spilled.then(|| key.place())?;
@@ -129,7 +121,7 @@ impl<K: Routed, V> Keyed<K, V> {
         (before..self.table.len()).find(|&position| self.table.entry_at(position).0 == key)
     }
 
-    pub(super) fn evict(&mut self) {
+    fn evict(&mut self) {
         let Some(tracking) = &mut self.tracking else { return };
         let (tracker, entries) = tracking.over(&self.table);
         evict(&tracker.backing.clone(), &mut [(tracker, &entries)]);

@@ -285,16 +285,23 @@ impl Tracker {
         }
     }
 
-    /// Counts an entry that is about to come, and says whether the table is due to be weighed.
+    /// Counts an entry that is about to come, and says whether the table must be spilled before it.
     #[inline]
-    pub fn is_due_for_weighing(&mut self) -> bool {
+    pub fn must_spill_first(&mut self, entries: &dyn Entries) -> bool {
+        // A table with fewer is spilled only between batches. Otherwise a few huge values would
+        // push each other out at every record.
+        const FEW_ENTRIES: usize = 16;
         self.until_weighing = self.until_weighing.saturating_sub(1);
-        self.until_weighing == 0
+        if self.until_weighing > 0 {
+            return false;
+        }
+        self.weigh(entries);
+        self.entries + self.removed.len() >= FEW_ENTRIES && self.meter.is_far_over()
     }
 
     /// Brings the meter up to date, by a sample of the entries. It counts those that may come
     /// before the next weighing, so that a table is spilled instead of doubled.
-    pub fn weigh(&mut self, entries: &dyn Entries) {
+    fn weigh(&mut self, entries: &dyn Entries) {
         const SAMPLES: usize = 8;
         const BETWEEN_WEIGHINGS: usize = 128 << 10;
         if !self.meter.backend.has_budget() {
