@@ -63,12 +63,6 @@ impl From<minicbor::decode::Error> for Error {
     }
 }
 
-impl From<std::io::Error> for Error {
-    fn from(error: std::io::Error) -> Self {
-        Self::new(error)
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use std::collections::BTreeMap;
