@@ -43,23 +43,17 @@ impl Cluster {
         let hosts: Vec<_> = hosts.into_iter().map(|host| host.to_string()).collect();
         check_hosts(&hosts)?;
         let Some(last) = hosts.len().checked_sub(1) else {
-            return Err(Error::new(ErrorKind::Config, "a cluster needs at least one `host:port`"));
+            return Err(invalid("a cluster needs at least one `host:port`"));
         };
         if process > last {
-            return Err(Error::new(
-                ErrorKind::Config,
-                format_args!(
-                    "there is no process {process}: the cluster's hosts are numbered from 0 to {last}"
-                ),
-            ));
+            return Err(invalid(format_args!(
+                "there is no process {process}: the cluster's hosts are numbered from 0 to {last}"
+            )));
         }
         if secret.as_ref().len() < SHORTEST_SECRET {
-            return Err(Error::new(
-                ErrorKind::Config,
-                format_args!(
-                    "the cluster's secret must have at least {SHORTEST_SECRET} bytes: {MAKE_A_SECRET}"
-                ),
-            ));
+            return Err(invalid(format_args!(
+                "the cluster's secret must have at least {SHORTEST_SECRET} bytes: {MAKE_A_SECRET}"
+            )));
         }
         let key = Sha256::new().chain_update("dataflow cluster secret").chain_update(secret);
         Ok(Self {
@@ -82,13 +76,9 @@ impl Cluster {
     ) -> Result<Self> {
         let variable = |name, advice| {
             lookup(name).map_err(|error| match error {
-                env::VarError::NotPresent => {
-                    Error::new(ErrorKind::Config, format_args!("{name} is not set: {advice}"))
-                }
+                env::VarError::NotPresent => invalid(format_args!("{name} is not set: {advice}")),
                 // The error's own text would show the value, which may be the secret.
-                env::VarError::NotUnicode(_) => {
-                    Error::new(ErrorKind::Config, format_args!("{name} is not UTF-8"))
-                }
+                env::VarError::NotUnicode(_) => invalid(format_args!("{name} is not UTF-8")),
             })
         };
         let hosts = variable(
@@ -98,17 +88,13 @@ impl Cluster {
         let index = "give this process's position in DATAFLOW_HOSTS, counted from 0";
         let process = variable("DATAFLOW_PROCESS", index)?;
         let process = process.trim().parse().map_err(|_| {
-            Error::new(
-                ErrorKind::Config,
-                format_args!("DATAFLOW_PROCESS is {process:?}, not a number: {index}"),
-            )
+            invalid(format_args!("DATAFLOW_PROCESS is {process:?}, not a number: {index}"))
         })?;
         let secret = variable("DATAFLOW_SECRET", MAKE_A_SECRET)?;
         Self::new(hosts.split(',').map(str::trim), process, secret).map_err(|error| {
-            Error::new(
-                ErrorKind::Config,
-                format_args!("{error}\n  in DATAFLOW_HOSTS, DATAFLOW_PROCESS or DATAFLOW_SECRET"),
-            )
+            invalid(format_args!(
+                "{error}\n  in DATAFLOW_HOSTS, DATAFLOW_PROCESS or DATAFLOW_SECRET"
+            ))
         })
     }
 
@@ -132,6 +118,10 @@ impl Cluster {
     }
 }
 
+fn invalid(message: impl fmt::Display) -> Error {
+    Error::new(ErrorKind::Config, message)
+}
+
 fn check_hosts(hosts: &[String]) -> Result<()> {
     let mut seen = std::collections::HashSet::new();
     for host in hosts {
@@ -139,20 +129,14 @@ fn check_hosts(hosts: &[String]) -> Result<()> {
             !name.is_empty() && port.parse::<std::num::NonZeroU16>().is_ok()
         });
         if !has_port {
-            return Err(Error::new(
-                ErrorKind::Config,
-                format_args!(
-                    "the cluster's host {host:?} is not `host:port`, with a port from 1 to 65535"
-                ),
-            ));
+            return Err(invalid(format_args!(
+                "the cluster's host {host:?} is not `host:port`, with a port from 1 to 65535"
+            )));
         }
         if !seen.insert(host) {
-            return Err(Error::new(
-                ErrorKind::Config,
-                format_args!(
-                    "the cluster lists {host} twice: each process needs an address of its own"
-                ),
-            ));
+            return Err(invalid(format_args!(
+                "the cluster lists {host} twice: each process needs an address of its own"
+            )));
         }
     }
     Ok(())
