@@ -27,9 +27,9 @@ pub struct Cluster {
     pub(super) hosts: Vec<String>,
     pub(super) process: usize,
     pub(super) key: [u8; 32],
-    pub(super) deadline: Duration,
+    pub(super) connect_timeout: Duration,
     /// How long a peer may send nothing, or a handshake may take.
-    pub(super) patience: Duration,
+    pub(super) peer_timeout: Duration,
 }
 
 impl Cluster {
@@ -60,8 +60,8 @@ impl Cluster {
             hosts,
             process,
             key: key.finalize().into(),
-            deadline: Duration::from_secs(60),
-            patience: Duration::from_secs(6),
+            connect_timeout: Duration::from_secs(60),
+            peer_timeout: Duration::from_secs(6),
         })
     }
 
@@ -100,8 +100,8 @@ impl Cluster {
 
     /// Sets how long this process waits for the others to start. The default is 60 seconds.
     #[must_use]
-    pub fn connect_within(self, deadline: Duration) -> Self {
-        Self { deadline, ..self }
+    pub fn connect_within(self, connect_timeout: Duration) -> Self {
+        Self { connect_timeout, ..self }
     }
 
     /// This process's index, and the address of each.
@@ -147,7 +147,7 @@ impl fmt::Debug for Cluster {
         f.debug_struct("Cluster")
             .field("hosts", &self.hosts)
             .field("process", &self.process)
-            .field("connect_within", &self.deadline)
+            .field("connect_within", &self.connect_timeout)
             .finish_non_exhaustive()
     }
 }

@@ -1,6 +1,6 @@
-//! The life of a connected cluster: heartbeats, failure and farewell.
+//! A connected cluster: heartbeats, requests to process 0, failure and orderly shutdown.
 //!
-//! Each peer has a thread that hears it and one that speaks to it, and neither waits for a worker.
+//! Each peer has a receiving thread and a heartbeat thread, and neither waits for a worker.
 //! Only the receiving thread gives a peer up; it then closes the socket, which frees any writer.
 //! The first failure that a process learns of is passed on unchanged to all its peers, so that
 //! they blame the process at fault, and not the next one to leave.
@@ -57,9 +57,9 @@ struct State {
     /// The peers that have yet to be told to stop.
     to_stop: Vec<usize>,
     closings: Vec<Closing>,
-    /// How process 0 answers requests.
+    /// In process 0: what answers requests.
     serving: Option<Answer>,
-    /// Its answer to this process's request, until that is taken.
+    /// In the others: the answer to the open request, until it is taken.
     answer: Option<Vec<u8>>,
     figures: Option<Figures>,
 }
@@ -69,8 +69,8 @@ struct State {
 struct Closing {
     /// Timely has written its last byte.
     flushed: bool,
-    said: bool,
-    heard: bool,
+    goodbye_sent: bool,
+    goodbye_received: bool,
 }
 
 impl Link {
@@ -94,15 +94,15 @@ impl Link {
     /// Starts to watch a peer, and returns timely's view of it.
     pub(super) fn attach(&mut self, peer: Peer) -> io::Result<PeerStream> {
         let Peer { process, socket, sealer, opener, .. } = peer;
-        socket.set_read_timeout(Some(self.shared.cluster.patience))?;
+        socket.set_read_timeout(Some(self.shared.cluster.peer_timeout))?;
         let sealer = Mutex::new(sealer);
         let connection =
             Arc::new(Connection { shared: self.shared.clone(), process, socket, sealer });
         let (stream, inbox) = PeerStream::new(connection.clone());
         let named = |verb| thread::Builder::new().name(format!("dataflow-{verb}-{process}"));
-        let speaker = connection.clone();
+        let sender = connection.clone();
         self.first = self.first.take().or_else(|| (process == 0).then(|| connection.clone()));
-        self.threads.push(named("heartbeat").spawn(move || speaker.send_heartbeats())?);
+        self.threads.push(named("heartbeat").spawn(move || sender.send_heartbeats())?);
         self.threads.push(named("receive").spawn(move || connection.receive(opener, inbox))?);
         Ok(stream)
     }
@@ -128,10 +128,14 @@ impl Link {
     }
 
     pub fn requests(&self) -> Arc<dyn Requests> {
-        Arc::new(Asker { shared: self.shared.clone(), first: Mutex::new(self.first.clone()) })
+        Arc::new(LinkRequests {
+            shared: self.shared.clone(),
+            first: Mutex::new(self.first.clone()),
+        })
     }
 
-    /// Has process 0 given an [`Event::Figures`] with each heartbeat, and a last one before the goodbye.
+    /// Sends process 0 these figures with each heartbeat, and once more before the goodbye. It gets
+    /// them as an [`Event::Figures`].
     pub fn send_figures(&self, figures: Figures) {
         self.shared.state().figures = Some(figures);
     }
@@ -212,22 +216,22 @@ impl State {
         first
     }
 
-    fn parted_from(&self, process: usize) -> bool {
-        self.closings[process].said && self.closings[process].heard
+    fn is_closed(&self, process: usize) -> bool {
+        self.closings[process].goodbye_sent && self.closings[process].goodbye_received
     }
 
     fn owes_goodbye(&self, process: usize) -> bool {
-        self.succeeded && self.closings[process].flushed && !self.closings[process].said
+        self.succeeded && self.closings[process].flushed && !self.closings[process].goodbye_sent
     }
 }
 
-struct Asker {
+struct LinkRequests {
     shared: Arc<Shared>,
     /// Locked for each request, since an answer does not say which it is for.
     first: Mutex<Option<Arc<Connection>>>,
 }
 
-impl Requests for Asker {
+impl Requests for LinkRequests {
     fn ask(&self, request: &[u8]) -> io::Result<Vec<u8>> {
         let first = lock(&self.first);
         first.as_ref().ok_or(io::ErrorKind::Unsupported)?.send_in_pieces(Kind::REQUEST, request);
@@ -291,17 +295,17 @@ impl Connection {
         let Self { shared, process, .. } = self;
         let nothing_to_say = |state: &mut State| {
             state.failure.is_none()
-                && !state.parted_from(*process)
+                && !state.is_closed(*process)
                 && !state.to_stop.contains(process)
                 && !state.owes_goodbye(*process)
         };
-        let interval = shared.cluster.patience / HEARTBEATS;
+        let interval = shared.cluster.peer_timeout / HEARTBEATS;
         let interval = if *process == 0 { interval.min(BETWEEN_FIGURES) } else { interval };
         loop {
             let waited =
                 shared.changed.wait_timeout_while(shared.state(), interval, nothing_to_say);
             let (mut state, _) = waited.unwrap_or_else(PoisonError::into_inner);
-            if state.parted_from(*process) {
+            if state.is_closed(*process) {
                 break;
             }
             if let Some(failure) = state.failure.clone() {
@@ -313,9 +317,9 @@ impl Connection {
                 break;
             }
             let goodbye = state.owes_goodbye(*process);
-            let wants_figures = *process == 0 && !state.closings[0].said;
+            let wants_figures = *process == 0 && !state.closings[0].goodbye_sent;
             let figures = state.figures.clone().filter(|_| wants_figures);
-            state.closings[*process].said |= goodbye;
+            state.closings[*process].goodbye_sent |= goodbye;
             drop(state);
             if let Some(encoded) = figures.map(|figures| figures()) {
                 let pieces = encoded.chunks(MAX_PAYLOAD).chain([&[][..]]);
@@ -337,11 +341,11 @@ impl Connection {
         let Self { shared, process, .. } = self;
         match ending {
             Ok(failure) => shared.peer_failed(failure),
-            Err(_) if shared.state().parted_from(*process) => {}
+            Err(_) if shared.state().is_closed(*process) => {}
             Err(error) => {
                 let cause = match error.kind() {
                     io::ErrorKind::WouldBlock | io::ErrorKind::TimedOut => {
-                        format!("it has sent nothing for {:?}", shared.cluster.patience)
+                        format!("it has sent nothing for {:?}", shared.cluster.peer_timeout)
                     }
                     io::ErrorKind::UnexpectedEof => "its connection closed".to_owned(),
                     _ => error.to_string(),
@@ -386,9 +390,9 @@ impl Connection {
                 }
                 Kind::FIGURES => figures.extend(payload),
                 Kind::STOP => (self.shared.on_event)(Event::StopRequested),
-
                 Kind::GOODBYE => {
-                    self.shared.update(|state| state.closings[self.process].heard = true);
+                    self.shared
+                        .update(|state| state.closings[self.process].goodbye_received = true);
                 }
                 kind @ (Kind::FAILED | Kind::LOST) => {
                     let message = String::from_utf8_lossy(&payload).into_owned();

@@ -94,28 +94,29 @@ fn connect_on(
     cancelled: &dyn Fn() -> bool,
     on_event: Arc<dyn Fn(Event) + Send + Sync>,
 ) -> Result<Connected, ClusterError> {
-    let (rendezvous, news) = Rendezvous::open(listener, identity.clone())
+    let (rendezvous, events) = Rendezvous::open(listener, identity.clone())
         .map_err(|error| format!("cannot start to connect the cluster: {error}"))?;
     let mut link = Link::new(identity.cluster.clone(), rendezvous, on_event);
-    let started = gather(&mut link, &identity, &news, cancelled).and_then(|(streams, workers)| {
-        let (allocators, threads) = initialize_networking_from_sockets(
-            typed_allocators(workers),
-            streams,
-            link.place().0,
-            workers,
-            // Each of timely's threads asks for its logger as it starts.
-            Hooks {
-                log_fn: Arc::new(|_| {
-                    wait_for_a_free_core();
-                    None
-                }),
-                ..Hooks::default()
-            },
-        )
-        .map_err(|error| format!("cannot start the cluster's threads: {error}"))?;
-        link.start(threads);
-        Ok(allocators.into_iter().map(AllocatorBuilder::Tcp).collect())
-    });
+    let started =
+        gather(&mut link, &identity, &events, cancelled).and_then(|(streams, workers)| {
+            let (allocators, threads) = initialize_networking_from_sockets(
+                typed_allocators(workers),
+                streams,
+                link.place().0,
+                workers,
+                // Each of timely's threads asks for its logger as it starts.
+                Hooks {
+                    log_fn: Arc::new(|_| {
+                        wait_for_a_free_core();
+                        None
+                    }),
+                    ..Hooks::default()
+                },
+            )
+            .map_err(|error| format!("cannot start the cluster's threads: {error}"))?;
+            link.start(threads);
+            Ok(allocators.into_iter().map(AllocatorBuilder::Tcp).collect())
+        });
     match started {
         Ok(allocators) => Ok(Connected { allocators, link }),
         Err(failure) => {
@@ -129,7 +130,7 @@ fn connect_on(
 fn gather(
     link: &mut Link,
     identity: &Identity,
-    news: &mpsc::Receiver<JoinEvent>,
+    events: &mpsc::Receiver<JoinEvent>,
     cancelled: &dyn Fn() -> bool,
 ) -> Result<(Vec<Option<PeerStream>>, usize), ClusterError> {
     let cluster = &identity.cluster;
@@ -149,8 +150,9 @@ fn gather(
         if cancelled() {
             return Err("the job was cancelled while its cluster was connecting".to_owned().into());
         }
-        if began.elapsed() >= cluster.deadline {
-            let mut message = format!("the cluster did not connect within {:?}", cluster.deadline);
+        if began.elapsed() >= cluster.connect_timeout {
+            let mut message =
+                format!("the cluster did not connect within {:?}", cluster.connect_timeout);
             for peer in missing {
                 message += &format!("\n  missing: {}", cluster.name(peer));
                 message
@@ -159,7 +161,7 @@ fn gather(
             message.extend(last_refusal.iter().map(|refusal| format!("\n  {refusal}")));
             return Err(message.into());
         }
-        match news.recv_timeout(POLL) {
+        match events.recv_timeout(POLL) {
             Ok(JoinEvent::Joined(peer)) => {
                 let process = peer.process;
                 workers = workers.min(peer.workers);

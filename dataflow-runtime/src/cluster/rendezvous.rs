@@ -46,15 +46,16 @@ impl Rendezvous {
         identity: Identity,
     ) -> io::Result<(Self, mpsc::Receiver<JoinEvent>)> {
         listener.set_nonblocking(true)?;
-        let (news, receiver) = mpsc::channel();
+        let (events, receiver) = mpsc::channel();
         let joined = identity.cluster.hosts.iter().map(|_| AtomicBool::new(false)).collect();
-        let acceptor = Arc::new(Acceptor { identity, joined, news, warnings: AtomicUsize::new(0) });
+        let handshaker =
+            Arc::new(Handshaker { identity, joined, events, warnings: AtomicUsize::new(0) });
         let (keep_open, closed) = oneshot::channel();
         // The runtime lives on its own thread, because the caller may be inside another.
         let thread =
             thread::Builder::new().name("dataflow-rendezvous".to_owned()).spawn(move || {
-                if let Err(error) = acceptor.work(listener, closed) {
-                    acceptor.tell(JoinEvent::Excluded(format!(
+                if let Err(error) = handshaker.work(listener, closed) {
+                    handshaker.tell(JoinEvent::Excluded(format!(
                         "cannot listen for the cluster: {error}"
                     )));
                 }
@@ -72,14 +73,14 @@ impl Drop for Rendezvous {
     }
 }
 
-struct Acceptor {
+struct Handshaker {
     identity: Identity,
     joined: Vec<AtomicBool>,
-    news: mpsc::Sender<JoinEvent>,
+    events: mpsc::Sender<JoinEvent>,
     warnings: AtomicUsize,
 }
 
-impl Acceptor {
+impl Handshaker {
     fn work(
         self: &Arc<Self>,
         listener: std::net::TcpListener,
@@ -144,12 +145,12 @@ impl Acceptor {
                 oldest.abort();
                 self.refuse(caller, "too many handshakes are unfinished");
             }
-            let acceptor = self.clone();
+            let handshaker = self.clone();
             let task = tokio::spawn(async move {
-                let answer = handshake::answer(&acceptor.identity, &acceptor.joined, socket);
-                match acceptor.in_time(answer).await {
-                    Ok(peer) => acceptor.tell(JoinEvent::Joined(peer)),
-                    Err(cause) => acceptor.refuse(caller, &cause.to_string()),
+                let answer = handshake::answer(&handshaker.identity, &handshaker.joined, socket);
+                match handshaker.in_time(answer).await {
+                    Ok(peer) => handshaker.tell(JoinEvent::Joined(peer)),
+                    Err(cause) => handshaker.refuse(caller, &cause.to_string()),
                 }
             });
             handshakes.push_back((task, caller));
@@ -161,9 +162,9 @@ impl Acceptor {
         &self,
         handshake: impl Future<Output = Result<Peer, Rejection>>,
     ) -> Result<Peer, Rejection> {
-        let patience = self.identity.cluster.patience;
-        timeout(patience, handshake).await.unwrap_or_else(|_| {
-            Err(Rejection::Broken(format!("it did not finish a handshake within {patience:?}")))
+        let peer_timeout = self.identity.cluster.peer_timeout;
+        timeout(peer_timeout, handshake).await.unwrap_or_else(|_| {
+            Err(Rejection::Broken(format!("it did not finish a handshake within {peer_timeout:?}")))
         })
     }
 
@@ -181,8 +182,8 @@ impl Acceptor {
         self.tell(JoinEvent::Refused(refusal));
     }
 
-    fn tell(&self, news: JoinEvent) {
+    fn tell(&self, event: JoinEvent) {
         // Nobody listens once the cluster is complete.
-        let _ = self.news.send(news);
+        let _ = self.events.send(event);
     }
 }

@@ -24,7 +24,7 @@ const SECRET: &str = "a secret of ample length";
 const JOB: &[u8] = b"job";
 /// Only a test that is failing waits this long.
 const LONG: Duration = Duration::from_secs(60);
-/// The patience of the tests that must outlast it.
+/// The peer timeout of the tests that must outlast it.
 const SHORT: Duration = Duration::from_secs(2);
 
 /// A process that has its port, and has yet to connect.
@@ -51,7 +51,7 @@ fn plans<const N: usize>() -> [Plan; N] {
     listeners.map(|listener| {
         let process = hosts.iter().position(|&host| host == listener.local_addr().unwrap());
         let mut cluster = Cluster::new(hosts, process.unwrap(), SECRET).unwrap();
-        cluster.patience = LONG;
+        cluster.peer_timeout = LONG;
         Plan { listener, cluster, job: JOB, workers: 2 }
     })
 }
@@ -71,7 +71,7 @@ impl Plan {
     }
 
     fn impatient(mut self) -> Self {
-        self.cluster.patience = SHORT;
+        self.cluster.peer_timeout = SHORT;
         self
     }
 
