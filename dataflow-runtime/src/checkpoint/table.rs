@@ -38,6 +38,7 @@ impl SavedTable {
     pub fn new(name: String, has_arrivals: bool) -> Self {
         Self { name, has_arrivals, ..Self::default() }
     }
+
     pub fn bytes(&self) -> u64 {
         self.sections.iter().map(|section| section.bytes).sum()
     }

@@ -3,6 +3,26 @@
 //! Operators use the containers: [`Keyed`], [`GrowingTable`], [`ReorderBuffer`] and [`Timers`].
 //! Under `#![checkpoint]`, each follows its changes in a [`changelog`], and moves its entries to
 //! disk when the process exceeds its [`backend`]'s budget. Otherwise that costs them one branch.
+//!
+//! | Files | Hold |
+//! |---|---|
+//! | `keys`, `text`, `long`, `groups` | the forms of keys, their stable hash, and key groups |
+//! | `table`, `queue`, `timeline`, `bits` | plain data structures |
+//! | `keyed`, `reorder`, `timers`, `totals`, `collected` | containers |
+//! | `growing`, `backlog`, `draining`, `family` | the container of aggregates, a table for each pane |
+//! | `archive`, `persist`, `opening`, `format1`, `shape` | how a step's state is visited and restored |
+//! | `tracker`, `changelog`, `changes`, `codec`, `rows` | how changes become a snapshot's rows |
+//! | `backend`, `spilled`, `filter`, `runs`, `timer_runs`, `merge` | the budget, and state on disk |
+//!
+//! | Term | Is |
+//! |---|---|
+//! | route | a key's stable hash, which picks its key group |
+//! | place | a stable hash that orders keys on disk, and those that fire together |
+//! | position | an entry's index in its hash table |
+//! | arrival | a number that orders keys or records by when they came |
+//! | pane | the time and number that all the entries of one table have in their [`Address`] |
+//! | freeze, sweep | start a snapshot; encode a part of it between two batches |
+//! | weigh, evict | estimate a container's memory; spill a whole table |
 
 mod archive;
 mod backend;

@@ -1,6 +1,7 @@
 //! Describes a type by what it asks of a deserializer: its fields, variants and primitives.
 //!
-//! Checkpoints hold no names, so this is what tells that a type has changed since one was saved.
+//! postcard writes no names, so this is what tells that a type has changed since a checkpoint in
+//! format 1 was saved, or that a record would lose a field on its way to another process.
 
 use std::collections::HashMap;
 use std::fmt::Write;
@@ -12,7 +13,7 @@ use serde::de::{self, DeserializeOwned, DeserializeSeed, Error as _, Visitor};
 const MAX_DEPTH: usize = 48;
 
 /// Stands in the shape of a type that can only be read from an encoding with names.
-pub(super) const NEEDS_NAMES: &str = "<anything>";
+const NEEDS_NAMES: &str = "<anything>";
 
 /// Such as `{count: u64, last: Option<str>}`. A type with enums is described once for each
 /// variant. One that refuses the made-up values is described as far as it takes them.
