@@ -4,8 +4,6 @@
 //! chunks can then make a partial result late only as a whole, and the window's own operator,
 //! which takes it as one record, decides that as it would for each of them.
 
-#![allow(clippy::type_complexity, reason = "each declaration returns an operator and a stream")]
-
 use std::marker::PhantomData;
 
 use serde::{Deserialize, Serialize};
@@ -124,11 +122,7 @@ impl<T, K: Key> Stream<T, K> {
     ) -> (CombineAll<'b, T, K, A>, Stream<Partial<A::State>, K>) {
         let PartialTotals { totals, records, pause } = state;
         let keeps_order = A::KEEPS_ORDER || Firing::of(step).is_ordered::<K>();
-        // A later stage takes the chunks of many workers at once. Combining them would lose their order,
-        // so it pauses for good.
-        if keeps_order && step.task().graph().nodes[step.id].behavior.stage > 0 {
-            *pause = u64::MAX;
-        }
+        let is_bypassed = keeps_order && step.behavior().stage > 0;
         let totals = totals.open(|| aggregate.empty());
         (
             CombineAll {
@@ -137,6 +131,7 @@ impl<T, K: Key> Stream<T, K> {
                 records,
                 pause,
                 keeps_order,
+                is_bypassed,
             },
             step.yields(),
         )
@@ -202,6 +197,9 @@ pub struct CombineAll<'b, T, K, A: Merge<T>> {
     pause: &'b mut u64,
     /// If the order of records, or that in which keys first came, is seen, they cannot wait for later chunks.
     keeps_order: bool,
+    /// A later stage takes the chunks of many workers at once. Combining them would lose their order,
+    /// so where that is seen, every record goes on as it is.
+    is_bypassed: bool,
 }
 
 impl<T, K: Key, A: Merge<T>> CombineAll<'_, T, K, A> {
@@ -215,11 +213,14 @@ impl<T, K: Key, A: Merge<T>> CombineAll<'_, T, K, A> {
         if !A::IS_EXACT {
             return self.combiner.pass(record, stamp, next);
         }
-        if (K::ABSENT.is_none() || A::KEEPS_ORDER) && *self.pause > 0 {
-            *self.pause -= 1;
+        // The constants compile out each test that cannot hold for these types.
+        let is_keyed = K::ABSENT.is_none();
+        let is_paused = is_keyed && *self.pause > 0;
+        if is_paused || (is_keyed || A::KEEPS_ORDER) && self.is_bypassed {
+            *self.pause -= u64::from(is_paused);
             return self.combiner.pass(record, stamp, next);
         }
-        *self.records += u64::from(K::ABSENT.is_none());
+        *self.records += u64::from(is_keyed);
         self.totals.add(stamp.key, &mut self.combiner.aggregate, record);
         Ok(())
     }
@@ -232,10 +233,10 @@ impl<T, K: Key, A: Merge<T>> CombineAll<'_, T, K, A> {
         let is_due =
             progress.motion == Motion::Ended || step.task().is_saving() || self.keeps_order;
         let keys = self.totals.keys();
-        let is_in_vain = keys > SAMPLED_KEYS && *self.records < (keys + keys / 10) as u64;
-        if A::IS_EXACT && (is_due || is_in_vain || keys > MAX_KEYS) {
+        let has_few_repeats = keys > SAMPLED_KEYS && *self.records < (keys + keys / 10) as u64;
+        if A::IS_EXACT && (is_due || has_few_repeats || keys > MAX_KEYS) {
             *self.records = 0;
-            if is_in_vain {
+            if has_few_repeats {
                 *self.pause = PAUSE;
             }
             for (key, state) in self.totals.drain() {
