@@ -45,12 +45,9 @@ impl<'b> Surroundings<'b> {
     /// The first 64 bytes of `part`.
     #[inline(always)]
     pub(super) fn block(self, part: &[u8]) -> Block {
-        let lanes = |bytes: &[u8; BLOCK]| {
-            [0, 1, 2, 3].map(|lane| u8x16::from_array(bytes.as_chunks().0[lane]))
-        };
         Block {
-            lanes: self.load(part, lanes),
             within: if part.len() >= BLOCK { u64::MAX } else { (1 << part.len()) - 1 },
+            ..self.load(part, Block::whole)
         }
     }
 }
@@ -73,6 +70,13 @@ pub(super) struct Block {
 }
 
 impl Block {
+    /// A block all of whose bytes belong to the text.
+    #[inline(always)]
+    pub fn whole(bytes: &[u8; BLOCK]) -> Self {
+        let lane = |index: usize| u8x16::from_array(bytes.as_chunks().0[index]);
+        Self { lanes: [lane(0), lane(1), lane(2), lane(3)], within: u64::MAX }
+    }
+
     /// The bytes for which `test` sets the high bit.
     #[inline(always)]
     pub fn mask(&self, test: impl Fn(u8x16) -> u8x16) -> u64 {

@@ -5,7 +5,7 @@ mod positions;
 pub(crate) use positions::{Class, LineBreaks, Positions};
 use wide::{u8x16, u16x8};
 
-use super::blocks::{BLOCK, pop_bit};
+use super::blocks::{BLOCK, Block, pop_bit};
 
 /// The longest text whose [`Positions`] can be listed.
 pub(crate) const MAX_LISTED: usize = u16::MAX as usize - 2 * BLOCK;
@@ -71,25 +71,15 @@ pub(crate) trait Scan {
 #[derive(Clone, Copy)]
 struct Portable;
 
-impl Portable {
-    #[inline(always)]
-    fn mask(block: &[u8; BLOCK], test: impl Fn(u8x16) -> u8x16) -> u64 {
-        let lanes = block.as_chunks().0;
-        let lane =
-            |at: usize| u64::from(test(u8x16::from_array(lanes[at])).to_bitmask()) << (16 * at);
-        lane(0) | lane(1) | lane(2) | lane(3)
-    }
-}
-
 impl Vectors for Portable {
     #[inline(always)]
     fn equal(self, block: &[u8; BLOCK], byte: u8) -> u64 {
-        Self::mask(block, |lane| lane.simd_eq(u8x16::splat(byte)))
+        Block::whole(block).mask(|lane| lane.simd_eq(u8x16::splat(byte)))
     }
 
     #[inline(always)]
     fn below(self, block: &[u8; BLOCK], limit: u8) -> u64 {
-        Self::mask(block, |lane| lane.min(u8x16::splat(limit - 1)).simd_eq(lane))
+        Block::whole(block).mask(|lane| lane.min(u8x16::splat(limit - 1)).simd_eq(lane))
     }
 }
 

@@ -29,7 +29,6 @@ pub fn detect() -> impl Iterator<Item = Level> {
         && is_x86_feature_detected!("pclmulqdq")
         && is_x86_feature_detected!("popcnt");
     let avx2 = has_avx2.then_some(Avx2(()));
-    
     let has_avx512 = is_x86_feature_detected!("avx512bw") && is_x86_feature_detected!("avx512vbmi2");
     let avx512 = avx2.filter(|_| has_avx512).map(Avx512);
     avx512.map(Level::Avx512).into_iter().chain(avx2.map(Level::Avx2))
