@@ -10,7 +10,7 @@ use super::convert::not_a;
 use crate::metrics::Tally;
 use crate::protocol::{Flow, Next, Rejects, Setup, Stamp, Step, Stream};
 use crate::text::{
-    Line, Surroundings, boolean, float, integer, positions, read_digits, without_cr,
+    Line, Surroundings, boolean, float, integer, occurrences, read_digits, without_cr,
 };
 
 /// The delimiter.
@@ -199,7 +199,7 @@ fn field_ends<const N: usize>(
     delimiter: u8,
     batch: Surroundings<'_>,
 ) -> Option<[usize; N]> {
-    let mut delimiters = positions(delimiter, line.as_bytes(), batch);
+    let mut delimiters = occurrences(delimiter, line.as_bytes(), batch);
     let mut ends = [line.len(); N];
     for end in &mut ends[..N - 1] {
         *end = delimiters.next()?;

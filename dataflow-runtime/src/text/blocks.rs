@@ -95,15 +95,15 @@ pub(crate) fn pop_bit(mask: &mut u64) -> usize {
 
 /// Where `byte` occurs in `text`. Unlike `memchr`, it pays no set-up for each of many near hits.
 #[inline(always)]
-pub(crate) fn positions<'t>(
+pub(crate) fn occurrences<'t>(
     byte: u8,
     text: &'t [u8],
     surroundings: Surroundings<'t>,
-) -> Positions<'t> {
-    Positions { byte: u8x16::splat(byte), text, surroundings, next_block: 0, mask: 0 }
+) -> Occurrences<'t> {
+    Occurrences { byte: u8x16::splat(byte), text, surroundings, next_block: 0, mask: 0 }
 }
 
-pub struct Positions<'t> {
+pub struct Occurrences<'t> {
     byte: u8x16,
     text: &'t [u8],
     surroundings: Surroundings<'t>,
@@ -112,7 +112,7 @@ pub struct Positions<'t> {
     mask: u64,
 }
 
-impl Iterator for Positions<'_> {
+impl Iterator for Occurrences<'_> {
     type Item = usize;
 
     #[inline(always)]

@@ -12,7 +12,7 @@ mod values;
 pub(crate) mod vectors;
 mod words;
 
-pub(crate) use blocks::{Surroundings, positions};
+pub(crate) use blocks::{Surroundings, occurrences};
 pub(crate) use digits::read_digits;
 pub(crate) use line::CANNOT_FORMAT;
 pub use line::{Line, WriteLine};
