@@ -15,8 +15,8 @@ pub(super) struct OrderedFutures<F: Future, T> {
     free: Vec<usize>,
     /// Slots and tags, oldest first.
     queue: VecDeque<(usize, T)>,
-    news: Arc<Mutex<News>>,
-    /// Changes places with `News::woken`.
+    wakeups: Arc<Mutex<Wakeups>>,
+    /// The slots that are being polled. It is swapped with `Wakeups::woken`, so neither allocates anew.
     due: Vec<usize>,
 }
 
@@ -26,8 +26,10 @@ struct Slot<F: Future> {
     waker: Waker,
 }
 
+/// What the slots' wakers, on any thread, share with the queue.
 #[derive(Default)]
-struct News {
+struct Wakeups {
+    /// The slots that have woken since the last poll.
     woken: Vec<usize>,
     /// Set while the job is blocked on these futures.
     waiter: Option<Waker>,
@@ -35,7 +37,7 @@ struct News {
 
 struct SlotWaker {
     slot: usize,
-    news: Arc<Mutex<News>>,
+    wakeups: Arc<Mutex<Wakeups>>,
     task: Waker,
 }
 
@@ -45,12 +47,12 @@ impl Wake for SlotWaker {
     }
 
     fn wake_by_ref(self: &Arc<Self>) {
-        let mut news = lock(&self.news);
-        news.woken.push(self.slot);
+        let mut wakeups = lock(&self.wakeups);
+        wakeups.woken.push(self.slot);
         // The first to wake has woken the task.
-        if news.woken.len() == 1 {
-            let waiter = news.waiter.take();
-            drop(news);
+        if wakeups.woken.len() == 1 {
+            let waiter = wakeups.waiter.take();
+            drop(wakeups);
             waiter.into_iter().for_each(Waker::wake);
             self.task.wake_by_ref();
         }
@@ -74,7 +76,7 @@ impl<F: Future, T> Default for OrderedFutures<F, T> {
             slots: Vec::new(),
             free: Vec::new(),
             queue: VecDeque::new(),
-            news: Arc::default(),
+            wakeups: Arc::default(),
             due: Vec::new(),
         }
     }
@@ -103,18 +105,18 @@ impl<F: Future, T> OrderedFutures<F, T> {
 
     #[cold]
     fn add_slot(&mut self, task: &Waker) -> usize {
-        let (slot, news, task) = (self.slots.len(), Arc::clone(&self.news), task.clone());
-        let waker = Waker::from(Arc::new(SlotWaker { slot, news, task }));
+        let (slot, wakeups, task) = (self.slots.len(), Arc::clone(&self.wakeups), task.clone());
+        let waker = Waker::from(Arc::new(SlotWaker { slot, wakeups, task }));
         self.slots.push(Slot { future: Box::pin(None), output: None, waker });
         slot
     }
 
     /// Polls the futures that have woken. The next to wake also wakes `waiter`.
     pub fn poll_woken(&mut self, waiter: Option<&Waker>) {
-        let mut news = lock(&self.news);
-        mem::swap(&mut news.woken, &mut self.due);
-        news.waiter = waiter.cloned();
-        drop(news);
+        let mut wakeups = lock(&self.wakeups);
+        mem::swap(&mut wakeups.woken, &mut self.due);
+        wakeups.waiter = waiter.cloned();
+        drop(wakeups);
         self.due.drain(..).for_each(|slot| self.slots[slot].poll());
     }
 

@@ -197,7 +197,7 @@ impl<A, B, K: Key, X, Y, M: JoinKind, F: Fn(A) -> X, G: Fn(B) -> Y>
         let mut emit = |partner_time: i64, left: &X, right: &Y| {
             has_partner = true;
             if keeps(!is_left) {
-                unmatched.strike_off(stamp.key, partner_time, !is_left);
+                unmatched.remove_matched(stamp.key, partner_time, !is_left);
             }
             let Some((left, right)) = M::sides(Some(left.clone()), Some(right.clone())) else {
                 return Ok(());

@@ -1,6 +1,6 @@
 //! Copies of the records of an outer `interval_join` that have had no partner so far.
 //!
-//! A key's records of one side and time have the same partners, so they are struck off together.
+//! A key's records of one side and time have the same partners, so they are removed together.
 
 use crate::operators::firing::Firing;
 use crate::protocol::{Either, Flow};
@@ -37,8 +37,8 @@ impl<K: Key, X, Y> Unmatched<K, X, Y> {
         self.timers.set(at.1, key);
     }
 
-    /// Notes that one side's records of this time have a partner.
-    pub fn strike_off(&mut self, key: &K, time: i64, is_left: bool) {
+    /// Removes one side's records of this time, which have found a partner.
+    pub fn remove_matched(&mut self, key: &K, time: i64, is_left: bool) {
         let at = self.at(key, time, is_left);
         let Some((lefts, rights)) = self.records.get_mut(&at) else { return };
         match is_left {

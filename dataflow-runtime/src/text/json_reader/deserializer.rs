@@ -20,7 +20,8 @@ pub(super) struct Values<'de, 'i> {
     pub has_failed: bool,
 }
 
-pub(super) type Plain<'de> = serde_json::Deserializer<StrRead<'de>>;
+/// serde_json's own deserializer, for the values that are not read here.
+pub(super) type Fallback<'de> = serde_json::Deserializer<StrRead<'de>>;
 
 enum Number<'de> {
     Unsigned(u64),
@@ -78,7 +79,7 @@ impl<'de, 'i> Values<'de, 'i> {
 
     /// Has serde_json read the next value.
     #[inline(never)]
-    fn delegate<T>(&mut self, read: impl FnOnce(&mut Plain<'de>) -> Result<T>) -> Result<T> {
+    fn delegate<T>(&mut self, read: impl FnOnce(&mut Fallback<'de>) -> Result<T>) -> Result<T> {
         let start = self.cursor.at;
         let value =
             self.pass(|cursor| cursor.skip().and_then(|()| cursor.text.get(start..cursor.at)))?;
@@ -97,7 +98,7 @@ impl<'de, 'i> Values<'de, 'i> {
     #[inline(never)]
     fn string_with_escapes<V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value> {
         if self.unescape().is_none() {
-            return self.delegate(|plain| plain.deserialize_str(visitor));
+            return self.delegate(|fallback| fallback.deserialize_str(visitor));
         }
         let result = visitor.visit_str(self.unescaped);
         self.watch(result)
@@ -153,9 +154,9 @@ impl<'de, 'i> Values<'de, 'i> {
 #[inline(never)]
 fn read_apart<'de, T>(
     value: &'de str,
-    read: impl FnOnce(&mut Plain<'de>) -> Result<T>,
+    read: impl FnOnce(&mut Fallback<'de>) -> Result<T>,
 ) -> Result<T> {
-    read(&mut Plain::from_str(value))
+    read(&mut Fallback::from_str(value))
 }
 
 /// Gives `$visitor` a number: an integer as it is, and any other by `$method` of serde_json.
@@ -166,7 +167,7 @@ macro_rules! visit_number {
             Number::Negative(number) => $visitor.visit_i64(number),
             $($decimal => $result,)?
             #[allow(unreachable_patterns)]
-            Number::Decimal(text) | Number::Other(text) => read_apart(text, |plain| plain.$method($visitor)),
+            Number::Decimal(text) | Number::Other(text) => read_apart(text, |fallback| fallback.$method($visitor)),
         };
         $values.watch(result)
     }};
@@ -198,7 +199,7 @@ macro_rules! delegated {
     ($($method:ident)*) => {$(
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
             // serde_json reads the digits of `1.5` as an `i128`, and leaves the rest.
-            self.delegate(|plain| plain.$method(visitor).and_then(|value| plain.end().map(|()| value)))
+            self.delegate(|fallback| fallback.$method(visitor).and_then(|value| fallback.end().map(|()| value)))
         }
     )*};
 }
@@ -262,7 +263,7 @@ impl<'de> Deserializer<'de> for &mut Values<'de, '_> {
     fn deserialize_bytes<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
         match self.cursor.sees(b'[') {
             true => self.deserialize_seq(visitor),
-            false => self.delegate(|plain| plain.deserialize_bytes(visitor)),
+            false => self.delegate(|fallback| fallback.deserialize_bytes(visitor)),
         }
     }
 
@@ -281,7 +282,7 @@ impl<'de> Deserializer<'de> for &mut Values<'de, '_> {
         visitor: V,
     ) -> Result<V::Value> {
         if is_private_name(name) {
-            return self.delegate(|plain| plain.deserialize_newtype_struct(name, visitor));
+            return self.delegate(|fallback| fallback.deserialize_newtype_struct(name, visitor));
         }
         visitor.visit_newtype_struct(self)
     }
@@ -324,7 +325,7 @@ impl<'de> Deserializer<'de> for &mut Values<'de, '_> {
         }
         match self.cursor.plain_string() {
             Some(text) => self.watch(visitor.visit_enum(BorrowedStrDeserializer::new(text))),
-            None => self.delegate(|plain| plain.deserialize_enum(name, variants, visitor)),
+            None => self.delegate(|fallback| fallback.deserialize_enum(name, variants, visitor)),
         }
     }
 

@@ -8,7 +8,7 @@ use serde::de::{
 };
 use serde_json::{Error, Result};
 
-use super::deserializer::{Name, Plain, Values, forward};
+use super::deserializer::{Fallback, Name, Values, forward};
 use super::is_private_name;
 
 pub(super) struct Items<'v, 'de, 'i> {
@@ -119,18 +119,18 @@ impl<'v, 'de, 'i> Key<'v, 'de, 'i> {
 
     /// Has serde_json read the number or the `bool` that is all of the key's text.
     #[inline(never)]
-    fn unquoted<T>(self, read: impl FnOnce(&mut Plain<'de>) -> Result<T>) -> Result<T> {
+    fn unquoted<T>(self, read: impl FnOnce(&mut Fallback<'de>) -> Result<T>) -> Result<T> {
         let is_bare = |text: &&str| text.len() == text.trim_ascii().len();
         let text = self.0.pass(|cursor| cursor.plain_string().filter(is_bare))?;
-        let mut plain = Plain::from_str(text);
-        self.0.watch(read(&mut plain).and_then(|value| plain.end().map(|()| value)))
+        let mut fallback = Fallback::from_str(text);
+        self.0.watch(read(&mut fallback).and_then(|value| fallback.end().map(|()| value)))
     }
 }
 
 macro_rules! unquoted {
     ($($method:ident)*) => {$(
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
-            self.unquoted(|plain| plain.$method(visitor))
+            self.unquoted(|fallback| fallback.$method(visitor))
         }
     )*};
 }

@@ -21,7 +21,7 @@ use super::blocks::{BLOCK, Surroundings};
 use super::vectors::{Class, Level, MAX_LISTED, Positions, Vectors};
 
 /// After a text that only serde_json could read, so many go straight there: they are likely alike.
-const DETOUR: u32 = 32;
+const FALLBACK_TEXTS: u32 = 32;
 
 /// Holds the memory that reading needs.
 pub struct JsonReader {
@@ -30,7 +30,7 @@ pub struct JsonReader {
     shapes: Vec<Shape>,
     unescaped: String,
     /// How many more texts go straight to serde_json.
-    detour: u32,
+    fallbacks_left: u32,
 }
 
 impl JsonReader {
@@ -40,7 +40,7 @@ impl JsonReader {
             stops: Positions::default(),
             shapes: Vec::new(),
             unescaped: String::new(),
-            detour: 0,
+            fallbacks_left: 0,
         }
     }
 
@@ -53,15 +53,15 @@ impl JsonReader {
     ) -> serde_json::Result<T> {
         // Both parsers write to one variable, since moving a value that was just written stalls the CPU.
         let mut is_read = false;
-        let mut value = if self.detour == 0 && text.len() <= MAX_LISTED {
+        let mut value = if self.fallbacks_left == 0 && text.len() <= MAX_LISTED {
             self.read_by_stops(text, surroundings, &mut is_read)
         } else {
             is_read = true;
-            self.read_plainly(text)
+            self.read_by_serde_json(text)
         };
         if !is_read {
             std::hint::cold_path();
-            value = self.read_plainly(text);
+            value = self.read_by_serde_json(text);
         }
         value
     }
@@ -85,9 +85,16 @@ impl JsonReader {
     }
 
     #[inline(never)]
-    fn read_plainly<'t, T: Deserialize<'t>>(&mut self, text: &'t str) -> serde_json::Result<T> {
+    fn read_by_serde_json<'t, T: Deserialize<'t>>(
+        &mut self,
+        text: &'t str,
+    ) -> serde_json::Result<T> {
         let value = serde_json::from_str(text);
-        self.detour = self.detour.checked_sub(1).unwrap_or(if value.is_ok() { DETOUR } else { 0 });
+        self.fallbacks_left = self.fallbacks_left.checked_sub(1).unwrap_or(if value.is_ok() {
+            FALLBACK_TEXTS
+        } else {
+            0
+        });
         value
     }
 }
