@@ -42,6 +42,7 @@ impl<S> Sessions<S> {
             Self::Many(all) => all.first().map(|(_, (end, _))| *end),
         }
     }
+
     fn as_many(&mut self) -> &mut Timeline<(i64, S)> {
         if let Self::One(_) = self
             && let Self::One((only, state)) =
@@ -242,12 +243,11 @@ impl<S: Serialize> Serialize for Sessions<S> {
 
 impl<'de, S: Deserialize<'de>> Deserialize<'de> for Sessions<S> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let mut all = Vec::<(i64, (i64, S))>::deserialize(deserializer)?;
-        Ok(match all.len() {
-            1 => all.pop().map(|(start, (end, state))| Self::One((Window { start, end }, state))),
-            _ => None,
-        }
-        .unwrap_or_else(|| Self::Many(Timeline::Queue(all.into()))))
+        let all = Vec::<(i64, (i64, S))>::deserialize(deserializer)?;
+        Ok(match <[_; 1]>::try_from(all) {
+            Ok([(start, (end, state))]) => Self::One((Window { start, end }, state)),
+            Err(all) => Self::Many(Timeline::Queue(all.into())),
+        })
     }
 }
 
