@@ -46,12 +46,14 @@ impl<W> Clone for RowSink<W> {
 
 impl<W> RowSink<W> {
     pub(crate) fn new(output: WriterKey<W>) -> Self {
-        let writer = csv::WriterBuilder::new()
-            .has_headers(false)
-            .flexible(true)
-            .from_writer(Spool::default());
-        Self { output, writer, columns: Columns::Undecided, index: Index::default() }
+        Self {
+            output,
+            writer: Spool::writer(),
+            columns: Columns::Undecided,
+            index: Index::default(),
+        }
     }
+
     #[inline(always)]
     fn write(&mut self, record: &impl Serialize) -> csv::Result<()> {
         match &self.columns {
@@ -78,6 +80,13 @@ impl<W> RowSink<W> {
 /// Takes what the writer's own buffer overflows. The writer lends it only by shared reference.
 #[derive(Default)]
 struct Spool(RefCell<Vec<u8>>);
+
+impl Spool {
+    /// A CSV writer that leaves the header, and the check of each row's width, to [`Columns`].
+    fn writer() -> csv::Writer<Self> {
+        csv::WriterBuilder::new().has_headers(false).flexible(true).from_writer(Self::default())
+    }
+}
 
 impl io::Write for Spool {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {

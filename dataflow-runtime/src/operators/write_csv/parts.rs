@@ -17,8 +17,7 @@ pub struct CsvFormat {
 
 impl Default for CsvFormat {
     fn default() -> Self {
-        let mut builder = csv::WriterBuilder::new();
-        let writer = builder.has_headers(false).flexible(true).from_writer(Spool::default());
+        let writer = Spool::writer();
         Self { writer, columns: Columns::Undecided, index: Index::default(), header: Vec::new() }
     }
 }
