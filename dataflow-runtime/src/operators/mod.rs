@@ -47,7 +47,6 @@ mod words;
 mod write;
 #[cfg(feature = "csv")]
 mod write_csv;
-mod write_mapped;
 
 pub use process::Context;
 

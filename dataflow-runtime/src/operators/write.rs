@@ -1,4 +1,4 @@
-//! Hands records to a sink's writer: as they are, in their owned form, or as lines.
+//! Hands records to a sink's writer: as they are, in their owned form, converted, or as lines.
 
 use std::fmt;
 
@@ -49,6 +49,19 @@ impl<T, K> Stream<T, K> {
         let output = Output::new(step, writer);
         #[inline(always)]
         move |record| output.write(own(record))
+    }
+
+    /// Declares a sink, such as `postgres`, that takes what a closure of the user's makes of each record.
+    #[inline(always)]
+    pub fn write_mapped<'b, M, W: Write<M>>(
+        self,
+        step: Step<'b>,
+        writer: &'b mut WriterKey<W>,
+        mut map: impl FnMut(T) -> M,
+    ) -> impl FnMut(T) -> Flow {
+        step.takes::<T>();
+        let output = Output::new(step, writer);
+        move |record| output.write(step.call(|| map(record)))
     }
 
     /// Declares a sink that writes each record as a line, by `show`.
