@@ -87,7 +87,8 @@ struct Levels {
     depth: i16,
 }
 
-fn add_null(levels: Levels, columns: &mut [Column]) {
+/// Adds an entry to each column. It is a null, unless the caller adds a value too.
+fn add_levels(levels: Levels, columns: &mut [Column]) {
     for column in columns {
         column.definitions.push(levels.definition);
         column.repetitions.push(levels.repetition);
@@ -107,13 +108,13 @@ fn add_record(shape: &Shape, record: &mut Bytes, columns: &mut [Column]) -> Resu
 
 fn add(shape: &Shape, value: &mut Bytes, levels: Levels, columns: &mut [Column]) -> Result<()> {
     if value.try_get_u8()? == NULL {
-        add_null(levels, columns);
+        add_levels(levels, columns);
         return Ok(());
     }
     let present = Levels { definition: levels.definition + 1, ..levels };
     match shape {
         Shape::Leaf(leaf) => {
-            add_null(present, columns);
+            add_levels(present, columns);
             match leaf {
                 Leaf::Text | Leaf::Bytes => {
                     let length = value.try_get_u32_le()?;
@@ -134,7 +135,7 @@ fn add(shape: &Shape, value: &mut Bytes, levels: Levels, columns: &mut [Column])
             add(&entry[1], value, levels, rest)
         }),
         Shape::Struct(fields) if fields.is_empty() => {
-            add_null(levels, columns);
+            add_levels(levels, columns);
             Ok(value.try_get_u8().map(drop)?)
         }
         Shape::Struct(fields) => add_fields(fields, value, present, columns),
@@ -150,7 +151,7 @@ fn add_items(
     add_item: impl Fn(&mut Bytes, Levels, &mut [Column]) -> Result<()>,
 ) -> Result<()> {
     if list.first() == Some(&END) {
-        add_null(empty, columns);
+        add_levels(empty, columns);
     }
     let mut item = Levels { definition: empty.definition + 1, depth: empty.depth + 1, ..empty };
     while list.first() != Some(&END) {
@@ -188,7 +189,7 @@ fn add_fields(
     }
     let missing = passed.into_iter().map(|(_, range)| range);
     let rest = std::iter::from_fn(|| columns_of_next(&mut next));
-    missing.chain(rest).for_each(|range| add_null(levels, &mut columns[range]));
+    missing.chain(rest).for_each(|range| add_levels(levels, &mut columns[range]));
     Ok(())
 }
 

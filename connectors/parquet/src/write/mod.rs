@@ -35,7 +35,8 @@ pub struct ParquetFormat {
     version: u64,
     /// Whether the shape is ahead of the header.
     has_grown: bool,
-    structs: u64,
+    /// See [`Output::compounds`].
+    compounds: u64,
 }
 
 impl FileFormat for ParquetFormat {
@@ -61,7 +62,7 @@ impl<T: ToRow> Encode<T> for ParquetFormat {
     fn encode(&mut self, record: &T, staged: &mut Vec<u8>) -> io::Result<()> {
         let has_grown = &mut self.has_grown;
         frame(RECORD, staged, |bytes| {
-            let mut output = Output { bytes, has_grown, structs: &mut self.structs };
+            let mut output = Output { bytes, has_grown, compounds: &mut self.compounds };
             output.record(&mut self.shape, record).map_err(io::Error::other)
         })?;
         if mem::take(&mut self.has_grown) {

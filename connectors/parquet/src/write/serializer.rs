@@ -17,8 +17,8 @@ type Outcome<T = ()> = Result<T, Error>;
 pub(super) struct Output<'o> {
     pub bytes: &'o mut Vec<u8>,
     pub has_grown: &'o mut bool,
-    /// How many structs there have been.
-    pub structs: &'o mut u64,
+    /// How many structs, lists and maps there have been, which gives each a number of its own.
+    pub compounds: &'o mut u64,
 }
 
 impl<'o> Output<'o> {
@@ -91,8 +91,8 @@ impl<'v, 'o> Value<'v, 'o> {
 
     fn compound(mut self, new: Shape) -> Outcome<Compound<'v, 'o>> {
         self.start(new)?;
-        *self.output.structs += 1;
-        let number = *self.output.structs;
+        *self.output.compounds += 1;
+        let number = *self.output.compounds;
         Ok(Compound {
             output: self.output,
             shape: self.shape,
@@ -256,11 +256,13 @@ impl<'v, 'o> Serializer for Value<'v, 'o> {
 struct Compound<'v, 'o> {
     output: &'v mut Output<'o>,
     shape: &'v mut Shape,
+    /// See [`Field::seen_in`].
     number: u64,
     /// The index of the field that is likely to come next.
     next: usize,
     /// The name of the field whose value comes next, in a struct that came as a map.
     key: String,
+    /// The sum of the fields so far, in a `SystemTime`.
     micros: i64,
 }
 
