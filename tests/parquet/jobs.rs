@@ -80,6 +80,28 @@ fn fields_may_come_late_and_in_any_order() {
 }
 
 #[test]
+fn a_column_of_nulls_has_the_type_of_its_field() {
+    use std::borrow::Cow;
+    use std::sync::Arc;
+
+    use dataflow::Decimal;
+
+    fn file_of_a_null<T: Serialize + Send + 'static>() -> Vec<u8> {
+        let (folder, rows) = (tempfile::tempdir().unwrap(), [(None::<T>,)]);
+        dataflow! { iter(rows) -> write_files(folder.path(), format = parquet) }.run().unwrap();
+        let mut paths = std::fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().path());
+        let part = paths.find(|path| path.extension().is_some_and(|it| it == "parquet"));
+        std::fs::read(part.unwrap()).unwrap()
+    }
+    let (decimal, text) = (file_of_a_null::<Decimal<0>>(), file_of_a_null::<String>());
+    assert_ne!(decimal, text);
+    assert_eq!(file_of_a_null::<i128>(), decimal);
+    assert_eq!(file_of_a_null::<u128>(), decimal);
+    assert_eq!(file_of_a_null::<Cow<'static, str>>(), text);
+    assert_eq!(file_of_a_null::<Arc<str>>(), text);
+}
+
+#[test]
 fn a_large_part_has_several_row_groups() {
     let folder = tempfile::tempdir().unwrap();
     dataflow! { iter(0..300_000_u32) -> write_files(folder.path(), roll = 1h, format = parquet) }

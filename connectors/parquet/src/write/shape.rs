@@ -54,11 +54,13 @@ impl Shape {
         let (krate, last) = (path.split("::").next(), path.rsplit("::").next());
         let bits = |digits: &str| if digits == "size" { Some(64) } else { digits.parse().ok() };
         let leaf = match (krate.unwrap_or_default(), last.unwrap_or_default()) {
-            ("core", "Option") | ("alloc", "Box") => return Self::of_type(inner),
+            ("core", "Option") | ("alloc", "Box" | "Rc" | "Arc") => return Self::of_type(inner),
+            ("alloc", "Cow") => return Self::of_type(inner.trim_start_matches("'_, ")),
             ("alloc", "Vec") => return Self::List(Box::new(Self::of_type(inner))),
             ("alloc", "String") | ("str" | "char", _) => Some(Leaf::Text),
             ("std", "SystemTime") => Some(Leaf::Timestamp),
             ("dataflow_parquet", "Decimal") => inner.parse().ok().map(Leaf::Decimal),
+            ("i128" | "u128", _) => Some(Leaf::Decimal(0)),
             ("bool", _) => Some(Leaf::Bool),
             ("f32", _) => Some(Leaf::F32),
             ("f64", _) => Some(Leaf::F64),
