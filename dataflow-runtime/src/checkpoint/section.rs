@@ -40,7 +40,7 @@ pub(crate) struct Section {
     inline: Vec<u8>,
 }
 
-/// Blocks, each as its compressed length in four bytes, its own length in four, and LZ4.
+/// Blocks, each as the length of the rest in four bytes, that of its rows in four, and LZ4.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 struct Chunk {
     first_group: u16,
