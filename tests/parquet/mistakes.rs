@@ -61,6 +61,19 @@ fn a_value_that_does_not_fit_is_a_bad_record() {
 }
 
 #[test]
+fn text_that_is_not_utf_8_spoils_only_its_own_row() {
+    let folder = theirs();
+    let (rows, bad) = dataflow! {
+        parquet::<String>(folder.path().join("not-utf-8.parquet"), errors = bad) -> collect;
+        bad -> collect
+    }
+    .run()
+    .unwrap();
+    assert_eq!((rows, bad.len()), (vec!["one".to_owned(); 2], 1));
+    assert!(bad[0].cause.starts_with("row 2: ") && bad[0].cause.contains("utf-8"), "{bad:?}");
+}
+
+#[test]
 fn a_file_that_is_not_parquet_is_named() {
     let folder = theirs();
     let whole = std::fs::read(folder.path().join("times.parquet")).unwrap();

@@ -87,7 +87,7 @@ fn we_read_theirs() {
     let folder = theirs();
     let files = folder.path().read_dir().unwrap().map(|entry| entry.unwrap().path());
     let files = Vec::from_iter(files.filter(|path| path.to_str().unwrap().contains("orders-")));
-    assert_eq!(files.len(), 10);
+    assert_eq!(files.len(), 11);
     for (file, limit) in files.iter().zip([1, 7, 100_000].into_iter().cycle()) {
         let orders =
             dataflow! { parquet::<Order>(file) -> collect }.batch_limit(limit).run().unwrap();

@@ -69,7 +69,13 @@ def write(folder: Path) -> None:
         use_dictionary=False,
     )
     pq.write_table(orders, folder / "orders-pages-2.parquet", data_page_version="2.0")
+    # Its dictionaries overflow, and its columns go on with plain values.
+    pq.write_table(
+        orders, folder / "orders-mixed.parquet", dictionary_pagesize_limit=200, write_batch_size=9
+    )
     pq.write_table(orders.slice(0, 0), folder / "empty.parquet")
+    texts = pa.array([b"one", b"\xff", b"one"]).view(pa.string())
+    pq.write_table(pa.table({"text": texts}), folder / "not-utf-8.parquet")
 
     times = {
         "millis": pa.array([START], pa.timestamp("ms", "UTC")),

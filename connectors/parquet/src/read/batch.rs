@@ -48,11 +48,10 @@ impl<T: RecordType + 'static> Batch for Rows<T> {
         let Some(layout) = &self.layout else { return Ok(()) };
         let mut cursors = Cursors::new(&self.columns, layout);
         for row in self.rows.clone() {
-            cursors.start_row();
             match Record::<T>::deserialize(Value { node: &layout.root, cursors: &mut cursors }) {
                 Ok(record) => collector.collect(record)?,
                 Err(error) => {
-                    cursors.skip_row();
+                    cursors.skip_past(row - self.rows.start);
                     // Dropping every row of a file for its types would lose them in silence.
                     let severity =
                         if error.is_of_schema() { Severity::Fatal } else { Severity::Error };

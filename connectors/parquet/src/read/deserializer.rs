@@ -21,24 +21,22 @@ pub(super) struct Cursors<'de> {
     layout: &'de Layout,
     /// For each column, the index of its next levels and of its next value.
     next: Vec<(usize, usize)>,
-    /// The same, as of the start of the row.
-    row: Vec<(usize, usize)>,
+    /// The same as of the start of some earlier row, and that row's index.
+    mark: (Vec<(usize, usize)>, u64),
 }
 
 impl<'de> Cursors<'de> {
     pub fn new(columns: &'de [Column], layout: &'de Layout) -> Self {
         let next = vec![(0, 0); columns.len()];
-        Self { columns, layout, row: next.clone(), next }
+        Self { columns, layout, mark: (next.clone(), 0), next }
     }
 
-    pub fn start_row(&mut self) {
-        self.row.copy_from_slice(&self.next);
-    }
-
-    /// Goes to the next row, however much of this one has been read.
-    pub fn skip_row(&mut self) {
-        self.next.copy_from_slice(&self.row);
-        self.skip(&self.layout.root);
+    /// Goes to the row after this one of the batch, however much of it has been read.
+    #[cold]
+    pub fn skip_past(&mut self, row: u64) {
+        self.next.clone_from(&self.mark.0);
+        (self.mark.1..=row).for_each(|_| self.skip(&self.layout.root));
+        self.mark = (self.next.clone(), row + 1);
     }
 
     #[inline]
@@ -170,8 +168,11 @@ fn float(_: &Leaf, values: &Values, index: usize) -> Option<f64> {
 
 #[inline(always)]
 fn text<'de>(leaf: &Leaf, values: &'de Values, index: usize) -> Option<&'de str> {
-    let (Leaf::Text, Values::Bytes(values)) = (leaf, values) else { return None };
-    str::from_utf8(values.get(index)?.data()).ok()
+    match (leaf, values) {
+        (_, Values::Indexed(indices, texts)) => Some(texts.get(*indices.get(index)? as usize)?),
+        (Leaf::Text, Values::Bytes(values)) => str::from_utf8(values.get(index)?.data()).ok(),
+        _ => None,
+    }
 }
 
 macro_rules! scalars {
@@ -180,7 +181,10 @@ macro_rules! scalars {
         fn $method<V: Visitor<'de>>(mut self, visitor: V) -> Outcome<V::Value> {
             match self.take($convert) {
                 Some(value) => visitor.$visit(value).map_err(|error: Error| error.within(self.node)),
-                None => self.or_only_column().visit(Wanted::$wanted, visitor),
+                None => {
+                    std::hint::cold_path();
+                    self.or_only_column().visit(Wanted::$wanted, visitor)
+                }
             }
         }
     )*)*};
@@ -245,7 +249,7 @@ impl<'de> Deserializer<'de> for Value<'_, 'de> {
         self.deserialize_tuple(length, visitor)
     }
 
-    #[inline]
+    #[inline(always)]
     fn deserialize_struct<V: Visitor<'de>>(
         self,
         name: &str,
@@ -310,7 +314,14 @@ impl<'de> SeqAccess<'de> for Fields<'_, 'de> {
 impl<'de> MapAccess<'de> for Fields<'_, 'de> {
     type Error = Error;
 
-    #[inline]
+    /// As serde's own, but inlined.
+    #[inline(always)]
+    fn next_value<V: Deserialize<'de>>(&mut self) -> Outcome<V> {
+        let node = self.fields.split_off_first().ok_or_else(no_key)?;
+        V::deserialize(Value { node, cursors: self.cursors }).map_err(|error| error.within(node))
+    }
+
+    #[inline(always)]
     fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Outcome<Option<S::Value>> {
         self.fields
             .first()
@@ -320,8 +331,13 @@ impl<'de> MapAccess<'de> for Fields<'_, 'de> {
 
     #[inline]
     fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Outcome<S::Value> {
-        self.next_element_seed(seed)?.ok_or_else(|| Error::custom("a value has no key"))
+        self.next_element_seed(seed)?.ok_or_else(no_key)
     }
+}
+
+#[cold]
+fn no_key() -> Error {
+    Error::custom("a value has no key")
 }
 
 /// The items of a list, or the entries of a map.

@@ -102,6 +102,13 @@ impl Leaf {
             (_, Values::Bytes(values)) => {
                 return self.visit_bytes(values[index].data(), wanted, visitor);
             }
+            (_, Values::Indexed(indices, texts)) => {
+                return self.visit_bytes(
+                    texts[indices[index] as usize].as_bytes(),
+                    wanted,
+                    visitor,
+                );
+            }
             (_, Values::Fixed(values)) => {
                 return self.visit_bytes(values[index].data(), wanted, visitor);
             }

@@ -4,6 +4,7 @@
 mod batch;
 mod columns;
 mod deserializer;
+mod dictionary;
 mod error;
 mod files;
 mod leaf;

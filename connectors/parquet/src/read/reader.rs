@@ -6,21 +6,21 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use dataflow_core::record::{Record, RecordType};
 use dataflow_core::{Context, Ranges, Reader, Result, Status, Volume};
-use parquet::column::reader::{ColumnReader, get_column_reader};
 use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
 use parquet::file::serialized_reader::SerializedPageReader;
 use serde::{Deserialize, Serialize};
 
 use super::batch::Rows;
+use super::columns::Decoder;
+use super::deserializer;
 use super::files::Files;
 use super::pages::Pages;
 use super::schema::Layout;
-use super::{columns, deserializer};
 
 /// How many files a source has open at once. Each holds a few pages of every column.
 const OPEN_FILES: usize = 16;
 /// The most rows that are decoded at once.
-const MOST_ROWS: usize = 4096;
+const MOST_ROWS: usize = 16_384;
 
 /// Counts a source's open files.
 #[derive(Clone, Default)]
@@ -63,7 +63,7 @@ struct OpenFile {
     metadata: ParquetMetaData,
     layout: Arc<Layout>,
     /// The readers of the current row group, and how many rows they have left.
-    readers: Vec<ColumnReader>,
+    readers: Vec<Decoder>,
     left: u64,
     _slot: Slot,
 }
@@ -105,10 +105,11 @@ impl OpenFile {
             let column = group.column(index);
             let (start, length) = column.byte_range();
             let pages = Arc::new(Pages::new(Arc::clone(&self.file), start + length));
-            let pages = SerializedPageReader::new(pages, column, rows as usize, None)?;
-            let mut reader = get_column_reader(column.column_descr_ptr(), Box::new(pages));
+            let mut reader = Decoder::new(column, || {
+                Ok(Box::new(SerializedPageReader::new(pages.clone(), column, rows as usize, None)?))
+            })?;
             for skipped in (0..row as usize).step_by(MOST_ROWS) {
-                columns::read(&mut reader, MOST_ROWS.min(row as usize - skipped))?;
+                reader.read(MOST_ROWS.min(row as usize - skipped))?;
             }
             Ok(reader)
         };
@@ -134,8 +135,7 @@ impl<T: RecordType + 'static> Reader for FileReader<T> {
                 open.seek(before)?;
             }
             let rows = open.left.min(cx.limit().min(MOST_ROWS) as u64);
-            let columns =
-                open.readers.iter_mut().map(|reader| columns::read(reader, rows as usize));
+            let columns = open.readers.iter_mut().map(|reader| reader.read(rows as usize));
             batch.fill(
                 Arc::clone(&open.layout),
                 columns.collect::<Result<_>>()?,
