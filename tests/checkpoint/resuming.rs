@@ -31,6 +31,23 @@ fn wait_for<T>(handle: &JobHandle<T>, records: u64) {
 }
 
 #[test]
+fn a_record_at_the_very_last_time_stays_in_the_checkpoint() {
+    let desk = Desk::new();
+    let times = [i64::MAX - 1, i64::MAX - 1, i64::MAX - 1].into_iter().chain([i64::MAX; 30]);
+    let sorted = in_instalments(|fuse| {
+        dataflow! {
+            #![checkpoint(desk.path("state"))]
+            iter(times.clone(), replay = true)
+                -> inspect(move |_| fuse.burn())
+                -> timestamps(|time| *time, max_ahead = any)
+                -> in_time_order
+                -> collect
+        }
+    });
+    assert_eq!(sorted, Vec::from_iter(times));
+}
+
+#[test]
 fn a_file_resumes_in_any_encoding_and_keeps_its_line_numbers() {
     // Long lines, so that runs stop in the middle of reads.
     let lines: Vec<String> =

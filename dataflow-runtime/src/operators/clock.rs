@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::graph::Timing;
 use crate::protocol::Step;
 use crate::state::{Format1, Outcome, Persist, StateVisitor};
-use crate::time::{BEGINNING, Motion, Progress, has_passed};
+use crate::time::{AFTER_INPUT, BEGINNING, Motion, Progress, has_passed};
 
 /// Whether another step's late records come to `step`, with the watermarks of their own sources.
 fn follows_late_stream(step: Step<'_>) -> bool {
@@ -39,7 +39,9 @@ impl Clock {
         // A step's results are in one order, but its late records are not.
         self.input.sole &=
             !*self.follows_late_stream.get_or_insert_with(|| follows_late_stream(step));
-        self.watermark = self.watermark.max(self.input.watermark_at(step.task().now()));
+        let input = self.input.watermark_at(step.task().now());
+        // The last two times leave together: a checkpoint's floor cannot lie between them.
+        self.watermark = self.watermark.max(input - i64::from(input == AFTER_INPUT));
         self.watermark
     }
 
