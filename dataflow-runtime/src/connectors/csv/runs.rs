@@ -12,7 +12,7 @@ use bumpalo::Bump;
 use super::cells::RowCells;
 use super::split::{Dialect, Rows, without_break};
 use crate::text::blocks::{BLOCK, Surroundings, pop_bit};
-use crate::text::vectors::{Level, MAX_LISTED, Positions, Scan, Vectors, advance};
+use crate::text::vectors::{Level, MAX_LISTED, Masks, Positions, Scan, Vectors};
 
 /// Whole rows, one after another.
 pub(super) struct Run {
@@ -67,8 +67,8 @@ impl Runs {
         // A run is no longer than a row may be, so a row that is too long is left to `rows`.
         let end = text.len().min(start + MAX_LISTED.min(rows.max_length()));
         let (first_block, bytes) = (self.marked, &text.as_bytes()[start..end]);
-        self.blocks
-            .resize(self.blocks.len().max(first_block + bytes.len() / BLOCK + 1), Block::default());
+        let needed = first_block + bytes.len() / BLOCK + Masks::BLOCKS;
+        self.blocks.resize(self.blocks.len().max(needed), Block::default());
         let blocks = &mut self.blocks[first_block..];
         let Whole { length, rows, lines } = Level::widest().run(Marking { bytes, dialect, blocks });
         self.marked += length.div_ceil(BLOCK);
@@ -111,7 +111,7 @@ struct Marking<'a> {
     /// The text, from the start of a row.
     bytes: &'a [u8],
     dialect: Dialect,
-    /// It has room for each whole block of `bytes`, and one more.
+    /// It has room for each whole block of `bytes`, and for one [`Masks`] more.
     blocks: &'a mut [Block],
 }
 
@@ -128,40 +128,43 @@ impl Scan for Marking<'_> {
     #[inline(always)]
     fn run(self, vectors: impl Vectors) -> Whole {
         let Self { bytes, dialect, blocks } = self;
-        let surroundings = Surroundings::of_bytes(bytes);
-        let has_quotes = u64::from(dialect.has_quotes).wrapping_neg();
-        let (mut in_quotes, mut after_break, mut after_close, mut after_cr) = (0, 1, 0, 0);
-        let (mut rows, mut quoted_breaks) = (0, 0);
-        let (whole_blocks, rest) = bytes.as_chunks();
-        let last = surroundings.load(rest, |block| *block);
+        let has_quotes = Masks([u64::from(dialect.has_quotes).wrapping_neg(); _]);
+        let (mut in_quotes, mut after_break, mut after_close, mut after_cr) = (0, u64::MAX, 0, 0);
+        let (mut rows, mut quoted_breaks) = (0, Masks::default());
         let mut count = 0;
-        for (number, marks) in blocks.iter_mut().enumerate().take(whole_blocks.len() + 1) {
-            let block = whole_blocks.get(number).unwrap_or(&last);
-            let quotes = vectors.equal(block, b'"') & has_quotes;
-            let delimiters = vectors.equal(block, dialect.delimiter);
-            let (line_breaks, crs) = (vectors.equal(block, b'\n'), vectors.equal(block, b'\r'));
-            let opened = vectors.parity(quotes) ^ in_quotes;
-            in_quotes = (opened as i64 >> 63) as u64;
+        for (part, marks) in
+            bytes.chunks(Masks::BLOCKS * BLOCK).zip(blocks.chunks_exact_mut(Masks::BLOCKS))
+        {
+            let [quotes, delimiters, line_breaks, crs] =
+                Masks::of(vectors, part, [b'"', dialect.delimiter, b'\n', b'\r']);
+            let quotes = quotes & has_quotes;
+            let opened = quotes.parity(&mut in_quotes);
             let (opens, closes) = (quotes & opened, quotes & !opened);
-            let cell_ends = (delimiters | line_breaks) & !opened;
+            let (cell_ends, mut row_ends) =
+                ((delimiters | line_breaks) & !opened, line_breaks & !opened);
 
             // A quote that is written twice closes the cell and opens it again.
-            let closed = advance(closes, &mut after_close);
-            let faults = opens & !(advance(cell_ends, &mut after_break) | closed)
+            let closed = closes.advance(&mut after_close);
+            let faults = opens & !(cell_ends.advance(&mut after_break) | closed)
                 | closed & !(cell_ends | opens | crs)
-                | advance(closed & crs, &mut after_cr) & !line_breaks;
-            let row_ends = line_breaks & !opened & !faults & faults.wrapping_sub(1);
-            (*marks, count) = (Block { cell_ends, row_ends }, number + 1);
-            rows += row_ends.count_ones() as usize;
-            quoted_breaks |= line_breaks & opened;
-            if faults != 0 {
+                | (closed & crs).advance(&mut after_cr) & !line_breaks;
+            if !faults.is_empty() {
+                std::hint::cold_path();
+                row_ends = row_ends & faults.before_first();
+            }
+            for (at, marks) in marks.iter_mut().enumerate() {
+                *marks = Block { cell_ends: cell_ends.0[at], row_ends: row_ends.0[at] };
+                rows += row_ends.0[at].count_ones() as usize;
+            }
+            (quoted_breaks, count) = (quoted_breaks | line_breaks & opened, count + Masks::BLOCKS);
+            if !faults.is_empty() {
                 break;
             }
         }
         let last = blocks[..count].iter().enumerate().rfind(|(_, it)| it.row_ends != 0);
         let length = last.map_or(0, |(at, it)| at * BLOCK + it.row_ends.ilog2() as usize + 1);
         let count_lines = || memchr::memchr_iter(b'\n', &bytes[..length]).count();
-        Whole { length, rows, lines: if quoted_breaks == 0 { rows } else { count_lines() } }
+        Whole { length, rows, lines: if quoted_breaks.is_empty() { rows } else { count_lines() } }
     }
 }
 
@@ -290,7 +293,8 @@ mod tests {
         let plain = ["", "a", "7", "é", " ", "\r", "0123456789012345678901234567890123456789"];
         let special = [",", ";", "\"\"", "\n", "\r\n", "\r\r\n"];
         let mut text = String::new();
-        for _ in 0..rng.usize(1..40) {
+        let most_cells = rng.choice([40, 40, 400]).unwrap();
+        for _ in 0..rng.usize(1..most_cells) {
             let quote = if rng.bool() { "\"" } else { "" };
             text += quote;
             for _ in 0..rng.usize(..4) {

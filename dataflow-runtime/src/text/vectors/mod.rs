@@ -1,7 +1,9 @@
 //! Compares 64 bytes at a time, with the widest instructions that the processor has.
 
+mod masks;
 mod positions;
 
+pub(crate) use masks::Masks;
 pub(crate) use positions::{Class, LineBreaks, Positions};
 use wide::{u8x16, u16x8};
 
@@ -31,13 +33,6 @@ pub(crate) trait Vectors: Copy {
             (base, count) = (base + u16x8::splat(8), count + usize::from(*more));
         }
     }
-
-    /// Each bit says whether `mask` has an odd number of bits up to there. Of quotes, that makes the
-    /// opening ones and the text after them.
-    #[inline(always)]
-    fn parity(self, mask: u64) -> u64 {
-        (0..6).fold(mask, |mask, step| mask ^ mask << (1 << step))
-    }
 }
 
 /// For each byte, the indices of its bits, and how many it has.
@@ -53,12 +48,6 @@ static BITS: [([u16; 8], u8); 256] = {
     }
     table
 };
-
-/// The bytes that follow those of `mask`. `carry` goes from one block to the next.
-#[inline(always)]
-pub(crate) fn advance(mask: u64, carry: &mut u64) -> u64 {
-    mask << 1 | std::mem::replace(carry, mask >> 63)
-}
 
 /// A loop that is compiled once for each instruction set. `run` must be `#[inline(always)]`.
 pub(crate) trait Scan {
@@ -133,10 +122,10 @@ cfg_select! {
 mod tests {
     use super::*;
 
-    struct Masks([u8; BLOCK], u8, u64);
+    struct Comparing([u8; BLOCK], u8, u64);
 
-    impl Scan for Masks {
-        type Output = ([u64; 3], Vec<u16>);
+    impl Scan for Comparing {
+        type Output = ([u64; 2], Vec<u16>);
 
         #[inline(always)]
         fn run(self, vectors: impl Vectors) -> Self::Output {
@@ -144,8 +133,7 @@ mod tests {
             let mut listing = positions.list(2 * BLOCK);
             listing.add_block(vectors, 0);
             listing.add_block(vectors, mask);
-            let masks =
-                [vectors.equal(&block, byte), vectors.below(&block, byte), vectors.parity(mask)];
+            let masks = [vectors.equal(&block, byte), vectors.below(&block, byte)];
             (masks, listing.finish().to_vec())
         }
     }
@@ -158,14 +146,10 @@ mod tests {
         for density in 0..=u8::MAX {
             let (block, byte) = ([(); BLOCK].map(|()| rng.u8(..)), rng.u8(1..));
             let mask: u64 = bits(&|at| block[at] <= density);
-            let masks: [u64; 3] = [
-                bits(&|at| block[at] == byte),
-                bits(&|at| block[at] < byte),
-                bits(&|at| (mask << (63 - at)).count_ones() % 2 == 1),
-            ];
+            let masks: [u64; 2] = [bits(&|at| block[at] == byte), bits(&|at| block[at] < byte)];
             let places = Vec::from_iter((64..128).filter(|at| mask >> (at - 64) & 1 == 1));
             for level in Level::all() {
-                assert_eq!(level.run(Masks(block, byte, mask)), (masks, places.clone()));
+                assert_eq!(level.run(Comparing(block, byte, mask)), (masks, places.clone()));
             }
         }
     }

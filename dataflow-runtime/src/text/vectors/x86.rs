@@ -19,30 +19,29 @@ pub enum Level {
 pub struct Avx2(());
 
 #[derive(Clone, Copy)]
-pub struct Avx512(Avx2);
+pub struct Avx512(());
 
 /// The widest first.
 pub fn detect() -> impl Iterator<Item = Level> {
     let has_avx2 = is_x86_feature_detected!("avx2")
         && is_x86_feature_detected!("bmi1")
         && is_x86_feature_detected!("bmi2")
-        && is_x86_feature_detected!("pclmulqdq")
         && is_x86_feature_detected!("popcnt");
     let avx2 = has_avx2.then_some(Avx2(()));
     let has_avx512 = is_x86_feature_detected!("avx512bw") && is_x86_feature_detected!("avx512vbmi2");
-    let avx512 = avx2.filter(|_| has_avx512).map(Avx512);
+    let avx512 = (has_avx2 && has_avx512).then_some(Avx512(()));
     avx512.map(Level::Avx512).into_iter().chain(avx2.map(Level::Avx2))
 }
 
 impl Level {
     #[inline(always)]
     pub fn run<S: Scan>(self, scan: S) -> S::Output {
-        #[target_feature(enable = "avx2,bmi1,bmi2,pclmulqdq,popcnt")]
+        #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
         fn with_avx2<S: Scan>(scan: S, vectors: Avx2) -> S::Output {
             scan.run(vectors)
         }
 
-        #[target_feature(enable = "avx512bw,avx512vbmi2,bmi1,bmi2,pclmulqdq,popcnt")]
+        #[target_feature(enable = "avx512bw,avx512vbmi2,bmi1,bmi2,popcnt")]
         fn with_avx512<S: Scan>(scan: S, vectors: Avx512) -> S::Output {
             scan.run(vectors)
         }
@@ -91,15 +90,6 @@ impl Vectors for Avx2 {
             )
         }
     }
-
-    /// That is a multiplication by all ones, without carries.
-    #[inline(always)]
-    fn parity(self, mask: u64) -> u64 {
-        unsafe {
-            let product = _mm_clmulepi64_si128::<0>(_mm_cvtsi64_si128(mask as i64), _mm_set1_epi8(-1));
-            _mm_cvtsi128_si64(product) as u64
-        }
-    }
 }
 
 impl Vectors for Avx512 {
@@ -126,10 +116,5 @@ impl Vectors for Avx512 {
                 _mm512_storeu_si512(halves[1].as_mut_ptr().cast(), _mm512_add_epi16(second, base));
             }
         }
-    }
-
-    #[inline(always)]
-    fn parity(self, mask: u64) -> u64 {
-        self.0.parity(mask)
     }
 }
