@@ -155,20 +155,20 @@ impl<'de, 'i> Cursor<'de, 'i> {
         )
     }
 
-    /// Passes one or more digits, and returns them.
+    /// Passes a sign if it `has_sign`, and one or more digits, and returns those. Their end does not
+    /// wait for the sign's test, as it would if the cursor passed that first.
     #[inline(always)]
-    fn digits(&mut self) -> Option<&'i [u8]> {
-        let rest = self.bytes.get(self.at..)?;
-        let count = match rest.first_chunk().map(leading_digits) {
-            Some(count @ ..16) => count,
+    fn digits(&mut self, has_sign: bool) -> Option<&'i [u8]> {
+        let (rest, sign) = (self.bytes.get(self.at..)?, usize::from(has_sign));
+        let length = match rest.first_chunk().map(|it| (digit_mask(it) | sign).trailing_ones()) {
+            Some(length @ ..16) => length as usize,
             _ => {
                 std::hint::cold_path();
-                rest.iter().take_while(|byte| byte.is_ascii_digit()).count()
+                sign + rest[sign..].iter().take_while(|byte| byte.is_ascii_digit()).count()
             }
         };
-        let digits = &rest[..count];
-        self.at += count;
-        (!digits.is_empty()).then_some(digits)
+        self.at += length;
+        (length > sign).then(|| &rest[sign..length])
     }
 
     /// Passes the number that starts here. Returns whether it is negative, and its digits if it is
@@ -176,9 +176,8 @@ impl<'de, 'i> Cursor<'de, 'i> {
     #[inline(always)]
     pub fn number(&mut self) -> Option<(bool, Option<&'i [u8]>)> {
         let is_negative = self.byte(self.at)? == b'-';
-        self.at += usize::from(is_negative);
-        let start = self.at;
-        let whole = self.digits()?;
+        let start = self.at + usize::from(is_negative);
+        let whole = self.digits(is_negative)?;
         // The next byte and not the length, on which the compiler would branch first.
         if whole[0] == b'0' && self.byte(start + 1).is_some_and(|next| next.is_ascii_digit()) {
             return None;
@@ -188,11 +187,11 @@ impl<'de, 'i> Cursor<'de, 'i> {
         }
         if self.byte(self.at) == Some(b'.') {
             self.at += 1;
-            self.digits()?;
+            self.digits(false)?;
         }
         if let Some(b'e' | b'E') = self.byte(self.at) {
-            self.at += 1 + usize::from(matches!(self.byte(self.at + 1), Some(b'+' | b'-')));
-            self.digits()?;
+            self.at += 1;
+            self.digits(matches!(self.byte(self.at), Some(b'+' | b'-')))?;
         }
         Some((is_negative, None))
     }
@@ -248,9 +247,9 @@ impl<'de, 'i> Cursor<'de, 'i> {
 }
 
 #[inline(always)]
-fn leading_digits(bytes: &[u8; 16]) -> usize {
+fn digit_mask(bytes: &[u8; 16]) -> usize {
     let values = u8x16::from_array(*bytes) - u8x16::splat(b'0');
-    (values.min(u8x16::splat(9)).simd_eq(values).to_bitmask() as u16).trailing_ones() as usize
+    usize::from(values.min(u8x16::splat(9)).simd_eq(values).to_bitmask() as u16)
 }
 
 /// What a backslash and this byte stand for.

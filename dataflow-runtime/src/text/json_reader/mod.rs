@@ -51,51 +51,50 @@ impl JsonReader {
         text: &'t str,
         surroundings: Surroundings<'_>,
     ) -> serde_json::Result<T> {
-        // Both parsers write to one variable, since moving a value that was just written stalls the CPU.
-        let mut is_read = false;
-        let mut value = if self.fallbacks_left == 0 && text.len() <= MAX_LISTED {
-            self.read_by_stops(text, surroundings, &mut is_read)
-        } else {
-            is_read = true;
-            self.read_by_serde_json(text)
-        };
-        if !is_read {
-            std::hint::cold_path();
-            value = self.read_by_serde_json(text);
+        if self.fallbacks_left == 0
+            && text.len() <= MAX_LISTED
+            && let Some(value) = self.read_by_stops(text, surroundings)
+        {
+            return Ok(value);
         }
-        value
+        std::hint::cold_path();
+        // If the call returned its value, the one above would have to go through the same memory,
+        // and copying what was just written stalls the CPU.
+        let mut value = None;
+        self.read_by_serde_json(text, &mut value);
+        value.expect("it has been set")
     }
 
-    /// Unless it sets `is_read`, its result means nothing, and the text is left to serde_json.
+    /// `None` leaves the text to serde_json.
     #[inline(always)]
     fn read_by_stops<'t, T: Deserialize<'t>>(
         &mut self,
         text: &'t str,
         batch: Surroundings<'_>,
-        is_read: &mut bool,
-    ) -> serde_json::Result<T> {
+    ) -> Option<T> {
         let start = batch.offset_of(text.as_bytes());
         let bytes = start.and_then(|start| batch.bytes().get(start..start + text.len() + AHEAD));
         let stops = self.stops.of::<Stops>(text.as_bytes(), batch, self.level);
         let cursor = Cursor::new(text, bytes.unwrap_or(text.as_bytes()), stops);
         let mut values = Values::new(cursor, &mut self.shapes, &mut self.unescaped);
-        let value = T::deserialize(&mut values);
-        *is_read = value.is_ok() && values.is_finished();
-        value
+        match T::deserialize(&mut values) {
+            Ok(value) if values.is_finished() => Some(value),
+            _ => None,
+        }
     }
 
     #[inline(never)]
     fn read_by_serde_json<'t, T: Deserialize<'t>>(
         &mut self,
         text: &'t str,
-    ) -> serde_json::Result<T> {
-        let value = serde_json::from_str(text);
+        out: &mut Option<serde_json::Result<T>>,
+    ) {
+        let value = out.insert(serde_json::from_str(text));
         self.fallbacks_left = self.fallbacks_left.checked_sub(1).unwrap_or(if value.is_ok() {
             FALLBACK_TEXTS
         } else {
             0
         });
-        value
     }
 }
 
