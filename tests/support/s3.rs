@@ -97,14 +97,14 @@ impl Server {
     }
 
     fn request(&self, method: &str, rest: &str) -> Output {
-        let mut curl = self.curl(method, &format!("{BUCKET}{rest}"));
-        curl.args(["--header", "x-amz-content-sha256: UNSIGNED-PAYLOAD"]).output().unwrap()
+        self.curl(method, &format!("{BUCKET}{rest}")).output().unwrap()
     }
 
     fn curl(&self, method: &str, path: &str) -> Command {
         let mut curl = Command::new("curl");
         curl.args(["--silent", "--fail-with-body", "--noproxy", "*", "--request", method]);
         curl.args(["--aws-sigv4", "aws:amz:us-east-1:s3", "--user", &format!("{KEY}:{SECRET}")]);
+        curl.args(["--header", "x-amz-content-sha256: UNSIGNED-PAYLOAD"]);
         curl.arg(format!("http://127.0.0.1:{}/{path}", self.port));
         curl
     }
