@@ -37,10 +37,10 @@ fn a_record_at_the_very_last_time_stays_in_the_checkpoint() {
     let sorted = in_instalments(|fuse| {
         dataflow! {
             #![checkpoint(desk.path("state"))]
-            iter(times.clone(), replay = true)
+            iter(times.clone())
                 -> inspect(move |_| fuse.burn())
                 -> timestamps(|time| *time, max_ahead = any)
-                -> in_time_order
+                -> in_time_order(late = drop)
                 -> collect
         }
     });
