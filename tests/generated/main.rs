@@ -48,10 +48,12 @@ const JOBS_PER_PROGRAM: usize = 16;
 fn jobs_give_the_models_results_in_every_mode() {
     let seeds = numbers("GENERATED_SEEDS").unwrap_or_else(coverage::quick_seeds);
     let cases = numbers("GENERATED_CASES").unwrap_or(vec![0, 1]);
-    let (batches, failures) = (Mutex::new(seeds.chunks(JOBS_PER_PROGRAM)), Mutex::new(Vec::new()));
+    let cores = thread::available_parallelism().unwrap().get();
+    let batches = Mutex::new(seeds.chunks(seeds.len().div_ceil(cores).clamp(1, JOBS_PER_PROGRAM)));
+    let failures = Mutex::new(Vec::new());
     let next_batch = || batches.lock().unwrap().next();
     thread::scope(|scope| {
-        for _ in 0..thread::available_parallelism().unwrap().get() {
+        for _ in 0..cores {
             scope.spawn(|| {
                 while let Some(seeds) = next_batch() {
                     let failed = check_batch(seeds, &cases);

@@ -61,7 +61,16 @@ impl Store {
         self.next = newest + 1;
         for &number in &numbers {
             let name = format!("{MANIFEST}{number}");
-            let file = self.objects.read(&name, None)?;
+            let file = match self.objects.read(&name, None) {
+                // A job that is running there has saved two more since the listing.
+                Err(error)
+                    if error.kind() == io::ErrorKind::NotFound
+                        && !self.objects.list()?.contains(&name) =>
+                {
+                    return self.load(commits);
+                }
+                file => file?,
+            };
             let Some((format, contents)) = verified(&file) else {
                 if commits {
                     return Err(io::Error::other(format!(

@@ -36,8 +36,8 @@ impl Kind {
     /// The pieces since the last of these two were a whole request, or a whole answer.
     pub const REQUEST: Self = Self(12);
     pub const ANSWER: Self = Self(13);
-    /// The next bytes of the sender's figures. An empty frame ends them.
-    pub const FIGURES: Self = Self(14);
+    /// The next bytes of the sender's metrics. An empty frame ends them.
+    pub const METRICS: Self = Self(14);
 }
 
 #[derive(Clone, Copy, Default)]

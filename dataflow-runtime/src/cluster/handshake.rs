@@ -158,7 +158,8 @@ pub(super) async fn answer(
             Err(Rejection::Broken(cause))
         }
         Ok((process, workers)) => {
-            session.send(Kind::WELCOME, &encode([identity.workers])).await?;
+            let welcomed = session.send(Kind::WELCOME, &encode([identity.workers])).await;
+            welcomed.inspect_err(|_| joined[process].store(false, Ordering::Relaxed))?;
             session.into_peer(process, workers)
         }
         Err(cause) => {

@@ -24,11 +24,11 @@ use crate::sys::lock;
 
 /// How many heartbeats in a row a peer must miss to be given up.
 const HEARTBEATS: u32 = 6;
-/// How often process 0 is sent figures. Rates over a few seconds are then smooth.
-const BETWEEN_FIGURES: Duration = Duration::from_millis(100);
+/// How often process 0 is sent metrics. Rates over a few seconds are then smooth.
+const BETWEEN_METRICS: Duration = Duration::from_millis(100);
 
-/// Encodes this process's figures as of now.
-type Figures = Arc<dyn Fn() -> Vec<u8> + Send + Sync>;
+/// Encodes this process's metrics as of now.
+type EncodeMetrics = Arc<dyn Fn() -> Vec<u8> + Send + Sync>;
 
 /// This process's connections. Drop the workers first: the link waits for them.
 pub(crate) struct Link {
@@ -61,7 +61,7 @@ struct State {
     serving: Option<Answer>,
     /// In the others: the answer to the open request, until it is taken.
     answer: Option<Vec<u8>>,
-    figures: Option<Figures>,
+    metrics: Option<EncodeMetrics>,
 }
 
 /// How far the orderly end of one connection has come.
@@ -134,10 +134,10 @@ impl Link {
         })
     }
 
-    /// Sends process 0 these figures with each heartbeat, and once more before the goodbye. It gets
-    /// them as an [`Event::Figures`].
-    pub fn send_figures(&self, figures: Figures) {
-        self.shared.state().figures = Some(figures);
+    /// Sends process 0 these metrics with each heartbeat, and once more before the goodbye. It gets
+    /// them as an [`Event::Metrics`].
+    pub fn send_metrics(&self, metrics: EncodeMetrics) {
+        self.shared.state().metrics = Some(metrics);
     }
 
     /// Gives every peer an [`Event::StopRequested`], without waiting for the network.
@@ -300,7 +300,7 @@ impl Connection {
                 && !state.owes_goodbye(*process)
         };
         let interval = shared.cluster.peer_timeout / HEARTBEATS;
-        let interval = if *process == 0 { interval.min(BETWEEN_FIGURES) } else { interval };
+        let interval = if *process == 0 { interval.min(BETWEEN_METRICS) } else { interval };
         loop {
             let waited =
                 shared.changed.wait_timeout_while(shared.state(), interval, nothing_to_say);
@@ -317,13 +317,13 @@ impl Connection {
                 break;
             }
             let goodbye = state.owes_goodbye(*process);
-            let wants_figures = *process == 0 && !state.closings[0].goodbye_sent;
-            let figures = state.figures.clone().filter(|_| wants_figures);
+            let wants_metrics = *process == 0 && !state.closings[0].goodbye_sent;
+            let metrics = state.metrics.clone().filter(|_| wants_metrics);
             state.closings[*process].goodbye_sent |= goodbye;
             drop(state);
-            if let Some(encoded) = figures.map(|figures| figures()) {
+            if let Some(encoded) = metrics.map(|metrics| metrics()) {
                 let pieces = encoded.chunks(MAX_PAYLOAD).chain([&[][..]]);
-                pieces.for_each(|piece| self.send(Kind::FIGURES, piece));
+                pieces.for_each(|piece| self.send(Kind::METRICS, piece));
             }
             self.send(if goodbye { Kind::GOODBYE } else { Kind::HEARTBEAT }, &[]);
         }
@@ -364,7 +364,7 @@ impl Connection {
         mut inbox: Inbox,
         scope: &'s thread::Scope<'s, '_>,
     ) -> io::Result<ClusterError> {
-        let (mut pieces, mut figures) = (Vec::new(), Vec::new());
+        let (mut pieces, mut metrics) = (Vec::new(), Vec::new());
         let mut socket = BufReader::new(&self.socket);
         let mut buffer = vec![0; u16::MAX.into()];
         loop {
@@ -384,11 +384,11 @@ impl Connection {
                 Kind::ANSWER => {
                     self.shared.update(|state| state.answer = Some(std::mem::take(&mut pieces)));
                 }
-                Kind::FIGURES if payload.is_empty() => {
-                    let whole = std::mem::take(&mut figures);
-                    (self.shared.on_event)(Event::Figures(self.process, whole));
+                Kind::METRICS if payload.is_empty() => {
+                    let whole = std::mem::take(&mut metrics);
+                    (self.shared.on_event)(Event::Metrics(self.process, whole));
                 }
-                Kind::FIGURES => figures.extend(payload),
+                Kind::METRICS => metrics.extend(payload),
                 Kind::STOP => (self.shared.on_event)(Event::StopRequested),
                 Kind::GOODBYE => {
                     self.shared

@@ -42,8 +42,8 @@ pub(crate) enum Event {
     Failed(ClusterError),
     /// Another process has called [`Link::request_stop`], possibly before [`connect`] returns.
     StopRequested,
-    /// The process with this index has sent its figures: see [`Link::send_figures`].
-    Figures(usize, Vec<u8>),
+    /// The process with this index has sent its metrics: see [`Link::send_metrics`].
+    Metrics(usize, Vec<u8>),
 }
 
 /// Why a cluster cannot go on.

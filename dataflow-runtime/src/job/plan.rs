@@ -5,16 +5,14 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use dataflow_core::{
-    Batch as Records, Error, ErrorKind, Lines, OpenUrl, Position, Reader, Sink, Source,
-};
+use dataflow_core::{Batch, Error, ErrorKind, Lines, OpenUrl, Position, Reader, Sink, Source};
 
 use super::Job;
 use super::watch::Serve;
 use crate::connectors::{LineSource, LineWriter, OpenStandard, Standard};
 use crate::graph::Role;
 use crate::protocol::{
-    Batch, Body, Call, Control, Draft, Flow, Needles, Setup, Task, TypeKey, WriterKey,
+    Body, Call, Control, Draft, Flow, Needles, Setup, Task, Trigger, TypeKey, WriterKey,
 };
 use crate::worker::{LateControl, Offloaded, PlannedSink, PlannedSource};
 
@@ -209,7 +207,7 @@ impl<'a> Plan<'a> {
         let control = Control::new(self.draft.graph.clone(), Needles::default(), 1, None);
         let task = Task::new(&control, None, (0, 0), None, Vec::new());
         let graph = RefCell::new(std::mem::take(&mut self.draft.graph));
-        let _halted = body(&Call::new(&task, Batch::Describe(&graph)));
+        let _halted = body(&Call::new(&task, Trigger::Describe(&graph)));
         self.draft.graph = graph.into_inner();
         self.draft.graph.trace_order();
         self.refuse_unfit_steps();

@@ -1,4 +1,4 @@
-//! The figures that the other processes of a cluster send to process 0.
+//! The metrics that the other processes of a cluster send to process 0.
 
 use std::time::{Duration, Instant};
 
@@ -37,14 +37,14 @@ impl Registry {
         lock(&self.members).workers = Some(in_each_process);
     }
 
-    /// This process's figures, for [`Self::note_figures`] in another.
-    pub fn encode_figures(&self, graph: &Graph) -> Vec<u8> {
+    /// This process's metrics, for [`Self::note_metrics`] in another.
+    pub fn encode_metrics(&self, graph: &Graph) -> Vec<u8> {
         let workers = lock(&self.members).workers;
         let readings = self.own_readings(workers, graph, Instant::now());
         cbor::to_vec(&readings).expect("numbers can be encoded")
     }
 
-    pub fn note_figures(&self, process: usize, encoded: Vec<u8>) {
+    pub fn note_metrics(&self, process: usize, encoded: Vec<u8>) {
         lock(&self.members).all[process].sent = Some((encoded, Instant::now()));
     }
 

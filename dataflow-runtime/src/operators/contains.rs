@@ -23,7 +23,7 @@ impl<T, K> Stream<T, K> {
     where
         T: Line,
     {
-        let (batch, finder) = (step.surroundings(), &*finder);
+        let (batch, finder) = (step.batch_text(), &*finder);
         let needle = finder.needle().len();
         // The first hit in the batch from `searched_from` on starts at `hit`.
         let (mut searched_from, mut hit) = (usize::MAX, 0);

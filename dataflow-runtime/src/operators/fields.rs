@@ -9,9 +9,7 @@ use dataflow_core::BadRecord;
 use super::convert::not_a;
 use crate::metrics::Tally;
 use crate::protocol::{Flow, Next, Rejects, Setup, Stamp, Step, Stream};
-use crate::text::{
-    Line, Surroundings, boolean, float, integer, occurrences, read_digits, without_cr,
-};
+use crate::text::{BatchText, Line, boolean, float, integer, occurrences, read_digits, without_cr};
 
 /// The delimiter.
 pub fn fields(mut setup: Setup<'_>, delimiter: u8) -> u8 {
@@ -32,7 +30,7 @@ impl<T, K> Stream<T, K> {
     where
         T: Line,
     {
-        let (delimiter, batch) = (*delimiter, step.surroundings());
+        let (delimiter, batch) = (*delimiter, step.batch_text());
         let split = Split::new(
             step,
             #[inline(always)]
@@ -117,7 +115,7 @@ pub trait Fields<L>: Sized {
     /// One for each field.
     const COMPLAINTS: &[Complaint];
 
-    fn split(line: &L, delimiter: u8, batch: Surroundings<'_>) -> Option<Self>;
+    fn split(line: &L, delimiter: u8, batch: BatchText<'_>) -> Option<Self>;
 }
 
 pub trait Field<L>: Sized {
@@ -125,12 +123,12 @@ pub trait Field<L>: Sized {
     /// Whether it takes white space around its text.
     const TRIMS: bool = false;
 
-    fn read(line: &L, range: Range<usize>, batch: Surroundings<'_>) -> Option<Self>;
+    fn read(line: &L, range: Range<usize>, batch: BatchText<'_>) -> Option<Self>;
 }
 
 impl<'a, L: Line<Piece = &'a str>> Field<L> for &'a str {
     #[inline(always)]
-    fn read(line: &L, range: Range<usize>, _: Surroundings<'_>) -> Option<Self> {
+    fn read(line: &L, range: Range<usize>, _: BatchText<'_>) -> Option<Self> {
         Some(line.piece(range))
     }
 }
@@ -140,7 +138,7 @@ impl<L, F: Field<L>> Field<L> for Option<F> {
     const COMPLAINT: Complaint = |text| F::COMPLAINT(text).filter(|_| !text.is_empty());
 
     #[inline(always)]
-    fn read(line: &L, range: Range<usize>, batch: Surroundings<'_>) -> Option<Self> {
+    fn read(line: &L, range: Range<usize>, batch: BatchText<'_>) -> Option<Self> {
         if range.is_empty() { Some(None) } else { F::read(line, range, batch).map(Some) }
     }
 }
@@ -152,7 +150,7 @@ macro_rules! parsed {
                 |text| $parse(text).map(|_: Self| ()).err().map(not_a::<Self>);
 
             #[inline(always)]
-            fn read(line: &L, range: Range<usize>, _: Surroundings<'_>) -> Option<Self> {
+            fn read(line: &L, range: Range<usize>, _: BatchText<'_>) -> Option<Self> {
                 $parse(&line.text()[range]).ok()
             }
         }
@@ -176,7 +174,7 @@ macro_rules! integers {
             const TRIMS: bool = true;
 
             #[inline(always)]
-            fn read(line: &L, range: Range<usize>, batch: Surroundings<'_>) -> Option<Self> {
+            fn read(line: &L, range: Range<usize>, batch: BatchText<'_>) -> Option<Self> {
                 let bytes = &line.text().as_bytes()[range.clone()];
                 let number = read_digits(bytes, batch).and_then(|number| Self::try_from(number).ok());
                 // The standard parser takes the rarer forms, such as `-1`.
@@ -197,7 +195,7 @@ integers!(i8, i16, i32, i64, isize, u8, u16, u32, u64, usize);
 fn field_ends<const N: usize>(
     line: &str,
     delimiter: u8,
-    batch: Surroundings<'_>,
+    batch: BatchText<'_>,
 ) -> Option<[usize; N]> {
     let mut delimiters = occurrences(delimiter, line.as_bytes(), batch);
     let mut ends = [line.len(); N];
@@ -214,7 +212,7 @@ macro_rules! tuple {
             const COMPLAINTS: &[Complaint] = &[$($field::COMPLAINT),*];
 
             #[inline(always)]
-            fn split(line: &L, delimiter: u8, batch: Surroundings<'_>) -> Option<Self> {
+            fn split(line: &L, delimiter: u8, batch: BatchText<'_>) -> Option<Self> {
                 let mut ends = field_ends::<$count>(line.text(), delimiter, batch)?;
                 // A line that ends in CR CR LF, as some exports do, has one CR left.
                 if ![$($field::TRIMS),*][$count - 1] && delimiter != b'\r' {

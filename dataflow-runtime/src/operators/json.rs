@@ -15,7 +15,7 @@ use super::convert::{Convert, not_a};
 use crate::metrics::Tally;
 use crate::protocol::{Flow, Next, Rejects, Stamp, Step, Stream};
 use crate::text::json_reader::JsonReader;
-use crate::text::{Line, Surroundings};
+use crate::text::{BatchText, Line};
 
 /// A line from which a `U` can be read. Only a borrowed line can be borrowed from.
 #[diagnostic::on_unimplemented(
@@ -24,13 +24,13 @@ use crate::text::{Line, Surroundings};
     note = "a type that borrows needs a stream of `&str`"
 )]
 pub trait Json<U>: Line {
-    fn read(&self, reader: &mut JsonReader, batch: Surroundings<'_>) -> serde_json::Result<U>;
+    fn read(&self, reader: &mut JsonReader, batch: BatchText<'_>) -> serde_json::Result<U>;
 }
 
 #[diagnostic::do_not_recommend]
 impl<'a, U: Deserialize<'a>> Json<U> for &'a str {
     #[inline(always)]
-    fn read(&self, reader: &mut JsonReader, batch: Surroundings<'_>) -> serde_json::Result<U> {
+    fn read(&self, reader: &mut JsonReader, batch: BatchText<'_>) -> serde_json::Result<U> {
         reader.read(self, batch)
     }
 }
@@ -40,7 +40,7 @@ macro_rules! json {
         #[diagnostic::do_not_recommend]
         impl<'a, U: DeserializeOwned> Json<U> for $line {
             #[inline(always)]
-            fn read(&self, reader: &mut JsonReader, batch: Surroundings<'_>) -> serde_json::Result<U> {
+            fn read(&self, reader: &mut JsonReader, batch: BatchText<'_>) -> serde_json::Result<U> {
                 reader.read(self, batch)
             }
         }
@@ -57,7 +57,7 @@ impl<T, K> Stream<T, K> {
     where
         T: Json<U>,
     {
-        let (reader, batch, types) = (JsonReader::new(), step.surroundings(), PhantomData);
+        let (reader, batch, types) = (JsonReader::new(), step.batch_text(), PhantomData);
         (ReadJson { step, values: step.tally(), reader, batch, types }, step.yields())
     }
 
@@ -70,7 +70,7 @@ impl<T, K> Stream<T, K> {
     where
         T: Serialize,
     {
-        let mut writer = Some(JsonWriter::new(step.surroundings()));
+        let mut writer = Some(JsonWriter::new(step.batch_text()));
         self.convert(step, move |record| {
             if let Some(text) = writer.as_mut().and_then(|writer| writer.write(&record)) {
                 return Ok(text.to_owned());
@@ -105,7 +105,7 @@ pub struct ReadJson<'b, T, U> {
     step: Step<'b>,
     values: Tally<'b>,
     reader: JsonReader,
-    batch: Surroundings<'b>,
+    batch: BatchText<'b>,
     types: PhantomData<fn(T) -> U>,
 }
 

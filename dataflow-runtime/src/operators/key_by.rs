@@ -2,7 +2,7 @@
 
 use crate::protocol::{Setup, Stamp, Step, Stream};
 use crate::state::Slot;
-use crate::text::Surroundings;
+use crate::text::BatchText;
 
 /// Where the key of each record is written.
 pub fn key_by<K>(_: Setup<'_>) -> Slot<K> {
@@ -19,15 +19,15 @@ impl<T, Old> Stream<T, Old> {
         key_of: F,
     ) -> (KeyBy<'b, K, F>, Stream<T, K>)
     where
-        F: for<'s> FnMut(&T, (&'s mut Slot<K>, Surroundings<'b>)) -> &'s K,
+        F: for<'s> FnMut(&T, (&'s mut Slot<K>, BatchText<'b>)) -> &'s K,
     {
-        (KeyBy { step, batch: step.surroundings(), slot, key_of }, step.yields())
+        (KeyBy { step, batch: step.batch_text(), slot, key_of }, step.yields())
     }
 }
 
 pub struct KeyBy<'b, K, F> {
     step: Step<'b>,
-    batch: Surroundings<'b>,
+    batch: BatchText<'b>,
     slot: &'b mut Slot<K>,
     key_of: F,
 }
@@ -36,7 +36,7 @@ impl<'b, K, F> KeyBy<'b, K, F> {
     #[inline(always)]
     pub fn stamp<T, Old>(&mut self, record: &T, stamp: Stamp<'_, Old>) -> Stamp<'_, K>
     where
-        F: for<'s> FnMut(&T, (&'s mut Slot<K>, Surroundings<'b>)) -> &'s K,
+        F: for<'s> FnMut(&T, (&'s mut Slot<K>, BatchText<'b>)) -> &'s K,
     {
         let Self { step, batch, slot, key_of } = self;
         let slot = (&mut **slot, *batch);

@@ -69,7 +69,7 @@ pub(crate) mod setup {
     pub use super::running::{expiring, running};
     pub use super::summaries::quantile::fraction;
     pub use super::take::take;
-    pub use super::timestamps::{AllIdle, TimeKind, timestamps};
+    pub use super::timestamps::{AllIdle, timestamps};
     pub use super::windows::setup::*;
     pub use super::with_latest::with_latest;
     pub use super::write::LineSink;

@@ -79,7 +79,7 @@ pub struct Total<V> {
     carries: i64,
 }
 
-/// A checkpoint is spared the names for every key.
+/// Of our encodings, only that of checkpoints is human-readable. It is spared the names for every key.
 impl<V: Serialize> Serialize for Total<V> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         if serializer.is_human_readable() {

@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use dataflow_core::{BadRecord, Timestamp};
+use dataflow_core::BadRecord;
 use tokio::time::Instant;
 
 use crate::graph::{Role, Timing};
 use crate::metrics::OriginTime;
 use crate::protocol::{
-    Duty, Flow, InputKind, Next, Phase, Rejects, Setup, Stamp, Step, Stream, Tag, Task,
+    Duty, Flow, InputKind, Next, Phase, Rejects, Setup, Stamp, Step, Stream, Task,
 };
 use crate::state::{Format1, Outcome, Persist, StateVisitor};
 use crate::time::{BEGINNING, LeftOff, Motion, Progress, wall_clock};
@@ -335,38 +335,5 @@ impl Persist for Watermarks {
             old.origin_of(number).inspect(|&origin| self.restore(origin, watermark));
         }
         Ok(())
-    }
-}
-
-/// Picks how the value of a closure, of the type that a [`Tag`] names, becomes a time.
-///
-/// A type that rustc has yet to infer, as that of `line.parse().unwrap()`, is taken for `i64`. A
-/// bound on [`Timestamp`] alone would leave it unknown.
-pub trait TimeKind {
-    /// Has `millis(value)`.
-    type Kind: Default;
-
-    /// The way.
-    #[inline(always)]
-    fn dataflow_time(&self) -> Self::Kind {
-        Default::default()
-    }
-}
-
-#[derive(Default)]
-pub struct AsTimestamp;
-
-impl TimeKind for &Tag<i64> {
-    type Kind = AsTimestamp;
-}
-
-impl<T> TimeKind for Tag<T> {
-    type Kind = AsTimestamp;
-}
-
-impl AsTimestamp {
-    #[inline(always)]
-    pub fn millis(self, time: impl Timestamp) -> i64 {
-        time.millis()
     }
 }

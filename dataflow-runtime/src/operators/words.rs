@@ -30,7 +30,7 @@ impl Words<'_> {
     ) -> Flow {
         for_each_word(
             line.text(),
-            self.step.surroundings(),
+            self.step.batch_text(),
             #[inline(always)]
             |range| {
                 self.emitted.add(1);

@@ -5,7 +5,7 @@ use dataflow_core::Error;
 use super::epochs::Time;
 use super::message::TaskFailure;
 use super::pipeline::{Pipeline, Stage};
-use crate::protocol::{Batch, Flow, Halt};
+use crate::protocol::{Flow, Halt, Trigger};
 
 impl Pipeline<'_, '_> {
     /// Tells every worker that a stage has halted. It does nothing from now on but let epochs pass.
@@ -43,7 +43,7 @@ impl Pipeline<'_, '_> {
     fn drain_async_steps(&self, stage: usize, at: &Time, failed: Option<usize>) {
         if self.stages[stage].task.starts_draining(failed) {
             self.enter_rank(stage, at.epoch, &[&at.rank[..], &[stage as u64]].concat());
-            let _halted = self.call(stage, Batch::Tick, None);
+            let _halted = self.call(stage, Trigger::Tick, None);
             self.stages[stage].has_failed.set(true);
         }
     }

@@ -12,7 +12,7 @@ use super::message::{Reached, Report};
 use super::moved::Backing;
 use super::pipeline::Pipeline;
 use crate::graph::{Role, Site};
-use crate::protocol::{AnyBatch, Batch, Duty, Event, Flow, NewSplit, ReadReport};
+use crate::protocol::{AnyBatch, Duty, Event, Flow, NewSplit, ReadReport, Trigger};
 use crate::time::Progress;
 use crate::worker::{BYTES_PER_RECORD, ChunkId, Epoch, Split};
 
@@ -58,7 +58,7 @@ impl<'a> Pipeline<'a, '_> {
         first.task.apply(&split.introduction());
         let worth = records.len().max(records.text().len() / BYTES_PER_RECORD);
         self.reading.records.update(|records| records + worth);
-        let feed = || self.call(0, Batch::Read(split.chunk(&**records)), None);
+        let feed = || self.call(0, Trigger::Read(split.chunk(&**records)), None);
         let flow = first.outboxes.with_backing(Backing::of_batch(records), records.bytes(), feed);
         if let Some(highest) = self.gather_reached(&mut self.reading.report.borrow_mut()) {
             split.reached.fetch_max(highest, Ordering::Relaxed);

@@ -9,7 +9,7 @@ use super::moved::Backing;
 use super::pipeline::{Pipeline, Stage};
 use super::runs::{Inbox, Run};
 use crate::graph::{Graph, Timing};
-use crate::protocol::{Batch, Duty, Event, Phase, ReadReport};
+use crate::protocol::{Duty, Event, Phase, ReadReport, Trigger};
 
 use crate::time::{Motion, Progress};
 use crate::worker::{Epoch, Prepared, Snapshot};
@@ -158,7 +158,7 @@ impl Pipeline<'_, '_> {
         let cutoff = self.cutoff.borrow().clone().filter(|cutoff| cutoff.epoch == epoch);
         inbox.until = until.cloned().into_iter().chain(cutoff.map(|cutoff| cutoff.rank)).min();
         if !inbox.runs.is_empty() && self.is_live(stage) {
-            let call = || self.call(stage, Batch::Exchanged, Some(&inbox));
+            let call = || self.call(stage, Trigger::Exchanged, Some(&inbox));
             own.outboxes
                 .with_backing(Backing::new(inbox.runs.clone()), 0, call)
                 .unwrap_or_else(|_| self.fail(stage));

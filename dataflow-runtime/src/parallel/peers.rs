@@ -35,8 +35,8 @@ impl Peers {
         let (abort, control) = (Arc::clone(abort), Arc::clone(&deployment.control));
         let on_event = Arc::new(move |event| match event {
             cluster::Event::StopRequested => control.stop(),
-            cluster::Event::Figures(process, encoded) => {
-                control.registry.note_figures(process, encoded);
+            cluster::Event::Metrics(process, encoded) => {
+                control.registry.note_metrics(process, encoded);
             }
             cluster::Event::Failed(failure) => {
                 if !failure.is_loss {
@@ -55,8 +55,8 @@ impl Peers {
             Ok(cluster::Connected { link, allocators }) => {
                 registry.note_workers(allocators.len());
                 let control = Arc::clone(&deployment.control);
-                link.send_figures(Arc::new(move || {
-                    control.registry.encode_figures(&control.graph)
+                link.send_metrics(Arc::new(move || {
+                    control.registry.encode_metrics(&control.graph)
                 }));
                 Ok(Some((Self(Some(link)), allocators)))
             }

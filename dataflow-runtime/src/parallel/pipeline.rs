@@ -18,7 +18,7 @@ use super::port::{Connection, Port};
 use super::runs::{Inbox, Outboxes};
 use crate::graph::Timing;
 use crate::metrics::Activity;
-use crate::protocol::{AnyValue, Batch, Body, Call, Duty, Event, Flow, Halt, Task};
+use crate::protocol::{AnyValue, Body, Call, Duty, Event, Flow, Halt, Task, Trigger};
 use crate::time::Progress;
 use crate::worker::{Epoch, Process, Reporter, Snapshot, Start, Upkeep};
 
@@ -174,8 +174,8 @@ impl<'a, 'b> Pipeline<'a, 'b> {
         }))
     }
 
-    pub fn call(&self, stage: usize, batch: Batch<'_>, inbox: Option<&Inbox>) -> Flow {
-        let (task, call) = (&self.stages[stage].task, Call::new(&self.stages[stage].task, batch));
+    pub fn call(&self, stage: usize, trigger: Trigger<'_>, inbox: Option<&Inbox>) -> Flow {
+        let (task, call) = (&self.stages[stage].task, Call::new(&self.stages[stage].task, trigger));
         self.with_body(stage, inbox, |body| task.run(&call, || body(&call))).unwrap_or(Ok(()))
     }
 
@@ -203,7 +203,7 @@ impl<'a, 'b> Pipeline<'a, 'b> {
         let Stage { task, reported, reporter, epoch, upkeep, .. } = &self.stages[stage];
         let is_barrier = epoch.get().is_barrier();
         let mut end = || {
-            task.saving(is_barrier, || self.call(stage, Batch::Tick, None))?;
+            task.saving(is_barrier, || self.call(stage, Trigger::Tick, None))?;
             task.flush()?;
             task.end_inputs_of_writers()?;
             if is_barrier {

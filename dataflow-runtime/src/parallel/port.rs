@@ -5,7 +5,7 @@ use std::cell::Cell;
 use super::epochs::release_of;
 use super::header::{Entry, Lineage};
 use super::runs::{Inbox, Outboxes};
-use crate::protocol::{Batch, Call, Duty, Flow};
+use crate::protocol::{Call, Duty, Flow, Trigger};
 use crate::time::BEGINNING;
 use crate::typing::{LineThatNeedsToString as Line, StateThatOutlivesTheLine as State};
 
@@ -104,7 +104,7 @@ impl<'b> Port<'b> {
     /// so the caller must advance it next.
     #[inline]
     pub fn advances(self, call: &Call<'_>, node: usize) -> bool {
-        let is_due = matches!(call.batch, Batch::Read(_) | Batch::Tick)
+        let is_due = matches!(call.trigger, Trigger::Read(_) | Trigger::Tick)
             && call.task.node(node).duty != Duty::None;
         let releases = is_due && self.0.stage > 0 && call.task.failed_at().is_none();
         if let Some(rank) = call.task.rank().filter(|_| releases) {

@@ -12,7 +12,7 @@ use crate::graph::Graph;
 
 /// Why the job's closure is called.
 #[derive(Clone, Copy)]
-pub(crate) enum Batch<'b> {
+pub(crate) enum Trigger<'b> {
     /// An input has been read. The operators are advanced afterwards.
     Read(Chunk<'b>),
     /// Records have come through exchanges.
@@ -38,7 +38,7 @@ pub(crate) struct Chunk<'b> {
 /// A batch, and how far the closure has come in it.
 pub struct Call<'b> {
     pub(crate) task: &'b Task<'b>,
-    pub(crate) batch: Batch<'b>,
+    pub(crate) trigger: Trigger<'b>,
     /// What the records are cut from, if they are.
     pub(super) text: &'b str,
     pub(super) cursor: Cursor,
@@ -80,12 +80,12 @@ pub(crate) enum Numbering {
 }
 
 impl<'b> Call<'b> {
-    pub(crate) fn new(task: &'b Task<'b>, batch: Batch<'b>) -> Self {
-        if matches!(batch, Batch::Read(_) | Batch::Tick) {
+    pub(crate) fn new(task: &'b Task<'b>, trigger: Trigger<'b>) -> Self {
+        if matches!(trigger, Trigger::Read(_) | Trigger::Tick) {
             task.clear_deadline();
         }
-        let text = if let Batch::Read(chunk) = batch { chunk.records.text() } else { "" };
-        Self { task, batch, text, cursor: Cursor::default() }
+        let text = if let Trigger::Read(chunk) = trigger { chunk.records.text() } else { "" };
+        Self { task, trigger, text, cursor: Cursor::default() }
     }
 
     /// The view of the node with this id.
@@ -97,21 +97,21 @@ impl<'b> Call<'b> {
     /// The id of the source that has been read, or one that no node has.
     #[inline]
     pub fn source(&self) -> Flow<usize> {
-        match self.batch {
-            Batch::Describe(_) => Err(Halt::Job),
-            Batch::Read(chunk) => Ok(chunk.node),
+        match self.trigger {
+            Trigger::Describe(_) => Err(Halt::Job),
+            Trigger::Read(chunk) => Ok(chunk.node),
             _ => Ok(usize::MAX),
         }
     }
 
     #[inline]
     pub(crate) fn chunk(&self) -> Option<Chunk<'b>> {
-        if let Batch::Read(chunk) = self.batch { Some(chunk) } else { None }
+        if let Trigger::Read(chunk) = self.trigger { Some(chunk) } else { None }
     }
 
     #[inline]
     pub(crate) fn is_describing(&self) -> bool {
-        matches!(self.batch, Batch::Describe(_))
+        matches!(self.trigger, Trigger::Describe(_))
     }
 
     /// Notes the user's error that makes the record on its way bad.
@@ -123,8 +123,8 @@ impl<'b> Call<'b> {
     /// Where the record that is on its way came from. Results of windows and joins have no place.
     #[inline]
     pub(crate) fn provenance(&self) -> Option<Provenance> {
-        match self.batch {
-            Batch::Read(Chunk { input, .. }) if self.cursor.is_feeding.get() => {
+        match self.trigger {
+            Trigger::Read(Chunk { input, .. }) if self.cursor.is_feeding.get() => {
                 let number = match self.cursor.counted.get() {
                     None => self.cursor.number.get(),
                     Some(counted) => self.count_lines(counted),

@@ -1,13 +1,13 @@
 //! Feeds the records of a read to the job's steps.
 
-use dataflow_core::{BadRecord, Batch as Records, Collector, Lines, Location, Severity, Stop};
+use dataflow_core::{BadRecord, Batch, Collector, Lines, Location, Severity, Stop};
 
 use super::call::Numbering;
 use super::prefilter::next_stretch;
 use super::{Call, Erased, Flow, Keyed, Next, Rejects, Stamp, Step, Stream, TypeKey, proceed};
 use crate::metrics::Tally;
 use crate::text::vectors::{Level, LineBreaks, Positions};
-use crate::text::{Surroundings, without_cr};
+use crate::text::{BatchText, without_cr};
 
 /// Line breaks are listed for so many bytes at a time, which are then still in the nearest cache.
 const LISTED_AT_ONCE: usize = 8192;
@@ -23,7 +23,7 @@ pub(crate) trait AnyBatch: Erased + Send {
     fn status(&self) -> Option<dataflow_core::Status>;
 }
 
-impl<B: Records> AnyBatch for Keyed<B> {
+impl<B: Batch> AnyBatch for Keyed<B> {
     fn clear(&mut self) {
         self.value_mut().clear();
     }
@@ -66,10 +66,7 @@ impl<B> Rejects for Feeder<'_, B> {
 impl<'b> Step<'b> {
     /// Declares a source.
     #[inline(always)]
-    pub fn read<B: Records>(
-        self,
-        key: &'b mut TypeKey<B>,
-    ) -> (Feeder<'b, B>, Stream<B::Record<'b>>) {
+    pub fn read<B: Batch>(self, key: &'b mut TypeKey<B>) -> (Feeder<'b, B>, Stream<B::Record<'b>>) {
         (Feeder { step: self, key }, self.yields())
     }
 
@@ -96,7 +93,7 @@ impl<'b, B> Feeder<'b, B> {
     #[inline(always)]
     pub fn feed(&mut self, next: impl Next<B::Record<'b>>) -> Flow
     where
-        B: Records,
+        B: Batch,
     {
         self.feed_or(next, &mut self.step.failing())
     }
@@ -109,7 +106,7 @@ impl<'b, B> Feeder<'b, B> {
         errors: &mut impl Next<BadRecord>,
     ) -> Flow
     where
-        B: Records,
+        B: Batch,
     {
         let (step, call) = (self.step, self.step.call);
         let Some(chunk) = call.chunk() else { return Ok(()) };
@@ -194,7 +191,7 @@ impl<R, N: Next<R>, E: Next<BadRecord>> Collector<R> for Segments<'_, '_, N, E> 
             let offset = stretch.start;
             stretch.start = stretch.end.min(offset + LISTED_AT_ONCE);
             let part = &text.as_bytes()[offset..stretch.start];
-            for &end in line_breaks.of::<LineBreaks>(part, Surroundings::new(text), level) {
+            for &end in line_breaks.of::<LineBreaks>(part, BatchText::new(text), level) {
                 let end = usize::from(end);
                 number += 1;
                 cursor.number.set(number);

@@ -1,7 +1,7 @@
 //! What operators, workers and expansions share.
 //!
 //! An expansion fills a plan with the graph and makes each step's state, once. It then gives the
-//! plan one closure, which a [`Task`] calls with one [`Batch`] at a time. The closure:
+//! plan one closure, which a [`Task`] calls with one [`Trigger`] at a time. The closure:
 //!
 //! 1. **Declares** the steps from source to sink. Each is a method of the [`Stream`] before it
 //!    and returns an operator and the next stream. Streams are empty: they only carry types.
@@ -39,7 +39,7 @@ mod writers;
 
 pub use aggregate::{Aggregate, Merge};
 pub use call::Call;
-pub(crate) use call::{Batch, Chunk, Numbering, Provenance};
+pub(crate) use call::{Chunk, Numbering, Provenance, Trigger};
 pub(crate) use caller::Caller;
 pub use choices::{Choice, undecided};
 pub(crate) use control::{Control, STOP_GRACE, Service, Unparker};

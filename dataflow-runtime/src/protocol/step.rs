@@ -6,10 +6,10 @@ use std::mem;
 
 use dataflow_core::{BadRecord, Error, ErrorKind};
 
-use super::{Batch, Call, Flow, Halt, Next, STOP_GRACE, Stamp, Stream, Task, proceed};
+use super::{Call, Flow, Halt, Next, STOP_GRACE, Stamp, Stream, Task, Trigger, proceed};
 use crate::graph::{Behavior, Role, short_type_name};
 use crate::metrics::{Counters, Tally};
-use crate::text::Surroundings;
+use crate::text::BatchText;
 use crate::time::{BEGINNING, Progress};
 
 /// One node's view of a [`Call`].
@@ -42,8 +42,8 @@ impl<'b> Step<'b> {
     }
 
     #[inline(always)]
-    pub(crate) fn surroundings(self) -> Surroundings<'b> {
-        Surroundings::new(self.call.text)
+    pub(crate) fn batch_text(self) -> BatchText<'b> {
+        BatchText::new(self.call.text)
     }
 
     /// The stream that this node yields.
@@ -60,7 +60,7 @@ impl<'b> Step<'b> {
     }
 
     fn name_type(self, element_type: &str) {
-        if let Batch::Describe(graph) = self.call.batch {
+        if let Trigger::Describe(graph) = self.call.trigger {
             graph.borrow_mut().nodes[self.id].element_type = short_type_name(element_type);
         }
     }
@@ -68,7 +68,7 @@ impl<'b> Step<'b> {
     /// Tells the graph what only this node's declaration knows.
     #[inline]
     pub(crate) fn describe(self, note: fn(&mut Behavior)) {
-        if let Batch::Describe(graph) = self.call.batch {
+        if let Trigger::Describe(graph) = self.call.trigger {
             note(&mut graph.borrow_mut().nodes[self.id].behavior);
         }
     }

@@ -13,7 +13,7 @@ use super::{
     SavedState, StateVisitor, cannot_save,
 };
 use crate::cbor::{self, Decoder, Encoder};
-use crate::protocol::{Batch, Body, Call, Flow, Halt, Task};
+use crate::protocol::{Body, Call, Flow, Halt, Task, Trigger};
 
 /// One worker's snapshot of one step.
 pub(crate) struct StepSnapshot {
@@ -111,7 +111,7 @@ impl Archive {
     }
 
     fn show(&self, task: &Task<'_>, body: &mut Body<'_>) -> Flow {
-        let call = Call::new(task, Batch::Snapshot(self));
+        let call = Call::new(task, Trigger::Snapshot(self));
         task.run(&call, || body(&call))
     }
 
@@ -198,7 +198,7 @@ impl Call<'_> {
     /// Set if this call is only for a checkpoint.
     #[inline]
     pub fn archive(&self) -> Option<StateAccess<'_>> {
-        let Batch::Snapshot(archive) = self.batch else { return None };
+        let Trigger::Snapshot(archive) = self.trigger else { return None };
         archive.downcast_ref().map(StateAccess)
     }
 }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::long::Long;
 use super::{Text, route_of};
 use crate::protocol::{NoKey, Own, Tag};
-use crate::text::Surroundings;
+use crate::text::BatchText;
 use crate::time::Window;
 
 /// The form in which a key is stored, and how it appears in results.
@@ -225,7 +225,7 @@ impl AsPlain {
         self,
         value: T,
         own: impl Own<T, Owned = O>,
-        (slot, _): (&'s mut Slot<Plain<O>>, Surroundings<'_>),
+        (slot, _): (&'s mut Slot<Plain<O>>, BatchText<'_>),
     ) -> &'s Plain<O> {
         match &mut slot.0 {
             Some(key) => {
@@ -256,10 +256,10 @@ impl AsText {
         self,
         value: impl AsRef<str>,
         _own: P,
-        (slot, surroundings): (&'s mut Slot<Text>, Surroundings<'_>),
+        (slot, batch_text): (&'s mut Slot<Text>, BatchText<'_>),
     ) -> &'s Text {
         let key = slot.0.get_or_insert(Text::EMPTY);
-        key.assign(value.as_ref(), surroundings);
+        key.assign(value.as_ref(), batch_text);
         key
     }
 }

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use foldhash::fast::RandomState;
 use wide::u8x16;
 
-use crate::text::Surroundings;
+use crate::text::BatchText;
 
 const PADDED: usize = 64;
 /// From position `PADDED - length`, the mask of so many bytes.
@@ -35,11 +35,11 @@ impl Default for Long {
 impl Long {
     /// Takes `text` as its own, and returns its hash.
     #[inline(never)]
-    pub fn assign(&mut self, text: &str, surroundings: Surroundings<'_>) -> u64 {
+    pub fn assign(&mut self, text: &str, batch_text: BatchText<'_>) -> u64 {
         self.length = text.len();
         let Some(start) = PADDED.checked_sub(text.len()) else { return self.assign_whole(text) };
         let mask = &MASKS.as_flattened()[start..][..PADDED];
-        let bytes = surroundings.load(text.as_bytes(), |bytes: &[u8; PADDED]| *bytes);
+        let bytes = batch_text.load(text.as_bytes(), |bytes: &[u8; PADDED]| *bytes);
         let (hashers, mut hash) = (&*HASHERS, text.len() as u64);
         for (index, part) in self.padded.as_chunks_mut().0.iter_mut().enumerate() {
             *part = (lane(&bytes, index) & lane(mask, index)).to_array();

@@ -4,7 +4,7 @@ use std::hash::{Hash, Hasher};
 use std::num::NonZeroU64;
 
 use super::long::Long;
-use crate::text::Surroundings;
+use crate::text::BatchText;
 
 const SHORT: usize = 15;
 /// The `high` of every long key.
@@ -37,16 +37,16 @@ impl Text {
     pub(super) const EMPTY: Self = Self { low: 0, high: PRESENT, long: None };
 
     #[inline(always)]
-    pub(super) fn assign(&mut self, text: &str, surroundings: Surroundings<'_>) {
+    pub(super) fn assign(&mut self, text: &str, batch_text: BatchText<'_>) {
         (self.low, self.high) = match MASKS.get(text.len()) {
             Some([low, high]) => {
-                let bytes = surroundings.load(text.as_bytes(), |bytes| u128::from_le_bytes(*bytes));
+                let bytes = batch_text.load(text.as_bytes(), |bytes| u128::from_le_bytes(*bytes));
                 (
                     bytes as u64 & low,
                     PRESENT | (bytes >> 64) as u64 & high | (text.len() as u64) << 56,
                 )
             }
-            None => (self.long.get_or_insert_default().assign(text, surroundings), LONG),
+            None => (self.long.get_or_insert_default().assign(text, batch_text), LONG),
         };
     }
 
@@ -134,7 +134,7 @@ impl serde::Serialize for Text {
 impl<'de> serde::Deserialize<'de> for Text {
     fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let mut key = Self::EMPTY;
-        key.assign(<&str>::deserialize(deserializer)?, Surroundings::new(""));
+        key.assign(<&str>::deserialize(deserializer)?, BatchText::new(""));
         Ok(key)
     }
 }

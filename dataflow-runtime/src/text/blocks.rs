@@ -7,9 +7,9 @@ pub(crate) const BLOCK: usize = 64;
 /// The text of the batch. A record that lies in it can be loaded in whole blocks, past its own
 /// end, with no copy and no `unsafe`.
 #[derive(Clone, Copy)]
-pub struct Surroundings<'b>(&'b [u8]);
+pub struct BatchText<'b>(&'b [u8]);
 
-impl<'b> Surroundings<'b> {
+impl<'b> BatchText<'b> {
     #[inline(always)]
     pub(crate) fn new(batch: &'b str) -> Self {
         Self::of_bytes(batch.as_bytes())
@@ -98,15 +98,15 @@ pub(crate) fn pop_bit(mask: &mut u64) -> usize {
 pub(crate) fn occurrences<'t>(
     byte: u8,
     text: &'t [u8],
-    surroundings: Surroundings<'t>,
+    batch_text: BatchText<'t>,
 ) -> Occurrences<'t> {
-    Occurrences { byte: u8x16::splat(byte), text, surroundings, next_block: 0, mask: 0 }
+    Occurrences { byte: u8x16::splat(byte), text, batch_text, next_block: 0, mask: 0 }
 }
 
 pub struct Occurrences<'t> {
     byte: u8x16,
     text: &'t [u8],
-    surroundings: Surroundings<'t>,
+    batch_text: BatchText<'t>,
     next_block: usize,
     /// The hits not yet yielded in the block before `next_block`.
     mask: u64,
@@ -119,7 +119,7 @@ impl Iterator for Occurrences<'_> {
     fn next(&mut self) -> Option<usize> {
         while self.mask == 0 {
             let rest = self.text.get(self.next_block..).filter(|rest| !rest.is_empty())?;
-            self.mask = self.surroundings.block(rest).mask(|lane| lane.simd_eq(self.byte));
+            self.mask = self.batch_text.block(rest).mask(|lane| lane.simd_eq(self.byte));
             self.next_block += BLOCK;
         }
         Some(self.next_block - BLOCK + pop_bit(&mut self.mask))

@@ -1,11 +1,11 @@
 //! Reads a decimal number eight digits at a time, with no branch on each digit.
 
-use super::Surroundings;
+use super::BatchText;
 
 /// The number that 1 to 16 digits spell. Anything else is `None`.
 #[inline(always)]
-pub(crate) fn read_digits(digits: &[u8], surroundings: Surroundings<'_>) -> Option<u64> {
-    let word = |part: &[u8]| surroundings.load(part, |bytes| u64::from_le_bytes(*bytes));
+pub(crate) fn read_digits(digits: &[u8], batch_text: BatchText<'_>) -> Option<u64> {
+    let word = |part: &[u8]| batch_text.load(part, |bytes| u64::from_le_bytes(*bytes));
     match digits.len() {
         1..=8 => up_to_eight(word(digits), digits.len()),
         9..=16 => {
@@ -47,7 +47,7 @@ mod tests {
             let expected = part.parse().ok().filter(|_| part.len() <= 16 && !part.starts_with('+'));
             for batch in [&*text, ""] {
                 assert_eq!(
-                    read_digits(part.as_bytes(), Surroundings::new(batch)),
+                    read_digits(part.as_bytes(), BatchText::new(batch)),
                     expected,
                     "{part:?}"
                 );

@@ -1,3 +1,5 @@
+//! The types of record that steps on text take.
+
 use std::borrow::Cow;
 use std::ops::Range;
 use std::rc::Rc;
@@ -41,16 +43,3 @@ macro_rules! line {
 
 line!(&'a str, &'a String, &'a &'a str => &'a str);
 line!(String, Cow<'a, str>, Box<str>, Rc<str>, Arc<str> => String);
-
-/// A writer of lines, into whose buffer a record can be formatted without a copy.
-pub trait WriteLine: dataflow_core::Writer {
-    /// Writes the line that `format` appends, with a line break.
-    fn write_line(
-        &mut self,
-        cx: &dataflow_core::Context<'_>,
-        format: impl FnOnce(&mut String) -> std::fmt::Result,
-    ) -> dataflow_core::Result<()>;
-}
-
-/// Why a record whose `Display` or `Debug` has failed is bad.
-pub(crate) const CANNOT_FORMAT: &str = "formatting the record returned an error";

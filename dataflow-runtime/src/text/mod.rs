@@ -11,13 +11,15 @@ mod values;
 #[allow(dead_code, reason = "each format uses a part")]
 pub(crate) mod vectors;
 mod words;
+mod writing;
 
-pub(crate) use blocks::{Surroundings, occurrences};
+pub(crate) use blocks::{BatchText, occurrences};
 pub(crate) use digits::read_digits;
-pub(crate) use line::CANNOT_FORMAT;
-pub use line::{Line, WriteLine};
+pub use line::Line;
 pub(crate) use values::{boolean, float, integer};
 pub(crate) use words::for_each_word;
+pub(crate) use writing::CANNOT_FORMAT;
+pub use writing::WriteLine;
 
 /// `line` without a last CR. It is quicker than `strip_suffix`, which encodes its pattern.
 #[inline(always)]

@@ -4,13 +4,13 @@ use std::ops::Range;
 
 use wide::u8x16;
 
-use super::blocks::{BLOCK, Block, Surroundings, pop_bit};
+use super::blocks::{BLOCK, BatchText, Block, pop_bit};
 
 /// Calls `emit` with the range of each word of `text`.
 #[inline(always)]
 pub(crate) fn for_each_word<E>(
     text: &str,
-    surroundings: Surroundings<'_>,
+    batch_text: BatchText<'_>,
     mut emit: impl FnMut(Range<usize>) -> Result<(), E>,
 ) -> Result<(), E> {
     let mut word_start = 0;
@@ -19,7 +19,7 @@ pub(crate) fn for_each_word<E>(
     let mut offset = 0;
     // Going one byte past the end closes a last word that ends with its block.
     while offset <= text.len() {
-        let block = surroundings.block(&text.as_bytes()[offset..]);
+        let block = batch_text.block(&text.as_bytes()[offset..]);
         let mut spaces = block.mask(is_ascii_space) | std::mem::take(&mut spilled_spaces);
         if block.mask(|lane| lane) != 0 {
             let wide = wide_spaces(&block, text, offset);

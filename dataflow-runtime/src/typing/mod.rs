@@ -1,5 +1,5 @@
 //! What an expansion passes users' values and closures through, so that a mistake in their types
-//! gets one error in the language's words. None of it does anything at run time.
+//! gets one error in the language's words. None of it costs anything at run time.
 
 mod checks;
 mod closures;
@@ -8,6 +8,7 @@ mod lanes;
 mod lifetimes;
 mod majority;
 mod showing;
+mod times;
 
 pub use checks::*;
 pub use closures::*;
@@ -16,3 +17,4 @@ pub use lanes::*;
 pub use lifetimes::{LineThatNeedsToString, StateThatOutlivesTheLine, with_named_lifetimes};
 pub(crate) use showing::Printable;
 pub use showing::Show;
+pub use times::TimeKind;

@@ -11,7 +11,7 @@ use super::{
     Start, Upkeep, Worker,
 };
 use crate::metrics::Activity;
-use crate::protocol::{AnyBatch, Batch, Body, Call, Event, Flow, Halt, Result, Task};
+use crate::protocol::{AnyBatch, Body, Call, Event, Flow, Halt, Result, Task, Trigger};
 use crate::state::Archive;
 
 /// Batches grow until one takes half a millisecond, which bounds what a quiet input waits for a
@@ -53,8 +53,8 @@ struct Embedded<'a, 'b, 'c> {
 }
 
 impl Embedded<'_, '_, '_> {
-    fn call(&self, batch: Batch<'_>) -> Flow {
-        let call = Call::new(&self.task, batch);
+    fn call(&self, trigger: Trigger<'_>) -> Flow {
+        let call = Call::new(&self.task, trigger);
         self.task.run(&call, || self.body.borrow_mut()(&call))
     }
 }
@@ -90,7 +90,7 @@ impl<'a> Stages<'a> for Embedded<'a, '_, '_> {
 
     fn open(&mut self, _: &Start) -> Flow {
         self.process.open_writers(&mut self.task)?;
-        self.call(Batch::Tick)?;
+        self.call(Trigger::Tick)?;
         self.task.prime();
         Ok(())
     }
@@ -108,7 +108,7 @@ impl<'a> Stages<'a> for Embedded<'a, '_, '_> {
     }
 
     fn feed(&self, split: &Split, records: &Arc<dyn AnyBatch + 'a>) -> Flow {
-        self.call(Batch::Read(split.chunk(&**records)))
+        self.call(Trigger::Read(split.chunk(&**records)))
     }
 
     fn note(&self, _: &Split, event: Event) -> Flow {
@@ -122,7 +122,7 @@ impl<'a> Stages<'a> for Embedded<'a, '_, '_> {
 
     fn advance(&self, _: &dyn Fn() -> bool) -> Flow {
         let (task, is_saving) = (&self.task, self.wants_snapshot.take());
-        task.saving(is_saving, || self.call(Batch::Tick))?;
+        task.saving(is_saving, || self.call(Trigger::Tick))?;
         task.flush()?;
         task.end_inputs_of_writers()?;
         let (mut upkeep, mut body) = (self.upkeep.borrow_mut(), self.body.borrow_mut());
@@ -184,7 +184,7 @@ impl<'a> Stages<'a> for Embedded<'a, '_, '_> {
 
     fn close(&self, has_ended: bool) -> Flow {
         if self.task.starts_draining(self.task.failed_at()) {
-            let _halted = self.call(Batch::Tick);
+            let _halted = self.call(Trigger::Tick);
         }
         self.reporter.borrow_mut().publish(&self.task);
         self.process.close_writers(&self.task, has_ended)

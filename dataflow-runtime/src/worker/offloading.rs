@@ -9,8 +9,8 @@ use std::task::Poll;
 use std::time::Duration;
 
 use dataflow_core::{
-    Batch as Records, Context, Enumerator, Error, ErrorKind, Position, Reader, Result, Source,
-    Split, Splits, Status, Volume,
+    Batch, Context, Enumerator, Error, ErrorKind, Position, Reader, Result, Source, Split, Splits,
+    Status, Volume,
 };
 use tokio::sync::watch;
 use tokio::task::JoinHandle;

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use dataflow_core::{
-    Batch as Records, Context, Enumerator, Position, Reader, Result, Source, Splits, Status, Volume,
+    Batch, Context, Enumerator, Position, Reader, Result, Source, Splits, Status, Volume,
 };
 
 use crate::graph::Transformation;

@@ -12,7 +12,7 @@ use super::runs::{Run, Runs};
 use super::split::{Row, Rows};
 use super::table::{Fault, Read, Table};
 use super::untyped::Forms;
-use crate::text::Surroundings;
+use crate::text::BatchText;
 
 pub struct CsvRows<R> {
     pub(super) lines: Lines,
@@ -49,7 +49,7 @@ impl SplitRows {
     /// `lines` is the text of the batch.
     #[inline]
     pub fn push(&mut self, row: &Row<'_>, cells: &Cells, lines: &str) {
-        let text = match Surroundings::new(lines).offset_of(row.text.as_bytes()) {
+        let text = match BatchText::new(lines).offset_of(row.text.as_bytes()) {
             Some(start) => Text::InLines(start..start + row.text.len()),
             None => Text::Own(row.text.into()),
         };

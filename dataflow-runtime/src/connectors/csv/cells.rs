@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::text::Surroundings;
+use crate::text::BatchText;
 
 /// The cells of a row, wherever they are kept. No two start at the same address, even if they are empty.
 pub(super) trait RowCells<'r>: Copy {
@@ -12,7 +12,7 @@ pub(super) trait RowCells<'r>: Copy {
     fn get(self, column: usize) -> &'r str;
 
     /// The cell's bytes, perhaps with its quotes, and the text in which they lie. That is quicker to get.
-    fn raw(self, column: usize) -> (&'r [u8], Surroundings<'r>);
+    fn raw(self, column: usize) -> (&'r [u8], BatchText<'r>);
 
     #[inline]
     fn iter(self) -> impl DoubleEndedIterator<Item = &'r str> {
@@ -83,8 +83,8 @@ impl<'r> RowCells<'r> for &'r Cells {
     }
 
     #[inline]
-    fn raw(self, column: usize) -> (&'r [u8], Surroundings<'r>) {
-        (self.get(column).as_bytes(), Surroundings::new(&self.text))
+    fn raw(self, column: usize) -> (&'r [u8], BatchText<'r>) {
+        (self.get(column).as_bytes(), BatchText::new(&self.text))
     }
 }
 

@@ -75,8 +75,8 @@ macro_rules! integers {
     ($($method:ident $visit:ident),*) => {$(
         #[inline(always)]
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-            let (digits, surroundings) = self.cells.raw(self.next);
-            match read_digits(digits, surroundings).and_then(|number| number.try_into().ok()) {
+            let (digits, batch_text) = self.cells.raw(self.next);
+            match read_digits(digits, batch_text).and_then(|number| number.try_into().ok()) {
                 Some(number) if self.next < self.end => {
                     self.next += 1;
                     visitor.$visit(number)

@@ -11,7 +11,7 @@ use bumpalo::Bump;
 
 use super::cells::RowCells;
 use super::split::{Dialect, Rows, without_break};
-use crate::text::blocks::{BLOCK, Surroundings, pop_bit};
+use crate::text::blocks::{BLOCK, BatchText, pop_bit};
 use crate::text::vectors::{Level, MAX_LISTED, Masks, Positions, Scan, Vectors};
 
 /// Whole rows, one after another.
@@ -236,9 +236,9 @@ impl<'b> RowCells<'b> for &InPlace<'b, '_> {
     }
 
     #[inline(always)]
-    fn raw(self, column: usize) -> (&'b [u8], Surroundings<'b>) {
+    fn raw(self, column: usize) -> (&'b [u8], BatchText<'b>) {
         let bytes = self.span(column).and_then(|span| self.text.as_bytes().get(span));
-        (bytes.unwrap_or_default(), Surroundings::new(self.text))
+        (bytes.unwrap_or_default(), BatchText::new(self.text))
     }
 }
 

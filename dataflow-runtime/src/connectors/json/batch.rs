@@ -7,7 +7,7 @@ use dataflow_core::{BadRecord, Batch, Collector, Stop};
 use serde::de::{self, Deserialize, Deserializer, Visitor};
 
 use crate::connectors::lines::{Texts, quoted};
-use crate::text::Surroundings;
+use crate::text::BatchText;
 use crate::text::json_reader::JsonReader;
 
 pub struct JsonValues<R>(pub(super) Texts, pub(super) PhantomData<fn() -> R>);
@@ -33,7 +33,7 @@ impl<R: RecordType> Batch for JsonValues<R> {
     }
 
     fn feed<'b>(&'b self, collector: &mut impl Collector<Self::Record<'b>>) -> Result<(), Stop> {
-        let (mut reader, batch) = (JsonReader::new(), Surroundings::new(self.text()));
+        let (mut reader, batch) = (JsonReader::new(), BatchText::new(self.text()));
         self.0.feed_as(collector, |line, text| {
             reader.read(text, batch).map_err(|error| explain(&error, line, text))
         })

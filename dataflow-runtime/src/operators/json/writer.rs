@@ -6,7 +6,7 @@ use std::fmt;
 use serde::ser::{self, Impossible, Serialize, Serializer};
 use wide::u8x16;
 
-use crate::text::Surroundings;
+use crate::text::BatchText;
 use crate::text::json_reader::is_private_name;
 
 /// The record is left to serde_json: it has a rarer kind of value, or is bad.
@@ -32,14 +32,14 @@ type Name = &'static str;
 
 pub(super) struct JsonWriter<'b> {
     text: String,
-    batch: Surroundings<'b>,
+    batch: BatchText<'b>,
     /// Whether an item has been declined. A type may swallow that error, and leave a part of a text.
     has_declined: bool,
 }
 
 impl<'b> JsonWriter<'b> {
     #[inline(always)]
-    pub fn new(batch: Surroundings<'b>) -> Self {
+    pub fn new(batch: BatchText<'b>) -> Self {
         Self { text: String::new(), batch, has_declined: false }
     }
 
@@ -102,7 +102,7 @@ impl<'b> JsonWriter<'b> {
 
 /// Where the first byte is that needs an escape.
 #[inline(always)]
-fn first_special(bytes: &[u8], batch: Surroundings<'_>) -> Option<usize> {
+fn first_special(bytes: &[u8], batch: BatchText<'_>) -> Option<usize> {
     let specials = |bytes: &[u8; 16]| {
         let lane = u8x16::from_array(*bytes);
         let is = |byte| lane.simd_eq(u8x16::splat(byte));

@@ -109,6 +109,7 @@ impl<T, K: Key, A: Aggregate<T>, O: Overlap<T>> CountWindows<'_, T, K, A, O> {
     pub fn advance(&mut self, next: &mut impl Next<K::With<A::Output>>) -> Flow {
         let progress = self.results.step.input_progress();
         self.results.step.publish(progress);
+        // Partial groups come out at the end, unless windows overlap.
         if progress.motion == Motion::Ended && O::COPY.is_none() {
             let firing = Firing::of(self.results.step);
             self.state.groups.drain(firing.is_by_place::<K>(), |key, group| {

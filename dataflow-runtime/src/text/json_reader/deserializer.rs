@@ -9,7 +9,7 @@ use super::cursor::{Cursor, unescaped};
 use super::is_private_name;
 use super::items::Items;
 use super::shapes::{Members, Shape};
-use crate::text::{Surroundings, read_digits};
+use crate::text::{BatchText, read_digits};
 
 pub(super) struct Values<'de, 'i> {
     pub cursor: Cursor<'de, 'i>,
@@ -128,7 +128,7 @@ impl<'de, 'i> Values<'de, 'i> {
                 let (is_negative, digits) = cursor.number()?;
                 let text = || cursor.text.get(start..cursor.at);
                 let Some(digits) = digits else { return text().map(Number::Decimal) };
-                match read_digits(digits, Surroundings::of_bytes(cursor.bytes)) {
+                match read_digits(digits, BatchText::of_bytes(cursor.bytes)) {
                     Some(number) if !is_negative => Some(Number::Unsigned(number)),
                     Some(number @ 1..) => Some(Number::Negative(-(number as i64))),
                     _ => text().map(Number::Other),

@@ -17,7 +17,7 @@ use deserializer::Values;
 use serde::Deserialize;
 use shapes::Shape;
 
-use super::blocks::{BLOCK, Surroundings};
+use super::blocks::{BLOCK, BatchText};
 use super::vectors::{Class, Level, MAX_LISTED, Positions, Vectors};
 
 /// After a text that only serde_json could read, so many go straight there: they are likely alike.
@@ -49,11 +49,11 @@ impl JsonReader {
     pub(crate) fn read<'t, T: Deserialize<'t>>(
         &mut self,
         text: &'t str,
-        surroundings: Surroundings<'_>,
+        batch_text: BatchText<'_>,
     ) -> serde_json::Result<T> {
         if self.fallbacks_left == 0
             && text.len() <= MAX_LISTED
-            && let Some(value) = self.read_by_stops(text, surroundings)
+            && let Some(value) = self.read_by_stops(text, batch_text)
         {
             return Ok(value);
         }
@@ -70,7 +70,7 @@ impl JsonReader {
     fn read_by_stops<'t, T: Deserialize<'t>>(
         &mut self,
         text: &'t str,
-        batch: Surroundings<'_>,
+        batch: BatchText<'_>,
     ) -> Option<T> {
         let start = batch.offset_of(text.as_bytes());
         let bytes = start.and_then(|start| batch.bytes().get(start..start + text.len() + AHEAD));

@@ -167,16 +167,10 @@ fn agrees<'t, T: Deserialize<'t> + Debug>(
     text: &'t str,
     batch: &str,
 ) -> bool {
-    let mut is_read = false;
-    let value = reader.read_by_stops::<T>(text, Surroundings::new(batch), &mut is_read);
-    if is_read {
-        assert_eq!(
-            format!("{value:?}"),
-            format!("{:?}", serde_json::from_str::<T>(text)),
-            "{text}"
-        );
-    }
-    is_read
+    let Some(value) = reader.read_by_stops::<T>(text, BatchText::new(batch)) else { return false };
+    let expected = serde_json::from_str::<T>(text).map_err(|error| error.to_string());
+    assert_eq!(Ok(format!("{value:?}")), expected.map(|it| format!("{it:?}")), "{text}");
+    true
 }
 
 #[test]
@@ -242,7 +236,7 @@ fn it_knows_the_grammar() {
 fn deep_nesting_is_left_to_serde_json() {
     for depth in [98, 99, 100, 101, 127, 128, 200] {
         let text = "[".repeat(depth) + &"]".repeat(depth);
-        let read = JsonReader::new().read::<Value>(&text, Surroundings::new(""));
+        let read = JsonReader::new().read::<Value>(&text, BatchText::new(""));
         assert_eq!(read.ok(), serde_json::from_str(&text).ok());
     }
 }
@@ -278,7 +272,7 @@ impl<'de> Visitor<'de> for Numbers {
 
 #[test]
 fn a_visitor_that_skips_bad_items_comes_to_an_end() {
-    let read = JsonReader::new().read(r#"[1,"a",300,null,2]"#, Surroundings::new(""));
+    let read = JsonReader::new().read(r#"[1,"a",300,null,2]"#, BatchText::new(""));
     assert_eq!(read.ok(), Some(Numbers(vec![1, 2])));
 }
 

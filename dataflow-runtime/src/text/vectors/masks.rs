@@ -4,7 +4,7 @@ use std::array::from_fn;
 use std::ops::{BitAnd, BitOr, Not};
 
 use super::Vectors;
-use crate::text::blocks::Surroundings;
+use crate::text::blocks::BatchText;
 
 /// One mask for each of [`Self::BLOCKS`] blocks that follow each other.
 #[derive(Clone, Copy, Default)]
@@ -21,7 +21,7 @@ impl Masks {
             (0..N).for_each(|nth| masks[nth].0[at] = vectors.equal(block, bytes[nth]));
         }
         if blocks.len() < Self::BLOCKS {
-            let last = Surroundings::of_bytes(text).load(rest, |block| *block);
+            let last = BatchText::of_bytes(text).load(rest, |block| *block);
             (0..N).for_each(|nth| masks[nth].0[blocks.len()] = vectors.equal(&last, bytes[nth]));
         }
         masks

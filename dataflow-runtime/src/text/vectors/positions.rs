@@ -4,7 +4,7 @@
 use std::marker::PhantomData;
 
 use super::{Level, Scan, Vectors};
-use crate::text::blocks::{BLOCK, Surroundings};
+use crate::text::blocks::{BLOCK, BatchText};
 
 /// Memory for a list of places in a text.
 #[derive(Default)]
@@ -26,10 +26,10 @@ impl Positions {
     pub fn of<C: Class>(
         &mut self,
         bytes: &[u8],
-        surroundings: Surroundings<'_>,
+        batch_text: BatchText<'_>,
         level: Level,
     ) -> &[u16] {
-        level.run(Search { bytes, surroundings, class: PhantomData::<C>, positions: self })
+        level.run(Search { bytes, batch_text, class: PhantomData::<C>, positions: self })
     }
 }
 
@@ -50,7 +50,7 @@ impl Class for LineBreaks {
 
 struct Search<'a, 'p, C> {
     bytes: &'a [u8],
-    surroundings: Surroundings<'a>,
+    batch_text: BatchText<'a>,
     class: PhantomData<C>,
     positions: &'p mut Positions,
 }
@@ -65,7 +65,7 @@ impl<'p, C: Class> Scan for Search<'_, 'p, C> {
         for block in blocks {
             found.add_block(vectors, C::mask(vectors, block));
         }
-        let last = self.surroundings.load(rest, |block| *block);
+        let last = self.batch_text.load(rest, |block| *block);
         found.add_block(vectors, C::mask(vectors, &last) & !(u64::MAX << rest.len()));
         found.finish()
     }
