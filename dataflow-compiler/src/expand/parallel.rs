@@ -161,7 +161,7 @@ impl Expander<'_> {
             Target::Key => (code!(span=> exchange), code!(span=> Key)),
             Target::Writer => {
                 let writer = self.state(id + 1);
-                (code!(span=> exchange_same), code!(span=> of_sink(#writer)))
+                (code!(span=> exchange_same), code!(span=> of_sink(#input, #writer)))
             }
             Target::All => (code!(span=> exchange_same), code!(span=> All(#rt::copy))),
             other => (code!(span=> exchange_same), variant(other).into_token_stream()),

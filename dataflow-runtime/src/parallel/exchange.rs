@@ -43,9 +43,10 @@ pub enum Target<T> {
 }
 
 impl<T> Target<T> {
-    /// The target for the records of a sink.
+    /// The target for the records of a sink. The stream names their type, so that a sink for another
+    /// gets the error of `Write`.
     #[inline(always)]
-    pub fn of_sink(sink: &impl Routing<T>) -> Self {
+    pub fn of_sink<K>(_: Stream<T, K>, sink: &impl Routing<T>) -> Self {
         sink.route().map_or(Self::First, Self::Writer)
     }
 }

@@ -4,6 +4,7 @@
 
 use std::cell::Cell;
 
+use dataflow::connector::{Sink, Write};
 use dataflow::dataflow;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -27,6 +28,15 @@ fn closure_that_changes_by_a_method() {
             -> filter(move |line| seen.insert(line.len()))
             //~ changes ~ `#![parallel]` ~ `process`
             -> print
+    };
+}
+
+fn sink_for_another_type(texts: impl Sink<Writer: Write<String>> + 'static) {
+    let _ = dataflow! {
+        #![parallel]
+        iter(0..9u8)
+            -> write_to(texts)
+        //~ this sink does not take records of type `u8`
     };
 }
 
