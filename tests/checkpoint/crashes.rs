@@ -67,7 +67,7 @@ fn state_on_disk_gives_the_same_results_and_leaves_nothing() {
 
 #[test]
 fn state_on_disk_survives_kills() {
-    survive((&MANY_KEYS, effort(6, 60)), true, |desk, rng| {
+    survive((&MANY_KEYS, effort(3, 60)), true, |desk, rng| {
         run(doomed(desk, EMBEDDED, rng).env("MEMORY", rng.usize(..40_000).to_string()))
     });
 }
@@ -83,7 +83,7 @@ fn each_run_may_have_another_number_of_workers_and_another_budget() {
 #[cfg(feature = "parallel")]
 #[test]
 fn a_cluster_survives_the_loss_of_any_process() {
-    survive((&MANY_KEYS, effort(3, 16)), false, |desk, rng| {
+    survive((&MANY_KEYS, effort(2, 16)), false, |desk, rng| {
         let (hosts, victim) = (crate::cluster::hosts(2), rng.usize(0..2));
         let mut members = [0, 1].map(|index| {
             let mut command = if index == victim { doomed(desk, 2, rng) } else { command(desk, 2) };

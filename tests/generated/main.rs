@@ -17,6 +17,8 @@ mod closures;
 mod cluster;
 mod compare;
 mod coverage;
+#[path = "../support/effort.rs"]
+mod effort;
 mod generator;
 mod job;
 mod model;
@@ -47,7 +49,7 @@ const JOBS_PER_PROGRAM: usize = 16;
 #[test]
 fn jobs_give_the_models_results_in_every_mode() {
     let seeds = numbers("GENERATED_SEEDS").unwrap_or_else(coverage::quick_seeds);
-    let cases = numbers("GENERATED_CASES").unwrap_or(vec![0, 1]);
+    let cases = numbers("GENERATED_CASES").unwrap_or(effort::effort(vec![0], vec![0, 1]));
     let cores = thread::available_parallelism().unwrap().get();
     let batches = Mutex::new(seeds.chunks(seeds.len().div_ceil(cores).clamp(1, JOBS_PER_PROGRAM)));
     let failures = Mutex::new(Vec::new());

@@ -229,6 +229,7 @@ fn a_url_names_the_feature_that_it_needs() {
 
 #[cfg(all(feature = "checkpoint", feature = "parallel"))]
 #[test]
+#[ignore = "it waits for ten seconds, so .ci/checks/logs runs it"]
 fn a_cluster_watches_in_its_first_process() {
     crate::cluster::pass_on_three_processes("watching::in_a_cluster");
 }

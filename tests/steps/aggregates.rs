@@ -131,7 +131,7 @@ fn ties_go_to_the_first_record_and_quantiles_are_the_same_on_any_workers() {
 
 #[test]
 fn quantiles_are_within_one_percent_and_means_exact_in_any_order() {
-    for seed in 0..60 {
+    for seed in 0..crate::effort::effort(12, 60) {
         let mut rng = fastrand::Rng::with_seed(seed);
         let (decades, fraction) =
             ([1, 12, 300][seed as usize % 3], [0.0, 1.0, 0.5, rng.f64()][seed as usize % 4]);

@@ -28,7 +28,7 @@ pub struct Case {
 }
 
 pub fn cases() -> impl Iterator<Item = Case> {
-    (0..if std::env::var_os("THOROUGH").is_some() { 40 } else { 3 }).map(Case::new)
+    (0..crate::effort::effort(2, 40)).map(Case::new)
 }
 
 impl Case {

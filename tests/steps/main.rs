@@ -4,6 +4,8 @@
 mod case;
 
 mod aggregates;
+#[path = "../support/effort.rs"]
+mod effort;
 mod expiry;
 mod joins;
 mod windows;

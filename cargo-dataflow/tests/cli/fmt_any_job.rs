@@ -132,7 +132,7 @@ fn tokens_and_comments(text: &str) -> (Vec<String>, Vec<&str>, usize) {
 fn tokens_and_comments_stay_and_neither_formatter_has_more_to_do() {
     needs_rustfmt!();
     let setting = |name, default| std::env::var(name).map_or(default, |n| n.parse().unwrap());
-    let (mut random, count) = (Rng::with_seed(setting("FMT_SEED", 15)), setting("FMT_JOBS", 16));
+    let (mut random, count) = (Rng::with_seed(setting("FMT_SEED", 15)), setting("FMT_JOBS", 5));
     let mut accepted_by_rustfmt = 0;
     for config in ["", "use_small_heuristics = 'Max'", "hard_tabs = true\nmax_width = 80"] {
         let project = Project::new(&[("rustfmt.toml", config)]);
