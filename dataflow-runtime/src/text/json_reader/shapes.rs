@@ -13,6 +13,9 @@ use super::cursor::AHEAD;
 use super::deserializer::{Name, Values};
 use super::items::Key;
 
+/// With more, the search for a key that is not known would pass too many slots.
+const MAX_KEYS: usize = 160;
+
 /// The keys that one struct has met.
 pub(super) struct Shape {
     /// The name of the struct's visitor, and its fields. They are compared by address.
@@ -21,7 +24,8 @@ pub(super) struct Shape {
     is_derived: bool,
     /// The first stands for the opening brace.
     keys: Vec<KnownKey>,
-    /// The index of a key by its [`hash`], for when the keys come in another order.
+    /// The index of a key by its [`hash`], for when the keys come in another order. It is probed
+    /// linearly, and has fewer keys than slots.
     by_hash: [u8; 256],
 }
 
@@ -92,10 +96,17 @@ impl Shape {
     }
 
     /// The index of the key that starts `ahead`, if it is known. It is from now on expected after `last`.
-    #[inline(never)]
+    #[inline(always)]
     fn search(&self, ahead: &[u8; AHEAD], length: usize, last: &KnownKey) -> Option<u8> {
-        let index = self.by_hash[hash(ahead.get(..length)?)];
-        self.keys[usize::from(index)].starts(ahead).then(|| last.next.set(index)).map(|()| index)
+        let mut slot = hash(ahead, length)?;
+        while let index @ 1.. = self.by_hash[usize::from(slot)] {
+            if self.keys[usize::from(index)].starts(ahead) {
+                last.next.set(index);
+                return Some(index);
+            }
+            slot = slot.wrapping_add(1);
+        }
+        None
     }
 }
 
@@ -169,9 +180,16 @@ impl<'v, 'de, 'i> Members<'v, 'de, 'i> {
     }
 }
 
-fn hash(key: &[u8]) -> usize {
-    let sum = key.iter().fold(0u32, |sum, &byte| sum.wrapping_mul(31).wrapping_add(byte.into()));
-    (sum.wrapping_mul(0x9e37_79b1) >> 24) as usize
+/// Of the first `length` bytes. A loop over them would end where the processor cannot predict.
+#[inline(always)]
+fn hash(ahead: &[u8; AHEAD], length: usize) -> Option<u8> {
+    let kept = [[u8::MAX; AHEAD], [0; AHEAD]].as_flattened();
+    let kept = kept[AHEAD.checked_sub(length)?..].as_chunks().0.iter();
+    let words = ahead.as_chunks().0.iter().zip(kept);
+    let sum = words.fold(0u64, |sum, (word, kept)| {
+        sum.rotate_left(13) ^ u64::from_le_bytes(*word) & u64::from_le_bytes(*kept)
+    });
+    Some((sum.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56) as u8)
 }
 
 /// Adds the key that the cursor has just passed, and that the struct has not refused. Returns its index.
@@ -183,16 +201,21 @@ fn learn(
     (at, stop): (usize, usize),
 ) -> Option<u8> {
     let (end, shape) = (values.cursor, &mut values.shapes[shape]);
-    let index = u8::try_from(shape.keys.len()).ok().filter(|_| end.at - at < AHEAD)?;
+    let index =
+        (shape.keys.len() < MAX_KEYS && end.at - at < AHEAD).then_some(shape.keys.len() as u8)?;
     let mut start = end;
     (start.at, start.stop) = (at, stop);
-    let (ahead, hash) = (start.ahead()?, hash(start.bytes.get(at..start.string_end()?)?));
+    let ahead = start.ahead()?;
+    let mut slot = hash(ahead, start.string_end()?.checked_sub(at)?)?;
     let name = start.peek().and_then(|_| start.plain_string())?;
     let field = shape.owner.1.iter().copied().find(|&field| field == name);
     let length = end.at - at + usize::from(ahead[end.at - at] == b' ');
     shape.keys.push(KnownKey::new(ahead, length, end.stop - stop, field));
     shape.keys[usize::from(last)].next.set(index);
-    shape.by_hash[hash] = index;
+    while shape.by_hash[usize::from(slot)] != 0 {
+        slot = slot.wrapping_add(1);
+    }
+    shape.by_hash[usize::from(slot)] = index;
     Some(index)
 }
 
