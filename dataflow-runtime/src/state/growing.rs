@@ -15,6 +15,7 @@ use super::table::assert_addressable;
 use super::tracker::{Slots, Tracker, Tracking, Typed};
 use super::{Cause, Key, Keyed, Outcome, Table};
 use crate::protocol::Aggregate;
+use crate::sys::hints::use_huge_pages;
 use crate::sys::lock;
 
 /// With more bytes of slots than this, or more long keys, many look-ups wait for memory.
@@ -161,7 +162,9 @@ impl<K: Key, S> GrowingTable<K, S> {
         let size = slots_for(entries);
         assert_addressable(size);
         self.encode_pending();
-        let slots = std::mem::replace(&mut self.slots, (0..size).map(|_| None).collect());
+        let slots = std::mem::replace(&mut self.slots, Vec::with_capacity(size));
+        use_huge_pages(&self.slots);
+        self.slots.resize_with(size, || None);
         self.order.shrink_to(size);
         // Going through the old slots in turn, and not in `order`, fills the new nearly in turn.
         let mut moved_to = vec![0; slots.len()];
