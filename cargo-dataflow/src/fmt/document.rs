@@ -79,7 +79,7 @@ impl Document {
             }
         }
         if rustfmt.misses() == misses && text != self.text && !self.is_bare() {
-            text = format_batch_text(&self.text, &text, rustfmt);
+            text = format_surroundings(&self.text, &text, rustfmt);
         }
         Ok((rustfmt.misses() == misses).then_some(text))
     }
@@ -108,7 +108,7 @@ fn jobs_in(text: &str, count: usize) -> Result<Vec<Job>, String> {
 
 /// Where rustfmt accepted an item before its jobs changed, this keeps it so: it moves a `.run()`
 /// to the line after a job that has grown, for example. Other items are not ours to touch.
-fn format_batch_text(old: &str, new: &str, rustfmt: &mut Rustfmt) -> String {
+fn format_surroundings(old: &str, new: &str, rustfmt: &mut Rustfmt) -> String {
     let style = rustfmt.style;
     let edits = items(old).into_iter().zip(items(new)).filter_map(|(before, after)| {
         let (old, new) = (&old[before], &new[after.clone()]);
