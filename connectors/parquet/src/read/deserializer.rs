@@ -1,10 +1,8 @@
 //! Puts a record together from its columns, by their levels.
 
-use std::cell::Cell;
-
 use serde::de::{
-    Deserialize, DeserializeSeed, Deserializer, Error as _, IntoDeserializer, MapAccess, SeqAccess,
-    Unexpected, Visitor,
+    DeserializeSeed, Deserializer, Error as _, IntoDeserializer, MapAccess, SeqAccess, Unexpected,
+    Visitor,
 };
 use serde::forward_to_deserialize_any;
 
@@ -314,13 +312,6 @@ impl<'de> SeqAccess<'de> for Fields<'_, 'de> {
 impl<'de> MapAccess<'de> for Fields<'_, 'de> {
     type Error = Error;
 
-    /// As serde's own, but inlined.
-    #[inline(always)]
-    fn next_value<V: Deserialize<'de>>(&mut self) -> Outcome<V> {
-        let node = self.fields.split_off_first().ok_or_else(no_key)?;
-        V::deserialize(Value { node, cursors: self.cursors }).map_err(|error| error.within(node))
-    }
-
     #[inline(always)]
     fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Outcome<Option<S::Value>> {
         self.fields
@@ -331,13 +322,8 @@ impl<'de> MapAccess<'de> for Fields<'_, 'de> {
 
     #[inline]
     fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Outcome<S::Value> {
-        self.next_element_seed(seed)?.ok_or_else(no_key)
+        self.next_element_seed(seed)?.ok_or_else(|| Error::custom("a value has no key"))
     }
-}
-
-#[cold]
-fn no_key() -> Error {
-    Error::custom("a value has no key")
 }
 
 /// The items of a list, or the entries of a map.
@@ -414,40 +400,4 @@ fn read<'de, S: DeserializeSeed<'de>>(
     cursors: &mut Cursors<'de>,
 ) -> Outcome<S::Value> {
     seed.deserialize(Value { node, cursors }).map_err(|error| error.within(node))
-}
-
-/// The names that `T` reads, if it is a struct that states them.
-pub(super) fn fields_of<'de, T: Deserialize<'de>>() -> Option<&'static [&'static str]> {
-    let fields = Cell::new(None);
-    let _always_fails = T::deserialize(Probe(&fields));
-    fields.get()
-}
-
-struct Probe<'p>(&'p Cell<Option<&'static [&'static str]>>);
-
-impl<'de> Deserializer<'de> for Probe<'_> {
-    type Error = Error;
-
-    fn deserialize_any<V: Visitor<'de>>(self, _: V) -> Outcome<V::Value> {
-        Err(Error::custom("there is no value"))
-    }
-
-    fn deserialize_newtype_struct<V: Visitor<'de>>(self, _: &str, visitor: V) -> Outcome<V::Value> {
-        visitor.visit_newtype_struct(self)
-    }
-
-    fn deserialize_struct<V: Visitor<'de>>(
-        self,
-        name: &str,
-        fields: &'static [&'static str],
-        visitor: V,
-    ) -> Outcome<V::Value> {
-        self.0.set(Some(fields).filter(|_| name != "SystemTime"));
-        self.deserialize_any(visitor)
-    }
-
-    forward_to_deserialize_any! {
-        bool i8 i16 i32 i64 i128 u8 u16 u32 u64 u128 f32 f64 char str string bytes byte_buf option
-        unit unit_struct seq tuple tuple_struct map enum identifier ignored_any
-    }
 }

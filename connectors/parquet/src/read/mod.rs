@@ -9,6 +9,7 @@ mod error;
 mod files;
 mod leaf;
 mod pages;
+mod probe;
 mod reader;
 mod schema;
 

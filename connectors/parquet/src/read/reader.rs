@@ -12,9 +12,9 @@ use serde::{Deserialize, Serialize};
 
 use super::batch::Rows;
 use super::columns::Decoder;
-use super::deserializer;
 use super::files::Files;
 use super::pages::Pages;
+use super::probe::fields_of;
 use super::schema::Layout;
 
 /// How many files a source has open at once. Each holds a few pages of every column.
@@ -85,7 +85,7 @@ impl<T: RecordType + 'static> FileReader<T> {
         }
         self.position.extent = (file.size(), rows);
         let schema = metadata.file_metadata().schema_descr();
-        let layout = Arc::new(Layout::new(schema, deserializer::fields_of::<Record<T>>())?);
+        let layout = Arc::new(Layout::new(schema, fields_of::<Record<T>>())?);
         Ok(OpenFile { file, metadata, layout, readers: Vec::new(), left: 0, _slot: slot })
     }
 }
