@@ -13,7 +13,7 @@ pub(crate) struct Masks(pub [u64; Self::BLOCKS]);
 impl Masks {
     pub const BLOCKS: usize = 32;
 
-    /// Where the first blocks of `text` have each of these bytes, none of which is 0.
+    /// Where the first blocks of `text` have each of these bytes. Its last block is filled with zeros.
     #[inline(always)]
     pub fn of<const N: usize>(vectors: impl Vectors, text: &[u8], bytes: [u8; N]) -> [Self; N] {
         let ((blocks, rest), mut masks) = (text.as_chunks(), [Self::default(); N]);
@@ -90,5 +90,42 @@ impl Not for Masks {
     #[inline(always)]
     fn not(self) -> Self {
         Self(from_fn(|at| !self.0[at]))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::Portable;
+    use super::*;
+
+    const BYTES: usize = 64 * Masks::BLOCKS;
+
+    fn bits(masks: Masks) -> impl Iterator<Item = bool> {
+        (0..BYTES).map(move |at| masks.0[at / 64] >> (at % 64) & 1 == 1)
+    }
+
+    #[test]
+    fn agrees_with_a_loop_over_the_bytes_from_one_call_to_the_next() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for _ in 0..40 {
+            let (length, rarity) = (rng.usize(..4 * BYTES), rng.choice([2, 50, 3000]).unwrap());
+            let text = Vec::from_iter((0..length).map(|_| u8::from(rng.u32(..rarity) == 0)));
+            let (mut in_parity, mut in_advance, mut is_odd, mut follows) = (0, 0, false, false);
+            for part in text.chunks(BYTES) {
+                let [marked] = Masks::of(Portable, part, [1]);
+                let expected = Vec::from_iter((0..BYTES).map(|at| part.get(at) == Some(&1)));
+                let odd = expected.iter().map(|&is_marked| {
+                    is_odd ^= is_marked;
+                    is_odd
+                });
+                let next = expected.iter().map(|&it| std::mem::replace(&mut follows, it));
+                let first = expected.iter().position(|&it| it).unwrap_or(BYTES);
+                assert!(bits(marked.parity(&mut in_parity)).eq(odd));
+                assert!(bits(marked.advance(&mut in_advance)).eq(next));
+                assert!(bits(marked.before_first()).eq((0..BYTES).map(|at| at < first)));
+                assert_eq!(marked.is_empty(), first == BYTES);
+                assert!(bits(marked).eq(expected));
+            }
+        }
     }
 }
