@@ -1,7 +1,7 @@
 //! Checkpoints on `s3://`: kills, outages, clusters and rivals.
 
 use std::io::{BufRead, BufReader};
-use std::process::Command;
+use std::process::{Child, Command};
 use std::sync::LazyLock;
 use std::time::Duration;
 
@@ -27,6 +27,14 @@ fn wait_until(holds: impl Fn() -> bool) {
     }
 }
 
+/// Starts a slow job, and waits until it has saved a checkpoint.
+fn start_saving(server: &Server, desk: &Desk) -> Child {
+    let before = server.keys("jobs/one/checkpoint-");
+    let job = command(server, desk, 2).env("SLOW", "1").spawn().unwrap();
+    wait_until(|| server.keys("jobs/one/checkpoint-") != before);
+    job
+}
+
 fn manifests(server: &Server) -> usize {
     server.keys("jobs/one/checkpoint-").len()
 }
@@ -49,9 +57,7 @@ fn a_job_survives_kills_during_uploads_and_compaction_with_any_workers() {
 fn a_job_rides_out_an_outage_and_is_killed_in_another() {
     let (server, desk) = (Server::start(), CALM.prepared());
     for is_killed in [true, false] {
-        let before = server.keys("jobs/one/checkpoint-");
-        let mut job = command(&server, &desk, 2).env("SLOW", "1").spawn().unwrap();
-        wait_until(|| server.keys("jobs/one/checkpoint-") != before);
+        let mut job = start_saving(&server, &desk);
         let refused = server.link.refused();
         server.link.cut();
         wait_until(|| server.link.refused() > refused + 2);
@@ -70,9 +76,7 @@ fn a_job_rides_out_an_outage_and_is_killed_in_another() {
 fn a_server_whose_disk_fills_during_an_upload_loses_nothing() {
     let (server, desk) = (Server::start(), CALM.prepared());
     for is_killed in [true, false] {
-        let before = server.keys("jobs/one/checkpoint-");
-        let mut job = command(&server, &desk, 2).env("SLOW", "1").spawn().unwrap();
-        wait_until(|| server.keys("jobs/one/checkpoint-") != before);
+        let mut job = start_saving(&server, &desk);
         server.limit_files("1000");
         let mut said = BufReader::new(job.stderr.take().unwrap()).lines().map(Result::unwrap);
         let warning = said.next().unwrap();

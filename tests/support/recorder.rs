@@ -14,6 +14,7 @@ impl Recorder {
     pub fn subscriber(&self) -> impl Subscriber + Send + Sync + use<> {
         tracing_subscriber::registry().with(self.clone())
     }
+
     /// The events that have all of `words`.
     pub fn find(&self, words: &[&str]) -> Vec<String> {
         let mut events = self.0.lock().unwrap().clone();
