@@ -100,6 +100,68 @@ fn state_that_would_not_read_back_fails_at_the_first_save() {
     assert_eq!(crate::checkpoints(&desk.path("state")).len(), 0);
 }
 
+/// `double` is worked out from `count`, and so need not be saved.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(from = "u64", into = "u64")]
+struct Cached {
+    count: u64,
+    double: u64,
+}
+
+impl From<u64> for Cached {
+    fn from(count: u64) -> Self {
+        Self { count, double: 2 * count }
+    }
+}
+
+impl From<Cached> for u64 {
+    fn from(cached: Cached) -> Self {
+        cached.count
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+struct Forgetful {
+    seen: serde_json::Value,
+    #[serde(skip)]
+    total: u64,
+}
+
+#[test]
+fn a_skipped_field_fails_at_the_first_save_unless_it_is_rebuilt() {
+    #[derive(Clone, Debug, Serialize, Deserialize)]
+    struct Pair(u32, #[serde(skip)] bool);
+
+    let desk = Desk::new();
+    let errors = [
+        (state_after(&desk, vec![Some(Forgetful::default())]).map(|it| it.len()), "`Forgetful`"),
+        (state_after(&desk, Pair(1, true)).map(|it| usize::from(it.1)), "`Pair`"),
+    ];
+    for (outcome, name) in errors {
+        let error = outcome.unwrap_err();
+        assert!(error.contains(name) && error.contains("#[serde(skip)]"), "{error}");
+    }
+    assert_eq!(crate::checkpoints(&desk.path("state")).len(), 0);
+
+    // A range has a field that its hand-written `Deserialize` sets.
+    let state = (Cached::from(4), 1..=5u64);
+    state_after(&desk, state.clone()).unwrap();
+    assert_eq!(state_after(&desk, (Cached::default(), 0..=0)).unwrap(), state);
+}
+
+#[test]
+fn a_skipped_field_is_not_lost_when_its_key_is_spilled() {
+    let job = dataflow! {
+        #![checkpoint(None::<&str>, memory = 1KiB)]
+        iter(0..20_000u64)
+            -> key_by(|n| n % 5000)
+            -> fold(Forgetful::default(), |it, n| Forgetful { total: it.total + n, ..it })
+            -> for_each(drop)
+    };
+    let error = job.run().unwrap_err().to_string();
+    assert!(error.contains("`Forgetful`") && error.contains("`fold("), "{error}");
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Account<N> {
     since: String,

@@ -5,7 +5,7 @@ use serde::de::value::BorrowedStrDeserializer;
 use serde::de::{self, DeserializeSeed, Visitor};
 use serde::{Deserialize, forward_to_deserialize_any};
 
-use super::{Error, Result, SOME};
+use super::{Error, Result, SOME, skips_a_field};
 
 /// Reads one value after another.
 #[derive(Clone)]
@@ -22,7 +22,8 @@ impl<'de> Decoder<'de> {
         Self { items: minicbor::Decoder::new(bytes), field: "", is_lenient: false }
     }
 
-    /// Fails if the value has a field that `T` lacks, since its contents would be lost.
+    /// Fails if the value has a field that `T` lacks, or `T` one that serde skips, since its
+    /// contents would be lost.
     #[inline]
     pub fn next<T: Deserialize<'de>>(&mut self) -> Result<T> {
         T::deserialize(self)
@@ -70,12 +71,39 @@ impl<'de> Decoder<'de> {
         left: Option<u64>,
         visit: impl FnOnce(&mut Elements<'_, 'de>) -> Result<R>,
     ) -> Result<R> {
-        let mut elements = Elements { decoder: self, left };
+        let mut elements = Elements { decoder: self, left, values: 0, value_bytes: 0 };
         let value = visit(&mut elements)?;
         match elements.has_next()? {
             true => Err(Error::new("it has more elements than the type")),
             false => Ok(value),
         }
+    }
+
+    /// Reads a struct of so many fields. If the value leaves one out, their size is unknown.
+    #[inline]
+    fn structure<V: Visitor<'de>>(
+        &mut self,
+        name: &str,
+        fields: usize,
+        visitor: V,
+    ) -> Result<V::Value> {
+        let (length, has_names) = match self.items.datatype()? {
+            Type::Array | Type::ArrayIndef => (self.items.array()?, false),
+            Type::Map | Type::MapIndef => (self.items.map()?, true),
+            _ => return de::Deserializer::deserialize_any(self, visitor),
+        };
+        self.elements(length, |parts| {
+            let value =
+                if has_names { visitor.visit_map(&mut *parts) } else { visitor.visit_seq(&mut *parts) }?;
+            let is_checked = !parts.decoder.is_lenient && parts.values == fields;
+            if is_checked && skips_a_field::<V>(parts.value_bytes) {
+                return Err(Error::new(format_args!(
+                    "`{name}` is larger than its saved fields, so a `#[serde(skip)]` field would \
+                     lose its value. Save that field, or rebuild it with `#[serde(from, into)]`"
+                )));
+            }
+            Ok(value)
+        })
     }
 }
 
@@ -123,6 +151,16 @@ impl<'de> de::Deserializer<'de> for &mut Decoder<'de> {
         visitor.visit_newtype_struct(self)
     }
 
+    #[inline]
+    fn deserialize_struct<V: Visitor<'de>>(self, name: &str, fields: &[&str], visitor: V) -> Result<V::Value> {
+        self.structure(name, fields.len(), visitor)
+    }
+
+    #[inline]
+    fn deserialize_tuple_struct<V: Visitor<'de>>(self, name: &str, fields: usize, visitor: V) -> Result<V::Value> {
+        self.structure(name, fields, visitor)
+    }
+
     fn deserialize_enum<V: Visitor<'de>>(
         self,
         _: &str,
@@ -157,7 +195,7 @@ impl<'de> de::Deserializer<'de> for &mut Decoder<'de> {
 
     forward_to_deserialize_any! {
         bool i8 i16 i32 i64 i128 u8 u16 u32 u64 u128 f32 f64 char str string bytes byte_buf
-        unit unit_struct seq tuple tuple_struct map struct
+        unit unit_struct seq tuple map
     }
 }
 
@@ -166,6 +204,9 @@ struct Elements<'a, 'de> {
     decoder: &'a mut Decoder<'de>,
     /// `None` if a mark ends them.
     left: Option<u64>,
+    /// How many have been read, and their size in memory. Keys do not count.
+    values: usize,
+    value_bytes: usize,
 }
 
 impl Elements<'_, '_> {
@@ -187,7 +228,7 @@ impl<'de> de::SeqAccess<'de> for Elements<'_, 'de> {
 
     #[inline]
     fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>> {
-        self.has_next()?.then(|| seed.deserialize(&mut *self.decoder)).transpose()
+        self.has_next()?.then(|| de::MapAccess::next_value_seed(self, seed)).transpose()
     }
 
     fn size_hint(&self) -> Option<usize> {
@@ -200,11 +241,13 @@ impl<'de> de::MapAccess<'de> for Elements<'_, 'de> {
 
     #[inline]
     fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>> {
-        de::SeqAccess::next_element_seed(self, seed)
+        self.has_next()?.then(|| seed.deserialize(&mut *self.decoder)).transpose()
     }
 
     #[inline]
     fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value> {
+        self.values += 1;
+        self.value_bytes += size_of::<S::Value>();
         seed.deserialize(&mut *self.decoder)
     }
 

@@ -5,12 +5,14 @@
 
 mod decode;
 mod encode;
+mod skipped;
 
 use std::fmt;
 
 pub(crate) use decode::Decoder;
 pub(crate) use encode::Encoder;
 use serde::{Deserialize, Serialize};
+pub(crate) use skipped::skips_a_field;
 
 /// The tag of a `Some` that holds a `None`, at any depth.
 const SOME: u64 = 40_700;

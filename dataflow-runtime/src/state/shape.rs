@@ -9,6 +9,8 @@ use std::fmt::Write;
 use serde::de::value::{Error, U32Deserializer};
 use serde::de::{self, DeserializeOwned, DeserializeSeed, Error as _, Visitor};
 
+use crate::cbor::skips_a_field;
+
 /// Ends the descent into a type that cannot do without itself.
 const MAX_DEPTH: usize = 48;
 
@@ -72,14 +74,14 @@ impl Tracer {
         value
     }
 
-    fn within_struct<T>(
+    fn within_struct<'de, V: Visitor<'de>>(
         &mut self,
-        read: impl FnOnce(&mut Self) -> Result<T, Error>,
-    ) -> Result<T, Error> {
+        read: impl FnOnce(&mut Self) -> Result<V::Value, Error>,
+    ) -> Result<V::Value, Error> {
         self.field_bytes = 0;
         let value = self.within(read)?;
-        if size_of::<T>() > self.field_bytes.next_multiple_of(align_of::<T>()) {
-            self.too_large = Some(std::any::type_name::<T>());
+        if skips_a_field::<V>(self.field_bytes) {
+            self.too_large = Some(std::any::type_name::<V::Value>());
         }
         Ok(value)
     }
@@ -188,7 +190,7 @@ impl<'de> de::Deserializer<'de> for &mut Tracer {
         count: usize,
         visitor: V,
     ) -> Result<V::Value, Error> {
-        self.within_struct(|tracer| tracer.deserialize_tuple(count, visitor))
+        self.within_struct::<V>(|tracer| tracer.deserialize_tuple(count, visitor))
     }
 
     fn deserialize_struct<V: Visitor<'de>>(
@@ -197,7 +199,7 @@ impl<'de> de::Deserializer<'de> for &mut Tracer {
         names: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, Error> {
-        self.within_struct(|tracer| de::VariantAccess::struct_variant(tracer, names, visitor))
+        self.within_struct::<V>(|tracer| de::VariantAccess::struct_variant(tracer, names, visitor))
     }
 
     fn deserialize_enum<V: Visitor<'de>>(
