@@ -29,3 +29,13 @@ pub trait RecordType: for<'b> Borrowing<'b> {}
 impl<R: for<'b> Borrowing<'b>> RecordType for R {}
 
 pub type Record<'b, R> = <R as Borrowing<'b>>::Record;
+
+/// Whether serde has derived the visitor `V`. Only then is it known what it does with a field.
+pub fn is_derived<V>() -> bool {
+    let mut depth = 0;
+    let without_generics = std::any::type_name::<V>().trim_end_matches(|c| {
+        depth += i32::from(c == '>') - i32::from(c == '<');
+        depth > 0 || c == '<'
+    });
+    without_generics.ends_with("::__Visitor")
+}

@@ -93,8 +93,11 @@ impl<'de> Decoder<'de> {
             _ => return de::Deserializer::deserialize_any(self, visitor),
         };
         self.elements(length, |parts| {
-            let value =
-                if has_names { visitor.visit_map(&mut *parts) } else { visitor.visit_seq(&mut *parts) }?;
+            let value = if has_names {
+                visitor.visit_map(&mut *parts)
+            } else {
+                visitor.visit_seq(&mut *parts)
+            }?;
             let is_checked = !parts.decoder.is_lenient && parts.values == fields;
             if is_checked && skips_a_field::<V>(parts.value_bytes) {
                 return Err(Error::new(format_args!(
@@ -152,12 +155,22 @@ impl<'de> de::Deserializer<'de> for &mut Decoder<'de> {
     }
 
     #[inline]
-    fn deserialize_struct<V: Visitor<'de>>(self, name: &str, fields: &[&str], visitor: V) -> Result<V::Value> {
+    fn deserialize_struct<V: Visitor<'de>>(
+        self,
+        name: &str,
+        fields: &[&str],
+        visitor: V,
+    ) -> Result<V::Value> {
         self.structure(name, fields.len(), visitor)
     }
 
     #[inline]
-    fn deserialize_tuple_struct<V: Visitor<'de>>(self, name: &str, fields: usize, visitor: V) -> Result<V::Value> {
+    fn deserialize_tuple_struct<V: Visitor<'de>>(
+        self,
+        name: &str,
+        fields: usize,
+        visitor: V,
+    ) -> Result<V::Value> {
         self.structure(name, fields, visitor)
     }
 

@@ -1,7 +1,6 @@
 //! Finds a `#[serde(skip)]` field, of which serde says nothing, by the size of its struct.
 
-use std::any::type_name;
-
+use dataflow_core::record::is_derived;
 use serde::de::Visitor;
 
 /// Whether the struct that `V` makes is larger than the fields that it has read, which take
@@ -9,5 +8,5 @@ use serde::de::Visitor;
 #[inline]
 pub(crate) fn skips_a_field<'de, V: Visitor<'de>>(field_bytes: usize) -> bool {
     size_of::<V::Value>() > field_bytes.next_multiple_of(align_of::<V::Value>())
-        && type_name::<V>().contains("::__Visitor")
+        && is_derived::<V>()
 }
