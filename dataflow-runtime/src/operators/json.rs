@@ -14,8 +14,8 @@ use writer::JsonWriter;
 use super::convert::{Convert, not_a};
 use crate::metrics::Tally;
 use crate::protocol::{Flow, Next, Rejects, Stamp, Step, Stream};
+use crate::text::Line;
 use crate::text::json_reader::JsonReader;
-use crate::text::{BatchText, Line};
 
 /// A line from which a `U` can be read. Only a borrowed line can be borrowed from.
 #[diagnostic::on_unimplemented(
@@ -24,14 +24,14 @@ use crate::text::{BatchText, Line};
     note = "a type that borrows needs a stream of `&str`"
 )]
 pub trait Json<U>: Line {
-    fn read(&self, reader: &mut JsonReader, batch: BatchText<'_>) -> serde_json::Result<U>;
+    fn read(&self, reader: &mut JsonReader<'_>) -> serde_json::Result<U>;
 }
 
 #[diagnostic::do_not_recommend]
 impl<'a, U: Deserialize<'a>> Json<U> for &'a str {
     #[inline(always)]
-    fn read(&self, reader: &mut JsonReader, batch: BatchText<'_>) -> serde_json::Result<U> {
-        reader.read(self, batch)
+    fn read(&self, reader: &mut JsonReader<'_>) -> serde_json::Result<U> {
+        reader.read(self)
     }
 }
 
@@ -40,8 +40,8 @@ macro_rules! json {
         #[diagnostic::do_not_recommend]
         impl<'a, U: DeserializeOwned> Json<U> for $line {
             #[inline(always)]
-            fn read(&self, reader: &mut JsonReader, batch: BatchText<'_>) -> serde_json::Result<U> {
-                reader.read(self, batch)
+            fn read(&self, reader: &mut JsonReader<'_>) -> serde_json::Result<U> {
+                reader.read(self)
             }
         }
     )*};
@@ -57,8 +57,8 @@ impl<T, K> Stream<T, K> {
     where
         T: Json<U>,
     {
-        let (reader, batch, types) = (JsonReader::new(), step.batch_text(), PhantomData);
-        (ReadJson { step, values: step.tally(), reader, batch, types }, step.yields())
+        let (reader, types) = (JsonReader::new(step.batch_text()), PhantomData);
+        (ReadJson { step, values: step.tally(), reader, types }, step.yields())
     }
 
     /// Declares `to_json`.
@@ -104,8 +104,7 @@ fn explain<U>(error: &serde_json::Error) -> String {
 pub struct ReadJson<'b, T, U> {
     step: Step<'b>,
     values: Tally<'b>,
-    reader: JsonReader,
-    batch: BatchText<'b>,
+    reader: JsonReader<'b>,
     types: PhantomData<fn(T) -> U>,
 }
 
@@ -130,7 +129,7 @@ impl<T, U> ReadJson<'_, T, U> {
         }
         match self.step.call(
             #[inline(always)]
-            || line.read(&mut self.reader, self.batch),
+            || line.read(&mut self.reader),
         ) {
             Ok(value) => {
                 self.values.add(1);

@@ -6,11 +6,14 @@ use super::call::Numbering;
 use super::prefilter::next_stretch;
 use super::{Call, Erased, Flow, Keyed, Next, Rejects, Stamp, Step, Stream, TypeKey, proceed};
 use crate::metrics::Tally;
-use crate::text::vectors::{Level, LineBreaks, Positions};
+use crate::text::vectors::{Level, Positions};
 use crate::text::{BatchText, without_cr};
 
 /// Line breaks are listed for so many bytes at a time, which are then still in the nearest cache.
 const LISTED_AT_ONCE: usize = 8192;
+
+/// If lines have so many bytes on average, two seldom end in one block.
+const LONG_LINE: usize = 128;
 
 /// A source's batch, without its type.
 pub(crate) trait AnyBatch: Erased + Send {
@@ -191,7 +194,11 @@ impl<R, N: Next<R>, E: Next<BadRecord>> Collector<R> for Segments<'_, '_, N, E> 
             let offset = stretch.start;
             stretch.start = stretch.end.min(offset + LISTED_AT_ONCE);
             let part = &text.as_bytes()[offset..stretch.start];
-            for &end in line_breaks.of::<LineBreaks>(part, BatchText::new(text), level) {
+            let ends = match text.len() > LONG_LINE * count {
+                true => line_breaks.of_line_breaks::<1>(part, BatchText::new(text), level),
+                false => line_breaks.of_line_breaks::<4>(part, BatchText::new(text), level),
+            };
+            for &end in ends {
                 let end = usize::from(end);
                 number += 1;
                 cursor.number.set(number);

@@ -192,7 +192,7 @@ impl<'e> Scan for Listing<'_, 'e> {
                     break;
                 }
             }
-            ends.add_block(vectors, cell_ends);
+            ends.add_block(vectors, cell_ends, 4);
         }
         ends.finish()
     }

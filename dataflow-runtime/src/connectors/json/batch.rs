@@ -33,9 +33,9 @@ impl<R: RecordType> Batch for JsonValues<R> {
     }
 
     fn feed<'b>(&'b self, collector: &mut impl Collector<Self::Record<'b>>) -> Result<(), Stop> {
-        let (mut reader, batch) = (JsonReader::new(), BatchText::new(self.text()));
+        let mut reader = JsonReader::new(BatchText::new(self.text()));
         self.0.feed_as(collector, |line, text| {
-            reader.read(text, batch).map_err(|error| explain(&error, line, text))
+            reader.read(text).map_err(|error| explain(&error, line, text))
         })
     }
 

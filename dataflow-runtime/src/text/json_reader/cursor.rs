@@ -8,26 +8,31 @@ use wide::u8x16;
 pub(super) const AHEAD: usize = 32;
 
 /// It is below serde_json's limit.
-const MAX_DEPTH: u8 = 100;
+const MAX_DEPTH: usize = 100;
 
 #[derive(Clone, Copy)]
 pub(super) struct Cursor<'de, 'i> {
-    pub text: &'de str,
+    text: &'de str,
+    /// Where `bytes` has the text. All other places are also counted in `bytes`.
+    text_start: usize,
     /// The text, and up to [`AHEAD`] of the bytes that follow it. A cursor that has strayed into those
     /// is never [at the end](Self::is_at_end).
     pub bytes: &'i [u8],
-    /// Where the text has a quote, a backslash or a control character.
-    stops: &'i [u16],
+    /// A bit for each quote, backslash and control character, and then eight bytes without any.
+    stops: &'i [u8],
     pub at: usize,
-    /// The index of the first stop that is not before `at`.
-    pub stop: usize,
-    depth: u8,
+    depth: usize,
 }
 
 impl<'de, 'i> Cursor<'de, 'i> {
     #[inline(always)]
-    pub fn new(text: &'de str, bytes: &'i [u8], stops: &'i [u16]) -> Self {
-        Self { text, bytes, stops, at: 0, stop: 0, depth: 0 }
+    pub fn new(text: &'de str, bytes: &'i [u8], stops: &'i [u8], at: usize) -> Self {
+        Self { text, text_start: at, bytes, stops, at, depth: 0 }
+    }
+
+    #[inline(always)]
+    pub fn text(&self, start: usize, end: usize) -> Option<&'de str> {
+        self.text.get(start - self.text_start..end - self.text_start)
     }
 
     #[inline(always)]
@@ -45,26 +50,24 @@ impl<'de, 'i> Cursor<'de, 'i> {
     pub fn is_at_end(&self) -> bool {
         self.text
             .as_bytes()
-            .get(self.at..)
-            .is_some_and(|rest| rest.iter().all(|byte| b" \n\r\t".contains(byte)))
+            .get(self.at - self.text_start..)
+            .is_some_and(|rest| rest.is_empty() || count_spaces(rest) == rest.len())
     }
 
     /// Passes any white space, and returns the byte after it.
     #[inline(always)]
     pub fn peek(&mut self) -> Option<u8> {
-        loop {
-            let byte = self.byte(self.at)?;
-            if byte > b' ' {
-                return Some(byte);
-            }
-            std::hint::cold_path();
-            match byte {
-                b' ' => {}
-                b'\n' | b'\r' | b'\t' => self.stop += 1,
-                _ => return Some(byte),
-            }
-            self.at += 1;
+        let byte = self.byte(self.at)?;
+        if byte > b' ' {
+            return Some(byte);
         }
+        // No loop here, which the compiler would prepare for even where there is no space.
+        std::hint::cold_path();
+        self.at += match self.byte(self.at + 1) {
+            Some(b'!'..) if byte == b' ' => 1,
+            _ => count_spaces(&self.bytes[self.at..]),
+        };
+        self.byte(self.at)
     }
 
     /// Whether `token` comes next.
@@ -99,25 +102,30 @@ impl<'de, 'i> Cursor<'de, 'i> {
         if is_first { self.peek() != Some(bracket) } else { self.eat(b',').is_some() }
     }
 
-    /// Passes the next stop, and returns where it is.
+    /// The first stop that is not before `from`.
     #[inline(always)]
-    fn pass_stop(&mut self) -> Option<usize> {
-        self.stop += 1;
-        self.stops.get(self.stop - 1).map(|&at| usize::from(at))
+    fn stop_from(&self, mut from: usize) -> Option<usize> {
+        loop {
+            let bits = self.stops.get(from / 8..from / 8 + 8)?.first_chunk()?;
+            if let bits @ 1.. = u64::from_le_bytes(*bits) >> (from % 8) {
+                return Some(from + bits.trailing_zeros() as usize);
+            }
+            from = from / 8 * 8 + 64;
+        }
     }
 
-    /// The stop after the next: if that opens a string without escapes, this closes it.
+    /// If it stands at the quote of a string without escapes, this closes that.
     #[inline(always)]
     pub fn string_end(&self) -> Option<usize> {
-        self.stops.get(self.stop + 1).map(|&at| usize::from(at))
+        self.stop_from(self.at + 1)
     }
 
     /// Passes the string at whose quote it stands, and returns its text, unless that has an escape.
     #[inline(always)]
     pub fn plain_string(&mut self) -> Option<&'de str> {
         let (start, end) = (self.at + 1, self.string_end()?);
-        let text = (self.byte(end)? == b'"').then(|| self.text.get(start..end))??;
-        (self.at, self.stop) = (end + 1, self.stop + 2);
+        let text = (self.byte(end)? == b'"').then(|| self.text(start, end))??;
+        self.at = end + 1;
         Some(text)
     }
 
@@ -125,16 +133,16 @@ impl<'de, 'i> Cursor<'de, 'i> {
     /// byte after its backslash.
     #[inline(always)]
     pub fn string(&mut self, mut escape: impl FnMut(usize, u8) -> Option<()>) -> Option<()> {
-        self.stop += 1;
+        let mut from = self.at + 1;
         loop {
-            let at = self.pass_stop()?;
+            let at = self.stop_from(from)?;
             let byte = self.byte(at)?;
             if byte == b'"' {
                 self.at = at + 1;
                 return Some(());
             }
             let escaped = self.byte(at + 1).filter(|_| byte == b'\\')?;
-            self.stop += usize::from((escaped == b'"') | (escaped == b'\\'));
+            from = at + 2;
             escape(at, escaped)?;
         }
     }
@@ -145,9 +153,6 @@ impl<'de, 'i> Cursor<'de, 'i> {
         self.string(
             #[inline(always)]
             |at, escaped| {
-                let is_hex = |digits: &[u8]| {
-                    digits.iter().fold(true, |all, it| all & it.is_ascii_hexdigit())
-                };
                 (unescaped(escaped).is_some()
                     || escaped == b'u' && is_hex(bytes.get(at + 2..at + 6)?))
                 .then_some(())
@@ -164,7 +169,7 @@ impl<'de, 'i> Cursor<'de, 'i> {
             Some(length @ ..16) => length as usize,
             _ => {
                 std::hint::cold_path();
-                sign + rest[sign..].iter().take_while(|byte| byte.is_ascii_digit()).count()
+                sign + count_digits(&rest[sign..])
             }
         };
         self.at += length;
@@ -209,7 +214,7 @@ impl<'de, 'i> Cursor<'de, 'i> {
     /// Passes any value.
     #[inline(always)]
     pub fn skip(&mut self) -> Option<()> {
-        let first = self.peek()?;
+        let first = if self.byte(self.at)? == b'"' { b'"' } else { self.peek()? };
         if first == b'"' {
             self.skip_string()
         } else if first <= b'9' {
@@ -222,7 +227,7 @@ impl<'de, 'i> Cursor<'de, 'i> {
             } else {
                 copy.skip_items::<b'[', b']'>()
             };
-            (self.at, self.stop) = (copy.at, copy.stop);
+            self.at = copy.at;
             skipped
         } else {
             self.literal()
@@ -246,10 +251,25 @@ impl<'de, 'i> Cursor<'de, 'i> {
     }
 }
 
+#[inline(never)]
+fn count_spaces(bytes: &[u8]) -> usize {
+    bytes.iter().take_while(|byte| matches!(byte, b' ' | b'\n' | b'\r' | b'\t')).count()
+}
+
+#[inline(never)]
+fn count_digits(bytes: &[u8]) -> usize {
+    bytes.iter().take_while(|byte| byte.is_ascii_digit()).count()
+}
+
 #[inline(always)]
 fn digit_mask(bytes: &[u8; 16]) -> usize {
     let values = u8x16::from_array(*bytes) - u8x16::splat(b'0');
     usize::from(values.min(u8x16::splat(9)).simd_eq(values).to_bitmask() as u16)
+}
+
+#[inline(never)]
+fn is_hex(digits: &[u8]) -> bool {
+    digits.iter().fold(true, |all, it| all & it.is_ascii_hexdigit())
 }
 
 /// What a backslash and this byte stand for.

@@ -82,7 +82,7 @@ impl<'de, 'i> Values<'de, 'i> {
     fn delegate<T>(&mut self, read: impl FnOnce(&mut Fallback<'de>) -> Result<T>) -> Result<T> {
         let start = self.cursor.at;
         let value =
-            self.pass(|cursor| cursor.skip().and_then(|()| cursor.text.get(start..cursor.at)))?;
+            self.pass(|cursor| cursor.skip().and_then(|()| cursor.text(start, cursor.at)))?;
         self.watch(read_apart(value, read))
     }
 
@@ -107,13 +107,13 @@ impl<'de, 'i> Values<'de, 'i> {
     /// Passes a string, unless it has a `\u`.
     fn unescape(&mut self) -> Option<()> {
         let (mut cursor, out) = (self.cursor, &mut *self.unescaped);
-        let (text, mut start) = (cursor.text, cursor.at + 1);
+        let mut start = cursor.at + 1;
         out.clear();
         cursor.string(|at, escaped| {
-            out.push_str(text.get(std::mem::replace(&mut start, at + 2)..at)?);
+            out.push_str(self.cursor.text(std::mem::replace(&mut start, at + 2), at)?);
             unescaped(escaped).map(|meaning| out.push(meaning))
         })?;
-        out.push_str(text.get(start..cursor.at - 1)?);
+        out.push_str(cursor.text(start, cursor.at - 1)?);
         self.cursor = cursor;
         Some(())
     }
@@ -126,7 +126,7 @@ impl<'de, 'i> Values<'de, 'i> {
                 cursor.peek()?;
                 let start = cursor.at;
                 let (is_negative, digits) = cursor.number()?;
-                let text = || cursor.text.get(start..cursor.at);
+                let text = || cursor.text(start, cursor.at);
                 let Some(digits) = digits else { return text().map(Number::Decimal) };
                 match read_digits(digits, BatchText::of_bytes(cursor.bytes)) {
                     Some(number) if !is_negative => Some(Number::Unsigned(number)),

@@ -1,7 +1,7 @@
 //! Reads JSON as serde_json does, but faster.
 //!
 //! Most of a parser's time goes to finding where strings end, one after another. Here one pass with
-//! vector instructions lists all of a text's quotes, so that the [`cursor`] only has to look them up.
+//! vector instructions marks all of a text's quotes, so that the [`cursor`] only has to look them up.
 //! A struct's keys are predicted by its [`shapes`]. Whatever the [`deserializer`] cannot read, or finds
 //! wrong, goes to serde_json, which words every error.
 
@@ -9,35 +9,35 @@ mod cursor;
 mod deserializer;
 mod items;
 mod shapes;
+mod stops;
 #[cfg(test)]
 mod tests;
 
-use cursor::{AHEAD, Cursor};
 use deserializer::Values;
 use serde::Deserialize;
 use shapes::Shape;
 
-use super::blocks::{BLOCK, BatchText};
-use super::vectors::{Class, Level, MAX_LISTED, Positions, Vectors};
+use stops::Stops;
+
+use super::blocks::BatchText;
+use super::vectors::Level;
 
 /// After a text that only serde_json could read, so many go straight there: they are likely alike.
 const FALLBACK_TEXTS: u32 = 32;
 
-/// Holds the memory that reading needs.
-pub struct JsonReader {
-    level: Level,
-    stops: Positions,
+/// Holds the memory that reading needs. It is quickest on the texts of its batch, in their order.
+pub struct JsonReader<'b> {
+    stops: Stops<'b>,
     shapes: Vec<Shape>,
     unescaped: String,
     /// How many more texts go straight to serde_json.
     fallbacks_left: u32,
 }
 
-impl JsonReader {
-    pub(crate) fn new() -> Self {
+impl<'b> JsonReader<'b> {
+    pub(crate) fn new(batch: BatchText<'b>) -> Self {
         Self {
-            level: Level::widest(),
-            stops: Positions::default(),
+            stops: Stops::new(batch, Level::widest()),
             shapes: Vec::new(),
             unescaped: String::new(),
             fallbacks_left: 0,
@@ -46,14 +46,9 @@ impl JsonReader {
 
     /// As `serde_json::from_str`.
     #[inline(always)]
-    pub(crate) fn read<'t, T: Deserialize<'t>>(
-        &mut self,
-        text: &'t str,
-        batch_text: BatchText<'_>,
-    ) -> serde_json::Result<T> {
+    pub(crate) fn read<'t, T: Deserialize<'t>>(&mut self, text: &'t str) -> serde_json::Result<T> {
         if self.fallbacks_left == 0
-            && text.len() <= MAX_LISTED
-            && let Some(value) = self.read_by_stops(text, batch_text)
+            && let Some(value) = self.read_by_stops(text)
         {
             return Ok(value);
         }
@@ -67,16 +62,9 @@ impl JsonReader {
 
     /// `None` leaves the text to serde_json.
     #[inline(always)]
-    fn read_by_stops<'t, T: Deserialize<'t>>(
-        &mut self,
-        text: &'t str,
-        batch: BatchText<'_>,
-    ) -> Option<T> {
-        let start = batch.offset_of(text.as_bytes());
-        let bytes = start.and_then(|start| batch.bytes().get(start..start + text.len() + AHEAD));
-        let stops = self.stops.of::<Stops>(text.as_bytes(), batch, self.level);
-        let cursor = Cursor::new(text, bytes.unwrap_or(text.as_bytes()), stops);
-        let mut values = Values::new(cursor, &mut self.shapes, &mut self.unescaped);
+    fn read_by_stops<'t, T: Deserialize<'t>>(&mut self, text: &'t str) -> Option<T> {
+        let mut values =
+            Values::new(self.stops.cursor(text), &mut self.shapes, &mut self.unescaped);
         match T::deserialize(&mut values) {
             Ok(value) if values.is_finished() => Some(value),
             _ => None,
@@ -103,14 +91,4 @@ impl JsonReader {
 #[inline(always)]
 pub(crate) fn is_private_name(name: &str) -> bool {
     name.starts_with('$')
-}
-
-/// The bytes at which the plain text of a string ends.
-struct Stops;
-
-impl Class for Stops {
-    #[inline(always)]
-    fn mask(vectors: impl Vectors, block: &[u8; BLOCK]) -> u64 {
-        vectors.equal(block, b'"') | vectors.equal(block, b'\\') | vectors.below(block, b' ')
-    }
 }

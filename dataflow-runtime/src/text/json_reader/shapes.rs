@@ -4,6 +4,7 @@ use std::any::type_name;
 use std::cell::Cell;
 use std::mem;
 
+use dataflow_core::record::is_derived;
 use serde::de::value::BorrowedStrDeserializer;
 use serde::de::{Deserialize, DeserializeSeed, MapAccess};
 use serde_json::{Error, Result};
@@ -22,21 +23,21 @@ pub(super) struct Shape {
     owner: (Name, &'static [Name]),
     /// What a visitor that serde has not derived does with a key is not known, so it gets them all.
     is_derived: bool,
-    /// The first stands for the opening brace.
-    keys: Vec<KnownKey>,
+    /// The first stands for the opening brace. There is room for any index, so none is checked.
+    keys: Box<[KnownKey; 256]>,
+    count: usize,
     /// The index of a key by its [`hash`], for when the keys come in another order. It is probed
     /// linearly, and has fewer keys than slots.
     by_hash: [u8; 256],
 }
 
+#[derive(Clone)]
 struct KnownKey {
     /// Its text, from after the comma up to the value.
     text: [u8x16; 2],
     /// The bits of the bytes of `text` that count.
     mask: [u16; 2],
-    /// How many bytes and how many of the cursor's stops it covers.
     length: u16,
-    stops: u16,
     /// The index of the key that has last followed it.
     next: Cell<u8>,
     /// `None` if the struct ignores it.
@@ -44,12 +45,11 @@ struct KnownKey {
 }
 
 impl KnownKey {
-    fn new(text: &[u8; AHEAD], length: usize, stops: usize, field: Option<Name>) -> Self {
+    fn new(text: &[u8; AHEAD], length: usize, field: Option<Name>) -> Self {
         Self {
             text: [0, 1].map(|at| u8x16::from_array(text.as_chunks().0[at])),
             mask: [0, 16].map(|shift| (u32::MAX >> (AHEAD - length) >> shift) as u16),
             length: length as u16,
-            stops: stops as u16,
             next: Cell::new(0),
             field,
         }
@@ -72,26 +72,22 @@ impl Shape {
         let visitor = type_name::<V>();
         let is_own =
             |it: &Self| std::ptr::eq(it.owner.0, visitor) && std::ptr::eq(it.owner.1, fields);
-        let index =
-            shapes.iter().position(is_own).unwrap_or_else(|| Self::add(shapes, (visitor, fields)));
+        let index = shapes
+            .iter()
+            .position(is_own)
+            .unwrap_or_else(|| Self::add(shapes, (visitor, fields), is_derived::<V>));
         shapes[index].is_derived.then_some(index)
     }
 
     #[cold]
-    fn add(shapes: &mut Vec<Self>, owner: (Name, &'static [Name])) -> usize {
-        let mut depth = 0;
-        let without_generics = owner.0.trim_end_matches(|c| {
-            depth += i32::from(c == '>') - i32::from(c == '<');
-            depth > 0 || c == '<'
-        });
+    fn add(
+        shapes: &mut Vec<Self>,
+        owner: (Name, &'static [Name]),
+        is_derived: fn() -> bool,
+    ) -> usize {
         // No text has this byte.
-        let keys = vec![KnownKey::new(&[0xff; AHEAD], 1, 0, None)];
-        shapes.push(Self {
-            owner,
-            is_derived: without_generics.ends_with("::__Visitor"),
-            keys,
-            by_hash: [0; 256],
-        });
+        let keys = Box::new(std::array::repeat(KnownKey::new(&[0xff; AHEAD], 1, None)));
+        shapes.push(Self { owner, is_derived: is_derived(), keys, count: 1, by_hash: [0; 256] });
         shapes.len() - 1
     }
 
@@ -117,8 +113,8 @@ pub(super) struct Members<'v, 'de, 'i> {
     /// The index of the last key that was known.
     last: u8,
     is_first: bool,
-    /// The cursor's `at` and `stop` before a key that was not known, until its value is asked for.
-    unknown: Option<(usize, usize)>,
+    /// Where a key starts that was not known, until its value is asked for.
+    unknown: Option<usize>,
 }
 
 enum Found {
@@ -141,14 +137,14 @@ impl<'v, 'de, 'i> Members<'v, 'de, 'i> {
     fn find(&mut self) -> Option<Found> {
         let (mut cursor, shape) = (self.values.cursor, &self.values.shapes[self.shape]);
         let mut has_item = cursor.has_item(b'}', mem::take(&mut self.is_first));
-        let mut last = shape.keys.get(usize::from(self.last))?;
+        let mut last = &shape.keys[usize::from(self.last)];
         let found = loop {
             if !has_item {
                 break Found::End;
             }
             let Some(ahead) = cursor.ahead() else { break Found::UnknownKey };
             let mut index = last.next.get();
-            if !shape.keys.get(usize::from(index))?.starts(ahead) {
+            if !shape.keys[usize::from(index)].starts(ahead) {
                 std::hint::cold_path();
                 let length = cursor.string_end().and_then(|end| end.checked_sub(cursor.at));
                 let Some(known) = length.and_then(|length| shape.search(ahead, length, last))
@@ -157,16 +153,15 @@ impl<'v, 'de, 'i> Members<'v, 'de, 'i> {
                 };
                 index = known;
             }
-            (self.last, last) = (index, shape.keys.get(usize::from(index))?);
+            (self.last, last) = (index, &shape.keys[usize::from(index)]);
             cursor.at += usize::from(last.length);
-            cursor.stop += usize::from(last.stops);
             if let Some(field) = last.field {
                 break Found::Field(field);
             }
             cursor.skip()?;
             has_item = cursor.eat(b',').is_some();
         };
-        (self.values.cursor.at, self.values.cursor.stop) = (cursor.at, cursor.stop);
+        self.values.cursor.at = cursor.at;
         Some(found)
     }
 
@@ -194,23 +189,18 @@ fn hash(ahead: &[u8; AHEAD], length: usize) -> Option<u8> {
 
 /// Adds the key that the cursor has just passed, and that the struct has not refused. Returns its index.
 #[inline(never)]
-fn learn(
-    values: &mut Values<'_, '_>,
-    shape: usize,
-    last: u8,
-    (at, stop): (usize, usize),
-) -> Option<u8> {
+fn learn(values: &mut Values<'_, '_>, shape: usize, last: u8, at: usize) -> Option<u8> {
     let (end, shape) = (values.cursor, &mut values.shapes[shape]);
-    let index =
-        (shape.keys.len() < MAX_KEYS && end.at - at < AHEAD).then_some(shape.keys.len() as u8)?;
+    let index = (shape.count < MAX_KEYS && end.at - at < AHEAD).then_some(shape.count as u8)?;
     let mut start = end;
-    (start.at, start.stop) = (at, stop);
+    start.at = at;
     let ahead = start.ahead()?;
     let mut slot = hash(ahead, start.string_end()?.checked_sub(at)?)?;
     let name = start.peek().and_then(|_| start.plain_string())?;
     let field = shape.owner.1.iter().copied().find(|&field| field == name);
     let length = end.at - at + usize::from(ahead[end.at - at] == b' ');
-    shape.keys.push(KnownKey::new(ahead, length, end.stop - stop, field));
+    shape.keys[shape.count] = KnownKey::new(ahead, length, field);
+    shape.count += 1;
     shape.keys[usize::from(last)].next.set(index);
     while shape.by_hash[usize::from(slot)] != 0 {
         slot = slot.wrapping_add(1);
@@ -229,7 +219,7 @@ impl<'de> MapAccess<'de> for Members<'_, 'de, '_> {
                 seed.deserialize(BorrowedStrDeserializer::new(field)).map(Some)
             }
             Some(Found::UnknownKey) => {
-                self.unknown = Some((self.values.cursor.at, self.values.cursor.stop));
+                self.unknown = Some(self.values.cursor.at);
                 seed.deserialize(Key::at(self.values)?).map(Some)
             }
             Some(Found::End) => Ok(None),

@@ -4,6 +4,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt::Debug;
+use std::ops::Range;
 
 use fastrand::Rng;
 use serde::de::{DeserializeOwned, Deserializer, IgnoredAny, SeqAccess, Visitor};
@@ -162,54 +163,80 @@ impl Writer {
 }
 
 /// Returns whether it needed no help from serde_json.
-fn agrees<'t, T: Deserialize<'t> + Debug>(
-    reader: &mut JsonReader,
-    text: &'t str,
-    batch: &str,
-) -> bool {
-    let Some(value) = reader.read_by_stops::<T>(text, BatchText::new(batch)) else { return false };
+fn agrees<'t, T: Deserialize<'t> + Debug>(reader: &mut JsonReader<'_>, text: &'t str) -> bool {
+    let Some(value) = reader.read_by_stops::<T>(text) else { return false };
     let expected = serde_json::from_str::<T>(text).map_err(|error| error.to_string());
     assert_eq!(Ok(format!("{value:?}")), expected.map(|it| format!("{it:?}")), "{text}");
     true
 }
 
-#[test]
-fn it_reads_what_serde_json_reads_and_nothing_else() {
-    let setting = |name, usual| std::env::var(name).map_or(usual, |value| value.parse().unwrap());
-    let (rounds, mut rng) = (10 * setting("ROUNDS", 300), Rng::with_seed(setting("SEED", 1)));
-    let mut readers =
-        Vec::from_iter(Level::all().map(|level| JsonReader { level, ..JsonReader::new() }));
-    let mut events = 0;
-    for round in 0..rounds {
+fn without_a_batch() -> JsonReader<'static> {
+    JsonReader::new(BatchText::new(""))
+}
+
+/// Texts of which every other is damaged, in one batch. What lies between them must not matter.
+fn batch_of(count: u64, rng: &mut Rng) -> (String, Vec<Range<usize>>) {
+    let mut batch = String::new();
+    let places = Vec::from_iter((0..count).map(|nth| {
         let mut writer =
             Writer { rng: rng.fork(), text: String::new(), has_spaces: rng.u8(..) < 64 };
         writer.value("inner", 0);
-
-        if round % 2 == 1 {
+        if nth % 2 == 1 {
             writer.damage();
         }
-        // What follows a text in its batch must not matter.
-        let after = writer.pick("\"\\ 0 ]} e").repeat(rng.usize(..99));
-        let batch = format!("{}{after}", writer.text);
-        let text = &batch[..writer.text.len()];
-        let reader = rng.choice(&mut readers).unwrap();
+        let (start, gap) = (batch.len(), if rng.u8(..) < 16 { 99 } else { 3 });
+        batch += &writer.text;
+        batch += &writer.pick("\"\\ 0 ]} e \n").repeat(rng.usize(..gap));
+        start..start + writer.text.len()
+    }));
+    (batch, places)
+}
 
-        // A lone number may be left to serde_json, if digits follow it in the batch.
-        let may_pass = |is_read: bool| is_read || text.ends_with(|c: char| c.is_ascii_digit());
-        assert!(
-            may_pass(agrees::<IgnoredAny>(reader, text, &batch))
-                || serde_json::from_str::<IgnoredAny>(text).is_err(),
-            "{text}"
-        );
-        assert!(
-            may_pass(agrees::<Value>(reader, text, &batch))
-                || serde_json::from_str::<Value>(text).is_err(),
-            "{text}"
-        );
-        events += u64::from(agrees::<Event>(reader, text, &batch));
-        agrees::<Kind>(reader, text, &batch);
-        agrees::<Strict>(reader, text, &batch);
-        agrees::<Flattened>(reader, text, &batch);
+/// Reads each text, now and then out of turn or from a copy, and returns those that it took.
+fn read_all<'b, T: Deserialize<'b> + Debug>(
+    (batch, texts): (&'b str, &[&'b str]),
+    rng: &mut Rng,
+) -> Vec<bool> {
+    let (batch, level) = (BatchText::new(batch), rng.choice(Vec::from_iter(Level::all())).unwrap());
+    let mut reader = JsonReader { stops: Stops::new(batch, level), ..JsonReader::new(batch) };
+    let read = texts.iter().map(|text| {
+        match rng.u8(..32) {
+            0 => _ = agrees::<T>(&mut reader, rng.choice(texts).unwrap()),
+            1 => _ = agrees::<Value>(&mut reader, &String::from(*text)),
+            _ => {}
+        }
+        agrees::<T>(&mut reader, text)
+    });
+    read.collect()
+}
+
+#[test]
+fn it_reads_what_serde_json_reads_and_nothing_else() {
+    const TEXTS: u64 = 250;
+    let setting = |name, usual| std::env::var(name).map_or(usual, |value| value.parse().unwrap());
+    let (rounds, mut rng) = (10 * setting("ROUNDS", 300), Rng::with_seed(setting("SEED", 1)));
+    let mut events = 0;
+    for _ in 0..rounds.div_ceil(TEXTS) {
+        let (batch, places) = batch_of(TEXTS, &mut rng);
+        let texts = Vec::from_iter(places.into_iter().map(|place| &batch[place]));
+        let all = (&*batch, &texts[..]);
+
+        let (skipped, read) =
+            (read_all::<IgnoredAny>(all, &mut rng), read_all::<Value>(all, &mut rng));
+        for (nth, text) in texts.iter().enumerate() {
+            // A lone number may be left to serde_json, if digits follow it in the batch.
+            if !text.ends_with(|c: char| c.is_ascii_digit()) {
+                assert!(
+                    skipped[nth] || serde_json::from_str::<IgnoredAny>(text).is_err(),
+                    "{text}"
+                );
+                assert!(read[nth] || serde_json::from_str::<Value>(text).is_err(), "{text}");
+            }
+        }
+        events += read_all::<Event>(all, &mut rng).into_iter().map(u64::from).sum::<u64>();
+        read_all::<Kind>(all, &mut rng);
+        read_all::<Strict>(all, &mut rng);
+        read_all::<Flattened>(all, &mut rng);
     }
     assert!(events > rounds / 8, "only {events} of {rounds} texts made an `Event`");
 }
@@ -218,14 +245,14 @@ fn it_reads_what_serde_json_reads_and_nothing_else() {
 #[test]
 fn it_knows_the_grammar() {
     const TOKENS: [&str; 9] = ["{", "}", "[", "]", ":", ",", "\"a\"", "1", " "];
-    let (mut reader, mut valid) = (JsonReader::new(), 0);
+    let (mut reader, mut valid) = (without_a_batch(), 0);
     let length = if std::env::var_os("THOROUGH").is_some() { 6 } else { 4 };
     for number in 0..TOKENS.len().pow(length) {
         let tokens = (0..length).map(|at| TOKENS[number / TOKENS.len().pow(at) % TOKENS.len()]);
         let (middle, spaces) = (tokens.collect::<String>(), " ".repeat(56 + number % 8));
         for text in [format!("[{spaces}{middle}]"), format!("{{{spaces}{middle}}}")] {
             let is_json = serde_json::from_str::<IgnoredAny>(&text).is_ok();
-            assert_eq!(agrees::<Value>(&mut reader, &text, ""), is_json, "{text}");
+            assert_eq!(agrees::<Value>(&mut reader, &text), is_json, "{text}");
             valid += usize::from(is_json);
         }
     }
@@ -236,7 +263,7 @@ fn it_knows_the_grammar() {
 fn deep_nesting_is_left_to_serde_json() {
     for depth in [98, 99, 100, 101, 127, 128, 200] {
         let text = "[".repeat(depth) + &"]".repeat(depth);
-        let read = JsonReader::new().read::<Value>(&text, BatchText::new(""));
+        let read = without_a_batch().read::<Value>(&text);
         assert_eq!(read.ok(), serde_json::from_str(&text).ok());
     }
 }
@@ -272,7 +299,7 @@ impl<'de> Visitor<'de> for Numbers {
 
 #[test]
 fn a_visitor_that_skips_bad_items_comes_to_an_end() {
-    let read = JsonReader::new().read(r#"[1,"a",300,null,2]"#, BatchText::new(""));
+    let read = without_a_batch().read(r#"[1,"a",300,null,2]"#);
     assert_eq!(read.ok(), Some(Numbers(vec![1, 2])));
 }
 
@@ -286,7 +313,7 @@ fn keys_of_any_type_are_read_at_the_first_try() {
         let keys = "0|7|-7|-0|07|+7|300|1.5|1e2| 7|7 |7,||-|a|true|false|true |null|\\u0037";
         for key in keys.split('|') {
             let text = format!(r#"{{"{key}":1}}"#);
-            let is_read = agrees::<BTreeMap<K, u8>>(&mut JsonReader::new(), &text, "");
+            let is_read = agrees::<BTreeMap<K, u8>>(&mut without_a_batch(), &text);
             assert_eq!(is_read, serde_json::from_str::<BTreeMap<K, u8>>(&text).is_ok(), "{text}");
         }
     }

@@ -4,7 +4,7 @@ mod masks;
 mod positions;
 
 pub(crate) use masks::Masks;
-pub(crate) use positions::{Class, LineBreaks, Positions};
+pub(crate) use positions::Positions;
 use wide::{u8x16, u16x8};
 
 use super::blocks::{BLOCK, Block, pop_bit};
@@ -20,31 +20,32 @@ pub(crate) trait Vectors: Copy {
     fn below(self, block: &[u8; BLOCK], limit: u8) -> u64;
 
     /// Writes `base` plus the index of each bit of `mask` to the start of `out`, and anything to the rest.
+    /// It may be quicker if there are at most `usual`.
     #[inline(always)]
-    fn list(self, mask: u64, base: u16, out: &mut [u16; BLOCK]) {
-        if mask.count_ones() <= 4 {
+    fn list(self, mask: u64, usual: usize, base: u16, out: &mut [u16; BLOCK]) {
+        if mask.count_ones() as usize <= usual {
             let mut left = mask;
-            return out[..4].fill_with(|| base + pop_bit(&mut left) as u16);
+            return out[..usual].fill_with(|| base + pop_bit(&mut left) as u16);
         }
         let (mut base, mut count) = (u16x8::splat(base), 0);
         for bits in mask.to_le_bytes() {
-            let (indices, more) = &BITS[usize::from(bits)];
-            out[count..count + 8].copy_from_slice(&(u16x8::from_array(*indices) + base).to_array());
-            (base, count) = (base + u16x8::splat(8), count + usize::from(*more));
+            out[count..count + 8].copy_from_slice(&(BITS[usize::from(bits)] + base).to_array());
+            (base, count) = (base + u16x8::splat(8), count + bits.count_ones() as usize);
         }
     }
 }
 
-/// For each byte, the indices of its bits, and how many it has.
-static BITS: [([u16; 8], u8); 256] = {
-    let (mut table, mut at) = ([([0; 8], 0); 256], 0);
-    while at < 256 * 8 {
-        let (indices, count) = &mut table[at / 8];
-        if (at / 8) >> (at % 8) & 1 == 1 {
-            indices[*count as usize] = (at % 8) as u16;
-            *count += 1;
+/// For each byte, the indices of its bits.
+static BITS: [u16x8; 256] = {
+    let (mut table, mut byte) = ([u16x8::from_array([0; 8]); 256], 0);
+    while byte < 256 {
+        let (mut indices, mut left, mut count) = ([0; 8], byte as u8, 0);
+        while left != 0 {
+            indices[count] = left.trailing_zeros() as u16;
+            (left, count) = (left & (left - 1), count + 1);
         }
-        at += 1;
+        table[byte] = u16x8::from_array(indices);
+        byte += 1;
     }
     table
 };
@@ -131,8 +132,8 @@ mod tests {
         fn run(self, vectors: impl Vectors) -> Self::Output {
             let (Self(block, byte, mask), mut positions) = (self, Positions::default());
             let mut listing = positions.list(2 * BLOCK);
-            listing.add_block(vectors, 0);
-            listing.add_block(vectors, mask);
+            listing.add_block(vectors, 0, 1);
+            listing.add_block(vectors, mask, 4);
             let masks = [vectors.equal(&block, byte), vectors.below(&block, byte)];
             (masks, listing.finish().to_vec())
         }

@@ -1,8 +1,6 @@
 //! Lists where a text has bytes of some class. A loop over such a list has no branch that depends
 //! on how far apart they are.
 
-use std::marker::PhantomData;
-
 use super::{Level, Scan, Vectors};
 use crate::text::blocks::{BLOCK, BatchText};
 
@@ -21,41 +19,25 @@ impl Positions {
         Listing { out: &mut self.0, count: 0, base: 0 }
     }
 
-    /// Where `bytes` has those of a class.
+    /// Where `bytes` has line breaks. It is quickest if no block has more than `USUAL`.
     #[inline(always)]
-    pub fn of<C: Class>(
+    pub fn of_line_breaks<const USUAL: usize>(
         &mut self,
         bytes: &[u8],
         batch_text: BatchText<'_>,
         level: Level,
     ) -> &[u16] {
-        level.run(Search { bytes, batch_text, class: PhantomData::<C>, positions: self })
+        level.run(LineBreaks::<USUAL> { bytes, batch_text, positions: self })
     }
 }
 
-/// The bytes that are searched for.
-pub(crate) trait Class {
-    /// It must be `#[inline(always)]`.
-    fn mask(vectors: impl Vectors, block: &[u8; BLOCK]) -> u64;
-}
-
-pub(crate) struct LineBreaks;
-
-impl Class for LineBreaks {
-    #[inline(always)]
-    fn mask(vectors: impl Vectors, block: &[u8; BLOCK]) -> u64 {
-        vectors.equal(block, b'\n')
-    }
-}
-
-struct Search<'a, 'p, C> {
+struct LineBreaks<'a, 'p, const USUAL: usize> {
     bytes: &'a [u8],
     batch_text: BatchText<'a>,
-    class: PhantomData<C>,
     positions: &'p mut Positions,
 }
 
-impl<'p, C: Class> Scan for Search<'_, 'p, C> {
+impl<'p, const USUAL: usize> Scan for LineBreaks<'_, 'p, USUAL> {
     type Output = &'p [u16];
 
     #[inline(always)]
@@ -63,10 +45,10 @@ impl<'p, C: Class> Scan for Search<'_, 'p, C> {
         let ((blocks, rest), mut found) =
             (self.bytes.as_chunks(), self.positions.list(self.bytes.len()));
         for block in blocks {
-            found.add_block(vectors, C::mask(vectors, block));
+            found.add_block(vectors, vectors.equal(block, b'\n'), USUAL);
         }
         let last = self.batch_text.load(rest, |block| *block);
-        found.add_block(vectors, C::mask(vectors, &last) & !(u64::MAX << rest.len()));
+        found.add_block(vectors, vectors.equal(&last, b'\n') & !(u64::MAX << rest.len()), USUAL);
         found.finish()
     }
 }
@@ -78,11 +60,11 @@ pub(crate) struct Listing<'p> {
 }
 
 impl<'p> Listing<'p> {
-    /// Adds the bytes that `mask` marks in the text's next block.
+    /// Adds the bytes that `mask` marks in the text's next block. See [`Vectors::list`].
     #[inline(always)]
-    pub fn add_block(&mut self, vectors: impl Vectors, mask: u64) {
+    pub fn add_block(&mut self, vectors: impl Vectors, mask: u64, usual: usize) {
         let out = &mut self.out[self.count..self.count + BLOCK];
-        vectors.list(mask, self.base, out.try_into().expect("it is a block"));
+        vectors.list(mask, usual, self.base, out.try_into().expect("it is a block"));
         self.count += mask.count_ones() as usize;
         self.base += BLOCK as u16;
     }
