@@ -48,7 +48,7 @@ impl Expander<'_> {
         Some(match (bound.parameter.kind, &bound.value) {
             (Kind::Key, _) => {
                 let key = on_record();
-                code!(span=> |#record, #slot| {
+                code!(span=> #[inline(always)] |#record, #slot| {
                     let #value = #rt::keyable(#key);
                     let (kind, own) = #rt::key!(#value);
                     kind.store(#value, own, #slot)

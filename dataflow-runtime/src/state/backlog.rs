@@ -53,10 +53,11 @@ impl<K: Key, S> Backlogged<K, S> {
             let Some(part) = part.take() else { continue };
             if self.table.table.is_at(guess, key) {
                 merge(self.table.change_at(guess as usize), part);
-            } else if let Some(state) = self.table.get_mut(key) {
-                merge(state, part);
-            } else {
-                self.table.insert(key, part);
+            } else if let Err(part) = self.table.try_insert(key, part) {
+                match self.table.get_mut(key) {
+                    Some(state) => merge(state, part),
+                    None => _ = self.table.insert(key, part),
+                }
             }
         }
     }

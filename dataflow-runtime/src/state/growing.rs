@@ -279,6 +279,6 @@ impl<K, S> Slots<K, S> for Vec<Option<(K, S)>> {
 /// A table that fits the processor's caches is kept sparser, to spare its look-ups a second probe.
 #[inline]
 fn slots_for(entries: usize) -> usize {
-    let spare = if entries < 1 << 18 { entries } else { (entries / 3).max(1 << 18) };
+    let spare = (3 * entries).min(1 << 14).max(entries.min(1 << 18)).max(entries / 3);
     (entries + spare + 1).next_power_of_two()
 }

@@ -80,6 +80,12 @@ impl<K: Routed, V> Keyed<K, V> {
         self.table.insert(key, value)
     }
 
+    /// See [`Table::try_insert`]. A key that is not in memory may be on disk, if it is tracked.
+    #[inline(always)]
+    pub(super) fn try_insert(&mut self, key: &K, value: V) -> Result<(), V> {
+        if self.tracking.is_none() { self.table.try_insert(key, value) } else { Err(value) }
+    }
+
     pub fn remove(&mut self, key: &K) -> Option<(K, V)> {
         if self.tracking.is_none() {
             return self.table.remove(key);

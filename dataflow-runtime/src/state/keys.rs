@@ -142,11 +142,11 @@ impl Key for Text {
     fn stable_hash(&self) -> u64 {
         // A short key's bits are the words in which the hash takes its `str`.
         let short = || route_of(&(self.bits() << 1 >> 1, u8::MAX));
-        self.long().map_or_else(short, |text| route_of(text.as_str()))
+        self.long().map_or_else(short, |_| self.with_str(|text| route_of(text)))
     }
 
     fn owned_bytes(&self) -> Option<usize> {
-        Some(self.long().map_or(0, |text| size_of::<Long>() + text.as_str().len()))
+        Some(self.long().map_or(0, |text| size_of::<Long>() + text.len()))
     }
 
     #[inline(always)]

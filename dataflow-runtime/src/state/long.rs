@@ -1,5 +1,6 @@
 //! String keys that do not fit two integers. Those up to 64 bytes, such as UUIDs and most paths,
-//! are padded to that size: copying, hashing and comparing one then takes no branch on its length.
+//! are held as four lanes that overlap where the text is shorter. Copying, hashing and comparing one
+//! then takes no branch on its length.
 
 use std::hash::BuildHasher;
 use std::hint::select_unpredictable;
@@ -8,42 +9,40 @@ use std::sync::LazyLock;
 use foldhash::fast::RandomState;
 use wide::u8x16;
 
-use crate::text::BatchText;
+const LANE: usize = 16;
+const LANES: usize = 4;
 
-const PADDED: usize = 64;
-/// From position `PADDED - length`, the mask of so many bytes.
-static MASKS: [[u8; PADDED]; 2] = [[u8::MAX; PADDED], [0; PADDED]];
-/// One for each quarter of a padded key, so that none waits for another.
-static HASHERS: LazyLock<[RandomState; 4]> = LazyLock::new(Default::default);
+/// One for each lane, so that none waits for another.
+static HASHERS: LazyLock<[RandomState; LANES]> = LazyLock::new(Default::default);
 
-/// Aligned, so that every copy moves `padded` in the same four pieces.
+/// Aligned, so that every copy moves `lanes` in the same four pieces.
+#[derive(Default)]
 #[repr(C, align(16))]
 pub(super) struct Long {
-    /// The text, if it does not fit `padded`. Else it may keep an old one's buffer, to serve again.
+    /// The text, if it does not fit `lanes`. Else it may keep an old one's buffer, to serve again.
     whole: String,
     length: usize,
-    /// The text followed by zeros, if it fits.
-    padded: [u8; PADDED],
+    /// The text from each [`start_of`] on, if it fits.
+    lanes: [[u8; LANE]; LANES],
 }
 
-impl Default for Long {
-    fn default() -> Self {
-        Self { whole: String::new(), length: 0, padded: [0; PADDED] }
-    }
+#[inline(always)]
+fn start_of(lane: usize, length: usize) -> usize {
+    (LANE * lane).min(length - LANE)
 }
 
 impl Long {
-    /// Takes `text` as its own, and returns its hash.
+    /// Takes `text`, which fills at least one lane, as its own, and returns its hash.
     #[inline(never)]
-    pub fn assign(&mut self, text: &str, batch_text: BatchText<'_>) -> u64 {
+    pub fn assign(&mut self, text: &str) -> u64 {
         self.length = text.len();
-        let Some(start) = PADDED.checked_sub(text.len()) else { return self.assign_whole(text) };
-        let mask = &MASKS.as_flattened()[start..][..PADDED];
-        let bytes = batch_text.load(text.as_bytes(), |bytes: &[u8; PADDED]| *bytes);
+        if !(LANE..=LANE * LANES).contains(&text.len()) {
+            return self.assign_whole(text);
+        }
         let (hashers, mut hash) = (&*HASHERS, text.len() as u64);
-        for (index, part) in self.padded.as_chunks_mut().0.iter_mut().enumerate() {
-            *part = (lane(&bytes, index) & lane(mask, index)).to_array();
-            hash ^= hashers[index].hash_one(u128::from_ne_bytes(*part));
+        for (index, lane) in self.lanes.iter_mut().enumerate() {
+            lane.copy_from_slice(&text.as_bytes()[start_of(index, text.len())..][..LANE]);
+            hash ^= hashers[index].hash_one(u128::from_ne_bytes(*lane));
         }
         hash
     }
@@ -54,33 +53,39 @@ impl Long {
         HASHERS[0].hash_one(text)
     }
 
+    pub fn len(&self) -> usize {
+        self.length
+    }
+
     #[inline(always)]
     fn fits(&self) -> bool {
-        self.length <= PADDED
+        self.length <= LANE * LANES
     }
 
     /// Reads its start, middle and end, to bring it into the cache.
     #[inline(always)]
     pub fn touch(&self) -> u8 {
-        let bytes = select_unpredictable(self.fits(), &self.padded[..], self.whole.as_bytes());
+        let bytes =
+            select_unpredictable(self.fits(), self.lanes.as_flattened(), self.whole.as_bytes());
         bytes[0] ^ bytes[bytes.len() / 2] ^ bytes[bytes.len() - 1]
     }
 
-    pub fn as_str(&self) -> &str {
-        match self.padded.get(..self.length) {
-            Some(bytes) => str::from_utf8(bytes).expect("the key was copied from a string"),
-            None => &self.whole,
+    #[inline]
+    pub fn with_bytes<R>(&self, read: impl FnOnce(&[u8]) -> R) -> R {
+        if !self.fits() {
+            return read(self.whole.as_bytes());
         }
+        let mut bytes = [0; LANE * LANES];
+        for (index, lane) in self.lanes.iter().enumerate() {
+            bytes[start_of(index, self.length)..][..LANE].copy_from_slice(lane);
+        }
+        read(&bytes[..self.length])
     }
 
-    pub fn into_string(self) -> String {
-        if self.fits() { self.as_str().to_owned() } else { self.whole }
+    /// Its text, if that is a `String` already.
+    pub fn take_whole(&mut self) -> Option<String> {
+        (!self.fits()).then(|| std::mem::take(&mut self.whole))
     }
-}
-
-#[inline(always)]
-fn lane(bytes: &[u8], index: usize) -> u8x16 {
-    u8x16::from_array(bytes.as_chunks().0[index])
 }
 
 impl Clone for Long {
@@ -93,7 +98,7 @@ impl Clone for Long {
     fn clone_from(&mut self, source: &Self) {
         self.length = source.length;
         match source.fits() {
-            true => self.padded = source.padded,
+            true => self.lanes = source.lanes,
             false => self.whole.clone_from(&source.whole),
         }
     }
@@ -102,7 +107,9 @@ impl Clone for Long {
 impl PartialEq for Long {
     #[inline]
     fn eq(&self, other: &Self) -> bool {
-        let same = |index| lane(&self.padded, index).simd_eq(lane(&other.padded, index));
+        let same = |at: usize| {
+            u8x16::from_array(self.lanes[at]).simd_eq(u8x16::from_array(other.lanes[at]))
+        };
         self.length == other.length
             && match self.fits() {
                 true => (same(0) & same(1) & same(2) & same(3)).all(),

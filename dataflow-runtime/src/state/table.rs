@@ -8,6 +8,7 @@ use std::hash::{BuildHasher, Hash};
 use std::hint::black_box;
 
 use foldhash::fast::RandomState;
+use wide::u32x8;
 
 use super::tracker::Slots;
 use crate::sys::hints::use_huge_pages;
@@ -161,6 +162,25 @@ impl<K: Hash + Eq + Clone, V> Table<K, V> {
         near.map_or(u32::MAX, |near| {
             near.iter().fold(u32::MAX, |at, &held| at.min(probe.position(held)))
         })
+    }
+
+    /// Adds `key` if its first slots show that it is new, and there is room. Unlike a search, that
+    /// takes no branch on each slot. Otherwise it gives the value back.
+    #[inline(always)]
+    pub(super) fn try_insert(&mut self, key: &K, value: V) -> Result<(), V> {
+        let (probe, position, tag_bits) = (self.probe(key), self.len(), !self.mask() as u32);
+        let Some(near) = self.slots.get(probe.slot..).and_then(<[u32]>::first_chunk) else {
+            return Err(value);
+        };
+        let near = u32x8::from_array(*near);
+        let empty = near.simd_eq(u32x8::splat(EMPTY)).to_bitmask();
+        let tagged = (near & u32x8::splat(tag_bits)).simd_eq(u32x8::splat(probe.tag)).to_bitmask();
+        if tagged != 0 || empty == 0 || slots_for(position + 1) > self.slots.len() {
+            return Err(value);
+        }
+        self.slots[probe.slot + empty.trailing_zeros() as usize] = probe.pointing_at(position);
+        self.entries.push((key.clone(), value));
+        Ok(())
     }
 
     /// Adds a key that it does not hold.
@@ -357,6 +377,12 @@ mod tests {
                     }
                     (60..80, _) => {
                         assert_eq!(table.position(&key), position)
+                    }
+                    (80..120, _) => {
+                        if table.try_insert(&key, 9).is_ok() {
+                            assert_eq!(position, None);
+                            list.push((key, 9));
+                        }
                     }
                     (_, Some(at)) => {
                         *table.entry(&key, || 0) += 1;

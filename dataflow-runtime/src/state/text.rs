@@ -46,27 +46,30 @@ impl Text {
                     PRESENT | (bytes >> 64) as u64 & high | (text.len() as u64) << 56,
                 )
             }
-            None => (self.long.get_or_insert_default().assign(text, batch_text), LONG),
+            None => (self.long.get_or_insert_default().assign(text), LONG),
         };
     }
 
     #[inline]
-    pub(super) fn into_string(self) -> String {
-        match self.long {
-            Some(text) if self.high == LONG => text.into_string(),
-            _ => self.with_bytes(|bytes| {
-                str::from_utf8(bytes).expect("the key was packed from a string").to_owned()
-            }),
-        }
+    pub(super) fn into_string(mut self) -> String {
+        let whole = self.long.as_mut().filter(|_| self.high == LONG).and_then(|it| it.take_whole());
+        whole.unwrap_or_else(|| self.with_str(str::to_owned))
+    }
+
+    #[inline]
+    pub(super) fn with_str<R>(&self, read: impl FnOnce(&str) -> R) -> R {
+        self.with_bytes(|bytes| {
+            read(str::from_utf8(bytes).expect("the key was packed from a string"))
+        })
     }
 
     #[inline]
     pub(super) fn with_bytes<R>(&self, read: impl FnOnce(&[u8]) -> R) -> R {
         let bytes = self.bits().to_le_bytes();
-        read(match self.long() {
-            Some(text) => text.as_str().as_bytes(),
-            None => &bytes[..usize::from(bytes[SHORT]) & SHORT],
-        })
+        match self.long() {
+            Some(text) => text.with_bytes(read),
+            None => read(&bytes[..usize::from(bytes[SHORT]) & SHORT]),
+        }
     }
 
     #[inline(always)]
@@ -123,11 +126,11 @@ impl Hash for Text {
 
 impl serde::Serialize for Text {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.with_bytes(|bytes| match serializer.is_human_readable() {
-            true => serializer.serialize_str(str::from_utf8(bytes).expect("it was a string")),
+        match serializer.is_human_readable() {
+            true => self.with_str(|text| serializer.serialize_str(text)),
             // postcard writes bytes as it does a string, and these need no second check.
-            false => serializer.serialize_bytes(bytes),
-        })
+            false => self.with_bytes(|bytes| serializer.serialize_bytes(bytes)),
+        }
     }
 }
 

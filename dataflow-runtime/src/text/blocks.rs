@@ -52,15 +52,34 @@ impl<'b> BatchText<'b> {
     }
 }
 
+/// The first bytes of `part`, and zeros. It reads words that overlap: a copy of any length would be
+/// a call, and the loads after it would stall on its stores.
 #[cold]
 #[inline(never)]
 fn padded<const N: usize>(part: &[u8]) -> [u8; N] {
-    if let Some(bytes) = part.first_chunk() {
-        return *bytes;
-    }
     let mut bytes = [0; N];
-    bytes[..part.len()].copy_from_slice(part);
+    let Some(last) = part.last_chunk().map(|last| u64::from_le_bytes(*last)) else {
+        bytes[..8].copy_from_slice(&short_word(part).to_le_bytes());
+        return bytes;
+    };
+    let rest = last >> 8 >> (56 - 8 * (part.len() % 8));
+    let (words, out) = (part.as_chunks::<8>().0, bytes.as_chunks_mut::<8>().0);
+    for (index, word) in out.iter_mut().enumerate() {
+        let beyond = if index == words.len() { rest } else { 0 };
+        *word = *words.get(index).unwrap_or(&beyond.to_le_bytes());
+    }
     bytes
+}
+
+/// Fewer than eight bytes, and zeros.
+#[inline(always)]
+fn short_word(part: &[u8]) -> u64 {
+    let half = |half: &[u8; 4]| u64::from(u32::from_le_bytes(*half));
+    let byte = |at: usize| part.get(at).map_or(0, |&byte| u64::from(byte) << (8 * at));
+    match part.first_chunk().zip(part.last_chunk()) {
+        Some((first, last)) => half(first) | half(last) << (8 * (part.len() - 4)),
+        None => byte(0) | byte(1) | byte(2),
+    }
 }
 
 pub(super) struct Block {
@@ -123,5 +142,19 @@ impl Iterator for Occurrences<'_> {
             self.next_block += BLOCK;
         }
         Some(self.next_block - BLOCK + pop_bit(&mut self.mask))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_part_of_any_length_is_padded_with_zeros() {
+        let text = Vec::from_iter(1..=80);
+        for length in 0..=text.len() {
+            let expected = [&text[..length], &[0; 64]].concat();
+            assert_eq!(super::padded::<8>(&text[..length]), expected[..8]);
+            assert_eq!(super::padded::<16>(&text[..length]), expected[..16]);
+            assert_eq!(super::padded::<64>(&text[..length]), expected[..64]);
+        }
     }
 }
