@@ -97,6 +97,10 @@ impl Scheduler {
 
             // A round over many splits is long, so there are few to grow in.
             _ if due.len() > 32 => self.sizing.records.min(self.limit + self.limit / 4 + 1),
+            // So many records have shown what one costs.
+            slowest if self.limit > 1024 && slowest < self.sizing.time / 2 => {
+                self.sizing.records.min(self.limit + self.limit / 2)
+            }
             _ => self.sizing.records.min(self.limit + self.limit / 16 + 1),
         };
         for (split, _) in &due {
