@@ -50,6 +50,12 @@ pub trait Source: Send {
         None
     }
 
+    /// Whether [`BLOCKS`](Self::BLOCKS) holds for its settings. One that reads from a disk or a
+    /// server may block only on the server.
+    fn blocks(&self) -> bool {
+        Self::BLOCKS
+    }
+
     /// What finds its splits, if it may have several. Each process asks once, as the job is
     /// built, and only process 0 runs it. The splits are dealt out among the processes.
     fn enumerator(&mut self) -> Option<Box<dyn Enumerator<Position<Self>>>> {

@@ -59,6 +59,10 @@ fn each_of_many_files_has_its_own_watermark() {
             -> collect
     };
     assert_eq!(counts.batch_limit(30).run().unwrap(), [1000; 20]);
+
+    // Most files still wait to be opened when the job has enough.
+    let few = dataflow! { parquet::<i64>(folder.path()) -> take(150) -> collect };
+    assert_eq!(few.run().unwrap().len(), 150);
 }
 
 #[test]

@@ -61,6 +61,22 @@ fn a_value_that_does_not_fit_is_a_bad_record() {
 }
 
 #[test]
+fn a_column_for_a_field_and_one_for_its_alias_do_not_shift_the_next_field() {
+    #[derive(Debug, Deserialize)]
+    #[allow(dead_code, reason = "it is never made")]
+    struct Row {
+        #[serde(alias = "b")]
+        a: u8,
+        c: u8,
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let row = std::collections::BTreeMap::from([("a", 1_u8), ("b", 2), ("c", 3)]);
+    dataflow! { iter([row]) -> write_files(folder.path(), format = parquet) }.run().unwrap();
+    let error = read::<Row>(&folder).unwrap_err().to_string();
+    assert!(error.contains("duplicate field `a`"), "{error}");
+}
+
+#[test]
 fn text_that_is_not_utf_8_spoils_only_its_own_row() {
     let folder = theirs();
     let (rows, bad) = dataflow! {

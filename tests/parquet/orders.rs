@@ -1,6 +1,7 @@
 //! DuckDB and pyarrow read our files, and we read theirs.
 
 use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use dataflow::{Decimal, dataflow};
@@ -66,6 +67,13 @@ fn order(n: u32) -> Order {
     }
 }
 
+fn orders_in(folder: &Path) -> Vec<PathBuf> {
+    let files = folder.read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let files = Vec::from_iter(files.filter(|path| path.to_str().unwrap().contains("orders-")));
+    assert_eq!(files.len(), 11);
+    files
+}
+
 #[test]
 fn they_read_ours_and_so_do_we() {
     let folder = tempfile::tempdir().unwrap();
@@ -85,16 +93,56 @@ fn they_read_ours_and_so_do_we() {
 #[test]
 fn we_read_theirs() {
     let folder = theirs();
-    let files = folder.path().read_dir().unwrap().map(|entry| entry.unwrap().path());
-    let files = Vec::from_iter(files.filter(|path| path.to_str().unwrap().contains("orders-")));
-    assert_eq!(files.len(), 11);
-    for (file, limit) in files.iter().zip([1, 7, 100_000].into_iter().cycle()) {
+    for (file, limit) in orders_in(folder.path()).iter().zip([1, 7, 100_000].into_iter().cycle()) {
         let orders =
             dataflow! { parquet::<Order>(file) -> collect }.batch_limit(limit).run().unwrap();
         assert_eq!(orders.len(), ROWS as usize);
         orders.into_iter().zip(0..).for_each(|(found, n)| assert_eq!(found, order(n), "{file:?}"));
     }
     assert_eq!(read::<Order>(folder.path().join("empty.parquet")).unwrap(), []);
+}
+
+/// Such a struct is read by position, so its fields here are in another order than the columns.
+#[test]
+fn a_struct_of_single_values_finds_each_of_its_columns() {
+    #[derive(Debug, PartialEq, Deserialize)]
+    struct Flat {
+        never: Option<i64>,
+        status: Status,
+        #[serde(skip)]
+        unread: u8,
+        #[serde(rename = "at")]
+        millis: i64,
+        price: Decimal<2>,
+        note: String,
+        weight: f64,
+        id: u64,
+    }
+    let flat = |n| {
+        let Order { id, note, weight, price, status, .. } = order(n);
+        let millis = (START_MILLIS + u64::from(1001 * n / 1000)) as i64;
+        Some(Flat {
+            never: None,
+            status,
+            unread: 0,
+            millis,
+            price,
+            note: note?,
+            weight: weight.into(),
+            id,
+        })
+    };
+    let folder = theirs();
+    for (file, limit) in orders_in(folder.path()).iter().zip([100_000, 1, 7].into_iter().cycle()) {
+        let job = dataflow! {
+            parquet::<Flat>(file, errors = bad) -> collect;
+            bad -> collect
+        };
+        let (rows, bad) = job.batch_limit(limit).run().unwrap();
+        assert!(rows.into_iter().eq((0..ROWS).filter_map(flat)), "{file:?}");
+        assert_eq!(bad.len(), 1667);
+        assert!(bad[1666].cause.starts_with("row 4999: the column `note`"), "{:?}", bad[1666]);
+    }
 }
 
 #[test]

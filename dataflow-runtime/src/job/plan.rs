@@ -146,7 +146,7 @@ impl<'a> Plan<'a> {
                  the last checkpoint",
             );
         }
-        match S::BLOCKS && !BatchOf::<S>::IS_LAZY {
+        match S::BLOCKS && !BatchOf::<S>::IS_LAZY && source.blocks() {
             true => self.poll(node, Offloaded::new(source, Arc::clone(&self.control))),
             false => self.poll(node, source),
         }

@@ -1,5 +1,7 @@
 //! Decodes some rows of one column.
 
+use std::mem::take;
+
 use dataflow_core::Result;
 use parquet::column::page::PageReader;
 use parquet::column::reader::ColumnReader;
@@ -24,14 +26,14 @@ impl Decoder {
         Ok(Self { reader, dictionary })
     }
 
-    /// The next `rows` rows, which the column must have.
-    pub fn read(&mut self, rows: usize) -> Result<Column> {
-        let column = read(&mut self.reader, rows)?;
-        let values = match (column.values, &self.dictionary) {
-            (Values::I32(indices), Some(texts)) => Values::Indexed(indices, texts.clone()),
-            (values, _) => values,
-        };
-        Ok(Column { values, ..column })
+    /// Puts the next `rows` rows, which there must be, in `column`.
+    pub fn read(&mut self, rows: usize, column: &mut Column) -> Result<()> {
+        column.clear();
+        read(&mut self.reader, rows, column)?;
+        if let (Values::I32(indices), Some(texts)) = (&mut column.values, &self.dictionary) {
+            column.values = Values::Indexed(take(indices), texts.clone());
+        }
+        Ok(())
     }
 }
 
@@ -43,6 +45,21 @@ pub(super) struct Column {
     pub values: Values,
 }
 
+impl Default for Column {
+    fn default() -> Self {
+        Self { definitions: Vec::new(), repetitions: Vec::new(), values: Values::Bool(Vec::new()) }
+    }
+}
+
+impl Column {
+    /// Keeps its own memory, and lets go of the file's pages.
+    pub fn clear(&mut self) {
+        self.definitions.clear();
+        self.repetitions.clear();
+        self.values.clear();
+    }
+}
+
 macro_rules! physical_types {
     ($($variant:ident($type:ty) from $reader:ident,)*) => {
         pub(super) enum Values {
@@ -50,20 +67,35 @@ macro_rules! physical_types {
             Indexed(Vec<i32>, Dictionary),
         }
 
-        fn read(reader: &mut ColumnReader, rows: usize) -> Result<Column> {
-            let (mut definitions, mut repetitions) = (Vec::new(), Vec::new());
-            let (found, values) = match reader {
-                $(ColumnReader::$reader(reader) => {
-                    let mut values = Vec::with_capacity(rows);
-                    let (definitions, repetitions) = (Some(&mut definitions), Some(&mut repetitions));
-                    let (found, ..) = reader.read_records(rows, definitions, repetitions, &mut values)?;
-                    (found, Values::$variant(values))
-                })*
-            };
-            if found != rows {
-                return Err("a column has fewer rows than the footer says".into());
+        impl Values {
+            pub fn len(&self) -> usize {
+                match self {
+                    $(Self::$variant(values) => values.len(),)*
+                    Self::Indexed(indices, _) => indices.len(),
+                }
             }
-            Ok(Column { definitions, repetitions, values })
+
+            fn clear(&mut self) {
+                if let Self::Indexed(indices, _) = self {
+                    *self = Self::I32(take(indices));
+                }
+                $(if let Self::$variant(values) = self { values.clear() })*
+            }
+        }
+
+        fn read(reader: &mut ColumnReader, rows: usize, column: &mut Column) -> Result<()> {
+            let (definitions, repetitions) = (Some(&mut column.definitions), Some(&mut column.repetitions));
+            match reader {
+                $(ColumnReader::$reader(reader) => {
+                    let mut values = match &mut column.values {
+                        Values::$variant(values) => take(values),
+                        _ => Vec::new(),
+                    };
+                    let (found, ..) = reader.read_records(rows, definitions, repetitions, &mut values)?;
+                    column.values = Values::$variant(values);
+                    if found == rows { Ok(()) } else { Err("a column has fewer rows than the footer says".into()) }
+                })*
+            }
         }
     };
 }

@@ -6,9 +6,10 @@ use serde::de::{
 };
 use serde::forward_to_deserialize_any;
 
-use super::columns::{Column, Values};
+use super::columns::Column;
+use super::direct::{Direct, scalar_methods};
 use super::error::Error;
-use super::leaf::{Leaf, Wanted};
+use super::leaf::Wanted;
 use super::schema::{Kind, Layout, Node};
 
 type Outcome<T> = Result<T, Error>;
@@ -20,7 +21,7 @@ pub(super) struct Cursors<'de> {
     /// For each column, the index of its next levels and of its next value.
     next: Vec<(usize, usize)>,
     /// The same as of the start of some earlier row, and that row's index.
-    mark: (Vec<(usize, usize)>, u64),
+    mark: (Vec<(usize, usize)>, usize),
 }
 
 impl<'de> Cursors<'de> {
@@ -29,12 +30,12 @@ impl<'de> Cursors<'de> {
         Self { columns, layout, mark: (next.clone(), 0), next }
     }
 
-    /// Goes to the row after this one of the batch, however much of it has been read.
+    /// Goes to the start of this row of the batch, which is not before the last one that it went to.
     #[cold]
-    pub fn skip_past(&mut self, row: u64) {
+    pub fn go_to(&mut self, row: usize) {
         self.next.clone_from(&self.mark.0);
-        (self.mark.1..=row).for_each(|_| self.skip(&self.layout.root));
-        self.mark = (self.next.clone(), row + 1);
+        (self.mark.1..row).for_each(|_| self.skip(&self.layout.root));
+        self.mark = (self.next.clone(), row);
     }
 
     #[inline]
@@ -74,20 +75,17 @@ pub(super) struct Value<'c, 'de> {
 }
 
 impl<'de> Value<'_, 'de> {
-    /// Passes the value if it is one of a column, and `convert` takes it. It is the little of
-    /// [`Self::visit`] that most values need, and that is worth inlining.
+    /// Passes the value if it is one of a column, and `convert` takes it.
     #[inline(always)]
-    fn take<T>(
-        &mut self,
-        convert: impl FnOnce(&Leaf, &'de Values, usize) -> Option<T>,
-    ) -> Option<T> {
+    fn take<T>(&mut self, convert: impl FnOnce(Direct<'de>, usize) -> Option<T>) -> Option<T> {
         let Kind::Leaf(leaf) = &self.node.kind else { return None };
         let index = self.node.columns.start;
         let (column, next) = (&self.cursors.columns[index], &mut self.cursors.next[index]);
         if column.definitions.get(next.0).is_some_and(|&level| level < self.node.definition) {
             return None;
         }
-        convert(leaf, &column.values, next.1).inspect(|_| *next = (next.0 + 1, next.1 + 1))
+        convert(Direct::of(*leaf, &column.values), next.1)
+            .inspect(|_| *next = (next.0 + 1, next.1 + 1))
     }
 
     #[inline(never)]
@@ -150,34 +148,11 @@ fn all_taken<T>(value: Outcome<T>, has_skipped: bool) -> Outcome<T> {
     if has_skipped { value.and(Err(Error::custom("there are too many values"))) } else { value }
 }
 
-#[inline(always)]
-fn integer(leaf: &Leaf, values: &Values, index: usize) -> Option<i64> {
-    match (leaf, values) {
-        (Leaf::Plain(_), Values::I64(values)) => values.get(index).copied(),
-        (Leaf::Plain(_), Values::I32(values)) => values.get(index).map(|&value| value.into()),
-        _ => None,
-    }
-}
-
-#[inline(always)]
-fn float(_: &Leaf, values: &Values, index: usize) -> Option<f64> {
-    if let Values::F64(values) = values { values.get(index).copied() } else { None }
-}
-
-#[inline(always)]
-fn text<'de>(leaf: &Leaf, values: &'de Values, index: usize) -> Option<&'de str> {
-    match (leaf, values) {
-        (_, Values::Indexed(indices, texts)) => Some(texts.get(*indices.get(index)? as usize)?),
-        (Leaf::Text, Values::Bytes(values)) => str::from_utf8(values.get(index)?.data()).ok(),
-        _ => None,
-    }
-}
-
 macro_rules! scalars {
     ($($wanted:ident, $convert:ident, $visit:ident: $($method:ident)*;)*) => {$($(
         #[inline(always)]
         fn $method<V: Visitor<'de>>(mut self, visitor: V) -> Outcome<V::Value> {
-            match self.take($convert) {
+            match self.take(Direct::$convert) {
                 Some(value) => visitor.$visit(value).map_err(|error: Error| error.within(self.node)),
                 None => {
                     std::hint::cold_path();
@@ -191,13 +166,7 @@ macro_rules! scalars {
 impl<'de> Deserializer<'de> for Value<'_, 'de> {
     type Error = Error;
 
-    scalars! {
-        Integer, integer, visit_i64: deserialize_i8 deserialize_i16 deserialize_i32 deserialize_i64
-            deserialize_i128 deserialize_u8 deserialize_u16 deserialize_u32 deserialize_u64 deserialize_u128;
-        Float, float, visit_f64: deserialize_f32 deserialize_f64;
-        Any, text, visit_borrowed_str: deserialize_bool deserialize_char deserialize_str deserialize_string
-            deserialize_bytes deserialize_byte_buf;
-    }
+    scalar_methods!(scalars);
 
     forward_to_deserialize_any!(unit unit_struct map identifier);
 

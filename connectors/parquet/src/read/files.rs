@@ -33,6 +33,10 @@ impl Files {
         Ok(Self { pattern, remote })
     }
 
+    pub fn is_remote(&self) -> bool {
+        self.remote.is_some()
+    }
+
     /// The names of the files, in order. A folder stands for all that are in it, at any depth.
     pub fn find(&self) -> Result<Vec<String>> {
         let folder = self.pattern.trim_end_matches('/');
@@ -99,8 +103,10 @@ impl Ranges for Local {
 
     fn range(&self, range: Range<u64>) -> io::Result<Vec<u8>> {
         let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut bytes = vec![0; (range.end - range.start) as usize];
+        let length = range.end - range.start;
+        let mut bytes = Vec::with_capacity(length as usize);
         file.seek(SeekFrom::Start(range.start))?;
-        file.read_exact(&mut bytes).map(|()| bytes)
+        let read = Read::take(&mut *file, length).read_to_end(&mut bytes)?;
+        if read as u64 == length { Ok(bytes) } else { Err(io::ErrorKind::UnexpectedEof.into()) }
     }
 }

@@ -14,10 +14,10 @@ use super::columns::Values;
 use super::error::Error;
 use crate::decimal;
 
-const MICRO: i128 = 1000;
-const MILLI: i128 = 1000 * MICRO;
-const SECOND: i128 = 1000 * MILLI;
-const DAY: i128 = 86_400 * SECOND;
+pub(super) const MICRO: i64 = 1000;
+pub(super) const MILLI: i64 = 1000 * MICRO;
+const SECOND: i64 = 1000 * MILLI;
+const DAY: i64 = 86_400 * SECOND;
 /// The Julian day of 1 January 1970.
 const EPOCH_DAY: i128 = 2_440_588;
 
@@ -30,7 +30,7 @@ pub(super) enum Leaf {
     /// With this scale.
     Decimal(usize),
     /// It counts units of so many nanoseconds.
-    Time(Clock, i128),
+    Time(Clock, i64),
     /// Its bytes would be mistaken for others.
     Unsupported(&'static str),
 }
@@ -122,12 +122,12 @@ impl Leaf {
             (_, Values::I64(values)) => values[index].into(),
             (_, Values::I96(values)) => {
                 let [low, high, day] = [0, 1, 2].map(|at| i128::from(values[index].data()[at]));
-                (day - EPOCH_DAY) * DAY + (high << 32 | low)
+                (day - EPOCH_DAY) * i128::from(DAY) + (high << 32 | low)
             }
         };
         match self {
             Self::Decimal(scale) => visit_decimal(count, scale, wanted, visitor),
-            Self::Time(clock, unit) => clock.visit(count * unit, wanted, visitor),
+            Self::Time(clock, unit) => clock.visit(count * i128::from(unit), wanted, visitor),
             _ => visitor.visit_i64(count as i64),
         }
     }
@@ -207,9 +207,10 @@ impl Clock {
         wanted: Wanted,
         visitor: V,
     ) -> Result<V::Value, Error> {
-        let (seconds, rest) = (nanos.div_euclid(SECOND), nanos.rem_euclid(SECOND) as u32);
+        let (seconds, rest) =
+            (nanos.div_euclid(SECOND.into()), nanos.rem_euclid(SECOND.into()) as u32);
         match wanted {
-            Wanted::Integer => return visit_integer(nanos.div_euclid(MILLI), visitor),
+            Wanted::Integer => return visit_integer(nanos.div_euclid(MILLI.into()), visitor),
             Wanted::SystemTime if self != Self::OfDay => {
                 let early = |_| Error::custom("serde's `SystemTime` cannot be before 1970");
                 return visit_all(

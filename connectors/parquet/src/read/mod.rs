@@ -5,13 +5,16 @@ mod batch;
 mod columns;
 mod deserializer;
 mod dictionary;
+mod direct;
 mod error;
 mod files;
+mod flat;
 mod leaf;
 mod pages;
 mod probe;
 mod reader;
 mod schema;
+mod slots;
 
 use std::io;
 use std::marker::PhantomData;
@@ -24,7 +27,8 @@ use dataflow_core::{
 };
 
 use files::Files;
-use reader::{FileReader, Position, Slots};
+use reader::{FileReader, Position};
+use slots::Slots;
 
 /// The rows of the files that a pattern names, as records of the [`RecordType`] `T`.
 pub struct ParquetSource<T> {
@@ -58,6 +62,10 @@ impl<T: RecordType + 'static> Source for ParquetSource<T> {
 
     fn open(&mut self, name: &str, at: Option<Position>, _: &Context<'_>) -> Result<FileReader<T>> {
         Ok(FileReader::new(self.files()?, name, at, self.slots.clone()))
+    }
+
+    fn blocks(&self) -> bool {
+        self.files.as_ref().is_ok_and(|files| files.is_remote())
     }
 
     fn name(&self) -> Option<String> {

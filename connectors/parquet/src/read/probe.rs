@@ -2,19 +2,28 @@
 
 use std::cell::Cell;
 
+use dataflow_core::record::is_derived;
 use serde::de::{Deserialize, Deserializer, Error as _, Visitor};
 use serde::forward_to_deserialize_any;
 
 use super::error::Error;
 
-/// The names that `T` reads, if it is a struct that states them.
-pub(super) fn fields_of<'de, T: Deserialize<'de>>() -> Option<&'static [&'static str]> {
+/// What a struct reads.
+#[derive(Clone, Copy)]
+pub(super) struct Fields {
+    pub names: &'static [&'static str],
+    /// Whether serde has derived it. It then also takes its fields as a sequence, in that order.
+    pub is_derived: bool,
+}
+
+/// Those of `T`, if it is a struct that states them.
+pub(super) fn fields_of<'de, T: Deserialize<'de>>() -> Option<Fields> {
     let fields = Cell::new(None);
     let _always_fails = T::deserialize(Probe(&fields));
     fields.get()
 }
 
-struct Probe<'p>(&'p Cell<Option<&'static [&'static str]>>);
+struct Probe<'p>(&'p Cell<Option<Fields>>);
 
 impl<'de> Deserializer<'de> for Probe<'_> {
     type Error = Error;
@@ -37,6 +46,7 @@ impl<'de> Deserializer<'de> for Probe<'_> {
         fields: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, Error> {
+        let fields = Fields { names: fields, is_derived: is_derived::<V>() };
         self.0.set(Some(fields).filter(|_| name != "SystemTime"));
         self.deserialize_any(visitor)
     }

@@ -2,45 +2,23 @@
 
 use std::marker::PhantomData;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use dataflow_core::record::{Record, RecordType};
 use dataflow_core::{Context, Ranges, Reader, Result, Status, Volume};
-use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
+use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader, RowGroupMetaData};
 use parquet::file::serialized_reader::SerializedPageReader;
 use serde::{Deserialize, Serialize};
 
 use super::batch::Rows;
-use super::columns::Decoder;
+use super::columns::{Column, Decoder};
 use super::files::Files;
 use super::pages::Pages;
 use super::probe::fields_of;
 use super::schema::Layout;
 
-/// How many files a source has open at once. Each holds a few pages of every column.
-const OPEN_FILES: usize = 16;
-/// The most rows that are decoded at once.
-const MOST_ROWS: usize = 16_384;
-
-/// Counts a source's open files.
-#[derive(Clone, Default)]
-pub(super) struct Slots(Arc<AtomicUsize>);
-
-struct Slot(Slots);
-
-impl Slots {
-    fn take(&self) -> Option<Slot> {
-        let taken =
-            self.0.try_update(SeqCst, SeqCst, |open| (open < OPEN_FILES).then_some(open + 1));
-        taken.ok().map(|_| Slot(self.clone()))
-    }
-}
-
-impl Drop for Slot {
-    fn drop(&mut self) {
-        self.0.0.fetch_sub(1, SeqCst);
-    }
-}
+use super::slots::{Slot, Slots};
+/// So many rows are decoded at once on the way to a checkpoint's position.
+const SKIPPED_AT_ONCE: usize = 16_384;
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Position {
@@ -62,8 +40,8 @@ struct OpenFile {
     file: Arc<dyn Ranges>,
     metadata: ParquetMetaData,
     layout: Arc<Layout>,
-    /// The readers of the current row group, and how many rows they have left.
-    readers: Vec<Decoder>,
+    /// Those of the current row group, and how many rows they have left.
+    decoders: Vec<Option<Decoder>>,
     left: u64,
     _slot: Slot,
 }
@@ -79,43 +57,67 @@ impl<T: RecordType + 'static> FileReader<T> {
         let metadata = ParquetMetaDataReader::new()
             .parse_and_finish(&Pages::new(Arc::clone(&file), file.size()))
             .map_err(|error| format!("it is no whole Parquet file ({error})"))?;
-        let rows = metadata.row_groups().iter().map(|group| group.num_rows().max(0) as u64).sum();
+        let rows = metadata.row_groups().iter().map(rows_of).sum();
         if self.position.rows > 0 && self.position.extent != (file.size(), rows) {
             return Err("it has changed since the checkpoint, which has read part of it".into());
         }
         self.position.extent = (file.size(), rows);
         let schema = metadata.file_metadata().schema_descr();
         let layout = Arc::new(Layout::new(schema, fields_of::<Record<T>>())?);
-        Ok(OpenFile { file, metadata, layout, readers: Vec::new(), left: 0, _slot: slot })
+        Ok(OpenFile { file, metadata, layout, decoders: Vec::new(), left: 0, _slot: slot })
     }
 }
 
+fn rows_of(group: &RowGroupMetaData) -> u64 {
+    group.num_rows().max(0) as u64
+}
+
 impl OpenFile {
-    /// Opens the row group that has the row with this index, and goes to that row.
-    fn seek(&mut self, mut row: u64) -> Result<()> {
-        let mut groups = self.metadata.row_groups().iter();
-        let (group, rows) = loop {
-            let group = groups.next().ok_or("it has no more rows")?;
-            match group.num_rows().max(0) as u64 {
-                rows if row < rows => break (group, rows),
+    /// The row group that has the row with this index, and the row's index there.
+    fn group_of(&self, mut row: u64) -> Result<(&RowGroupMetaData, u64)> {
+        for group in self.metadata.row_groups() {
+            match rows_of(group) {
+                rows if row < rows => return Ok((group, row)),
                 rows => row -= rows,
             }
-        };
-        let open = |&index: &usize| {
-            let column = group.column(index);
-            let (start, length) = column.byte_range();
-            let pages = Arc::new(Pages::new(Arc::clone(&self.file), start + length));
-            let mut reader = Decoder::new(column, || {
-                Ok(Box::new(SerializedPageReader::new(pages.clone(), column, rows as usize, None)?))
-            })?;
-            for skipped in (0..row as usize).step_by(MOST_ROWS) {
-                reader.read(MOST_ROWS.min(row as usize - skipped))?;
-            }
-            Ok(reader)
-        };
-        self.readers = self.layout.columns.iter().map(open).collect::<Result<_>>()?;
-        self.left = rows - row;
-        Ok(())
+        }
+        Err("it has no more rows".into())
+    }
+
+    /// A reader of the `nth` wanted column, at the row with this index.
+    fn decoder(&self, nth: usize, row: u64) -> Result<Decoder> {
+        let (group, row) = self.group_of(row)?;
+        let (column, rows) = (group.column(self.layout.columns[nth]), rows_of(group) as usize);
+        let (start, length) = column.byte_range();
+        let pages = Arc::new(Pages::new(Arc::clone(&self.file), start + length));
+        let mut decoder = Decoder::new(column, || {
+            Ok(Box::new(SerializedPageReader::new(pages.clone(), column, rows, None)?))
+        })?;
+        for skipped in (0..row as usize).step_by(SKIPPED_AT_ONCE) {
+            decoder.read(SKIPPED_AT_ONCE.min(row as usize - skipped), &mut Column::default())?;
+        }
+        Ok(decoder)
+    }
+
+    /// Reads at most `limit` rows, from the one with the index `first` on, and returns how many.
+    fn read(&mut self, first: u64, limit: usize, columns: &mut [Column]) -> Result<u64> {
+        let starts_group = self.left == 0;
+        if starts_group {
+            self.left = self.group_of(first).map(|(group, row)| rows_of(group) - row)?;
+            self.decoders.resize_with(columns.len(), || None);
+        }
+        let rows = self.left.min(limit as u64);
+        for (nth, column) in columns.iter_mut().enumerate() {
+            // One by one, so that a column's next pages take the memory of its last ones.
+            let mut decoder = match self.decoders[nth].take().filter(|_| !starts_group) {
+                Some(decoder) => decoder,
+                None => self.decoder(nth, first)?,
+            };
+            decoder.read(rows as usize, column)?;
+            self.decoders[nth] = Some(decoder);
+        }
+        self.left -= rows;
+        Ok(rows)
     }
 }
 
@@ -126,22 +128,13 @@ impl<T: RecordType + 'static> Reader for FileReader<T> {
     fn read(&mut self, batch: &mut Rows<T>, cx: &Context<'_>) -> Result<Status> {
         let mut open = match self.open.take() {
             Some(open) => open,
-            None if let Some(slot) = self.slots.take() => self.open(slot)?,
+            None if let Some(slot) = self.slots.take(&self.name, cx.waker()) => self.open(slot)?,
             None => return Ok(Status::Pending),
         };
         let Position { rows: before, extent: (_, all) } = self.position;
         if before < all {
-            if open.left == 0 {
-                open.seek(before)?;
-            }
-            let rows = open.left.min(cx.limit().min(MOST_ROWS) as u64);
-            let columns = open.readers.iter_mut().map(|reader| reader.read(rows as usize));
-            batch.fill(
-                Arc::clone(&open.layout),
-                columns.collect::<Result<_>>()?,
-                before..before + rows,
-            );
-            open.left -= rows;
+            let rows = open.read(before, cx.limit(), batch.start(&open.layout))?;
+            batch.rows = before..before + rows;
             self.position.rows += rows;
         }
         self.open = Some(open).filter(|_| self.position.rows < all);

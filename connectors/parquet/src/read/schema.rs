@@ -7,6 +7,7 @@ use parquet::basic::{ConvertedType, Repetition};
 use parquet::schema::types::{SchemaDescriptor, Type};
 
 use super::leaf::Leaf;
+use super::probe::Fields;
 
 pub(super) struct Layout {
     pub root: Node,
@@ -16,6 +17,8 @@ pub(super) struct Layout {
     pub defined_at: Vec<i16>,
     /// The names of all the file's top-level fields.
     pub names: Vec<String>,
+    /// The fields of the record's type, if that is a derived struct.
+    pub derived_fields: Option<&'static [&'static str]>,
 }
 
 pub(super) struct Node {
@@ -56,7 +59,9 @@ impl Node {
 
 impl Layout {
     /// With the top-level fields that are `wanted`, or else with all.
-    pub fn new(schema: &SchemaDescriptor, wanted: Option<&[&str]>) -> Result<Self> {
+    pub fn new(schema: &SchemaDescriptor, wanted: Option<Fields>) -> Result<Self> {
+        let derived_fields = wanted.filter(|it| it.is_derived).map(|it| it.names);
+        let wanted = wanted.map(|it| it.names);
         let all = schema.root_schema().get_fields();
         let names = Vec::from_iter(all.iter().map(|field| field.name().to_owned()));
         let is_wanted = |index: &usize| wanted.is_none_or(|it| it.contains(&&*names[*index]));
@@ -71,7 +76,7 @@ impl Layout {
             return Err(format!("it has none of the columns `{wanted}`, but `{names}`").into());
         }
         let root = builder.node("", "", (0, 0), 0, Kind::Struct(fields));
-        Ok(Self { root, columns, defined_at: builder.defined_at, names })
+        Ok(Self { root, columns, defined_at: builder.defined_at, names, derived_fields })
     }
 }
 
