@@ -73,7 +73,7 @@ impl<T: RecordType + 'static> Batch for Rows<T> {
     fn feed<'b>(&'b self, collector: &mut impl Collector<Self::Record<'b>>) -> Result<(), Stop> {
         let Some(layout) = &self.layout else { return Ok(()) };
         let mut cursors = Cursors::new(&self.columns, layout);
-        let flat = layout.derived_fields.and_then(|names| Flat::new(names, &self.columns, layout));
+        let flat = Flat::new(&self.columns, layout);
         for index in 0..self.len() {
             let record = match flat.as_ref().and_then(|flat| flat.read(index)) {
                 Some(record) => record,

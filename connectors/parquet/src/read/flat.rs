@@ -9,7 +9,7 @@ use super::columns::{Column, Values};
 use super::direct::{Direct, scalar_methods};
 use super::error::Error;
 use super::leaf::{Leaf, Wanted};
-use super::schema::{Kind, Layout};
+use super::schema::Layout;
 
 type Outcome<T> = Result<T, Error>;
 
@@ -28,25 +28,21 @@ struct Field<'de> {
 }
 
 impl<'de> Flat<'de> {
-    /// `None` unless each of these fields has a column of single values.
-    pub fn new(names: &[&str], columns: &'de [Column], layout: &Layout) -> Option<Self> {
-        let nodes = layout.root.fields();
-        let field = |name: &&str| {
-            let node = nodes.iter().find(|node| node.name == *name)?;
-            let Kind::Leaf(leaf) = node.kind else { return None };
-            let Column { definitions, values, .. } = &columns[node.columns.start];
+    /// `None` unless the layout is [flat](Layout::flat).
+    pub fn new(columns: &'de [Column], layout: &Layout) -> Option<Self> {
+        let field = |&(column, leaf): &(usize, Leaf)| {
+            let Column { definitions, values, .. } = &columns[column];
             let (mut indices, mut taken) = (Vec::new(), 0);
             if values.len() < definitions.len() {
                 indices.extend(definitions.iter().map(|&level| {
-                    let has_value = level == node.definition;
+                    let has_value = level == layout.defined_at[column];
                     taken += u32::from(has_value);
                     if has_value { taken - 1 } else { NULL }
                 }));
             }
-            Some(Field { direct: Direct::of(leaf, values), leaf, values, indices })
+            Field { direct: Direct::of(leaf, values), leaf, values, indices }
         };
-        let fields = names.iter().map(field).collect::<Option<_>>()?;
-        (names.len() == nodes.len()).then_some(Self(fields))
+        Some(Self(layout.flat.as_ref()?.iter().map(field).collect()))
     }
 
     /// The row with this index in the batch.

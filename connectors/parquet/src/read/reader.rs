@@ -15,8 +15,8 @@ use super::files::Files;
 use super::pages::Pages;
 use super::probe::fields_of;
 use super::schema::Layout;
-
 use super::slots::{Slot, Slots};
+
 /// So many rows are decoded at once on the way to a checkpoint's position.
 const SKIPPED_AT_ONCE: usize = 16_384;
 
@@ -73,20 +73,20 @@ fn rows_of(group: &RowGroupMetaData) -> u64 {
 }
 
 impl OpenFile {
-    /// The row group that has the row with this index, and the row's index there.
-    fn group_of(&self, mut row: u64) -> Result<(&RowGroupMetaData, u64)> {
-        for group in self.metadata.row_groups() {
+    /// The index of the row group that has the row with this index, and the row's index there.
+    fn group_of(&self, mut row: u64) -> Result<(usize, u64)> {
+        for (index, group) in self.metadata.row_groups().iter().enumerate() {
             match rows_of(group) {
-                rows if row < rows => return Ok((group, row)),
+                rows if row < rows => return Ok((index, row)),
                 rows => row -= rows,
             }
         }
         Err("it has no more rows".into())
     }
 
-    /// A reader of the `nth` wanted column, at the row with this index.
-    fn decoder(&self, nth: usize, row: u64) -> Result<Decoder> {
-        let (group, row) = self.group_of(row)?;
+    /// A reader of the `nth` wanted column, at a row of a row group.
+    fn decoder(&self, nth: usize, (group, row): (usize, u64)) -> Result<Decoder> {
+        let group = self.metadata.row_group(group);
         let (column, rows) = (group.column(self.layout.columns[nth]), rows_of(group) as usize);
         let (start, length) = column.byte_range();
         let pages = Arc::new(Pages::new(Arc::clone(&self.file), start + length));
@@ -101,20 +101,20 @@ impl OpenFile {
 
     /// Reads at most `limit` rows, from the one with the index `first` on, and returns how many.
     fn read(&mut self, first: u64, limit: usize, columns: &mut [Column]) -> Result<u64> {
-        let starts_group = self.left == 0;
-        if starts_group {
-            self.left = self.group_of(first).map(|(group, row)| rows_of(group) - row)?;
+        let start = (self.left == 0).then(|| self.group_of(first)).transpose()?;
+        if let Some((group, row)) = start {
+            self.left = rows_of(self.metadata.row_group(group)) - row;
             self.decoders.resize_with(columns.len(), || None);
         }
         let rows = self.left.min(limit as u64);
         for (nth, column) in columns.iter_mut().enumerate() {
-            // One by one, so that a column's next pages take the memory of its last ones.
-            let mut decoder = match self.decoders[nth].take().filter(|_| !starts_group) {
-                Some(decoder) => decoder,
-                None => self.decoder(nth, first)?,
-            };
+            if let Some(start) = start {
+                // One by one, so that a column's next pages take the memory of its last ones.
+                self.decoders[nth] = None;
+                self.decoders[nth] = Some(self.decoder(nth, start)?);
+            }
+            let decoder = self.decoders[nth].as_mut().expect("its row group has been started");
             decoder.read(rows as usize, column)?;
-            self.decoders[nth] = Some(decoder);
         }
         self.left -= rows;
         Ok(rows)

@@ -17,8 +17,8 @@ pub(super) struct Layout {
     pub defined_at: Vec<i16>,
     /// The names of all the file's top-level fields.
     pub names: Vec<String>,
-    /// The fields of the record's type, if that is a derived struct.
-    pub derived_fields: Option<&'static [&'static str]>,
+    /// The column of each field in turn, if the record is a derived struct of single values.
+    pub flat: Option<Vec<(usize, Leaf)>>,
 }
 
 pub(super) struct Node {
@@ -75,9 +75,20 @@ impl Layout {
             let (wanted, names) = (wanted.join("`, `"), names.join("`, `"));
             return Err(format!("it has none of the columns `{wanted}`, but `{names}`").into());
         }
+        let flat = derived_fields.and_then(|names| flat_columns(names, &fields));
         let root = builder.node("", "", (0, 0), 0, Kind::Struct(fields));
-        Ok(Self { root, columns, defined_at: builder.defined_at, names, derived_fields })
+        Ok(Self { root, columns, defined_at: builder.defined_at, names, flat })
     }
+}
+
+/// `None` unless each of these names has one of the nodes, and that is a column of single values.
+fn flat_columns(names: &[&str], nodes: &[Node]) -> Option<Vec<(usize, Leaf)>> {
+    let column = |name: &&str| {
+        let node = nodes.iter().find(|node| node.name == *name)?;
+        let Kind::Leaf(leaf) = node.kind else { return None };
+        Some((node.columns.start, leaf))
+    };
+    if names.len() == nodes.len() { names.iter().map(column).collect() } else { None }
 }
 
 /// A definition level and a depth.
