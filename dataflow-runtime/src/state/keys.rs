@@ -142,7 +142,7 @@ impl Key for Text {
     fn stable_hash(&self) -> u64 {
         // A short key's bits are the words in which the hash takes its `str`.
         let short = || route_of(&(self.bits() << 1 >> 1, u8::MAX));
-        self.long().map_or_else(short, |_| self.with_str(route_of))
+        self.long().map_or_else(short, |text| text.with_str(route_of))
     }
 
     fn owned_bytes(&self) -> Option<usize> {

@@ -35,8 +35,9 @@ impl Long {
     /// Takes `text`, which fills at least one lane, as its own, and returns its hash.
     #[inline(never)]
     pub fn assign(&mut self, text: &str) -> u64 {
+        assert!(text.len() >= LANE);
         self.length = text.len();
-        if !(LANE..=LANE * LANES).contains(&text.len()) {
+        if !self.fits() {
             return self.assign_whole(text);
         }
         let (hashers, mut hash) = (&*HASHERS, text.len() as u64);
@@ -71,20 +72,19 @@ impl Long {
     }
 
     #[inline]
-    pub fn with_bytes<R>(&self, read: impl FnOnce(&[u8]) -> R) -> R {
+    pub fn with_str<R>(&self, read: impl FnOnce(&str) -> R) -> R {
         if !self.fits() {
-            return read(self.whole.as_bytes());
+            return read(&self.whole);
         }
         let mut bytes = [0; LANE * LANES];
         for (index, lane) in self.lanes.iter().enumerate() {
             bytes[start_of(index, self.length)..][..LANE].copy_from_slice(lane);
         }
-        read(&bytes[..self.length])
+        read(str::from_utf8(&bytes[..self.length]).expect("the key was copied from a string"))
     }
 
-    /// Its text, if that is a `String` already.
-    pub fn take_whole(&mut self) -> Option<String> {
-        (!self.fits()).then(|| std::mem::take(&mut self.whole))
+    pub fn into_string(self) -> String {
+        if self.fits() { self.with_str(str::to_owned) } else { self.whole }
     }
 }
 

@@ -51,23 +51,20 @@ impl Text {
     }
 
     #[inline]
-    pub(super) fn into_string(mut self) -> String {
-        let whole = self.long.as_mut().filter(|_| self.high == LONG).and_then(|it| it.take_whole());
-        whole.unwrap_or_else(|| self.with_str(str::to_owned))
-    }
-
-    #[inline]
-    pub(super) fn with_str<R>(&self, read: impl FnOnce(&str) -> R) -> R {
-        self.with_bytes(|bytes| {
-            read(str::from_utf8(bytes).expect("the key was packed from a string"))
-        })
+    pub(super) fn into_string(self) -> String {
+        match self.long {
+            Some(text) if self.high == LONG => text.into_string(),
+            _ => self.with_bytes(|bytes| {
+                str::from_utf8(bytes).expect("the key was packed from a string").to_owned()
+            }),
+        }
     }
 
     #[inline]
     pub(super) fn with_bytes<R>(&self, read: impl FnOnce(&[u8]) -> R) -> R {
         let bytes = self.bits().to_le_bytes();
         match self.long() {
-            Some(text) => text.with_bytes(read),
+            Some(text) => text.with_str(|text| read(text.as_bytes())),
             None => read(&bytes[..usize::from(bytes[SHORT]) & SHORT]),
         }
     }
@@ -126,11 +123,11 @@ impl Hash for Text {
 
 impl serde::Serialize for Text {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match serializer.is_human_readable() {
-            true => self.with_str(|text| serializer.serialize_str(text)),
+        self.with_bytes(|bytes| match serializer.is_human_readable() {
+            true => serializer.serialize_str(str::from_utf8(bytes).expect("it was a string")),
             // postcard writes bytes as it does a string, and these need no second check.
-            false => self.with_bytes(|bytes| serializer.serialize_bytes(bytes)),
-        }
+            false => serializer.serialize_bytes(bytes),
+        })
     }
 }
 

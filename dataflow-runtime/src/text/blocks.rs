@@ -57,6 +57,9 @@ impl<'b> BatchText<'b> {
 #[cold]
 #[inline(never)]
 fn padded<const N: usize>(part: &[u8]) -> [u8; N] {
+    if let Some(bytes) = part.first_chunk() {
+        return *bytes;
+    }
     let mut bytes = [0; N];
     let Some(last) = part.last_chunk().map(|last| u64::from_le_bytes(*last)) else {
         bytes[..8].copy_from_slice(&short_word(part).to_le_bytes());

@@ -16,7 +16,6 @@ mod tests;
 use deserializer::Values;
 use serde::Deserialize;
 use shapes::Shape;
-
 use stops::Stops;
 
 use super::blocks::BatchText;
