@@ -54,9 +54,12 @@ impl Text {
     pub(super) fn into_string(self) -> String {
         match self.long {
             Some(text) if self.high == LONG => text.into_string(),
-            _ => self.with_bytes(|bytes| {
-                str::from_utf8(bytes).expect("the key was packed from a string").to_owned()
-            }),
+            _ => {
+                // With its padding and length, which are ASCII, it is checked as two whole words.
+                let bytes = (self.bits() << 1 >> 1).to_le_bytes();
+                let padded = str::from_utf8(&bytes).expect("the key was packed from a string");
+                padded[..usize::from(bytes[SHORT])].to_owned()
+            }
         }
     }
 

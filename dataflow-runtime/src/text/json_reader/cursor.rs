@@ -147,8 +147,9 @@ impl<'de, 'i> Cursor<'de, 'i> {
         }
     }
 
+    /// Passes the string at whose quote it stands.
     #[inline(always)]
-    fn skip_string(&mut self) -> Option<()> {
+    pub fn skip_string(&mut self) -> Option<()> {
         let bytes = self.bytes;
         self.string(
             #[inline(always)]
@@ -220,34 +221,44 @@ impl<'de, 'i> Cursor<'de, 'i> {
         } else if first <= b'9' {
             self.number().map(drop)
         } else if first | 0x20 == b'{' {
-            // On a copy, so that the callers can keep their cursor in registers.
-            let mut copy = *self;
-            let skipped = if first == b'{' {
-                copy.skip_items::<b'{', b'}'>()
-            } else {
-                copy.skip_items::<b'[', b']'>()
-            };
-            self.at = copy.at;
-            skipped
+            let Self { bytes, stops, at, depth, .. } = *self;
+            self.at = match first {
+                b'{' => end_of_items::<b'{', b'}'>(bytes, stops, at, depth),
+                _ => end_of_items::<b'[', b']'>(bytes, stops, at, depth),
+            }?;
+            Some(())
         } else {
             self.literal()
         }
     }
 
-    #[inline(never)]
-    fn skip_items<const OPENING: u8, const CLOSING: u8>(&mut self) -> Option<()> {
-        self.open(OPENING)?;
-        let mut has_item = self.has_item(CLOSING, true);
-        while has_item {
-            if OPENING == b'{' {
-                self.sees(b'"').then_some(())?;
-                self.skip_string()?;
-                self.eat(b':')?;
-            }
-            self.skip()?;
-            has_item = self.byte(self.at) != Some(CLOSING) && self.has_item(CLOSING, false);
+    }
+
+/// Where the object or array ends that opens `at` this place. It takes the parts of a cursor, since
+/// those are passed in registers.
+#[inline(never)]
+fn end_of_items<const OPENING: u8, const CLOSING: u8>(
+    bytes: &[u8],
+    stops: &[u8],
+    at: usize,
+    depth: usize,
+) -> Option<usize> {
+    let depth = Some(depth + 1).filter(|&depth| depth < MAX_DEPTH)?;
+    let mut cursor = Cursor { depth, ..Cursor::new("", bytes, stops, at + 1) };
+    if !cursor.has_item(CLOSING, true) {
+        return Some(cursor.at + 1);
+    }
+    loop {
+        if OPENING == b'{' {
+            cursor.sees(b'"').then_some(())?;
+            cursor.skip_string()?;
+            cursor.eat(b':')?;
         }
-        self.close(CLOSING)
+        cursor.skip()?;
+        if cursor.byte(cursor.at)? != b',' && cursor.peek()? != b',' {
+            return (cursor.byte(cursor.at)? == CLOSING).then_some(cursor.at + 1);
+        }
+        cursor.at += 1;
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::any::type_name;
 use std::cell::Cell;
-use std::mem;
+
 
 use dataflow_core::record::is_derived;
 use serde::de::value::BorrowedStrDeserializer;
@@ -17,13 +17,17 @@ use super::items::Key;
 /// With more, the search for a key that is not known would pass too many slots.
 const MAX_KEYS: usize = 160;
 
+/// These two of a shape's keys stand for the opening brace, and for any key that is not known.
+const BRACE: u8 = 0;
+const UNKNOWN: u8 = 1;
+
 /// The keys that one struct has met.
 pub(super) struct Shape {
     /// The name of the struct's visitor, and its fields. They are compared by address.
     owner: (Name, &'static [Name]),
     /// What a visitor that serde has not derived does with a key is not known, so it gets them all.
     is_derived: bool,
-    /// The first stands for the opening brace. There is room for any index, so none is checked.
+    /// There is room for any index, so none is checked.
     keys: Box<[KnownKey; 256]>,
     count: usize,
     /// The index of a key by its [`hash`], for when the keys come in another order. It is probed
@@ -33,7 +37,7 @@ pub(super) struct Shape {
 
 #[derive(Clone)]
 struct KnownKey {
-    /// Its text, from after the comma up to the value.
+    /// Its text, from the end of the value or the brace before it up to its own value.
     text: [u8x16; 2],
     /// The bits of the bytes of `text` that count.
     mask: [u16; 2],
@@ -42,16 +46,21 @@ struct KnownKey {
     next: Cell<u8>,
     /// `None` if the struct ignores it.
     field: Option<Name>,
+    /// Whether a string follows that the struct ignores. `text` then has its quote too.
+    has_ignored_string: bool,
 }
 
 impl KnownKey {
     fn new(text: &[u8; AHEAD], length: usize, field: Option<Name>) -> Self {
+        let has_ignored_string = field.is_none() && text.get(length) == Some(&b'"');
+        let compared = length + usize::from(has_ignored_string);
         Self {
             text: [0, 1].map(|at| u8x16::from_array(text.as_chunks().0[at])),
-            mask: [0, 16].map(|shift| (u32::MAX >> (AHEAD - length) >> shift) as u16),
+            mask: [0, 16].map(|shift| (u32::MAX >> (AHEAD - compared) >> shift) as u16),
             length: length as u16,
-            next: Cell::new(0),
+            next: Cell::new(UNKNOWN),
             field,
+            has_ignored_string,
         }
     }
 
@@ -87,7 +96,8 @@ impl Shape {
     ) -> usize {
         // No text has this byte.
         let keys = Box::new(std::array::repeat(KnownKey::new(&[0xff; AHEAD], 1, None)));
-        shapes.push(Self { owner, is_derived: is_derived(), keys, count: 1, by_hash: [0; 256] });
+        let count = usize::from(UNKNOWN) + 1;
+        shapes.push(Self { owner, is_derived: is_derived(), keys, count, by_hash: [0; 256] });
         shapes.len() - 1
     }
 
@@ -110,18 +120,17 @@ impl Shape {
 pub(super) struct Members<'v, 'de, 'i> {
     values: &'v mut Values<'de, 'i>,
     shape: usize,
-    /// The index of the last key that was known.
+    /// The index of the last key.
     last: u8,
-    is_first: bool,
-    /// Where a key starts that was not known, until its value is asked for.
+    /// Where the text starts of a key that was not known, until its value is asked for.
     unknown: Option<usize>,
 }
 
 enum Found {
     /// The cursor is at its value.
     Field(Name),
-    /// The cursor is before it.
-    UnknownKey,
+    /// With the start of its text. The cursor is at its quote.
+    UnknownKey(usize),
     End,
 }
 
@@ -129,37 +138,36 @@ impl<'v, 'de, 'i> Members<'v, 'de, 'i> {
     /// `values` has passed the opening brace.
     #[inline(always)]
     pub fn new(values: &'v mut Values<'de, 'i>, shape: usize) -> Self {
-        Self { values, shape, last: 0, is_first: true, unknown: None }
+        Self { values, shape, last: BRACE, unknown: None }
     }
 
     /// Passes the members that are known to be ignored.
     #[inline(always)]
     fn find(&mut self) -> Option<Found> {
         let (mut cursor, shape) = (self.values.cursor, &self.values.shapes[self.shape]);
-        let mut has_item = cursor.has_item(b'}', mem::take(&mut self.is_first));
         let mut last = &shape.keys[usize::from(self.last)];
         let found = loop {
-            if !has_item {
-                break Found::End;
-            }
-            let Some(ahead) = cursor.ahead() else { break Found::UnknownKey };
-            let mut index = last.next.get();
-            if !shape.keys[usize::from(index)].starts(ahead) {
+            let (start, ahead, mut index) = (cursor.at, cursor.ahead(), last.next.get());
+            if !ahead.is_some_and(|ahead| shape.keys[usize::from(index)].starts(ahead)) {
                 std::hint::cold_path();
-                let length = cursor.string_end().and_then(|end| end.checked_sub(cursor.at));
-                let Some(known) = length.and_then(|length| shape.search(ahead, length, last))
-                else {
-                    break Found::UnknownKey;
+                // Only a key that has passed these checks after `last` is ever expected after it.
+                if !cursor.has_item(b'}', self.last == BRACE) {
+                    break Found::End;
+                }
+                cursor.sees(b'"').then_some(())?;
+                let length = cursor.string_end()? - start;
+                let Some(known) = ahead.and_then(|ahead| shape.search(ahead, length, last)) else {
+                    break Found::UnknownKey(start);
                 };
                 index = known;
             }
             (self.last, last) = (index, &shape.keys[usize::from(index)]);
-            cursor.at += usize::from(last.length);
-            if let Some(field) = last.field {
-                break Found::Field(field);
+            cursor.at = start + usize::from(last.length);
+            match last.field {
+                _ if last.has_ignored_string => cursor.skip_string()?,
+                Some(field) => break Found::Field(field),
+                None => cursor.skip()?,
             }
-            cursor.skip()?;
-            has_item = cursor.eat(b',').is_some();
         };
         self.values.cursor.at = cursor.at;
         Some(found)
@@ -169,7 +177,7 @@ impl<'v, 'de, 'i> Members<'v, 'de, 'i> {
     fn value(&mut self) -> Result<&mut Values<'de, 'i>> {
         if let Some(start) = self.unknown.take() {
             self.values.pass(|cursor| cursor.eat(b':'))?;
-            self.last = learn(self.values, self.shape, self.last, start).unwrap_or(self.last);
+            self.last = learn(self.values, self.shape, self.last, start).unwrap_or(UNKNOWN);
         }
         Ok(self.values)
     }
@@ -195,8 +203,9 @@ fn learn(values: &mut Values<'_, '_>, shape: usize, last: u8, at: usize) -> Opti
     let mut start = end;
     start.at = at;
     let ahead = start.ahead()?;
-    let mut slot = hash(ahead, start.string_end()?.checked_sub(at)?)?;
-    let name = start.peek().and_then(|_| start.plain_string())?;
+    start.at += ahead.iter().position(|&byte| byte == b'"')?;
+    let mut slot = hash(ahead, start.string_end()? - at)?;
+    let name = start.plain_string()?;
     let field = shape.owner.1.iter().copied().find(|&field| field == name);
     let length = end.at - at + usize::from(ahead[end.at - at] == b' ');
     shape.keys[shape.count] = KnownKey::new(ahead, length, field);
@@ -218,8 +227,8 @@ impl<'de> MapAccess<'de> for Members<'_, 'de, '_> {
             Some(Found::Field(field)) => {
                 seed.deserialize(BorrowedStrDeserializer::new(field)).map(Some)
             }
-            Some(Found::UnknownKey) => {
-                self.unknown = Some(self.values.cursor.at);
+            Some(Found::UnknownKey(start)) => {
+                self.unknown = Some(start);
                 seed.deserialize(Key::at(self.values)?).map(Some)
             }
             Some(Found::End) => Ok(None),

@@ -104,7 +104,11 @@ impl Vectors for Avx512 {
     }
 
     #[inline(always)]
-    fn list(self, mask: u64, _usual: usize, base: u16, out: &mut [u16; BLOCK]) {
+    fn list(self, mask: u64, usual: usize, base: u16, out: &mut [u16; BLOCK]) {
+        // A sparse list hardly moves on, so a wide store that spans two pages would stall many times.
+        if usual == 1 && mask.count_ones() <= 1 {
+            return out[0] = base + mask.trailing_zeros() as u16;
+        }
         let (all, halves): ([u8; BLOCK], _) = (std::array::from_fn(|at| at as u8), out.as_chunks_mut::<32>().0);
         unsafe {
             let indices = _mm512_maskz_compress_epi8(mask, _mm512_loadu_si512(all.as_ptr().cast()));
