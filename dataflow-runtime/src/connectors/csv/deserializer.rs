@@ -54,35 +54,49 @@ impl RowReader<'_, '_, &Cells> {
 impl<'r, C: RowCells<'r>> RowReader<'r, '_, C> {
     #[inline(always)]
     fn cell(&mut self) -> Result<&'r str, Error> {
+        Ok(self.cells.get(self.column()?))
+    }
+
+    /// Moves past the next column, and returns it.
+    #[inline(always)]
+    fn column(&mut self) -> Result<usize, Error> {
         if self.next >= self.end {
             return Err(Error::new(Kind::TooFewCells, "the cell is missing"));
         }
         self.next += 1;
-        Ok(self.cells.get(self.next - 1))
+        Ok(self.next - 1)
     }
+}
 
-    /// Reads a number that may be more than digits.
-    #[inline(never)]
-    fn parse<N, E: Display>(&mut self, parse: impl Fn(&str) -> Result<N, E>) -> Result<N, Error> {
-        let cell = self.cell()?;
-        let number =
-            if self.forms.has_decimal_comma { parse(&with_point(cell)) } else { parse(cell) };
-        number.map_err(|cause| Error::new(Kind::NotANumber, cause))
-    }
+/// Reads a number that may be more than digits.
+#[inline(never)]
+fn number<'r, N, E: Display>(
+    cells: impl RowCells<'r>,
+    column: usize,
+    forms: &Forms,
+    parse: impl Fn(&str) -> Result<N, E>,
+) -> Result<N, Error> {
+    let cell = cells.get(column);
+    let number = if forms.has_decimal_comma { parse(&with_point(cell)) } else { parse(cell) };
+    number.map_err(|cause| Error::new(Kind::NotANumber, cause))
+}
+
+/// Reads a cell of only digits. Inlined, it would keep a field's code out of its struct's.
+#[inline(never)]
+fn digits<'r>(cells: impl RowCells<'r>, column: usize) -> Option<u64> {
+    let (digits, batch_text) = cells.raw(column);
+    read_digits(digits, batch_text)
 }
 
 macro_rules! integers {
     ($($method:ident $visit:ident),*) => {$(
         #[inline(always)]
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-            let (digits, batch_text) = self.cells.raw(self.next);
-            match read_digits(digits, batch_text).and_then(|number| number.try_into().ok()) {
-                Some(number) if self.next < self.end => {
-                    self.next += 1;
-                    visitor.$visit(number)
-                }
-                _ => visitor.$visit(self.parse(integer)?),
-            }
+            let column = self.column()?;
+            visitor.$visit(match digits(self.cells, column).and_then(|it| it.try_into().ok()) {
+                Some(number) => number,
+                None => number(self.cells, column, self.forms, integer)?,
+            })
         }
     )*};
 }
@@ -91,7 +105,7 @@ macro_rules! floats {
     ($($method:ident $visit:ident),*) => {$(
         #[inline]
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-            visitor.$visit(self.parse(float)?)
+            visitor.$visit(number(self.cells, self.column()?, self.forms, float)?)
         }
     )*};
 }

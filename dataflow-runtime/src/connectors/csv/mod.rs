@@ -5,6 +5,7 @@
 //! a [`table`] turns the cells into a `T`.
 
 mod batch;
+mod by_field;
 mod candidate;
 mod cells;
 mod delimiter;

@@ -4,15 +4,14 @@
 //! reads on. The cells stay where they were read. Any other row is left to [`super::split`].
 
 use std::cell::RefCell;
-use std::mem;
 use std::ops::Range;
 
 use bumpalo::Bump;
 
 use super::cells::RowCells;
 use super::split::{Dialect, Rows, without_break};
-use crate::text::blocks::{BLOCK, BatchText, pop_bit};
-use crate::text::vectors::{Level, MAX_LISTED, Masks, Positions, Scan, Vectors};
+use crate::text::blocks::{BLOCK, BatchText};
+use crate::text::vectors::{Level, MAX_LISTED, Positions, Scan, Vectors};
 
 /// Whole rows, one after another.
 pub(super) struct Run {
@@ -25,31 +24,17 @@ pub(super) struct Run {
     dialect: Dialect,
 }
 
-/// The delimiters and line breaks of one block that are not inside quotes.
-#[derive(Clone, Copy, Default)]
-struct Block {
-    cell_ends: u64,
-    row_ends: u64,
-}
-
 /// What the runs of one batch share.
 #[derive(Default)]
 pub(super) struct Runs {
-    blocks: Vec<Block>,
+    /// For each block, its delimiters and line breaks that are not inside quotes.
+    blocks: Vec<u64>,
     /// How many of them are in use.
     marked: usize,
-    bounds: RefCell<Bounds>,
+    /// Where each cell ends, from the start of the run that is being fed.
+    ends: RefCell<Positions>,
     /// The cells that differ from their text in the file. Records borrow from it.
     unquoted: Bump,
-}
-
-/// Where the cells and rows end, in the run that is being fed.
-#[derive(Default)]
-struct Bounds {
-    /// Where each cell ends, from the start of the run.
-    ends: Positions,
-    /// For each row, how many cells it and those before it have. It has spare room at its end.
-    counts: Vec<u16>,
 }
 
 impl Runs {
@@ -67,8 +52,8 @@ impl Runs {
         // A run is no longer than a row may be, so a row that is too long is left to `rows`.
         let end = text.len().min(start + MAX_LISTED.min(rows.max_length()));
         let (first_block, bytes) = (self.marked, &text.as_bytes()[start..end]);
-        let needed = first_block + bytes.len() / BLOCK + Masks::BLOCKS;
-        self.blocks.resize(self.blocks.len().max(needed), Block::default());
+        let needed = first_block + bytes.len() / BLOCK + 1;
+        self.blocks.resize(self.blocks.len().max(needed), 0);
         let blocks = &mut self.blocks[first_block..];
         let Whole { length, rows, lines } = Level::widest().run(Marking { bytes, dialect, blocks });
         self.marked += length.div_ceil(BLOCK);
@@ -83,36 +68,42 @@ impl Runs {
         text: &'b str,
         mut each: impl FnMut(usize, &'b str, &InPlace<'b, '_>) -> Result<(), E>,
     ) -> Result<(), E> {
-        let (text, Bounds { ends, counts }) =
-            (&text[run.text.clone()], &mut *self.bounds.borrow_mut());
+        let (text, positions) = (&text[run.text.clone()], &mut *self.ends.borrow_mut());
         let blocks = &self.blocks[run.first_block..][..text.len().div_ceil(BLOCK)];
-        counts.resize(counts.len().max(run.rows + 1), 0);
-        let ends = Level::widest().run(Listing { blocks, ends, counts });
+        let ends = Level::widest().run(Listing { blocks, positions });
+        let mut rest = &ends[..ends.partition_point(|&end| usize::from(end) < text.len())];
+        let ends_row = |&end: &u16| text.as_bytes()[usize::from(end)] == b'\n';
+        let width = rest.len() / run.rows;
+        let is_even = rest.len() == width * run.rows
+            && rest.chunks_exact(width).all(|row| ends_row(&row[width - 1]));
         let quoted =
             Quoted { dialect: run.dialect, memory: &self.unquoted, last: RefCell::default() };
-        let (mut first, mut start) = (0, 0);
-        for &count in &counts[..run.rows] {
-            let ends = &ends[mem::replace(&mut first, count.into())..count.into()];
-            let next = usize::from(ends[ends.len() - 1]) + 1;
-            let row = without_break(&text[start..next]);
+        let mut start = 0;
+        loop {
+            let last = if is_even { Some(width - 1) } else { rest.iter().position(ends_row) };
+            let Some(ends) = last.and_then(|last| rest.split_off(..=last)) else { return Ok(()) };
+            let line_break = usize::from(ends[ends.len() - 1]);
+            let mut row = &text[start..line_break];
+            if row.ends_with('\r') {
+                row = without_break(row);
+            }
             each(
                 run.text.start + start,
                 row,
                 &InPlace { text, start, end: start + row.len(), ends, quoted: &quoted },
             )?;
-            start = next;
+            start = line_break + 1;
         }
-        Ok(())
     }
 }
 
-/// Finds the [`Block`]s of a run.
+/// Finds the [`Runs::blocks`] of a run.
 struct Marking<'a> {
     /// The text, from the start of a row.
     bytes: &'a [u8],
     dialect: Dialect,
-    /// It has room for each whole block of `bytes`, and for one [`Masks`] more.
-    blocks: &'a mut [Block],
+    /// It has room for each whole block of `bytes`, and for one more.
+    blocks: &'a mut [u64],
 }
 
 /// The rows that end before the first quote that is out of place.
@@ -128,71 +119,71 @@ impl Scan for Marking<'_> {
     #[inline(always)]
     fn run(self, vectors: impl Vectors) -> Whole {
         let Self { bytes, dialect, blocks } = self;
-        let has_quotes = Masks([u64::from(dialect.has_quotes).wrapping_neg(); _]);
-        let (mut in_quotes, mut after_break, mut after_close, mut after_cr) = (0, u64::MAX, 0, 0);
-        let (mut rows, mut quoted_breaks) = (0, Masks::default());
-        let mut count = 0;
-        for (part, marks) in
-            bytes.chunks(Masks::BLOCKS * BLOCK).zip(blocks.chunks_exact_mut(Masks::BLOCKS))
-        {
-            let [quotes, delimiters, line_breaks, crs] =
-                Masks::of(vectors, part, [b'"', dialect.delimiter, b'\n', b'\r']);
-            let quotes = quotes & has_quotes;
-            let opened = quotes.parity(&mut in_quotes);
+        // UTF-8 never has the byte 0xFF.
+        let quote = if dialect.has_quotes { b'"' } else { 0xFF };
+        let (whole, rest) = bytes.as_chunks();
+        let mut last = [0; BLOCK];
+        last[..rest.len()].copy_from_slice(rest);
+        let (mut in_quotes, mut after_break, mut after_close, mut after_cr) = (0, 1, 0, 0);
+        let (mut rows, mut quoted_breaks, mut count) = (0, 0, 0);
+        for marks in &mut blocks[..=whole.len()] {
+            let block = whole.get(count).unwrap_or(&last);
+            let (quotes, line_breaks) = (vectors.equal(block, quote), vectors.equal(block, b'\n'));
+            let opened = vectors.parity(quotes) ^ in_quotes;
+            in_quotes = (opened as i64 >> 63) as u64;
             let (opens, closes) = (quotes & opened, quotes & !opened);
-            let (cell_ends, mut row_ends) =
-                ((delimiters | line_breaks) & !opened, line_breaks & !opened);
+            let cell_ends = (vectors.equal(block, dialect.delimiter) | line_breaks) & !opened;
 
             // A quote that is written twice closes the cell and opens it again.
-            let closed = closes.advance(&mut after_close);
-            let faults = opens & !(cell_ends.advance(&mut after_break) | closed)
-                | closed & !(cell_ends | opens | crs)
-                | (closed & crs).advance(&mut after_cr) & !line_breaks;
-            if !faults.is_empty() {
-                std::hint::cold_path();
-                row_ends = row_ends & faults.before_first();
-            }
-            for (at, marks) in marks.iter_mut().enumerate() {
-                *marks = Block { cell_ends: cell_ends.0[at], row_ends: row_ends.0[at] };
-                rows += row_ends.0[at].count_ones() as usize;
-            }
-            (quoted_breaks, count) = (quoted_breaks | line_breaks & opened, count + Masks::BLOCKS);
-            if !faults.is_empty() {
-                break;
-            }
-        }
-        let last = blocks[..count].iter().enumerate().rfind(|(_, it)| it.row_ends != 0);
-        let length = last.map_or(0, |(at, it)| at * BLOCK + it.row_ends.ilog2() as usize + 1);
-        let count_lines = || memchr::memchr_iter(b'\n', &bytes[..length]).count();
-        Whole { length, rows, lines: if quoted_breaks.is_empty() { rows } else { count_lines() } }
-    }
-}
-
-/// Fills [`Bounds`].
-struct Listing<'a, 'e> {
-    blocks: &'a [Block],
-    ends: &'e mut Positions,
-    counts: &'a mut [u16],
-}
-
-impl<'e> Scan for Listing<'_, 'e> {
-    type Output = &'e [u16];
-
-    #[inline(always)]
-    fn run(self, vectors: impl Vectors) -> &'e [u16] {
-        let (mut ends, mut rows) = (self.ends.list(self.blocks.len() * BLOCK), 0);
-        for &Block { cell_ends, mut row_ends } in self.blocks {
-            // It writes a count even if no row ends here, which spares a branch that is hard to predict.
-            loop {
-                let (has_row, at) = (row_ends != 0, pop_bit(&mut row_ends) % BLOCK);
-                self.counts[rows] =
-                    ends.count as u16 + (cell_ends << (63 - at)).count_ones() as u16;
-                rows += usize::from(has_row);
-                if row_ends == 0 {
+            let closed = advance(closes, &mut after_close);
+            let strays = closed & !(cell_ends | opens);
+            let faults = opens & !(advance(cell_ends, &mut after_break) | closed);
+            (*marks, count) = (cell_ends, count + 1);
+            quoted_breaks |= line_breaks & opened;
+            if faults | strays | after_cr != 0 {
+                // CR LF may follow a closing quote too.
+                let crs = strays & vectors.equal(block, b'\r');
+                let faults = faults | strays & !crs | advance(crs, &mut after_cr) & !line_breaks;
+                if faults != 0 {
+                    *marks &= !faults & (faults - 1);
+                    rows += (*marks & line_breaks).count_ones() as usize;
                     break;
                 }
             }
-            ends.add_block(vectors, cell_ends, 4);
+            rows += (cell_ends & line_breaks).count_ones() as usize;
+        }
+        let ends_cell = |at: &usize| blocks[at / BLOCK] >> (at % BLOCK) & 1 == 1;
+        let marked = &bytes[..bytes.len().min(count * BLOCK)];
+        let length = memchr::memrchr_iter(b'\n', marked).find(ends_cell).map_or(0, |at| at + 1);
+        let count_lines = || memchr::memchr_iter(b'\n', &bytes[..length]).count();
+        Whole { length, rows, lines: if quoted_breaks == 0 { rows } else { count_lines() } }
+    }
+}
+
+/// The bytes that follow those of `mask`. `carry` goes from one block to the next.
+#[inline(always)]
+fn advance(mask: u64, carry: &mut u64) -> u64 {
+    mask << 1 | std::mem::replace(carry, mask >> 63)
+}
+
+/// Fills [`Runs::ends`].
+struct Listing<'a, 'p> {
+    blocks: &'a [u64],
+    positions: &'p mut Positions,
+}
+
+impl<'p> Scan for Listing<'_, 'p> {
+    type Output = &'p [u16];
+
+    #[inline(always)]
+    fn run(self, vectors: impl Vectors) -> &'p [u16] {
+        let mut ends = self.positions.list(self.blocks.len() * BLOCK);
+        // Listing as many for each block as the first ones need spares a branch that is hard to predict.
+        match self.blocks.iter().take(32).map(|block| block.count_ones()).max() {
+            Some(..=4) => ends.add_blocks::<4>(vectors, self.blocks),
+            Some(..=6) => ends.add_blocks::<6>(vectors, self.blocks),
+            Some(..=10) => ends.add_blocks::<8>(vectors, self.blocks),
+            _ => ends.add_blocks::<0>(vectors, self.blocks),
         }
         ends.finish()
     }
@@ -205,7 +196,7 @@ pub(super) struct InPlace<'b, 'r> {
     /// Where the row is, without its line break.
     start: usize,
     end: usize,
-    /// As in [`Bounds`].
+    /// Its part of [`Runs::ends`].
     ends: &'r [u16],
     quoted: &'r Quoted<'b>,
 }
@@ -237,7 +228,9 @@ impl<'b> RowCells<'b> for &InPlace<'b, '_> {
 
     #[inline(always)]
     fn raw(self, column: usize) -> (&'b [u8], BatchText<'b>) {
-        let bytes = self.span(column).and_then(|span| self.text.as_bytes().get(span));
+        let bytes = self
+            .span(column)
+            .and_then(|span| self.text.as_bytes().get(..span.end)?.get(span.start..));
         (bytes.unwrap_or_default(), BatchText::new(self.text))
     }
 }

@@ -1,6 +1,6 @@
 //! Asks a type which columns it wants.
 
-use dataflow_core::record::{Record, RecordType};
+use dataflow_core::record::{Record, RecordType, is_derived};
 use serde::de::value::{Error, MapDeserializer};
 use serde::de::{
     Deserialize, DeserializeSeed, Deserializer, Error as _, IntoDeserializer, MapAccess, Visitor,
@@ -21,9 +21,7 @@ pub(super) enum Shape {
 
 impl Shape {
     pub fn of<R: RecordType>() -> Self {
-        let mut shape = Self::Tuple(1);
-        let _always_an_error = Record::<R>::deserialize(Probe(&mut shape));
-        shape
+        Findings::of::<R>().shape
     }
 
     pub fn has_names(self) -> bool {
@@ -45,11 +43,30 @@ impl Shape {
     }
 }
 
-struct Probe<'s>(&'s mut Shape);
+/// The names of the fields and their aliases, if the type is a derived struct.
+pub(super) fn derived_fields<R: RecordType>() -> Option<&'static [&'static str]> {
+    let Findings { shape, is_derived } = Findings::of::<R>();
+    is_derived.then(|| shape.fields())
+}
+
+struct Findings {
+    shape: Shape,
+    is_derived: bool,
+}
+
+impl Findings {
+    fn of<R: RecordType>() -> Self {
+        let mut findings = Self { shape: Shape::Tuple(1), is_derived: false };
+        let _always_an_error = Record::<R>::deserialize(Probe(&mut findings));
+        findings
+    }
+}
+
+struct Probe<'s>(&'s mut Findings);
 
 impl Probe<'_> {
     fn finds<T>(self, shape: Shape) -> Result<T, Error> {
-        *self.0 = shape;
+        self.0.shape = shape;
         Err(Error::custom("a probe has no value"))
     }
 }
@@ -58,7 +75,7 @@ impl<'de> Deserializer<'de> for Probe<'_> {
     type Error = Error;
 
     fn deserialize_any<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Error> {
-        let unchanged = *self.0;
+        let unchanged = self.0.shape;
         self.finds(unchanged)
     }
 
@@ -68,11 +85,12 @@ impl<'de> Deserializer<'de> for Probe<'_> {
         fields: &'static [&'static str],
         _: V,
     ) -> Result<V::Value, Error> {
+        self.0.is_derived = is_derived::<V>();
         self.finds(Shape::Fields(fields))
     }
 
     fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-        *self.0 = Shape::Map;
+        self.0.shape = Shape::Map;
         visitor.visit_map(self)
     }
 

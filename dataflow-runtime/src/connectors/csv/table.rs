@@ -7,13 +7,14 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use dataflow_core::record::{Record, RecordType};
 use serde::Deserialize;
 
+use super::by_field::{ByField, columns_of};
 use super::cells::{Cells, RowCells, is_filled};
 use super::delimiter::DELIMITERS;
 use super::deserializer::{Key, RowReader};
 use super::error::{Error, Kind};
 use super::flattened::respell;
 use super::needed::missing_column;
-use super::shape::Shape;
+use super::shape::{Shape, derived_fields};
 use super::split::Row;
 use super::untyped::Forms;
 
@@ -74,6 +75,8 @@ pub(super) struct Table {
     shape: Shape,
     /// How many cells a whole row has, up to the last column with a name. 0 if that is unknown.
     width: usize,
+    /// The column of each field, once a record has shown that the type can be read [`ByField`].
+    columns: Option<Vec<usize>>,
     /// As the first record has left them. Each batch goes on from there.
     pub forms: Forms,
     pub has_records: bool,
@@ -88,6 +91,7 @@ impl Table {
             header,
             shape,
             width: width.unwrap_or(0),
+            columns: None,
             forms: Forms::new(matches!(shape, Shape::Flattened), has_decimal_comma),
             has_records: false,
             has_repeated_header: Arc::default(),
@@ -108,6 +112,9 @@ impl Table {
         let is_record =
             self.read::<R, _>(row, &mut forms, drop).map(|it| matches!(it, Read::Record(_)));
         (self.forms, self.has_records) = (forms, matches!(is_record, Ok(true)));
+        if let Some((fields, keys)) = derived_fields::<R>().zip(self.keys()) {
+            self.columns = columns_of(fields, keys).filter(|_| self.has_records);
+        }
         is_record
     }
 
@@ -137,7 +144,15 @@ impl Table {
         if cells.len() != self.width {
             self.check_width(row, cells)?;
         }
-        match self.deserialize::<R>(cells, forms) {
+        let first = forms.for_first_try();
+        let mut record = match &self.columns {
+            Some(columns) if cells.len() >= self.width => {
+                Record::<R>::deserialize(ByField { cells, columns, forms: first })
+            }
+            _ => self.deserialize::<R>(cells, first),
+        };
+        forms.mend(cells, move |forms| self.deserialize::<R>(cells, forms), &mut record);
+        match record {
             Ok(record) => Ok(Read::Record(take(record))),
             Err(error) => Err(self.explain(error, row, cells, forms)),
         }
@@ -164,7 +179,8 @@ impl Table {
         cells: impl RowCells<'r>,
         forms: &mut Forms,
     ) -> Result<(), Fault> {
-        if !row.text.starts_with('\u{feff}') && self.deserialize::<R>(cells, forms).is_ok() {
+        let read = |forms: &Forms| self.deserialize::<R>(cells, forms);
+        if !row.text.starts_with('\u{feff}') && forms.settle(cells, read).is_ok() {
             return Err(row.bad("this may be a record, or a repeat of the header"));
         }
         Ok(())
@@ -206,33 +222,32 @@ impl Table {
     }
 
     #[inline(always)]
+    fn keys(&self) -> Option<&[Key]> {
+        self.header.as_ref()?.keys.as_deref()
+    }
+
+    #[inline(always)]
     fn deserialize<'r, R: RecordType>(
         &'r self,
         cells: impl RowCells<'r>,
-        forms: &mut Forms,
+        forms: &Forms,
     ) -> Result<Record<'r, R>, Error> {
-        let keys = self.header.as_ref().and_then(|header| header.keys.as_deref());
+        let keys = self.keys();
         let end = match self.shape {
             _ if self.header.is_none() => cells.len(),
             // They cannot say that they need a cell, so those left out are empty.
             Shape::Map | Shape::Sequence => self.width,
             _ => self.width.min(cells.len()),
         };
-        forms.settle(
-            cells,
-            #[inline(always)]
-            |forms| {
-                let mut reader = RowReader { cells, keys, forms, next: 0, end };
-                let mut record = Record::<'r, R>::deserialize(&mut reader);
-                if keys.is_none()
-                    && record.is_ok()
-                    && (reader.next..end).any(|column| is_filled(cells.get(column)))
-                {
-                    record = Err(Error::new(Kind::TooManyCells, "the row has too many cells"));
-                }
-                record
-            },
-        )
+        let mut reader = RowReader { cells, keys, forms, next: 0, end };
+        let mut record = Record::<'r, R>::deserialize(&mut reader);
+        if keys.is_none()
+            && record.is_ok()
+            && (reader.next..end).any(|column| is_filled(cells.get(column)))
+        {
+            record = Err(Error::new(Kind::TooManyCells, "the row has too many cells"));
+        }
+        record
     }
 
     #[cold]

@@ -191,21 +191,40 @@ impl Forms {
         cells: impl RowCells<'r>,
         read: impl Fn(&Self) -> Result<T, Error>,
     ) -> Result<T, Error> {
-        MENDABLE.set(None);
-        let mut outcome = read(self);
-        if outcome.is_err() || MENDABLE.get().is_some() {
-            outcome = self.retry(cells, &{ read }, outcome);
-        }
+        let mut outcome = read(self.for_first_try());
+        self.mend(cells, read, &mut outcome);
         outcome
     }
 
+    /// The first try of [`Self::settle`], which may take a quicker way than the others.
+    #[inline(always)]
+    pub fn for_first_try(&self) -> &Self {
+        MENDABLE.set(None);
+        self
+    }
+
+    /// The rest of [`Self::settle`]. It works in place, as moving a new record costs a stall.
+    #[inline(always)]
+    pub fn mend<'r, T>(
+        &mut self,
+        cells: impl RowCells<'r>,
+        read: impl Fn(&Self) -> Result<T, Error>,
+        outcome: &mut Result<T, Error>,
+    ) {
+        if outcome.is_err() || MENDABLE.get().is_some() {
+            self.retry(cells, &{ read }, outcome);
+        }
+    }
+
     #[cold]
+    #[inline(never)]
     fn retry<'r, T>(
         &mut self,
         cells: impl RowCells<'r>,
         read: &dyn Fn(&Self) -> Result<T, Error>,
-        mut outcome: Result<T, Error>,
-    ) -> Result<T, Error> {
+        settled: &mut Result<T, Error>,
+    ) {
+        let mut outcome = read(self.for_first_try());
         // An untagged enum may refuse one form in passing, and the other for good.
         let (mut tried, mut last_record) = (Vec::new(), None);
         let outcome = loop {
@@ -232,7 +251,7 @@ impl Forms {
             last_record = outcome.ok().or(last_record);
             outcome = read(self);
         };
-        outcome.or_else(|error| last_record.ok_or(error))
+        *settled = outcome.or_else(|error| last_record.ok_or(error));
     }
 
     fn refused_column<'r, T>(

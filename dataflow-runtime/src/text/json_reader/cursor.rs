@@ -231,8 +231,7 @@ impl<'de, 'i> Cursor<'de, 'i> {
             self.literal()
         }
     }
-
-    }
+}
 
 /// Where the object or array ends that opens `at` this place. It takes the parts of a cursor, since
 /// those are passed in registers.

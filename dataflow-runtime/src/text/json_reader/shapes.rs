@@ -3,7 +3,6 @@
 use std::any::type_name;
 use std::cell::Cell;
 
-
 use dataflow_core::record::is_derived;
 use serde::de::value::BorrowedStrDeserializer;
 use serde::de::{Deserialize, DeserializeSeed, MapAccess};

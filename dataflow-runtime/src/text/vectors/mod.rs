@@ -1,9 +1,7 @@
 //! Compares 64 bytes at a time, with the widest instructions that the processor has.
 
-mod masks;
 mod positions;
 
-pub(crate) use masks::Masks;
 pub(crate) use positions::Positions;
 use wide::{u8x16, u16x8};
 
@@ -18,6 +16,13 @@ pub(crate) trait Vectors: Copy {
 
     /// The bytes that are less than `limit`, which is not 0.
     fn below(self, block: &[u8; BLOCK], limit: u8) -> u64;
+
+    /// The bytes up to which `mask` marks an odd number. Of quotes, that makes the opening ones and
+    /// the text after them.
+    #[inline(always)]
+    fn parity(self, mask: u64) -> u64 {
+        (0..6).fold(mask, |odd, step| odd ^ odd << (1 << step))
+    }
 
     /// Writes `base` plus the index of each bit of `mask` to the start of `out`, and anything to the rest.
     /// It may be quicker if there are at most `usual`.
@@ -126,7 +131,7 @@ mod tests {
     struct Comparing([u8; BLOCK], u8, u64);
 
     impl Scan for Comparing {
-        type Output = ([u64; 2], Vec<u16>);
+        type Output = ([u64; 3], Vec<u16>);
 
         #[inline(always)]
         fn run(self, vectors: impl Vectors) -> Self::Output {
@@ -134,7 +139,8 @@ mod tests {
             let mut listing = positions.list(2 * BLOCK);
             listing.add_block(vectors, 0, 1);
             listing.add_block(vectors, mask, 4);
-            let masks = [vectors.equal(&block, byte), vectors.below(&block, byte)];
+            let masks =
+                [vectors.equal(&block, byte), vectors.below(&block, byte), vectors.parity(mask)];
             (masks, listing.finish().to_vec())
         }
     }
@@ -147,7 +153,9 @@ mod tests {
         for density in 0..=u8::MAX {
             let (block, byte) = ([(); BLOCK].map(|()| rng.u8(..)), rng.u8(1..));
             let mask: u64 = bits(&|at| block[at] <= density);
-            let masks: [u64; 2] = [bits(&|at| block[at] == byte), bits(&|at| block[at] < byte)];
+            let parity = bits(&|at| (mask << (63 - at)).count_ones() % 2 == 1);
+            let masks: [u64; 3] =
+                [bits(&|at| block[at] == byte), bits(&|at| block[at] < byte), parity];
             let places = Vec::from_iter((64..128).filter(|at| mask >> (at - 64) & 1 == 1));
             for level in Level::all() {
                 assert_eq!(level.run(Comparing(block, byte, mask)), (masks, places.clone()));

@@ -55,7 +55,7 @@ impl<'p, const USUAL: usize> Scan for LineBreaks<'_, 'p, USUAL> {
 
 pub(crate) struct Listing<'p> {
     out: &'p mut [u16],
-    pub count: usize,
+    count: usize,
     base: u16,
 }
 
@@ -67,6 +67,13 @@ impl<'p> Listing<'p> {
         vectors.list(mask, usual, self.base, out.try_into().expect("it is a block"));
         self.count += mask.count_ones() as usize;
         self.base += BLOCK as u16;
+    }
+
+    #[inline(always)]
+    pub fn add_blocks<const USUAL: usize>(&mut self, vectors: impl Vectors, masks: &[u64]) {
+        for &mask in masks {
+            self.add_block(vectors, mask, USUAL);
+        }
     }
 
     #[inline(always)]

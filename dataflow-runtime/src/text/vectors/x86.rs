@@ -26,6 +26,7 @@ pub fn detect() -> impl Iterator<Item = Level> {
     let has_avx2 = is_x86_feature_detected!("avx2")
         && is_x86_feature_detected!("bmi1")
         && is_x86_feature_detected!("bmi2")
+        && is_x86_feature_detected!("pclmulqdq")
         && is_x86_feature_detected!("popcnt");
     let avx2 = has_avx2.then_some(Avx2(()));
     let has_avx512 = is_x86_feature_detected!("avx512bw") && is_x86_feature_detected!("avx512vbmi2");
@@ -36,12 +37,12 @@ pub fn detect() -> impl Iterator<Item = Level> {
 impl Level {
     #[inline(always)]
     pub fn run<S: Scan>(self, scan: S) -> S::Output {
-        #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
+        #[target_feature(enable = "avx2,bmi1,bmi2,pclmulqdq,popcnt")]
         fn with_avx2<S: Scan>(scan: S, vectors: Avx2) -> S::Output {
             scan.run(vectors)
         }
 
-        #[target_feature(enable = "avx512bw,avx512vbmi2,bmi1,bmi2,popcnt")]
+        #[target_feature(enable = "avx512bw,avx512vbmi2,bmi1,bmi2,pclmulqdq,popcnt")]
         fn with_avx512<S: Scan>(scan: S, vectors: Avx512) -> S::Output {
             scan.run(vectors)
         }
@@ -90,6 +91,15 @@ impl Vectors for Avx2 {
             )
         }
     }
+
+    /// A product without carries adds each bit to all those above it.
+    #[inline(always)]
+    fn parity(self, mask: u64) -> u64 {
+        unsafe {
+            let product = _mm_clmulepi64_si128::<0>(_mm_cvtsi64_si128(mask as i64), _mm_set1_epi8(-1));
+            _mm_cvtsi128_si64(product) as u64
+        }
+    }
 }
 
 impl Vectors for Avx512 {
@@ -101,6 +111,11 @@ impl Vectors for Avx512 {
     #[inline(always)]
     fn below(self, block: &[u8; BLOCK], limit: u8) -> u64 {
         unsafe { _mm512_cmplt_epu8_mask(_mm512_loadu_si512(block.as_ptr().cast()), _mm512_set1_epi8(limit as i8)) }
+    }
+
+    #[inline(always)]
+    fn parity(self, mask: u64) -> u64 {
+        Avx2(()).parity(mask)
     }
 
     #[inline(always)]
