@@ -5,6 +5,8 @@ mod csv;
 #[cfg(feature = "csv")]
 mod csv_cells;
 #[cfg(feature = "csv")]
+mod csv_fields;
+#[cfg(feature = "csv")]
 mod csv_layout;
 mod event_time;
 mod fields;

@@ -2,6 +2,8 @@
 //!
 //! Its errors are never shown: a row that fails here is read again by name.
 
+use std::collections::HashSet;
+
 use serde::de::{Deserialize, DeserializeSeed, Deserializer, SeqAccess, Visitor};
 
 use super::cells::RowCells;
@@ -9,11 +11,15 @@ use super::deserializer::{Key, RowReader};
 use super::error::Error;
 use super::untyped::Forms;
 
-/// The column of each field, if fields and keys pair up. With an alias they do so only in a header
-/// that names its field twice, and then no row is a record.
+/// The column of each field, if each has its own. serde lists aliases as fields: they all have a
+/// column only in a header that names a field twice, and then no row is a record.
 pub(super) fn columns_of(fields: &[&str], keys: &[Key]) -> Option<Vec<usize>> {
-    let column = |field: &&str| Some(keys.iter().find(|key| key.name == *field)?.column);
-    if fields.len() == keys.len() { fields.iter().map(column).collect() } else { None }
+    let mut taken = HashSet::new();
+    let column = |field: &&str| {
+        let key = keys.iter().find(|key| key.name == *field)?;
+        taken.insert(key.column).then_some(key.column)
+    };
+    fields.iter().map(column).collect()
 }
 
 pub(super) struct ByField<'f, C> {
