@@ -274,7 +274,10 @@ impl<'b, F> LineExchange<'b, F> {
     /// As [`Exchange::feed`].
     #[inline(never)]
     pub fn feed(&self, mut next: impl Next<&'b str>) -> Flow {
-        self.core
-            .feed(|_, bytes, stamp| next(decode(bytes).expect("it was written as text"), stamp))
+        self.core.feed(|_, bytes, stamp| {
+            // Read as bytes, since postcard's own check for UTF-8 is slower.
+            let line = decode(bytes).ok().and_then(|line| simdutf8::basic::from_utf8(line).ok());
+            next(line.expect("it was written as text"), stamp)
+        })
     }
 }
