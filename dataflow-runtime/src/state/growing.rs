@@ -21,6 +21,8 @@ use crate::sys::lock;
 /// With more bytes of slots than this, or more long keys, many look-ups wait for memory.
 const CACHED_BYTES: usize = 8 << 20;
 const CACHED_LONG_KEYS: usize = 4096;
+/// If so many keys have come, and under one in 32 of them again, over 100,000 are likely to follow.
+const SAMPLED_KEYS: usize = 8192;
 
 pub(crate) struct GrowingTable<K, S> {
     /// A power of two of them, or none. At least a quarter are empty.
@@ -28,6 +30,8 @@ pub(crate) struct GrowingTable<K, S> {
     /// The full slots, in the order in which they were filled.
     pub(super) order: Vec<u32>,
     long_keys: usize,
+    /// How often [`Self::add`] has found its key.
+    repeats: usize,
     hasher: RandomState,
     /// Holds every entry and the tracking instead: once they outgrow the caches, if their updates
     /// can be put off, or once they have been spilled.
@@ -38,7 +42,7 @@ pub(crate) struct GrowingTable<K, S> {
 impl<K, S> Default for GrowingTable<K, S> {
     fn default() -> Self {
         let (slots, order, hasher) = Default::default();
-        Self { slots, order, long_keys: 0, hasher, large: None, tracking: None }
+        Self { slots, order, long_keys: 0, repeats: 0, hasher, large: None, tracking: None }
     }
 }
 
@@ -98,7 +102,10 @@ impl<K: Key, S> GrowingTable<K, S> {
             return aggregate.add(state, record);
         };
         match self.search(key) {
-            Ok(slot) => aggregate.add(self.state_at(slot), record),
+            Ok(slot) => {
+                self.repeats = self.repeats.wrapping_add(1);
+                aggregate.add(self.state_at(slot), record);
+            }
             Err(slot) => {
                 let mut part = aggregate.empty();
                 aggregate.add(&mut part, record);
@@ -114,11 +121,18 @@ impl<K: Key, S> GrowingTable<K, S> {
             Some(large) => large.merge_later(key, part, merge),
             None => {
                 self.insert(slot, key, part);
-                if size_of_val(&*self.slots) > CACHED_BYTES || self.long_keys > CACHED_LONG_KEYS {
+                if self.outgrows_caches() {
                     self.become_large();
                 }
             }
         }
+    }
+
+    /// Whether it has, or will. Foreseeing it spares the slots their slowest doublings.
+    fn outgrows_caches(&self) -> bool {
+        size_of_val(&*self.slots) > CACHED_BYTES
+            || self.long_keys > CACHED_LONG_KEYS
+            || self.order.len() == SAMPLED_KEYS && self.repeats < SAMPLED_KEYS / 32
     }
 
     #[cold]
@@ -191,7 +205,7 @@ impl<K: Key, S> GrowingTable<K, S> {
         if self.slots.len() > 4 * slots_for(self.order.len()) + SMALL {
             self.resize(2 * self.order.len());
         }
-        self.long_keys = 0;
+        (self.long_keys, self.repeats) = (0, 0);
     }
 }
 
