@@ -6,12 +6,10 @@
 
 use std::hash::BuildHasher;
 
-use foldhash::fast::RandomState;
-
 use super::backlog::Backlogged;
 use super::opening::Restored;
 use super::spilled::evict;
-use super::table::assert_addressable;
+use super::table::{RandomState, assert_addressable};
 use super::tracker::{Slots, Tracker, Tracking, Typed};
 use super::{Cause, Key, Keyed, Outcome, Table};
 use crate::protocol::Aggregate;

@@ -7,7 +7,6 @@
 use std::hash::{BuildHasher, Hash};
 use std::hint::black_box;
 
-use foldhash::fast::RandomState;
 use wide::u32x8;
 
 use super::tracker::Slots;
@@ -16,6 +15,10 @@ use crate::sys::hints::use_huge_pages;
 /// So many keys are asked of memory at once.
 pub(super) const FETCHED_TOGETHER: usize = 64;
 const EMPTY: u32 = 0;
+
+/// Not foldhash's `fast` one: with about one seed in some hundred, that puts keys such as 1, 2, 3
+/// into neighbouring slots, and a linear probe then takes dozens to thousands of steps.
+pub(super) type RandomState = foldhash::quality::RandomState;
 
 pub(crate) struct Table<K, V> {
     entries: Vec<(K, V)>,
