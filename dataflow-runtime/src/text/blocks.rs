@@ -56,7 +56,7 @@ impl<'b> BatchText<'b> {
 /// a call, and the loads after it would stall on its stores.
 #[cold]
 #[inline(never)]
-fn padded<const N: usize>(part: &[u8]) -> [u8; N] {
+pub(crate) fn padded<const N: usize>(part: &[u8]) -> [u8; N] {
     if let Some(bytes) = part.first_chunk() {
         return *bytes;
     }

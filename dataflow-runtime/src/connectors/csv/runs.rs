@@ -10,7 +10,7 @@ use bumpalo::Bump;
 
 use super::cells::RowCells;
 use super::split::{Dialect, Rows, without_break};
-use crate::text::blocks::{BLOCK, BatchText};
+use crate::text::blocks::{BLOCK, BatchText, padded};
 use crate::text::vectors::{Level, MAX_LISTED, Positions, Scan, Vectors};
 
 /// Whole rows, one after another.
@@ -74,6 +74,7 @@ impl Runs {
         let mut rest = &ends[..ends.partition_point(|&end| usize::from(end) < text.len())];
         let ends_row = |&end: &u16| text.as_bytes()[usize::from(end)] == b'\n';
         let width = rest.len() / run.rows;
+        // Most runs have as many cells in every row, which spares a search for each row's last.
         let is_even = rest.len() == width * run.rows
             && rest.chunks_exact(width).all(|row| ends_row(&row[width - 1]));
         let quoted =
@@ -84,6 +85,7 @@ impl Runs {
             let Some(ends) = last.and_then(|last| rest.split_off(..=last)) else { return Ok(()) };
             let line_break = usize::from(ends[ends.len() - 1]);
             let mut row = &text[start..line_break];
+            // One test is cheaper than the loop, which most rows do not need.
             if row.ends_with('\r') {
                 row = without_break(row);
             }
@@ -122,8 +124,7 @@ impl Scan for Marking<'_> {
         // UTF-8 never has the byte 0xFF.
         let quote = if dialect.has_quotes { b'"' } else { 0xFF };
         let (whole, rest) = bytes.as_chunks();
-        let mut last = [0; BLOCK];
-        last[..rest.len()].copy_from_slice(rest);
+        let last = padded(rest);
         let (mut in_quotes, mut after_break, mut after_close, mut after_cr) = (0, 1, 0, 0);
         let (mut rows, mut quoted_breaks, mut count) = (0, 0, 0);
         for marks in &mut blocks[..=whole.len()] {

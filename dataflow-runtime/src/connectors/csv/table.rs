@@ -112,8 +112,10 @@ impl Table {
         let is_record =
             self.read::<R, _>(row, &mut forms, drop).map(|it| matches!(it, Read::Record(_)));
         (self.forms, self.has_records) = (forms, matches!(is_record, Ok(true)));
-        if let Some((fields, keys)) = derived_fields::<R>().zip(self.keys()) {
-            self.columns = columns_of(fields, keys).filter(|_| self.has_records);
+        if self.has_records
+            && let Some((fields, keys)) = derived_fields::<R>().zip(self.keys())
+        {
+            self.columns = columns_of(fields, keys);
         }
         is_record
     }

@@ -224,6 +224,7 @@ impl Forms {
         read: &dyn Fn(&Self) -> Result<T, Error>,
         settled: &mut Result<T, Error>,
     ) {
+        // The first try may have been by position, whose errors name no column.
         let mut outcome = read(self.for_first_try());
         // An untagged enum may refuse one form in passing, and the other for good.
         let (mut tried, mut last_record) = (Vec::new(), None);

@@ -1,28 +1,27 @@
 //! One worker's instance of one stage: what its operators share, all on one thread.
 
+mod failure;
+mod node;
+
 use std::cell::{Cell, Ref, RefCell, RefMut};
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::task::Waker;
 
-use dataflow_core::{BadRecord, BoxError, Ending, Error, ErrorKind};
+use dataflow_core::Error;
 use tokio::runtime::Runtime;
 use tokio::time::Instant;
 
+pub(crate) use self::failure::Unwinding;
+pub(crate) use self::node::Duty;
+use self::node::NodeState;
 use super::in_flight::InFlight;
-use super::{Call, Control, Event, Flow, Halt, Input, InputKind, OpenWriter, Rank};
-use crate::graph::{Behavior, Graph, Role, Site, Timing, Transformation};
-use crate::metrics::{OriginTime, Recorder};
+use super::{Call, Control, Event, Flow, Input, InputKind, OpenWriter, Rank};
+use crate::graph::{Graph, Role, Timing};
+use crate::metrics::Recorder;
 use crate::time::{LeftOff, Progress};
 
 /// The job's closure, with one task's state.
 pub(crate) type Body<'a> = dyn for<'b> FnMut(&'b Call<'b>) -> Flow + 'a;
-
-/// Unwinds the job's closure, for an error where none can be returned.
-pub(crate) struct Unwinding {
-    pub node: usize,
-    pub error: Error,
-}
 
 pub(crate) struct Task<'a> {
     control: Arc<Control>,
@@ -57,41 +56,6 @@ pub(crate) struct Task<'a> {
     is_primed: Cell<bool>,
     /// Whether a snapshot follows this call, so that no record may stay on its way.
     is_saving: Cell<bool>,
-}
-
-pub(crate) struct NodeState {
-    pub duty: Duty,
-    /// The nearest nodes before it that publish their progress.
-    clocks: Vec<usize>,
-    pub progress: Cell<Progress>,
-    /// Whether its records can still reach a sink.
-    wanted: Cell<bool>,
-    /// Whether it is a `take` that has yielded all its records.
-    satisfied: Cell<bool>,
-    /// For the exchange before the first input of a `with_latest`: whether that has a value.
-    pub stays_local: Cell<bool>,
-    /// How many inputs of this source have not ended.
-    open_inputs: Cell<usize>,
-    /// For a `timestamps` step that all workers share: origins and the watermarks that they have
-    /// reached, on their way from those that stamp to those that merge.
-    pub reached: RefCell<Vec<(usize, i64)>>,
-    /// For the metrics: how far each origin before this `timestamps` step has come.
-    pub origin_times: RefCell<Vec<OriginTime>>,
-    /// For the metrics: the watermark at which it next has something to do.
-    pub due: Cell<Option<i64>>,
-}
-
-/// What a task does for a node.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Duty {
-    /// Nothing: it belongs to another stage or worker.
-    None,
-    Runs,
-    /// For a `timestamps` that all workers share, in the first stage: it stamps the chunks that this
-    /// worker reads, and so sees only a part of each input.
-    Stamps,
-    /// For the same step, in the second stage: it keeps the watermarks, from what all workers have stamped.
-    Merges,
 }
 
 impl<'a> Task<'a> {
@@ -188,23 +152,6 @@ impl<'a> Task<'a> {
 
     pub fn add_writer(&mut self, writer: Option<OpenWriter<'a>>) {
         self.writers.push(writer);
-    }
-
-    /// Runs `call` on the job's closure, and turns a panic into the job's error.
-    pub fn run(&self, call: &Call<'_>, body: impl FnOnce() -> Flow) -> Flow {
-        if self.control.is_cancelled() {
-            return Err(Halt::Job);
-        }
-        let _service = self.control.service.as_ref().map(|service| service.runtime.enter());
-        catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|panic| {
-            let panic = match panic.downcast::<Unwinding>() {
-                Ok(unwinding) => return Err(self.fail(unwinding.node, unwinding.error)),
-                Err(panic) => panic,
-            };
-            Err(call.fail(self.blamed.take(), "a panic", Error::panicked("panicked", &*panic)))
-        })?;
-        // Some operators write as they are dropped, too late to halt the closure.
-        if self.is_halted.get() { Err(Halt::Job) } else { Ok(()) }
     }
 }
 
@@ -333,125 +280,5 @@ impl Task<'_> {
         let result = advance();
         self.is_saving.set(false);
         result
-    }
-}
-
-/// Failures.
-impl Task<'_> {
-    /// Makes `error` the job's, unless it has failed already.
-    #[cold]
-    pub fn fail(&self, node: impl Into<Option<usize>>, error: Error) -> Halt {
-        let (node, registry) = (node.into(), &self.control.registry);
-        self.is_halted.set(true);
-        if error.is_quiet() {
-            return Halt::Job;
-        }
-        match error.is_private() {
-            true => registry.note_private_failure(node, "an error", None),
-            false => registry.note_failure(node, error.message().to_owned()),
-        }
-        self.control.end(Ending::Failed);
-        self.failure.borrow_mut().get_or_insert_with(|| {
-            self.failed_at.set(node);
-            node.iter().fold(error, |error, &node| self.graph().nodes[node].blame(error))
-        });
-        Halt::Job
-    }
-
-    /// Fails the job over a bad record. The metrics show `what` happened and where it came from.
-    #[cold]
-    pub fn fail_over(
-        &self,
-        node: usize,
-        what: &str,
-        record: BadRecord,
-        source: Option<BoxError>,
-    ) -> Halt {
-        self.control.registry.note_private_failure(Some(node), what, Some(&record));
-        self.fail(node, Error::new(ErrorKind::BadRecord, record).with_source(source).private())
-    }
-
-    pub fn is_halted(&self) -> bool {
-        self.is_halted.get()
-    }
-
-    /// Whether a tick is now to let the records before the failure of a step out of the `map_async`
-    /// steps that follow it.
-    pub fn starts_draining(&self, failed: Option<usize>) -> bool {
-        let Some(failed) = failed else { return false };
-        // A window or join before the failure would send more records after the bad one.
-        let before = &self.graph().nodes[..=failed];
-        let may_emit = before.iter().any(|node| {
-            node.behavior.timing == Timing::Originates && self.node(node.id).duty == Duty::Runs
-        });
-        let drains = !may_emit && !self.in_flight().origins().is_empty();
-        if drains {
-            self.failed_at.set(Some(failed));
-        }
-        drains
-    }
-
-    pub fn failed_at(&self) -> Option<usize> {
-        self.failed_at.get()
-    }
-
-    pub fn take_failure(&self) -> Option<Error> {
-        self.failure.take()
-    }
-
-    /// Names the step that is panicking, unless one that it has called is named already.
-    #[inline]
-    pub fn blame(&self, node: usize) {
-        self.blamed.update(|blamed| blamed.or(Some(node)));
-    }
-}
-
-impl NodeState {
-    fn new(graph: &Graph, node: &Transformation, stage: Option<usize>, worker: usize) -> Self {
-        let Behavior { timing, stage: own_stage, site, .. } = node.behavior;
-        let is_shared_clock = timing == Timing::Assigns && site == Site::Any;
-        let duty = match stage {
-            None => Duty::Runs,
-            Some(0) if is_shared_clock => Duty::Stamps,
-            Some(1) if is_shared_clock => Duty::Merges,
-            Some(stage) if stage == own_stage && (site != Site::Single || worker == 0) => {
-                Duty::Runs
-            }
-            Some(_) => Duty::None,
-        };
-        let is_clock = |node: &Transformation, consumer: &Transformation| match node.behavior.timing
-        {
-            Timing::Passes => node.role == Role::Source,
-            // The records that `timestamps` refuses keep the time that they had.
-            Timing::Assigns => consumer.role != Role::SideOutput,
-            _ => true,
-        };
-        let asks = timing != Timing::Passes || node.role == Role::Sink || node.behavior.is_exchange;
-        Self {
-            duty,
-            clocks: if asks { graph.nearest_upstream(node.id, is_clock) } else { Vec::new() },
-            // A source has ended until it is given an input, which an empty loop never does.
-            progress: Cell::new(if timing == Timing::Passes {
-                Progress::ENDED
-            } else {
-                Progress::START
-            }),
-            wanted: Cell::new(true),
-            satisfied: Cell::new(false),
-            stays_local: Cell::new(false),
-            open_inputs: Cell::new(0),
-            reached: RefCell::default(),
-            origin_times: RefCell::default(),
-            due: Cell::new(None),
-        }
-    }
-
-    #[inline(always)]
-    pub fn is_wanted(&self) -> bool {
-        self.wanted.get()
-    }
-
-    pub fn is_satisfied(&self) -> bool {
-        self.satisfied.get()
     }
 }
