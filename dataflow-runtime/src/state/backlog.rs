@@ -1,64 +1,100 @@
-//! A table that has outgrown the processor's caches. One at a time, its updates would each wait for
-//! memory; so they are put off, and a few dozen wait together.
+//! A table that has outgrown the processor's caches. Made at once, each update would wait for memory
+//! two or three times. So it is put off, while the next records come and what it needs is prefetched.
 
-use super::table::FETCHED_TOGETHER;
 use super::{Key, Keyed};
+
+/// So many updates wait. Each prefetches its slots when it comes, and the rest at these ages: its
+/// entry, and what lies behind each of the pointers that lead to the contents of that entry's key.
+const WAITING: usize = 32;
+const AGE_FOR_ENTRY: usize = 10;
+const AGES_FOR_CONTENTS: [usize; 2] = [18, 25];
 
 pub(super) struct Backlogged<K, S> {
     table: Keyed<K, S>,
-    /// The first `waiting` have a part to merge. The others' keys lend their buffers again.
-    backlog: Vec<(K, Option<S>)>,
-    waiting: usize,
+    /// A ring, once it is full. The key of an update that has been made lends its buffer again.
+    updates: Vec<Update<K, S>>,
+    /// Where in the ring the next one goes.
+    next: usize,
+    /// Set while any update waits.
     merge: Option<fn(&mut S, S)>,
+}
+
+struct Update<K, S> {
+    key: K,
+    part: Option<S>,
+    hash: u64,
+    /// Where the table probably has the key.
+    guess: u32,
+}
+
+impl<K: Key, S> Update<K, S> {
+    #[inline(always)]
+    fn make(&mut self, table: &mut Keyed<K, S>, merge: fn(&mut S, S)) {
+        let Some(part) = self.part.take() else { return };
+        if table.table.key_at(self.guess) == Some(&self.key) {
+            merge(table.change_at(self.guess as usize), part);
+        } else if let Err(part) = table.try_insert((&self.key, self.hash), part) {
+            match table.get_mut(&self.key) {
+                Some(state) => merge(state, part),
+                None => _ = table.insert(&self.key, part),
+            }
+        }
+    }
 }
 
 impl<K: Key, S> Backlogged<K, S> {
     pub fn new(table: Keyed<K, S>) -> Box<Self> {
-        Box::new(Self { table, backlog: Vec::new(), waiting: 0, merge: None })
+        Box::new(Self { table, updates: Vec::new(), next: 0, merge: None })
     }
 
     /// Merges `part` into the state of `key`, some time before anyone looks.
     #[inline(always)]
     pub fn merge_later(&mut self, key: &K, part: S, merge: fn(&mut S, S)) {
-        match self.backlog.get_mut(self.waiting) {
-            Some(old) => {
-                old.0.clone_from(key);
-                old.1 = Some(part);
+        let (hash, at) = (self.table.table.hash(key), self.next % WAITING);
+        self.table.table.prefetch_slots(hash);
+        let updates = match self.updates.first_chunk_mut::<WAITING>() {
+            Some(updates) => updates,
+            None => fill(&mut self.updates, key),
+        };
+        let oldest = &mut updates[at];
+        oldest.make(&mut self.table, merge);
+        oldest.key.clone_from(key);
+        (oldest.part, oldest.hash) = (Some(part), hash);
+        (self.next, self.merge) = (at + 1, Some(merge));
+
+        let (table, aged) = (&self.table.table, |age| (at + WAITING - age) % WAITING);
+        let update = &mut updates[aged(AGE_FOR_ENTRY)];
+        update.guess = table.guess(update.hash);
+        table.prefetch_entry(update.guess);
+        for (level, age) in AGES_FOR_CONTENTS.into_iter().enumerate() {
+            let update = &updates[aged(age)];
+            if level < update.key.indirections() {
+                table.key_at(update.guess).inspect(|key| key.prefetch(level));
             }
-            None => {
-                self.backlog.push((key.clone(), Some(part)));
-                self.merge = Some(merge);
-            }
-        }
-        self.waiting += 1;
-        if self.waiting == FETCHED_TOGETHER {
-            self.settle();
         }
     }
 
     /// The table, with every update made.
+    #[inline]
     pub fn table(&mut self) -> &mut Keyed<K, S> {
-        if self.waiting > 0 {
-            self.settle();
+        if let Some(merge) = self.merge.take() {
+            self.settle(merge);
         }
         &mut self.table
     }
 
     #[inline(never)]
-    fn settle(&mut self) {
-        let backlog = &mut self.backlog[..std::mem::take(&mut self.waiting)];
-        let Some(merge) = self.merge else { return };
-        let guesses = self.table.table.fetch(backlog.iter().map(|(key, _)| key), K::touch);
-        for ((key, part), guess) in backlog.iter_mut().zip(guesses) {
-            let Some(part) = part.take() else { continue };
-            if self.table.table.is_at(guess, key) {
-                merge(self.table.change_at(guess as usize), part);
-            } else if let Err(part) = self.table.try_insert(key, part) {
-                match self.table.get_mut(key) {
-                    Some(state) => merge(state, part),
-                    None => _ = self.table.insert(key, part),
-                }
-            }
-        }
+    fn settle(&mut self, merge: fn(&mut S, S)) {
+        let (newer, older) = self.updates.split_at_mut(self.next);
+        older.iter_mut().chain(newer).for_each(|update| update.make(&mut self.table, merge));
     }
+}
+
+#[cold]
+fn fill<'u, K: Key, S>(
+    updates: &'u mut Vec<Update<K, S>>,
+    key: &K,
+) -> &'u mut [Update<K, S>; WAITING] {
+    updates.resize_with(WAITING, || Update { key: key.clone(), part: None, hash: 0, guess: 0 });
+    updates.first_chunk_mut().expect("it has just been filled")
 }

@@ -82,7 +82,7 @@ impl<K: Routed, V> Keyed<K, V> {
 
     /// See [`Table::try_insert`]. A key that is not in memory may be on disk, if it is tracked.
     #[inline(always)]
-    pub(super) fn try_insert(&mut self, key: &K, value: V) -> Result<(), V> {
+    pub(super) fn try_insert(&mut self, key: (&K, u64), value: V) -> Result<(), V> {
         if self.tracking.is_none() { self.table.try_insert(key, value) } else { Err(value) }
     }
 

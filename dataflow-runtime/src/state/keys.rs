@@ -3,13 +3,14 @@
 //! `key_by` writes each record's key into a reused [`Slot`], in its owned form. Later steps see a
 //! reference to it, and copy it only to add it to a [`Table`](super::Table). So a look-up allocates nothing.
 
-use std::hash::{BuildHasher, Hash};
+use std::hash::{Hash, Hasher};
 
 use serde::{Deserialize, Serialize};
 
 use super::long::Long;
 use super::{Text, route_of};
 use crate::protocol::{NoKey, Own, Tag};
+use crate::sys::hints::prefetch;
 use crate::text::BatchText;
 use crate::time::Window;
 
@@ -41,15 +42,35 @@ pub trait Key: Hash + Eq + Clone {
         false
     }
 
-    /// Reads the key, only to bring it into the cache.
+    /// How many pointers lead to its contents, one after another, as far as that is known.
     #[inline(always)]
-    fn touch(&self) -> u8 {
-        foldhash::fast::FixedState::default().hash_one(self) as u8
+    fn indirections(&self) -> usize {
+        std::mem::needs_drop::<Self>().into()
+    }
+
+    /// Prefetches what the pointer of this level leads to. It reads what those before it lead to.
+    #[inline(always)]
+    fn prefetch(&self, _level: usize) {
+        self.hash(&mut Prefetcher);
     }
 
     fn into_owned(self) -> Self::Owned;
     fn with<V>(self, value: V) -> Self::With<V>;
     fn with_window<V>(self, window: Window, value: V) -> Self::WithWindow<V>;
+}
+
+/// A key's `Hash` shows where its strings and lists are, without reading them.
+struct Prefetcher;
+
+impl Hasher for Prefetcher {
+    #[inline(always)]
+    fn write(&mut self, bytes: &[u8]) {
+        prefetch(bytes);
+    }
+
+    fn finish(&self) -> u64 {
+        0
+    }
 }
 
 /// The key of a table that may be saved or spilled.
@@ -155,8 +176,17 @@ impl Key for Text {
     }
 
     #[inline(always)]
-    fn touch(&self) -> u8 {
-        self.long().map_or(0, Long::touch)
+    fn indirections(&self) -> usize {
+        self.long().map_or(0, |text| 1 + usize::from(!text.fits()))
+    }
+
+    #[inline(always)]
+    fn prefetch(&self, level: usize) {
+        match self.long() {
+            Some(text) if level == 0 => prefetch(text),
+            Some(text) => text.with_str(prefetch),
+            None => {}
+        }
     }
 
     #[inline]

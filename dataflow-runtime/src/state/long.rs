@@ -3,7 +3,7 @@
 //! then takes no branch on its length.
 
 use std::hash::BuildHasher;
-use std::hint::select_unpredictable;
+
 use std::sync::LazyLock;
 
 use foldhash::fast::RandomState;
@@ -59,16 +59,8 @@ impl Long {
     }
 
     #[inline(always)]
-    fn fits(&self) -> bool {
+    pub fn fits(&self) -> bool {
         self.length <= LANE * LANES
-    }
-
-    /// Reads its start, middle and end, to bring it into the cache.
-    #[inline(always)]
-    pub fn touch(&self) -> u8 {
-        let bytes =
-            select_unpredictable(self.fits(), self.lanes.as_flattened(), self.whole.as_bytes());
-        bytes[0] ^ bytes[bytes.len() / 2] ^ bytes[bytes.len() - 1]
     }
 
     #[inline]

@@ -5,15 +5,14 @@
 //! it, so results come out in the same order on every run.
 
 use std::hash::{BuildHasher, Hash};
-use std::hint::black_box;
 
 use wide::u32x8;
 
 use super::tracker::Slots;
-use crate::sys::hints::use_huge_pages;
+use crate::sys::hints::{prefetch_range, use_huge_pages};
 
-/// So many keys are asked of memory at once.
-pub(super) const FETCHED_TOGETHER: usize = 64;
+/// Most searches end within so many slots.
+const NEAR: usize = 8;
 const EMPTY: u32 = 0;
 
 /// Not foldhash's `fast` one: with about one seed in some hundred, that puts keys such as 1, 2, 3
@@ -29,7 +28,7 @@ pub(crate) struct Table<K, V> {
 }
 
 /// A search for one key.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 struct Probe {
     slot: usize,
     /// Other bits of the hash than those that chose the first slot.
@@ -79,8 +78,17 @@ impl<K: Hash + Eq + Clone, V> Table<K, V> {
     }
 
     #[inline(always)]
+    pub(super) fn hash(&self, key: &K) -> u64 {
+        self.hasher.hash_one(key)
+    }
+
+    #[inline(always)]
     fn probe(&self, key: &K) -> Probe {
-        let hash = self.hasher.hash_one(key);
+        self.probe_for(self.hash(key))
+    }
+
+    #[inline(always)]
+    fn probe_for(&self, hash: u64) -> Probe {
         Probe { slot: hash as usize & self.mask(), tag: (hash >> 32) as u32 & !self.mask() as u32 }
     }
 
@@ -122,60 +130,42 @@ impl<K: Hash + Eq + Clone, V> Table<K, V> {
         }
     }
 
-    /// Whether `key` is at a position from [`Self::fetch`].
     #[inline(always)]
-    pub(super) fn is_at(&self, guess: u32, key: &K) -> bool {
-        self.entries.get(guess as usize).is_some_and(|(held, _)| held == key)
+    pub(super) fn prefetch_slots(&self, hash: u64) {
+        prefetch_range(self.slots.as_ptr().wrapping_add(self.probe_for(hash).slot), NEAR);
     }
 
-    /// The likely positions of these keys, whose entries it brings into the cache by `touch`.
-    ///
-    /// Its loops are short and take no branch on what they load, so the processor asks memory for
-    /// many slots or entries before the first has come.
     #[inline(always)]
-    pub(super) fn fetch<'k>(
-        &self,
-        keys: impl Iterator<Item = &'k K>,
-        touch: impl Fn(&K) -> u8,
-    ) -> [u32; FETCHED_TOGETHER]
-    where
-        K: 'k,
-    {
-        let mut positions = [0; FETCHED_TOGETHER];
-        if self.slots.len() < 1 << 20 {
-            for (position, key) in positions.iter_mut().zip(keys) {
-                *position = self.guess::<2>(self.probe(key));
-            }
-        } else {
-            let probes = self.fetch_slots(keys);
-            positions.iter_mut().zip(probes).for_each(|(at, probe)| *at = self.guess::<8>(probe));
-        }
-        let entries = &self.entries[..];
-        if let Some(last) = entries.len().checked_sub(1) {
-            let keys = positions.iter().map(|&position| &entries[last.min(position as usize)].0);
-            black_box(keys.fold(0, |all, key| all ^ touch(key)));
-        }
-        positions
+    fn near(&self, probe: Probe) -> Option<u32x8> {
+        self.slots.get(probe.slot..)?.first_chunk::<NEAR>().map(|near| u32x8::from_array(*near))
     }
 
-    /// The position in the first `N` slots of a search that has its tag, or else one past every entry.
+    /// The likely position of the key with this hash, or one past every entry. It takes no branch on
+    /// what the slots hold.
     #[inline(always)]
-    fn guess<const N: usize>(&self, probe: Probe) -> u32 {
-        let near = self.slots.get(probe.slot..).and_then(<[u32]>::first_chunk::<N>);
-        near.map_or(u32::MAX, |near| {
-            near.iter().fold(u32::MAX, |at, &held| at.min(probe.position(held)))
-        })
+    pub(super) fn guess(&self, hash: u64) -> u32 {
+        let probe = self.probe_for(hash);
+        let held = self.near(probe).unwrap_or_default().to_array();
+        held.into_iter().fold(u32::MAX, |at, held| at.min(probe.position(held)))
+    }
+
+    /// For a [guess](Self::guess). One that is past every entry gets the room for the next.
+    #[inline(always)]
+    pub(super) fn prefetch_entry(&self, guess: u32) {
+        prefetch_range(self.entries.as_ptr().wrapping_add(self.len().min(guess as usize)), 1);
+    }
+
+    #[inline(always)]
+    pub(super) fn key_at(&self, guess: u32) -> Option<&K> {
+        self.entries.get(guess as usize).map(|(key, _)| key)
     }
 
     /// Adds `key` if its first slots show that it is new, and there is room. Unlike a search, that
     /// takes no branch on each slot. Otherwise it gives the value back.
     #[inline(always)]
-    pub(super) fn try_insert(&mut self, key: &K, value: V) -> Result<(), V> {
-        let (probe, position, tag_bits) = (self.probe(key), self.len(), !self.mask() as u32);
-        let Some(near) = self.slots.get(probe.slot..).and_then(<[u32]>::first_chunk) else {
-            return Err(value);
-        };
-        let near = u32x8::from_array(*near);
+    pub(super) fn try_insert(&mut self, (key, hash): (&K, u64), value: V) -> Result<(), V> {
+        let (probe, position, tag_bits) = (self.probe_for(hash), self.len(), !self.mask() as u32);
+        let Some(near) = self.near(probe) else { return Err(value) };
         let empty = near.simd_eq(u32x8::splat(EMPTY)).to_bitmask();
         let tagged = (near & u32x8::splat(tag_bits)).simd_eq(u32x8::splat(probe.tag)).to_bitmask();
         if tagged != 0 || empty == 0 || slots_for(position + 1) > self.slots.len() {
@@ -215,24 +205,19 @@ impl<K: Hash + Eq + Clone, V> Table<K, V> {
         use_huge_pages(&self.slots);
         use_huge_pages(&self.entries);
         self.slots.resize(size, EMPTY);
-        for first in (0..self.len()).step_by(FETCHED_TOGETHER) {
-            let probes = self.fetch_slots(self.entries[first..].iter().map(|(key, _)| key));
-            (first..self.len()).zip(probes).for_each(|(at, probe)| self.point_at(probe, at));
+        // Each key's slots are prefetched while so many keys before it are placed.
+        const AHEAD: usize = 32;
+        let mut hashes = [0; AHEAD];
+        for position in 0..self.len() + AHEAD {
+            let hash = &mut hashes[position % AHEAD];
+            if let Some(earlier) = position.checked_sub(AHEAD) {
+                self.point_at(self.probe_for(*hash), earlier);
+            }
+            if let Some((key, _)) = self.entries.get(position) {
+                *hash = self.hash(key);
+                self.prefetch_slots(*hash);
+            }
         }
-    }
-
-    /// Starts the searches for the first of these keys, and brings their slots into the cache.
-    #[inline(always)]
-    fn fetch_slots<'k>(&self, keys: impl Iterator<Item = &'k K>) -> [Probe; FETCHED_TOGETHER]
-    where
-        K: 'k,
-    {
-        let mut probes = [Probe::default(); FETCHED_TOGETHER];
-        probes.iter_mut().zip(keys).for_each(|(probe, key)| *probe = self.probe(key));
-        // A search may go on into the next cache line.
-        let ends = probes.iter().filter_map(|probe| self.slots.get(probe.slot..probe.slot + 8));
-        black_box(ends.fold(0, |all, near| all ^ near[0] ^ near[7]));
-        probes
     }
 
     /// Removes `key`. The last entry takes its place in the order.
@@ -382,7 +367,7 @@ mod tests {
                         assert_eq!(table.position(&key), position)
                     }
                     (80..120, _) => {
-                        if table.try_insert(&key, 9).is_ok() {
+                        if table.try_insert((&key, table.hash(&key)), 9).is_ok() {
                             assert_eq!(position, None);
                             list.push((key, 9));
                         }

@@ -1,4 +1,4 @@
-//! Hints to the system, on how to schedule a thread and how to map memory. It may ignore them.
+//! Hints to the system, on how to schedule a thread and how to map and cache memory. It may ignore them.
 
 #![allow(unsafe_code, reason = "the standard library cannot give these")]
 
@@ -31,4 +31,39 @@ pub(crate) fn use_huge_pages<T>(list: &Vec<T>) {
             )
         };
     }
+}
+
+/// See [`prefetch_range`].
+#[inline(always)]
+pub(crate) fn prefetch<T: ?Sized>(value: &T) {
+    prefetch_range(std::ptr::from_ref(value).cast::<u8>(), size_of_val(value));
+}
+
+/// Has the processor bring so many values into its caches, and goes on without waiting for them. Of
+/// more than two cache lines it asks for the first two and the last.
+#[inline(always)]
+pub(crate) fn prefetch_range<T>(first: *const T, count: usize) {
+    const LINE: usize = 64;
+    let (first, bytes) = (first.cast::<u8>(), count * size_of::<T>());
+    prefetch_line(first);
+    if bytes > LINE {
+        prefetch_line(first.wrapping_add(LINE));
+    }
+    prefetch_line(first.wrapping_add(bytes.saturating_sub(1)));
+}
+
+#[inline(always)]
+fn prefetch_line(address: *const u8) {
+    // SAFETY: a prefetch never faults and changes nothing, whatever the address.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(address.cast());
+    }
+    // SAFETY: the same.
+    #[cfg(target_arch = "aarch64")]
+    unsafe {
+        std::arch::asm!("prfm pldl1keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags));
+    }
+    let _unused_elsewhere = address;
 }
