@@ -1,5 +1,8 @@
 //! Parquet with workers, checkpoints, many files, and records whose fields vary.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use dataflow::connector::{Context, Result, Sink, Write, Writer};
 use dataflow::dataflow;
 use serde::{Deserialize, Serialize};
 
@@ -184,4 +187,55 @@ fn a_field_that_swallows_an_error_leaves_the_next_rows_as_they_are() {
         map: row.map(|entry| [entry, (9, 9)].into()),
     });
     assert_eq!(read::<Read>(&folder).unwrap(), expected);
+}
+
+/// Counts the records between two flushes, which is a batch, and notes the most.
+struct Batches<'a>(usize, &'a AtomicUsize);
+
+impl Sink for Batches<'_> {
+    type Writer = Self;
+
+    fn open(&mut self, _: &Context<'_>) -> Result<Self> {
+        Ok(Self(0, self.1))
+    }
+}
+
+impl Writer for Batches<'_> {
+    type Prepared = ();
+
+    fn prepare(&mut self, _: &Context<'_>) -> Result<()> {
+        Ok(())
+    }
+
+    fn flush(&mut self, _: &Context<'_>) -> Result<()> {
+        self.1.fetch_max(std::mem::take(&mut self.0), Ordering::Relaxed);
+        Ok(())
+    }
+}
+
+impl Write<i64> for Batches<'_> {
+    fn write(&mut self, _: i64, _: &Context<'_>) -> Result<()> {
+        self.0 += 1;
+        Ok(())
+    }
+}
+
+#[test]
+fn long_rows_come_in_small_batches() {
+    const ROW_BYTES: usize = 16 << 10;
+    let (folder, most) = (tempfile::tempdir().unwrap(), AtomicUsize::new(0));
+    dataflow! {
+        iter(0..2000_i64)
+            -> map(|n| (n, format!("{n:ROW_BYTES$}")))
+            -> write_files(folder.path(), format = parquet)
+    }
+    .run()
+    .unwrap();
+    dataflow! {
+        parquet::<(i64, String)>(folder.path()) -> map(|row| row.0) -> write_to(Batches(0, &most))
+    }
+    .run()
+    .unwrap();
+    let bytes = most.into_inner() * ROW_BYTES;
+    assert!((1..512 << 10).contains(&bytes), "a batch had {bytes} bytes");
 }

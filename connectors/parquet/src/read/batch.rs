@@ -69,6 +69,10 @@ impl<T: RecordType + 'static> Batch for Rows<T> {
         (self.rows.end - self.rows.start) as usize
     }
 
+    fn bytes(&self) -> usize {
+        self.columns.iter().map(Column::bytes).sum()
+    }
+
     #[inline(always)]
     fn feed<'b>(&'b self, collector: &mut impl Collector<Self::Record<'b>>) -> Result<(), Stop> {
         let Some(layout) = &self.layout else { return Ok(()) };

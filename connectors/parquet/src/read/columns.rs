@@ -58,6 +58,19 @@ impl Column {
         self.repetitions.clear();
         self.values.clear();
     }
+
+    /// Its own memory, and its part of the pages that its values lie in.
+    pub fn bytes(&self) -> usize {
+        let in_pages = match &self.values {
+            Values::Bytes(values) => values.iter().map(ByteArray::len).sum(),
+            Values::Fixed(values) => values.iter().map(|value| value.len()).sum(),
+            _ => 0,
+        };
+        size_of_val(&*self.definitions)
+            + size_of_val(&*self.repetitions)
+            + self.values.bytes()
+            + in_pages
+    }
 }
 
 macro_rules! physical_types {
@@ -72,6 +85,13 @@ macro_rules! physical_types {
                 match self {
                     $(Self::$variant(values) => values.len(),)*
                     Self::Indexed(indices, _) => indices.len(),
+                }
+            }
+
+            fn bytes(&self) -> usize {
+                match self {
+                    $(Self::$variant(values) => size_of_val(&**values),)*
+                    Self::Indexed(indices, _) => size_of_val(&**indices),
                 }
             }
 

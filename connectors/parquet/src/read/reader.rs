@@ -43,6 +43,8 @@ struct OpenFile {
     /// Those of the current row group, and how many rows they have left.
     decoders: Vec<Option<Decoder>>,
     left: u64,
+    /// About how much memory one of those rows takes.
+    row_bytes: u64,
     _slot: Slot,
 }
 
@@ -64,7 +66,15 @@ impl<T: RecordType + 'static> FileReader<T> {
         self.position.extent = (file.size(), rows);
         let schema = metadata.file_metadata().schema_descr();
         let layout = Arc::new(Layout::new(schema, fields_of::<Record<T>>())?);
-        Ok(OpenFile { file, metadata, layout, decoders: Vec::new(), left: 0, _slot: slot })
+        Ok(OpenFile {
+            file,
+            metadata,
+            layout,
+            decoders: Vec::new(),
+            left: 0,
+            row_bytes: 1,
+            _slot: slot,
+        })
     }
 }
 
@@ -99,14 +109,26 @@ impl OpenFile {
         Ok(decoder)
     }
 
-    /// Reads at most `limit` rows, from the one with the index `first` on, and returns how many.
-    fn read(&mut self, first: u64, limit: usize, columns: &mut [Column]) -> Result<u64> {
+    fn row_bytes(&self, group: &RowGroupMetaData) -> u64 {
+        let bytes = self.layout.columns.iter().map(|&index| {
+            let column = group.column(index);
+            // Values that repeat take next to nothing in a page, but an index each once they are decoded.
+            column.uncompressed_size().max(column.num_values().saturating_mul(4)).max(0) as u64
+        });
+        (bytes.fold(0, u64::saturating_add) / rows_of(group)).max(1)
+    }
+
+    /// Reads a batch of rows, from the one with the index `first` on, and returns how many.
+    fn read(&mut self, first: u64, cx: &Context<'_>, columns: &mut [Column]) -> Result<u64> {
         let start = (self.left == 0).then(|| self.group_of(first)).transpose()?;
         if let Some((group, row)) = start {
-            self.left = rows_of(self.metadata.row_group(group)) - row;
+            let group = self.metadata.row_group(group);
+            (self.left, self.row_bytes) = (rows_of(group) - row, self.row_bytes(group));
             self.decoders.resize_with(columns.len(), || None);
         }
-        let rows = self.left.min(limit as u64);
+        // Even parts of the row group, so that no small batch is left at its end.
+        let parts = self.left.saturating_mul(self.row_bytes) / cx.byte_limit().max(1) as u64;
+        let rows = self.left.div_ceil(parts.max(1)).min(cx.limit() as u64);
         for (nth, column) in columns.iter_mut().enumerate() {
             if let Some(start) = start {
                 // One by one, so that a column's next pages take the memory of its last ones.
@@ -133,7 +155,7 @@ impl<T: RecordType + 'static> Reader for FileReader<T> {
         };
         let Position { rows: before, extent: (_, all) } = self.position;
         if before < all {
-            let rows = open.read(before, cx.limit(), batch.start(&open.layout))?;
+            let rows = open.read(before, cx, batch.start(&open.layout))?;
             batch.rows = before..before + rows;
             self.position.rows += rows;
         }
