@@ -51,7 +51,7 @@ impl Changes {
         let rows = std::mem::take(&mut self.rows);
         let run = if backend.has_budget() {
             backend.spooled.fetch_add(rows.len() as u64, Relaxed);
-            Run::File(RunFile::write(backend, rows)?)
+            Run::File(RunFile::write(backend, sorted(rows))?)
         } else {
             Run::Unsorted(rows)
         };

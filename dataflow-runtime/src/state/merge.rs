@@ -6,7 +6,7 @@ use std::collections::binary_heap::PeekMut;
 use std::io;
 use std::ops::Range;
 
-use super::rows::{Address, Blocks, prefix_of, row_at};
+use super::rows::{Address, BLOCK, Blocks, prefix_of, put_row, row_at};
 
 /// Where runs have the same key, the one that was added last counts.
 #[derive(Default)]
@@ -39,6 +39,35 @@ impl Merge {
             self.cursors.push(Box::new(cursor));
         }
         Ok(())
+    }
+
+    /// How many runs have been added, and so the number of the last.
+    pub(super) fn added(&self) -> usize {
+        self.runs
+    }
+
+    /// The numbers of the runs that have rows left.
+    pub(super) fn unfinished(&self) -> impl Iterator<Item = usize> {
+        self.cursors.iter().map(|cursor| cursor.run)
+    }
+
+    /// Takes out what is left of the runs from the one with this number on, as one run.
+    pub(super) fn split_off(&mut self, first: usize) -> Blocks {
+        let (cursors, earlier) = self.cursors.drain().partition(|cursor| cursor.run >= first);
+        self.cursors = earlier;
+        let mut later = Self { cursors, ..Self::default() };
+        Box::new(std::iter::from_fn(move || later.next_block().transpose()))
+    }
+
+    fn next_block(&mut self) -> io::Result<Option<Vec<u8>>> {
+        let mut block = Vec::new();
+        while block.len() < BLOCK
+            && let Some((key, value)) = self.first()
+        {
+            put_row(&mut block, key, value);
+            self.advance()?;
+        }
+        Ok(Some(block).filter(|block| !block.is_empty()))
     }
 
     /// The key and value of the first row.
