@@ -11,7 +11,7 @@ const AGES_FOR_CONTENTS: [usize; 2] = [18, 25];
 
 pub(super) struct Backlogged<K, S> {
     table: Keyed<K, S>,
-    /// A ring, once it is full. The key of an update that has been made lends its buffer again.
+    /// A ring, from the first update on. The key of an update that has been made lends its buffer again.
     updates: Vec<Update<K, S>>,
     /// Where in the ring the next one goes.
     next: usize,
@@ -52,10 +52,10 @@ impl<K: Key, S> Backlogged<K, S> {
     pub fn merge_later(&mut self, key: &K, part: S, merge: fn(&mut S, S)) {
         let (hash, at) = (self.table.table.hash(key), self.next % WAITING);
         self.table.table.prefetch_slots(hash);
-        let updates = match self.updates.first_chunk_mut::<WAITING>() {
-            Some(updates) => updates,
-            None => fill(&mut self.updates, key),
-        };
+        if self.updates.is_empty() {
+            self.start(key);
+        }
+        let updates = &mut self.updates[..WAITING];
         let oldest = &mut updates[at];
         oldest.make(&mut self.table, merge);
         oldest.key.clone_from(key);
@@ -74,6 +74,12 @@ impl<K: Key, S> Backlogged<K, S> {
         }
     }
 
+    #[cold]
+    fn start(&mut self, any_key: &K) {
+        let made = || Update { key: any_key.clone(), part: None, hash: 0, guess: 0 };
+        self.updates.resize_with(WAITING, made);
+    }
+
     /// The table, with every update made.
     #[inline]
     pub fn table(&mut self) -> &mut Keyed<K, S> {
@@ -88,13 +94,4 @@ impl<K: Key, S> Backlogged<K, S> {
         let (newer, older) = self.updates.split_at_mut(self.next);
         older.iter_mut().chain(newer).for_each(|update| update.make(&mut self.table, merge));
     }
-}
-
-#[cold]
-fn fill<'u, K: Key, S>(
-    updates: &'u mut Vec<Update<K, S>>,
-    key: &K,
-) -> &'u mut [Update<K, S>; WAITING] {
-    updates.resize_with(WAITING, || Update { key: key.clone(), part: None, hash: 0, guess: 0 });
-    updates.first_chunk_mut().expect("it has just been filled")
 }

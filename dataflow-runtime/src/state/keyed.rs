@@ -59,7 +59,8 @@ impl<K: Routed, V> Keyed<K, V> {
 
     #[inline(always)]
     pub fn get_mut(&mut self, key: &K) -> Option<&mut V> {
-        self.position(key).map(|position| self.change_at(position))
+        let position = self.position(key)?;
+        Some(self.change_at(position))
     }
 
     /// The value for `key`, which is copied only if it is new.

@@ -83,11 +83,11 @@ impl<X, Y> Default for Sides<X, Y> {
 }
 
 impl<X, Y> Sides<X, Y> {
-    /// Has the entry's timer fire by `expiry`.
+    /// Has a timer fire by `expiry`. A later one stays, as the record that it is for still needs it.
     #[inline]
     fn expire_by<K: Key>(&mut self, expiry: i64, at: &At<K>, timers: &mut Timers<At<K>>) {
         if self.timer.is_none_or(|timer| expiry < timer) {
-            self.timer.replace(expiry).inspect(|&timer| timers.cancel(timer, at));
+            self.timer = Some(expiry);
             timers.set(expiry, at);
         }
     }
@@ -97,7 +97,7 @@ impl<X, Y> Sides<X, Y> {
 struct Sides<X, Y> {
     left: Side<X>,
     right: Side<Y>,
-    /// The time of this key's timer, by which a record has no more partners to come.
+    /// The time of this key's first timer, by which a record has no more partners to come.
     timer: Option<i64>,
 }
 
