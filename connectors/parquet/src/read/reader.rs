@@ -17,8 +17,8 @@ use super::probe::fields_of;
 use super::schema::Layout;
 use super::slots::{Slot, Slots};
 
-/// So many rows are decoded at once on the way to a checkpoint's position.
-const SKIPPED_AT_ONCE: usize = 16_384;
+/// Rows of about so many bytes are decoded at once on the way to a checkpoint's position.
+const SKIPPED_AT_ONCE: u64 = 256 << 10;
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Position {
@@ -103,8 +103,9 @@ impl OpenFile {
         let mut decoder = Decoder::new(column, || {
             Ok(Box::new(SerializedPageReader::new(pages.clone(), column, rows, None)?))
         })?;
-        for skipped in (0..row as usize).step_by(SKIPPED_AT_ONCE) {
-            decoder.read(SKIPPED_AT_ONCE.min(row as usize - skipped), &mut Column::default())?;
+        let at_once = SKIPPED_AT_ONCE.div_ceil(self.row_bytes) as usize;
+        for skipped in (0..row as usize).step_by(at_once) {
+            decoder.read(at_once.min(row as usize - skipped), &mut Column::default())?;
         }
         Ok(decoder)
     }
