@@ -12,6 +12,11 @@ use crate::results::Row;
 use crate::workload::{Job, Prepared};
 use crate::{Bench, python};
 
+/// A few huge pages that the host has yet to back can double a time under this. So such a workload
+/// gets more rounds, and every variant runs in each.
+const SHORT_MILLIS: f64 = 15.0;
+const SHORT_ROUNDS: usize = 7;
+
 /// Engines, and the workloads that they are compared on.
 pub struct Comparison {
     pub workloads: &'static [(&'static str, Job)],
@@ -91,7 +96,7 @@ impl Variant {
     }
 }
 
-/// The first round runs every variant, and the later ones each engine's fastest. The engines take
+/// The first round runs every variant, and the later ones mostly each engine's fastest. The engines take
 /// turns, so that a noisy spell does not fall on one alone.
 fn race<'v>(
     bench: &Bench,
@@ -112,23 +117,33 @@ fn race<'v>(
         }
         Ok(outcome.millis)
     };
-    let mut fastest = Vec::new();
+    let mut entrants = Vec::new();
     for variants in engines {
-        let times = variants.iter().map(|variant| Ok((variant, time(variant)?)));
-        let best =
-            times.collect::<Result<Vec<_>>>()?.into_iter().min_by(|a, b| a.1.total_cmp(&b.1));
-        fastest.extend(best.map(|(variant, millis)| (variant, vec![millis])));
+        let timed = variants.iter().map(|variant| Ok((variant, vec![time(variant)?])));
+        entrants.push(timed.collect::<Result<Vec<_>>>()?);
     }
-    for _ in 1..bench.options.runs {
-        for (variant, samples) in fastest.iter_mut().filter(|(it, _)| !it.engine.is_flink()) {
+    let is_short = entrants.iter().flatten().any(|(_, samples)| samples[0] < SHORT_MILLIS);
+    if !is_short {
+        entrants.iter_mut().for_each(keep_fastest);
+    }
+    for _ in 0..(bench.options.runs - 1) * if is_short { SHORT_ROUNDS } else { 1 } {
+        for (variant, samples) in
+            entrants.iter_mut().flatten().filter(|(it, _)| !it.engine.is_flink())
+        {
             samples.push(time(variant)?);
         }
     }
-    let figures = fastest.into_iter().map(|(variant, samples)| {
+    entrants.iter_mut().for_each(keep_fastest);
+    let figures = entrants.into_iter().flatten().map(|(variant, samples)| {
         eprintln!("  {:<26} {samples:.1?} ms", variant.label());
         (variant.engine.name, median(samples))
     });
     Ok(Row::new(workload, figures))
+}
+
+fn keep_fastest(variants: &mut Vec<(&Variant, Vec<f64>)>) {
+    variants.sort_by(|a, b| median(a.1.clone()).total_cmp(&median(b.1.clone())));
+    variants.truncate(1);
 }
 
 /// The first checksum seen and who gave it.
