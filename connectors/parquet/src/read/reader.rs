@@ -19,6 +19,8 @@ use super::slots::{Slot, Slots};
 
 /// Rows of about so many bytes are decoded at once on the way to a checkpoint's position.
 const SKIPPED_AT_ONCE: u64 = 256 << 10;
+/// A batch may always have so many bytes for each column, since each read of one has a fixed cost.
+const BYTES_PER_COLUMN: usize = 4 << 10;
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Position {
@@ -127,8 +129,9 @@ impl OpenFile {
             (self.left, self.row_bytes) = (rows_of(group) - row, self.row_bytes(group));
             self.decoders.resize_with(columns.len(), || None);
         }
+        let bytes = cx.byte_limit().max(columns.len().max(1) * BYTES_PER_COLUMN);
         // Even parts of the row group, so that no small batch is left at its end.
-        let parts = self.left.saturating_mul(self.row_bytes) / cx.byte_limit().max(1) as u64;
+        let parts = self.left.saturating_mul(self.row_bytes) / bytes as u64;
         let rows = self.left.div_ceil(parts.max(1)).min(cx.limit() as u64);
         for (nth, column) in columns.iter_mut().enumerate() {
             if let Some(start) = start {
