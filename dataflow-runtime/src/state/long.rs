@@ -3,7 +3,6 @@
 //! then takes no branch on its length.
 
 use std::hash::BuildHasher;
-
 use std::sync::LazyLock;
 
 use foldhash::fast::RandomState;

@@ -1,5 +1,6 @@
 //! Sorts more rows than memory holds: sorted runs in files, which are merged as they are read.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::PathBuf;
@@ -101,7 +102,8 @@ impl SortedRuns {
     fn add(&mut self, run: Blocks, level: u32) {
         self.meter.stored(self.merge.add(run, None));
         self.levels.push((self.merge.added(), level));
-        self.levels.retain(|&(number, _)| self.merge.unfinished().any(|run| run == number));
+        let unfinished = BTreeSet::from_iter(self.merge.unfinished());
+        self.levels.retain(|(number, _)| unfinished.contains(number));
         if let Some(start) = self.levels.len().checked_sub(FAN_IN)
             && self.levels[start].1 == level
         {
